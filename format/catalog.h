@@ -1,0 +1,31 @@
+/* Owns definitions and keeps one object for each distinct content. Every function copies what it
+ * is given, and returns NULL only when memory runs out. */
+#ifndef STACKREEL_FORMAT_CATALOG_H
+#define STACKREEL_FORMAT_CATALOG_H
+
+#include "format/model.h"
+
+struct reel_catalog;
+
+struct reel_catalog *reel_catalog_create(void);
+void reel_catalog_destroy(struct reel_catalog *catalog);
+
+struct reel_module *reel_catalog_module(struct reel_catalog *catalog,
+                                        const struct reel_module *module);
+struct reel_frame *reel_catalog_frame(struct reel_catalog *catalog, struct reel_module *module,
+                                      uint64_t pc, bool exact);
+struct reel_stack *reel_catalog_stack(struct reel_catalog *catalog, struct reel_frame **frames,
+                                      uint32_t depth, enum reel_ending ending);
+/* A process is identified by its serial alone. */
+struct reel_process *reel_catalog_process(struct reel_catalog *catalog,
+                                          const struct reel_process *process);
+struct reel_thread *reel_catalog_thread(struct reel_catalog *catalog,
+                                        const struct reel_thread *thread);
+struct reel_kind *reel_catalog_kind(struct reel_catalog *catalog, const struct reel_kind *kind);
+
+/* A night-long recording must forget: set `in_use` on each object still held, then sweep. What
+ * those objects refer to stays too, and so do all kinds. */
+size_t reel_catalog_bytes(const struct reel_catalog *catalog);
+void reel_catalog_sweep(struct reel_catalog *catalog);
+
+#endif

@@ -1,0 +1,152 @@
+/* What a log holds, as the writer takes it and the reader gives it. docs/log-format.md has the
+ * bytes. All times are nanoseconds since the recording began. */
+#ifndef STACKREEL_FORMAT_MODEL_H
+#define STACKREEL_FORMAT_MODEL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    REEL_VERSION = 1,
+    REEL_MAX_DEPTH = 65536,
+    REEL_MAX_NAME = 255, /* bytes in a kind, unit, mark, thread name, label key or label value */
+    REEL_MAX_LABELS = 16,
+    REEL_MAX_PATH = 4095, /* bytes in a path or a command line */
+    REEL_MAX_BUILD_ID = 64,
+};
+
+/* The head of every definition. Equal definitions are one object, across chunks too. */
+struct reel_object {
+    uint32_t id;     /* from a reader: counts from 0 within each type, so it can index a cache */
+    uint32_t number; /* the rest is private to the writer and the catalog */
+    uint32_t chunk;
+    bool in_use;
+};
+
+enum reel_module_flag {
+    REEL_MODULE_MAIN = 1,     /* the process's executable */
+    REEL_MODULE_RECORDER = 2, /* libstackreel.so: its frames are not the program's */
+    REEL_MODULE_VDSO = 4,     /* the path is "[vdso]" */
+};
+
+struct reel_module {
+    struct reel_object object;
+    uint64_t start, end; /* run-time addresses */
+    uint64_t bias;       /* run-time address minus ELF virtual address */
+    uint64_t file_size;  /* with the next, identifies a file that has no build id; else 0 */
+    uint64_t file_mtime_ns;
+    uint32_t flags;
+    uint32_t build_id_size;
+    uint8_t build_id[REEL_MAX_BUILD_ID];
+    const char *path; /* absolute */
+};
+
+struct reel_frame {
+    struct reel_object object;
+    uint64_t pc;                /* run-time address, unadjusted */
+    struct reel_module *module; /* NULL for generated code */
+    bool exact;                 /* an interrupted PC; otherwise a return address */
+};
+
+enum reel_ending {
+    REEL_ENDING_ROOT,
+    REEL_ENDING_DEPTH,
+    REEL_ENDING_UNWIND,
+    REEL_ENDING_UNKNOWN,
+};
+
+struct reel_stack {
+    struct reel_object object;
+    enum reel_ending ending;
+    uint32_t depth;
+    struct reel_frame **frames; /* leaf first */
+};
+
+/* One program image: `exec` ends a process and starts another with the same pid. */
+struct reel_process {
+    struct reel_object object;
+    uint64_t serial; /* unique in the log */
+    uint32_t pid;
+    uint32_t parent_pid;
+    int64_t start_ns;
+    int64_t end_ns; /* -1 if it outlived the recording */
+    const char *command;
+};
+
+struct reel_label {
+    const char *key;
+    const char *value;
+};
+
+/* A thread with the name and labels that it had at some time. */
+struct reel_thread {
+    struct reel_object object;
+    struct reel_process *process;
+    uint32_t tid;
+    uint32_t label_count;
+    const char *name;
+    const struct reel_label *labels;
+};
+
+enum reel_sampling {
+    REEL_SAMPLING_NONE, /* a program's own kind: every event is recorded */
+    REEL_SAMPLING_CPU,  /* a value is the CPU time that the sample stands for */
+    REEL_SAMPLING_HEAP, /* a value is a block's size; Poisson by bytes, with mean `period` */
+    REEL_SAMPLING_WAIT, /* a value is a duration; kept with probability value / period */
+};
+
+struct reel_kind {
+    struct reel_object object;
+    enum reel_sampling sampling;
+    uint64_t period;
+    const char *name;
+    const char *unit;
+};
+
+enum reel_event_flag {
+    /* Made before the wrap and carried forward: it counts for `inuse` and `peak`, not `alloc`. */
+    REEL_EVENT_CARRIED = 1,
+    /* A wait that had not ended when its process or the log did; the value is the time so far. */
+    REEL_EVENT_OPEN = 2,
+};
+
+struct reel_event {
+    struct reel_kind *kind;
+    struct reel_thread *thread;
+    struct reel_stack *stack;
+    int64_t time_ns; /* of a wait, its start */
+    int64_t value;   /* as measured; see reel_weigh */
+    uint32_t skip;
+    uint32_t flags;
+    uint64_t id; /* of an allocation, for its free; never 0 there */
+};
+
+struct reel_mark {
+    int64_t time_ns;
+    const char *name;
+};
+
+struct reel_loss {
+    const char *reason; /* reel_loss_meaning explains it */
+    uint64_t count;
+};
+
+struct reel_recording {
+    const char *host;
+    const char *command;
+    int64_t start_unix_ns;
+};
+
+/* The estimate of how many events, and how much value, one recorded event stands for. */
+struct reel_weight {
+    double count;
+    int64_t value;
+};
+
+struct reel_weight reel_weigh(const struct reel_kind *kind, int64_t value);
+
+/* One sentence for users on a reason that the recorder or the reader gives; NULL if unknown. */
+const char *reel_loss_meaning(const char *reason);
+
+#endif

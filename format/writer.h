@@ -1,0 +1,57 @@
+/* Writes a log. Definitions come from a catalog that serves this writer alone; the writer repeats
+ * them in each chunk that needs them. The first failure sticks: later calls do nothing, and
+ * reel_writer_flush and reel_writer_finish report it. */
+#ifndef STACKREEL_FORMAT_WRITER_H
+#define STACKREEL_FORMAT_WRITER_H
+
+#include "format/error.h"
+#include "format/model.h"
+
+enum {
+    REEL_MIN_CAPACITY = 64 << 10
+};
+
+struct reel_writer;
+
+/* The log appears at `path` by rename, readable by its owner only. `contact` tells `stackreel mark`
+ * how to reach the collector, and may be empty. */
+struct reel_writer *reel_writer_create(const char *path, uint64_t capacity,
+                                       const struct reel_recording *recording, const char *contact,
+                                       struct reel_error *error);
+void reel_writer_destroy(struct reel_writer *writer);
+
+/* Declares a kind in every chunk from now on, whether it has events or not. */
+void reel_writer_kind(struct reel_writer *writer, struct reel_kind *kind);
+
+/* Call when a process starts, and again once its end_ns is set. */
+void reel_writer_process(struct reel_writer *writer, struct reel_process *process);
+
+/* Allocations have ids that count up from 1. A wait has id 0, unless it was first written with
+ * REEL_EVENT_OPEN and an id of its own: then the last record with that id stands. */
+void reel_writer_event(struct reel_writer *writer, const struct reel_event *event);
+void reel_writer_free(struct reel_writer *writer, uint64_t id, int64_t time_ns);
+
+/* Repeats an allocation whose chunk is about to be overwritten. `free_ns` is -1 if it is live. */
+void reel_writer_carry(struct reel_writer *writer, const struct reel_event *event, int64_t free_ns);
+
+/* Writing a mark again, with the same time and name, adds no second mark. */
+void reel_writer_mark(struct reel_writer *writer, const struct reel_mark *mark);
+
+/* Sets a counter's total so far. `reason` must outlive the writer. */
+void reel_writer_loss(struct reel_writer *writer, const char *reason, uint64_t total);
+
+/* Puts all that was written into the file, noting that the recording has reached `now_ns`. */
+bool reel_writer_flush(struct reel_writer *writer, int64_t now_ns, struct reel_error *error);
+bool reel_writer_finish(struct reel_writer *writer, int64_t now_ns, struct reel_error *error);
+
+/* Chunks count from 1. The first is the chunk that took the last record. What must outlive the
+ * wrap has to be written again if its chunk is at or below the second. */
+uint32_t reel_writer_chunk(const struct reel_writer *writer);
+uint32_t reel_writer_expiring_chunk(const struct reel_writer *writer);
+
+/* Whether carried allocations fill so much of the ring that more would crowd out new events. */
+bool reel_writer_carry_is_full(const struct reel_writer *writer);
+
+uint64_t reel_writer_bytes_written(const struct reel_writer *writer);
+
+#endif

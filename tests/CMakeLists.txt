@@ -1,0 +1,23 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+find_program(PYTHON python3 PATHS /usr/bin NO_DEFAULT_PATH REQUIRED)
+
+file(GLOB support_sources CONFIGURE_DEPENDS unit/support/*.c)
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/test_*.c)
+foreach(source ${unit_sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source} ${support_sources})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(${name} PRIVATE analyzer $<TARGET_NAME_IF_EXISTS:collector>
+                        PkgConfig::CMOCKA)
+  add_test(NAME unit/${name} COMMAND ${name})
+  set_tests_properties(unit/${name} PROPERTIES LABELS unit TIMEOUT 300)
+endforeach()
+
+file(GLOB scenario_files CONFIGURE_DEPENDS e2e/test_*.py)
+foreach(file ${scenario_files})
+  get_filename_component(name ${file} NAME_WE)
+  add_test(NAME e2e/${name} COMMAND ${PYTHON} -B -m unittest -v ${name}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
+  set_tests_properties(e2e/${name} PROPERTIES LABELS e2e TIMEOUT 600
+                       ENVIRONMENT STACKREEL_BUILD=${PROJECT_BINARY_DIR})
+endforeach()
