@@ -1,0 +1,63 @@
+/* A log being recorded, and the memory that lets it wrap: marks, live allocations, those live at
+ * the peak and open waits are written again before their chunk is overwritten. It may run inside a
+ * host (stackreel_start), so it never exits: the first failure sticks, and journal_flush and
+ * journal_finish report it. Times count from the start of the recording. */
+#ifndef STACKREEL_RECORDER_COLLECTOR_JOURNAL_H
+#define STACKREEL_RECORDER_COLLECTOR_JOURNAL_H
+
+#include "format/catalog.h"
+#include "format/error.h"
+
+struct journal;
+
+struct journal *journal_create(const char *path, uint64_t capacity,
+                               const struct reel_recording *recording, const char *contact,
+                               struct reel_error *error);
+void journal_destroy(struct journal *journal);
+
+/* All definitions given to the journal come from this catalog. */
+struct reel_catalog *journal_catalog(struct journal *journal);
+
+void journal_kind(struct journal *journal, struct reel_kind *kind);
+void journal_process_start(struct journal *journal, struct reel_process *process);
+/* Its blocks stay `inuse`, but no longer add to the peak. Its open waits end here. */
+void journal_process_end(struct journal *journal, struct reel_process *process, int64_t time_ns);
+
+/* A CPU sample, a wait that has ended or a program's own event. */
+void journal_event(struct journal *journal, const struct reel_event *event);
+
+/* Heap events come by time, but for a rare late one. An allocation at a live address frees what was
+ * there; a free that is older than the block at its address, or finds none, is ignored. */
+void journal_alloc(struct journal *journal, const struct reel_event *event, uint64_t address);
+void journal_free(struct journal *journal, struct reel_process *process, uint64_t address,
+                  int64_t time_ns);
+
+/* A wait that has lasted long enough to matter to a reader of the unfinished log. Returns an id for
+ * journal_wait_end. One that never ends counts until its process or the log does. */
+uint64_t journal_wait_begin(struct journal *journal, const struct reel_event *event);
+void journal_wait_end(struct journal *journal, uint64_t id, int64_t time_ns);
+
+void journal_mark(struct journal *journal, const char *name, int64_t time_ns);
+
+/* Adds to a counter. `reason` is a literal that reel_loss_meaning knows. */
+void journal_loss(struct journal *journal, const char *reason, uint64_t count);
+
+/* Call at least every 200 ms. */
+bool journal_flush(struct journal *journal, int64_t now_ns, struct reel_error *error);
+bool journal_finish(struct journal *journal, int64_t now_ns, struct reel_error *error);
+
+/* When the catalog has grown large, set `in_use` on each definition that you hold, then sweep. */
+bool journal_wants_sweep(const struct journal *journal);
+void journal_sweep(struct journal *journal);
+
+/* For the closing summary. */
+struct journal_totals {
+    uint64_t events;
+    uint64_t bytes_written;
+    bool wrapped;
+    const struct reel_loss *losses;
+    size_t loss_count;
+};
+struct journal_totals journal_totals(const struct journal *journal);
+
+#endif

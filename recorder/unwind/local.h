@@ -1,0 +1,53 @@
+/* Unwinds the calling process. Every function here is safe in a signal handler: it takes no lock,
+ * never calls malloc, reads only memory known to be readable, and may change errno.
+ *
+ * A frame is one word: a run-time address and the flags below. */
+#ifndef STACKREEL_RECORDER_UNWIND_LOCAL_H
+#define STACKREEL_RECORDER_UNWIND_LOCAL_H
+
+#include <ucontext.h>
+
+#include "format/model.h"
+
+#define SR_FRAME_EXACT (UINT64_C(1) << 63)     /* an interrupted PC, not a return address */
+#define SR_FRAME_NO_MODULE (UINT64_C(1) << 62) /* generated code, perhaps where a library was */
+#define SR_FRAME_ADDRESS (SR_FRAME_NO_MODULE - 1)
+
+struct sr_trace {
+    uint64_t *frames; /* leaf first */
+    uint32_t capacity;
+    uint32_t depth;
+    enum reel_ending ending;
+};
+
+/* Where a walk starts: a return address, and the stack and frame pointers after that return. */
+struct sr_caller {
+    uint64_t pc, sp, bp;
+};
+
+/* The caller of the function that this stands in, which must be neither inlined nor left by a tail
+ * call before the walk. */
+#define SR_CALLER()                                                                                \
+    ((struct sr_caller){(uint64_t)__builtin_return_address(0),                                     \
+                        (uint64_t)__builtin_frame_address(0) + 16,                                 \
+                        *(uint64_t *)__builtin_frame_address(0)})
+
+/* What one thread remembers between walks. It lives in sr_walker_size() bytes of the caller's,
+ * aligned to 64. Walks with one walker must not nest: a signal handler needs another. */
+struct sr_walker;
+size_t sr_walker_size(void);
+void sr_walker_init(struct sr_walker *walker); /* on the thread that will use it */
+
+/* `announce` hears of a module before any trace with a frame in it is returned, and again whenever
+ * a module takes the place of another. If it returns false it will hear again. Calling this again,
+ * as a new recording or a forked child does, has every module announced anew. */
+void sr_unwind_init(bool (*announce)(const struct reel_module *module));
+
+void sr_unwind_caller(struct sr_walker *walker, const struct sr_caller *caller,
+                      struct sr_trace *trace);
+void sr_unwind_signal(struct sr_walker *walker, const ucontext_t *context, struct sr_trace *trace);
+
+/* For frames that someone else collected: announces their modules and sets SR_FRAME_NO_MODULE. */
+void sr_unwind_adopt(struct sr_walker *walker, struct sr_trace *trace);
+
+#endif
