@@ -1,0 +1,38 @@
+/* What the analyzer knows about a binary that a profile names, and where it may look for one. */
+#ifndef STACKREEL_ANALYZER_SYMBOLS_MODULE_H
+#define STACKREEL_ANALYZER_SYMBOLS_MODULE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct search_paths {
+    const char *const *debug_dirs; /* --debug-dir */
+    size_t debug_dir_count;
+    const char *sysroot; /* --sysroot, or NULL */
+    const char *binary;  /* --binary, or NULL: the file of a module with REEL_MODULE_MAIN */
+};
+
+/* From worst to best. */
+enum debug_info {
+    DEBUG_INFO_MISSING, /* no file was found */
+    DEBUG_INFO_REBUILT, /* only another build was found, and it is not used */
+    DEBUG_INFO_NONE,    /* the file has neither DWARF nor a symbol table, but for its exports */
+    DEBUG_INFO_SYMBOLS, /* function names alone */
+    DEBUG_INFO_DWARF,
+};
+
+/* "missing", "rebuilt", "none", "symbols" or "dwarf", as in the `modules` relation. */
+const char *debug_info_name(enum debug_info debug_info);
+
+/* One build of one binary, whatever processes and inputs it came in. */
+struct module {
+    uint32_t id;          /* counts from 0 */
+    const char *path;     /* as first recorded */
+    const char *build_id; /* hexadecimal; "" if it has none */
+    bool is_main;
+    enum debug_info debug_info;
+    const char *problem; /* what is wrong or lacking, as a phrase; else NULL */
+};
+
+#endif
