@@ -1,0 +1,64 @@
+/* What the commands that read a profile share: FILTER options, symbol options, and opening a
+ * database or a log. */
+#ifndef STACKREEL_ANALYZER_CLI_SOURCE_H
+#define STACKREEL_ANALYZER_CLI_SOURCE_H
+
+#include "analyzer/cli/arguments.h"
+#include "analyzer/stacks/resolver.h"
+#include "analyzer/store/selection.h"
+
+/* Each takes a struct filter. */
+const char *cli_filter_from(const char *value, void *target);
+const char *cli_filter_to(const char *value, void *target);
+const char *cli_filter_pid(const char *value, void *target);
+const char *cli_filter_label(const char *value, void *target);
+
+struct symbol_options {
+    const char *binary;
+    const char *sysroot;
+    struct cli_words debug_dirs;
+    struct cli_words rule_files;
+};
+
+/* Entries for a list of cli_option, from a pointer to a zeroed struct filter or symbol_options. */
+/* clang-format off */
+#define CLI_FILTER_OPTIONS(filter)                                                                 \
+    {"phase", 0, cli_text, &(filter)->phase},                                                      \
+    {"from", 0, cli_filter_from, filter},                                                          \
+    {"to", 0, cli_filter_to, filter},                                                              \
+    {"pid", 0, cli_filter_pid, filter},                                                            \
+    {"thread", 0, cli_text, &(filter)->thread},                                                    \
+    {"label", 0, cli_filter_label, filter}
+
+#define CLI_SYMBOL_OPTIONS(symbols)                                                                \
+    {"binary", 0, cli_text, &(symbols)->binary},                                                   \
+    {"debug-dir", 0, cli_list, &(symbols)->debug_dirs},                                            \
+    {"sysroot", 0, cli_text, &(symbols)->sysroot},                                                 \
+    {"rules", 0, cli_list, &(symbols)->rule_files}
+/* clang-format on */
+
+#define CLI_FILTER_HELP                                                                            \
+    "  --phase NAME         only this phase\n"                                                     \
+    "  --from TIME          only from this time after the recording began, as 1.5s\n"              \
+    "  --to TIME            only up to this time\n"                                                \
+    "  --pid N              only this process\n"                                                   \
+    "  --thread NAME        only threads of this name\n"                                           \
+    "  --label KEY=VALUE    only events with this label; may be repeated\n"
+
+#define CLI_SYMBOL_HELP                                                                            \
+    "  --binary EXE         the program's executable, if it has moved or the input lacks it\n"     \
+    "  --debug-dir DIR      also look here for binaries and debug files; may be repeated\n"        \
+    "  --sysroot DIR        find the recorded paths under this directory\n"                        \
+    "  --rules FILE         more fix-up and prune rules; may be repeated\n"
+
+struct resolver *cli_create_resolver(const struct symbol_options *symbols,
+                                     struct reel_error *error);
+
+/* Opens a database read-only. A log or another tool's profile is analyzed into a temporary
+ * database first. Either way it warns of a wrap or damage. `symbols` may be NULL. */
+sqlite3 *cli_open_database(const char *path, const struct symbol_options *symbols,
+                           struct reel_error *error);
+struct profile *cli_open_profile(const char *path, const struct symbol_options *symbols,
+                                 struct reel_error *error);
+
+#endif

@@ -1,0 +1,43 @@
+/* Writes gzipped pprof profiles: fully symbolized, with no drop_frames. */
+#ifndef STACKREEL_ANALYZER_EXPORT_PPROF_H
+#define STACKREEL_ANALYZER_EXPORT_PPROF_H
+
+#include <stdio.h>
+
+#include "analyzer/store/selection.h"
+
+enum {
+    PPROF_MAX_TYPES = 4
+};
+
+struct pprof_type {
+    const char *name;
+    const char *unit;
+};
+
+struct pprof_header {
+    struct pprof_type types[PPROF_MAX_TYPES];
+    size_t type_count;
+    size_t default_type;
+    struct pprof_type period_type;
+    int64_t period;
+    int64_t time_unix_ns;
+    int64_t duration_ns;
+};
+
+/* Go's names for a kind's two sample types, a count and then a value, and its period. */
+struct pprof_header pprof_header_of(const struct profile_kind *kind);
+
+struct pprof_writer;
+
+struct pprof_writer *pprof_begin(FILE *stream, const struct pprof_header *header);
+
+/* Adds a sample with a value, of any sign, for each type; one with only zeros is left out. Samples
+ * may come from several profiles, which stay open until pprof_end. The caller sums equal keys. */
+void pprof_add(struct pprof_writer *writer, const struct profile *profile, struct tally_key key,
+               const int64_t *values);
+
+/* Frees the writer. Write errors are left on the stream. */
+void pprof_end(struct pprof_writer *writer);
+
+#endif

@@ -1,0 +1,60 @@
+/* The sink that every input feeds: recordings, their kinds, records and losses. It fills a database
+ * as it goes. The first failure sticks: later calls do nothing, and store_check reports it. Every
+ * function copies what it is given. */
+#ifndef STACKREEL_ANALYZER_STORE_STORE_H
+#define STACKREEL_ANALYZER_STORE_STORE_H
+
+#include <sqlite3.h>
+
+#include "analyzer/stacks/resolver.h"
+#include "format/error.h"
+#include "format/model.h"
+
+#define NO_TIME INT64_MIN /* NULL in the database */
+
+struct store;
+
+/* `database` is empty, and `name` is what messages call it. Stacks come from `resolver`. */
+struct store *store_create(sqlite3 *database, const char *name, const struct resolver *resolver);
+void store_destroy(struct store *store);
+bool store_check(struct store *store, struct reel_error *error);
+
+/* Writes stacks, totals and indexes, and commits. */
+bool store_finish(struct store *store, struct reel_error *error);
+
+/* What is unknown is NULL or 0. */
+struct recording {
+    const char *source; /* the input's path */
+    const char *format; /* "log", "pprof", "go-heap", "gperftools-cpu" and so on */
+    const char *host;
+    const char *command;
+    int64_t start_unix_ns;
+    int64_t duration_ns;
+    const struct reel_summary *log; /* NULL for an import */
+};
+
+/* All later calls belong to this recording, until the next one begins. */
+void store_begin_recording(struct store *store, const struct recording *recording);
+
+/* Declares a kind in the current recording and returns its id. An import may give "inuse" and
+ * "peak" directly. `period` is the sampling period in the kind's unit, or 0. */
+uint32_t store_kind(struct store *store, const char *name, const char *unit, uint64_t period);
+
+/* Adds to a counter of the current recording. `meaning` is one sentence for users, or NULL. */
+void store_loss(struct store *store, const char *reason, uint64_t count, const char *meaning);
+
+/* One record of an import, already weighted. It has no time. */
+struct record {
+    uint32_t kind;
+    struct resolution resolved; /* its losses are counted */
+    int64_t samples;            /* how many were recorded; 1 if the source does not say */
+    double count;
+    int64_t value;
+    int64_t raw_value; /* what one measured; for heap kinds a block's size, or 0 if unknown */
+    const struct reel_label *labels;
+    uint32_t label_count;
+};
+
+void store_add_record(struct store *store, const struct record *record);
+
+#endif
