@@ -1,5 +1,5 @@
 /* Unwinds the calling process. Every function here is safe in a signal handler: it takes no lock,
- * never calls malloc, reads only memory known to be readable, and may change errno.
+ * never calls malloc, reads only memory known to be readable, and leaves errno alone.
  *
  * A frame is one word: a run-time address and the flags below. */
 #ifndef STACKREEL_RECORDER_UNWIND_LOCAL_H
@@ -8,8 +8,9 @@
 #include <ucontext.h>
 
 #include "format/model.h"
+#include "recorder/unwind/x86_64/caller.h"
 
-#define SR_FRAME_EXACT (UINT64_C(1) << 63)     /* an interrupted PC, not a return address */
+#define SR_FRAME_EXACT (UINT64_C(1) << 63)     /* not a return address: look it up as it is */
 #define SR_FRAME_NO_MODULE (UINT64_C(1) << 62) /* generated code, perhaps where a library was */
 #define SR_FRAME_ADDRESS (SR_FRAME_NO_MODULE - 1)
 
@@ -19,18 +20,6 @@ struct sr_trace {
     uint32_t depth;
     enum reel_ending ending;
 };
-
-/* Where a walk starts: a return address, and the stack and frame pointers after that return. */
-struct sr_caller {
-    uint64_t pc, sp, bp;
-};
-
-/* The caller of the function that this stands in, which must be neither inlined nor left by a tail
- * call before the walk. */
-#define SR_CALLER()                                                                                \
-    ((struct sr_caller){(uint64_t)__builtin_return_address(0),                                     \
-                        (uint64_t)__builtin_frame_address(0) + 16,                                 \
-                        *(uint64_t *)__builtin_frame_address(0)})
 
 /* What one thread remembers between walks. It lives in sr_walker_size() bytes of the caller's,
  * aligned to 64. Walks with one walker must not nest: a signal handler needs another. */
