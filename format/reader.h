@@ -43,6 +43,12 @@ struct reel_visitor {
 /* Whether a file that starts with these bytes is a log. 4096 bytes are enough. */
 bool reel_is_log(const void *start, size_t size);
 
+/* How to reach the collector that is writing a log; fails if none is. Reads the header only. */
+enum {
+    REEL_MAX_CONTACT = 127
+};
+bool reel_read_contact(const char *path, char *contact, size_t capacity, struct reel_error *error);
+
 struct reel_reader *reel_reader_open(const char *path, struct reel_error *error);
 void reel_reader_close(struct reel_reader *reader);
 const struct reel_summary *reel_reader_summary(const struct reel_reader *reader);

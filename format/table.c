@@ -72,6 +72,17 @@ void reel_table_remove(struct reel_table *table, uint64_t hash, uintptr_t item)
     }
 }
 
+void reel_table_replace(struct reel_table *table, uint64_t hash, uintptr_t item, uintptr_t with)
+{
+    struct reel_probe probe = reel_table_probe(table, hash);
+    for (uintptr_t found; (found = reel_table_next(table, &probe));) {
+        if (found == item) {
+            table->entries[(probe.position - 1) & (table->capacity - 1)].item = with;
+            return;
+        }
+    }
+}
+
 void reel_table_filter(struct reel_table *table, bool (*keep)(uintptr_t item, void *context),
                        void *context)
 {

@@ -72,6 +72,7 @@ static inline uintptr_t reel_table_find(const struct reel_table *table, uint64_t
 /* False when memory runs out. */
 bool reel_table_add(struct reel_table *table, uint64_t hash, uintptr_t item);
 void reel_table_remove(struct reel_table *table, uint64_t hash, uintptr_t item);
+void reel_table_replace(struct reel_table *table, uint64_t hash, uintptr_t item, uintptr_t with);
 
 /* Removes each item that `keep` refuses. `keep` may see a kept item twice, and may free one that it
  * refuses. */

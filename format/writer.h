@@ -11,6 +11,13 @@ enum {
     REEL_MIN_CAPACITY = 64 << 10
 };
 
+/* What is repeated before its chunk is overwritten. Each has its own share of the ring. */
+enum reel_cargo {
+    REEL_CARGO_LIVE,    /* allocations that are live or were at the peak, and open waits */
+    REEL_CARGO_HISTORY, /* other allocations, which only tell what was live earlier in the log */
+    REEL_CARGO_COUNT
+};
+
 struct reel_writer;
 
 /* The log appears at `path` by rename, readable by its owner only. `contact` tells `stackreel mark`
@@ -34,11 +41,24 @@ void reel_writer_free(struct reel_writer *writer, uint64_t id, int64_t time_ns);
 /* Repeats an allocation whose chunk is about to be overwritten. `free_ns` is -1 if it is live. */
 void reel_writer_carry(struct reel_writer *writer, const struct reel_event *event, int64_t free_ns);
 
+/* The same, for an allocation or an open wait, but false if the cargo has filled its share. */
+bool reel_writer_try_carry(struct reel_writer *writer, enum reel_cargo cargo,
+                           const struct reel_event *event, int64_t free_ns);
+
 /* Writing a mark again, with the same time and name, adds no second mark. */
 void reel_writer_mark(struct reel_writer *writer, const struct reel_mark *mark);
 
 /* Sets a counter's total so far. `reason` must outlive the writer. */
 void reel_writer_loss(struct reel_writer *writer, const char *reason, uint64_t total);
+void reel_writer_add_loss(struct reel_writer *writer, const char *reason, uint64_t count);
+const struct reel_loss *reel_writer_losses(const struct reel_writer *writer, size_t *count);
+
+/* For a user whose own memory ran out: makes that the failure that sticks. */
+void reel_writer_out_of_memory(struct reel_writer *writer);
+bool reel_writer_has_failed(const struct reel_writer *writer);
+
+/* Call before sweeping the catalog. */
+void reel_writer_forget(struct reel_writer *writer);
 
 /* Puts all that was written into the file, noting that the recording has reached `now_ns`. */
 bool reel_writer_flush(struct reel_writer *writer, int64_t now_ns, struct reel_error *error);
@@ -53,5 +73,6 @@ uint32_t reel_writer_expiring_chunk(const struct reel_writer *writer);
 bool reel_writer_carry_is_full(const struct reel_writer *writer);
 
 uint64_t reel_writer_bytes_written(const struct reel_writer *writer);
+bool reel_writer_has_wrapped(const struct reel_writer *writer);
 
 #endif

@@ -1,0 +1,302 @@
+#include "format/catalog.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/table.h"
+
+enum shelf {
+    MODULES,
+    FRAMES,
+    STACKS,
+    PROCESSES,
+    THREADS,
+    KINDS,
+    SHELF_COUNT
+};
+
+/* What an object costs besides its own bytes: its table entry and the allocator's header. */
+enum {
+    OBJECT_OVERHEAD = 48
+};
+
+struct reel_catalog {
+    struct reel_table shelves[SHELF_COUNT];
+    uint32_t next_id[SHELF_COUNT];
+    size_t bytes;
+};
+
+struct reel_catalog *reel_catalog_create(void)
+{
+    return calloc(1, sizeof(struct reel_catalog));
+}
+
+void reel_catalog_destroy(struct reel_catalog *catalog)
+{
+    if (!catalog)
+        return;
+    for (int shelf = 0; shelf < SHELF_COUNT; shelf++)
+        reel_table_deinit_items(&catalog->shelves[shelf]);
+    free(catalog);
+}
+
+size_t reel_catalog_bytes(const struct reel_catalog *catalog)
+{
+    return catalog->bytes;
+}
+
+/* The catalog's address salts every hash, so that a log cannot be made to collide. */
+static uint64_t salted(const struct reel_catalog *catalog, uint64_t word)
+{
+    return reel_hash_word(word ^ (uintptr_t)catalog);
+}
+
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+static size_t text_size(const char *text)
+{
+    return strlen(or_empty(text)) + 1;
+}
+
+static bool same_text(const char *kept, const char *given)
+{
+    return strcmp(kept, or_empty(given)) == 0;
+}
+
+static const char *copy_text(char **room, const char *text)
+{
+    size_t size = text_size(text);
+    const char *copy = memcpy(*room, or_empty(text), size);
+    *room += size;
+    return copy;
+}
+
+static size_t object_size(enum shelf shelf, const void *object)
+{
+    switch (shelf) {
+    case MODULES:
+        return sizeof(struct reel_module) + text_size(((const struct reel_module *)object)->path);
+    case FRAMES:
+        return sizeof(struct reel_frame);
+    case STACKS:
+        return sizeof(struct reel_stack) +
+               ((const struct reel_stack *)object)->depth * sizeof(struct reel_frame *);
+    case PROCESSES:
+        return sizeof(struct reel_process) +
+               text_size(((const struct reel_process *)object)->command);
+    case THREADS: {
+        const struct reel_thread *thread = object;
+        size_t size = sizeof *thread + text_size(thread->name);
+        for (uint32_t i = 0; i < thread->label_count; i++)
+            size += sizeof(struct reel_label) + text_size(thread->labels[i].key) +
+                    text_size(thread->labels[i].value);
+        return size;
+    }
+    default: {
+        const struct reel_kind *kind = object;
+        return sizeof *kind + text_size(kind->name) + text_size(kind->unit);
+    }
+    }
+}
+
+/* Copies the struct, and leaves room behind it for what it points to. */
+static void *shelve(struct reel_catalog *catalog, enum shelf shelf, uint64_t hash,
+                    const void *pattern, size_t struct_size)
+{
+    size_t size = object_size(shelf, pattern);
+    struct reel_object *object = malloc(size);
+    if (!object || !reel_table_add(&catalog->shelves[shelf], hash, (uintptr_t)object)) {
+        free(object);
+        return NULL;
+    }
+    memcpy(object, pattern, struct_size);
+    *object = (struct reel_object){.id = catalog->next_id[shelf]++};
+    catalog->bytes += size + OBJECT_OVERHEAD;
+    return object;
+}
+
+#define FOR_EACH_MATCH(type, found, table, hash)                                                   \
+    struct reel_probe probe = reel_table_probe(table, hash);                                       \
+    for (struct type * (found); ((found) = (struct type *)reel_table_next(table, &probe));)
+
+static bool same_module(const struct reel_module *a, const struct reel_module *b)
+{
+    return a->start == b->start && a->end == b->end && a->bias == b->bias &&
+           a->file_size == b->file_size && a->file_mtime_ns == b->file_mtime_ns &&
+           a->flags == b->flags && a->build_id_size == b->build_id_size &&
+           memcmp(a->build_id, b->build_id, a->build_id_size) == 0 && same_text(a->path, b->path);
+}
+
+struct reel_module *reel_catalog_module(struct reel_catalog *catalog,
+                                        const struct reel_module *module)
+{
+    uint64_t numbers[] = {module->start,     module->end,           module->bias,
+                          module->file_size, module->file_mtime_ns, module->flags};
+    uint64_t hash = reel_hash_bytes(numbers, sizeof numbers, 0);
+    hash = reel_hash_bytes(module->build_id, module->build_id_size, hash);
+    hash = salted(catalog, reel_hash_text(or_empty(module->path), hash));
+    FOR_EACH_MATCH(reel_module, found, &catalog->shelves[MODULES], hash)
+    {
+        if (same_module(found, module))
+            return found;
+    }
+    struct reel_module *copy = shelve(catalog, MODULES, hash, module, sizeof *module);
+    if (copy)
+        copy->path = copy_text(&(char *){(char *)(copy + 1)}, module->path);
+    return copy;
+}
+
+struct reel_frame *reel_catalog_frame(struct reel_catalog *catalog, struct reel_module *module,
+                                      uint64_t pc, bool exact)
+{
+    uint64_t hash = salted(catalog, pc + ((uintptr_t)module + exact) * 0x9e3779b97f4a7c15u);
+    FOR_EACH_MATCH(reel_frame, found, &catalog->shelves[FRAMES], hash)
+    {
+        if (found->pc == pc && found->module == module && found->exact == exact)
+            return found;
+    }
+    struct reel_frame frame = {.pc = pc, .module = module, .exact = exact};
+    return shelve(catalog, FRAMES, hash, &frame, sizeof frame);
+}
+
+struct reel_stack *reel_catalog_stack(struct reel_catalog *catalog, struct reel_frame **frames,
+                                      uint32_t depth, enum reel_ending ending)
+{
+    size_t size = depth * sizeof *frames;
+    uint64_t hash = salted(catalog, reel_hash_bytes(frames, size, ending));
+    FOR_EACH_MATCH(reel_stack, found, &catalog->shelves[STACKS], hash)
+    {
+        if (found->depth == depth && found->ending == ending &&
+            (!depth || memcmp(found->frames, frames, size) == 0))
+            return found;
+    }
+    struct reel_stack stack = {.ending = ending, .depth = depth};
+    struct reel_stack *copy = shelve(catalog, STACKS, hash, &stack, sizeof stack);
+    if (!copy)
+        return NULL;
+    copy->frames = (struct reel_frame **)(copy + 1);
+    if (depth)
+        memcpy(copy->frames, frames, size);
+    return copy;
+}
+
+struct reel_process *reel_catalog_process(struct reel_catalog *catalog,
+                                          const struct reel_process *process)
+{
+    uint64_t hash = salted(catalog, process->serial);
+    uintptr_t found = reel_table_find(&catalog->shelves[PROCESSES], hash);
+    if (found)
+        return (struct reel_process *)found;
+    struct reel_process *copy = shelve(catalog, PROCESSES, hash, process, sizeof *process);
+    if (copy)
+        copy->command = copy_text(&(char *){(char *)(copy + 1)}, process->command);
+    return copy;
+}
+
+static bool same_thread(const struct reel_thread *a, const struct reel_thread *b)
+{
+    if (a->process != b->process || a->tid != b->tid || a->label_count != b->label_count)
+        return false;
+    for (uint32_t i = 0; i < a->label_count; i++)
+        if (!same_text(a->labels[i].key, b->labels[i].key) ||
+            !same_text(a->labels[i].value, b->labels[i].value))
+            return false;
+    return same_text(a->name, b->name);
+}
+
+struct reel_thread *reel_catalog_thread(struct reel_catalog *catalog,
+                                        const struct reel_thread *thread)
+{
+    uint64_t hash = reel_hash_word((uintptr_t)thread->process) + thread->tid;
+    hash = reel_hash_text(or_empty(thread->name), hash);
+    for (uint32_t i = 0; i < thread->label_count; i++) {
+        hash = reel_hash_text(or_empty(thread->labels[i].key), hash + 1);
+        hash = reel_hash_text(or_empty(thread->labels[i].value), hash + 1);
+    }
+    hash = salted(catalog, hash);
+    FOR_EACH_MATCH(reel_thread, found, &catalog->shelves[THREADS], hash)
+    {
+        if (same_thread(found, thread))
+            return found;
+    }
+    struct reel_thread *copy = shelve(catalog, THREADS, hash, thread, sizeof *thread);
+    if (!copy)
+        return NULL;
+    struct reel_label *labels = (struct reel_label *)(copy + 1);
+    char *room = (char *)(labels + thread->label_count);
+    copy->name = copy_text(&room, thread->name);
+    copy->labels = labels;
+    for (uint32_t i = 0; i < thread->label_count; i++) {
+        labels[i].key = copy_text(&room, thread->labels[i].key);
+        labels[i].value = copy_text(&room, thread->labels[i].value);
+    }
+    return copy;
+}
+
+struct reel_kind *reel_catalog_kind(struct reel_catalog *catalog, const struct reel_kind *kind)
+{
+    uint64_t hash = reel_hash_text(or_empty(kind->name), kind->period);
+    hash = salted(catalog, reel_hash_text(or_empty(kind->unit), hash));
+    FOR_EACH_MATCH(reel_kind, found, &catalog->shelves[KINDS], hash)
+    {
+        if (found->sampling == kind->sampling && found->period == kind->period &&
+            same_text(found->name, kind->name) && same_text(found->unit, kind->unit))
+            return found;
+    }
+    struct reel_kind *copy = shelve(catalog, KINDS, hash, kind, sizeof *kind);
+    if (!copy)
+        return NULL;
+    char *room = (char *)(copy + 1);
+    copy->name = copy_text(&room, kind->name);
+    copy->unit = copy_text(&room, kind->unit);
+    return copy;
+}
+
+static void mark_referents(enum shelf shelf, struct reel_object *object)
+{
+    if (shelf == STACKS) {
+        struct reel_stack *stack = (struct reel_stack *)object;
+        for (uint32_t i = 0; i < stack->depth; i++)
+            stack->frames[i]->object.in_use = true;
+    } else if (shelf == FRAMES && ((struct reel_frame *)object)->module) {
+        ((struct reel_frame *)object)->module->object.in_use = true;
+    } else if (shelf == THREADS && ((struct reel_thread *)object)->process) {
+        ((struct reel_thread *)object)->process->object.in_use = true;
+    }
+}
+
+struct sweep {
+    struct reel_catalog *catalog;
+    enum shelf shelf;
+};
+
+static bool keep_if_in_use(uintptr_t item, void *context)
+{
+    struct sweep *sweep = context;
+    struct reel_object *object = (struct reel_object *)item;
+    if (object->in_use)
+        return true;
+    sweep->catalog->bytes -= object_size(sweep->shelf, object) + OBJECT_OVERHEAD;
+    free(object);
+    return false;
+}
+
+void reel_catalog_sweep(struct reel_catalog *catalog)
+{
+    static const enum shelf holders_first[] = {STACKS, FRAMES, MODULES, THREADS, PROCESSES};
+    for (size_t i = 0; i < sizeof holders_first / sizeof *holders_first; i++) {
+        struct sweep sweep = {catalog, holders_first[i]};
+        struct reel_table *table = &catalog->shelves[sweep.shelf];
+        reel_table_filter(table, keep_if_in_use, &sweep);
+        for (size_t entry = 0; entry < table->capacity; entry++) {
+            struct reel_object *object = (struct reel_object *)table->entries[entry].item;
+            if (object) {
+                mark_referents(sweep.shelf, object);
+                object->in_use = false;
+            }
+        }
+    }
+}

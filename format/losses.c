@@ -1,0 +1,37 @@
+#include "format/model.h"
+
+#include <string.h>
+
+#include "format/array.h"
+
+static const struct {
+    const char *reason;
+    const char *meaning;
+} meanings[] = {
+    /* From the reader. */
+    {"damaged_log_blocks", "Parts of the log are damaged or cut off. Their events are missing, and "
+                           "memory that was freed in them counts as in use."},
+    {"damaged_log_header", "The log's header is damaged. No events were lost through that."},
+    {"log_not_finished", "The log has no end: its collector was killed or could not write, or the "
+                         "file was cut. It holds what was recorded until then."},
+
+    /* From the writer and the journal. */
+    {"freed_blocks_not_carried",
+     "Allocations from before the wrap that were freed after it are missing, so memory in use is "
+     "too low at earlier times; the end and the peak are right. Raise --size."},
+    {"live_set_outgrew_log", "Live allocations filled half of the log and these were dropped, so "
+                             "inuse and peak are too low. Raise --size or --heap-interval."},
+    {"marks_outgrew_log", "The oldest marks were dropped when the log wrapped. Raise --size."},
+    {"open_waits_outgrew_log", "Waits that had not ended found no room when the log wrapped; they "
+                               "are missing unless they ended later. Raise --size."},
+    {"stack_cut_to_fit_log",
+     "Stacks were cut at one frame for every 32 bytes of the log's size. Raise --size."},
+};
+
+const char *reel_loss_meaning(const char *reason)
+{
+    for (size_t i = 0; i < REEL_COUNT_OF(meanings); i++)
+        if (strcmp(meanings[i].reason, reason) == 0)
+            return meanings[i].meaning;
+    return NULL;
+}

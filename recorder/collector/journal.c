@@ -1,0 +1,306 @@
+#include "recorder/collector/journal.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/array.h"
+#include "format/table.h"
+#include "format/writer.h"
+#include "recorder/collector/journal_heap.h"
+
+enum {
+    MARK_PARTS = 16,    /* of the log, that carried marks may fill */
+    MARK_OVERHEAD = 10, /* bytes in a mark's record besides the name */
+    /* Carrying moves the ring on, which makes more chunks expire. The shares of the ring end that
+     * soon, unless the records that open each chunk are absurdly large for the log. */
+    MOST_CARRY_ROUNDS = 64,
+    FIRST_SWEEP_AT = 32 << 20,
+};
+
+struct kept_mark {
+    struct reel_mark mark;
+    uint32_t chunk;
+};
+
+struct open_wait {
+    struct reel_event event;
+    uint32_t chunk;
+};
+
+struct journal {
+    struct reel_writer *writer;
+    struct reel_catalog *catalog;
+    struct journal_heap *heap;
+    uint32_t carried_through; /* a chunk */
+    uint64_t events;
+    size_t sweep_at;
+
+    REEL_ARRAY(struct kept_mark) marks; /* oldest first */
+    uint64_t mark_bytes, mark_limit;
+    struct reel_table waits; /* by id */
+    uint64_t last_wait_id;
+};
+
+struct journal *journal_create(const char *path, uint64_t capacity,
+                               const struct reel_recording *recording, const char *contact,
+                               struct reel_error *error)
+{
+    /* The writer comes last, so that a failure leaves an earlier log at `path` alone. */
+    struct journal *journal = calloc(1, sizeof *journal);
+    if (!journal || !(journal->catalog = reel_catalog_create()) ||
+        !(journal->heap = journal_heap_create(capacity))) {
+        reel_error_set(error, ENOMEM, "cannot write %s: out of memory", path);
+    } else if ((journal->writer = reel_writer_create(path, capacity, recording, contact, error))) {
+        journal_heap_connect(journal->heap, journal->writer);
+        journal->sweep_at = FIRST_SWEEP_AT;
+        journal->mark_limit = capacity / MARK_PARTS;
+        return journal;
+    }
+    journal_destroy(journal);
+    return NULL;
+}
+
+void journal_destroy(struct journal *journal)
+{
+    if (!journal)
+        return;
+    for (size_t i = 0; i < journal->marks.count; i++)
+        free((char *)journal->marks.items[i].mark.name);
+    free(journal->marks.items);
+    reel_table_deinit_items(&journal->waits);
+    journal_heap_destroy(journal->heap);
+    reel_writer_destroy(journal->writer);
+    reel_catalog_destroy(journal->catalog);
+    free(journal);
+}
+
+struct reel_catalog *journal_catalog(struct journal *journal)
+{
+    return journal->catalog;
+}
+
+static void carry_marks(struct journal *journal, uint32_t expiring)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < journal->marks.count; i++) {
+        struct kept_mark kept = journal->marks.items[i];
+        if (kept.chunk <= expiring && journal->mark_bytes > journal->mark_limit) {
+            journal->mark_bytes -= strlen(kept.mark.name) + MARK_OVERHEAD;
+            free((char *)kept.mark.name);
+            reel_writer_add_loss(journal->writer, "marks_outgrew_log", 1);
+            continue;
+        }
+        if (kept.chunk <= expiring) {
+            reel_writer_mark(journal->writer, &kept.mark);
+            kept.chunk = reel_writer_chunk(journal->writer);
+        }
+        journal->marks.items[count++] = kept;
+    }
+    journal->marks.count = count;
+}
+
+static void carry_waits(struct journal *journal, uint32_t expiring)
+{
+    for (size_t i = 0; i < journal->waits.capacity; i++) {
+        struct open_wait *wait = (struct open_wait *)journal->waits.entries[i].item;
+        if (!wait || wait->chunk > expiring)
+            continue;
+        if (reel_writer_try_carry(journal->writer, REEL_CARGO_LIVE, &wait->event, -1)) {
+            wait->chunk = reel_writer_chunk(journal->writer);
+        } else {
+            reel_writer_add_loss(journal->writer, "open_waits_outgrew_log", 1);
+            wait->chunk = UINT32_MAX;
+        }
+    }
+}
+
+static void carry(struct journal *journal)
+{
+    for (int round = 0; round < MOST_CARRY_ROUNDS; round++) {
+        uint32_t expiring = reel_writer_expiring_chunk(journal->writer);
+        if (expiring == journal->carried_through || reel_writer_has_failed(journal->writer))
+            return;
+        carry_marks(journal, expiring);
+        carry_waits(journal, expiring);
+        journal_heap_carry(journal->heap, expiring);
+        journal->carried_through = expiring;
+    }
+}
+
+/* Call after anything was written. */
+static inline void keep_ahead_of_wrap(struct journal *journal)
+{
+    if (reel_writer_expiring_chunk(journal->writer) != journal->carried_through)
+        carry(journal);
+}
+
+void journal_kind(struct journal *journal, struct reel_kind *kind)
+{
+    reel_writer_kind(journal->writer, kind);
+    keep_ahead_of_wrap(journal);
+}
+
+void journal_process_start(struct journal *journal, struct reel_process *process)
+{
+    reel_writer_process(journal->writer, process);
+    keep_ahead_of_wrap(journal);
+}
+
+struct process_end {
+    struct reel_writer *writer;
+    const struct reel_process *process;
+};
+
+/* The wait stays open in the log, and its last record lies beside the process's end. */
+static bool outlives_process(uintptr_t item, void *context)
+{
+    const struct process_end *end = context;
+    struct open_wait *wait = (struct open_wait *)item;
+    if (wait->event.thread->process != end->process)
+        return true;
+    if (end->process->end_ns > wait->event.time_ns && wait->event.time_ns >= 0)
+        wait->event.value = end->process->end_ns - wait->event.time_ns;
+    reel_writer_event(end->writer, &wait->event);
+    free(wait);
+    return false;
+}
+
+void journal_process_end(struct journal *journal, struct reel_process *process, int64_t time_ns)
+{
+    if (process->end_ns >= 0)
+        return;
+    journal_heap_end_process(journal->heap, process, time_ns);
+    reel_table_filter(&journal->waits, outlives_process,
+                      &(struct process_end){journal->writer, process});
+    reel_writer_process(journal->writer, process);
+    keep_ahead_of_wrap(journal);
+}
+
+void journal_event(struct journal *journal, const struct reel_event *event)
+{
+    /* An allocation without an address could never be freed. */
+    if (event->kind->sampling == REEL_SAMPLING_HEAP)
+        return;
+    journal->events++;
+    reel_writer_event(journal->writer, event);
+    keep_ahead_of_wrap(journal);
+}
+
+void journal_alloc(struct journal *journal, const struct reel_event *event, uint64_t address)
+{
+    if (event->kind->sampling != REEL_SAMPLING_HEAP || reel_writer_has_failed(journal->writer))
+        return;
+    journal->events++;
+    journal_heap_alloc(journal->heap, event, address);
+    keep_ahead_of_wrap(journal);
+}
+
+void journal_free(struct journal *journal, struct reel_process *process, uint64_t address,
+                  int64_t time_ns)
+{
+    if (reel_writer_has_failed(journal->writer))
+        return;
+    journal_heap_free(journal->heap, process, address, time_ns);
+    keep_ahead_of_wrap(journal);
+}
+
+uint64_t journal_wait_begin(struct journal *journal, const struct reel_event *event)
+{
+    uint64_t id = ++journal->last_wait_id;
+    if (event->kind->sampling != REEL_SAMPLING_WAIT)
+        return id;
+    struct open_wait *wait = malloc(sizeof *wait);
+    if (!wait || !reel_table_add(&journal->waits, reel_hash_word(id), (uintptr_t)wait)) {
+        free(wait);
+        reel_writer_out_of_memory(journal->writer);
+        return id;
+    }
+    wait->event = *event;
+    wait->event.id = id;
+    wait->event.flags = REEL_EVENT_OPEN;
+    journal->events++;
+    reel_writer_event(journal->writer, &wait->event);
+    wait->chunk = reel_writer_chunk(journal->writer);
+    keep_ahead_of_wrap(journal);
+    return id;
+}
+
+void journal_wait_end(struct journal *journal, uint64_t id, int64_t time_ns)
+{
+    uint64_t hash = reel_hash_word(id);
+    struct open_wait *wait = (struct open_wait *)reel_table_find(&journal->waits, hash);
+    if (!wait)
+        return;
+    reel_table_remove(&journal->waits, hash, (uintptr_t)wait);
+    wait->event.value = (int64_t)((uint64_t)time_ns - (uint64_t)wait->event.time_ns);
+    wait->event.flags = 0;
+    reel_writer_event(journal->writer, &wait->event);
+    free(wait);
+    keep_ahead_of_wrap(journal);
+}
+
+void journal_mark(struct journal *journal, const char *name, int64_t time_ns)
+{
+    if (reel_writer_has_failed(journal->writer))
+        return;
+    char *copy = strndup(name, REEL_MAX_NAME + 1);
+    if (!copy || !reel_array_reserve(&journal->marks, journal->marks.count + 1)) {
+        free(copy);
+        reel_writer_out_of_memory(journal->writer);
+        return;
+    }
+    struct kept_mark *kept = &journal->marks.items[journal->marks.count++];
+    kept->mark = (struct reel_mark){time_ns, copy};
+    journal->mark_bytes += strlen(copy) + MARK_OVERHEAD;
+    reel_writer_mark(journal->writer, &kept->mark);
+    kept->chunk = reel_writer_chunk(journal->writer);
+    keep_ahead_of_wrap(journal);
+}
+
+void journal_loss(struct journal *journal, const char *reason, uint64_t count)
+{
+    reel_writer_add_loss(journal->writer, reason, count);
+}
+
+bool journal_flush(struct journal *journal, int64_t now_ns, struct reel_error *error)
+{
+    /* What a flush makes expire is carried into the next one, well before it is overwritten. */
+    bool flushed = reel_writer_flush(journal->writer, now_ns, error);
+    keep_ahead_of_wrap(journal);
+    return flushed;
+}
+
+bool journal_finish(struct journal *journal, int64_t now_ns, struct reel_error *error)
+{
+    return reel_writer_finish(journal->writer, now_ns, error);
+}
+
+bool journal_wants_sweep(const struct journal *journal)
+{
+    return reel_catalog_bytes(journal->catalog) >= journal->sweep_at;
+}
+
+void journal_sweep(struct journal *journal)
+{
+    for (size_t i = 0; i < journal->waits.capacity; i++) {
+        struct open_wait *wait = (struct open_wait *)journal->waits.entries[i].item;
+        if (wait)
+            wait->event.thread->object.in_use = wait->event.stack->object.in_use = true;
+    }
+    journal_heap_hold(journal->heap);
+    reel_writer_forget(journal->writer);
+    reel_catalog_sweep(journal->catalog);
+    journal->sweep_at = 2 * reel_catalog_bytes(journal->catalog) + FIRST_SWEEP_AT;
+}
+
+struct journal_totals journal_totals(const struct journal *journal)
+{
+    struct journal_totals totals = {
+        .events = journal->events,
+        .bytes_written = reel_writer_bytes_written(journal->writer),
+        .wrapped = reel_writer_has_wrapped(journal->writer),
+    };
+    totals.losses = reel_writer_losses(journal->writer, &totals.loss_count);
+    return totals;
+}
