@@ -1,0 +1,184 @@
+#include "recorder/unwind/image.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include "format/model.h"
+#include "recorder/unwind/x86_64/syscall.h"
+
+enum {
+    IDENTITY_SAMPLE_SIZE = 256
+};
+
+/* The bytes from `address` to the end of the readable segment that holds it. */
+static struct sr_section bytes_from(const struct sr_image *image, uint64_t address)
+{
+    for (size_t i = 0; i < image->segment_count; i++) {
+        const Elf64_Phdr *segment = &image->segments[i];
+        uint64_t offset = address - image->bias - segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_R) && offset < segment->p_filesz)
+            return (struct sr_section){(const uint8_t *)address, segment->p_filesz - offset,
+                                       address};
+    }
+    return (struct sr_section){(const uint8_t *)"", 0, address};
+}
+
+static struct sr_section bytes_of(const struct sr_image *image, const Elf64_Phdr *segment)
+{
+    struct sr_section bytes = bytes_from(image, image->bias + segment->p_vaddr);
+    if (bytes.size > segment->p_filesz)
+        bytes.size = segment->p_filesz;
+    return bytes;
+}
+
+struct cursor sr_find_build_id(struct cursor notes, uint64_t alignment)
+{
+    const uint8_t *start = notes.at;
+    uint64_t mask = alignment == 8 ? 7 : 3;
+    while (cursor_left(&notes)) {
+        uint64_t name_size = cursor_fixed(&notes, 4), size = cursor_fixed(&notes, 4);
+        uint64_t type = cursor_fixed(&notes, 4);
+        struct cursor name = cursor_take(&notes, name_size);
+        cursor_take(&notes, (uint64_t)(start - notes.at) & mask);
+        struct cursor content = cursor_take(&notes, size);
+        if (!notes.failed && type == NT_GNU_BUILD_ID && name_size == 4 &&
+            memcmp(name.at, "GNU", 4) == 0 && size <= REEL_MAX_BUILD_ID)
+            return content;
+        cursor_take(&notes, (uint64_t)(start - notes.at) & mask);
+    }
+    return notes;
+}
+
+void sr_image_from_segments(const Elf64_Phdr *segments, size_t count, uint64_t bias,
+                            struct sr_image *image)
+{
+    *image = (struct sr_image){.range = {UINT64_MAX, 0},
+                               .bias = bias,
+                               .segments = segments,
+                               .segment_count = count,
+                               .build_id = cursor_over("", 0)};
+    for (const Elf64_Phdr *segment = segments; segment < segments + count; segment++) {
+        uint64_t start = bias + segment->p_vaddr;
+        if (segment->p_type == PT_LOAD) {
+            if (start < image->range.start)
+                image->range.start = start & ~(uint64_t)(SR_PAGE_SIZE - 1);
+            if (start + segment->p_memsz > image->range.end)
+                image->range.end = start + segment->p_memsz;
+        } else if (segment->p_type == PT_GNU_EH_FRAME) {
+            image->frame_header = segment;
+        } else if (segment->p_type == PT_NOTE && !cursor_left(&image->build_id)) {
+            struct sr_section notes = bytes_of(image, segment);
+            image->build_id =
+                sr_find_build_id(cursor_over(notes.data, notes.size), segment->p_align);
+        }
+    }
+}
+
+bool sr_image_from_header(uint64_t header, struct sr_image *image)
+{
+    const Elf64_Ehdr *elf = (const Elf64_Ehdr *)header;
+    if (memcmp(elf->e_ident, ELFMAG, SELFMAG) != 0 || elf->e_phentsize != sizeof(Elf64_Phdr))
+        return false;
+    const Elf64_Phdr *segments = (const Elf64_Phdr *)(header + elf->e_phoff);
+    uint64_t size = elf->e_phnum * sizeof *segments;
+    if (elf->e_phoff + size > SR_PAGE_SIZE && !sr_is_readable((uint64_t)segments, size))
+        return false;
+    for (size_t i = 0; i < elf->e_phnum; i++) {
+        if (segments[i].p_type != PT_LOAD)
+            continue;
+        uint64_t bias = header + segments[i].p_offset - segments[i].p_vaddr;
+        sr_image_from_segments(segments, elf->e_phnum, bias, image);
+        image->entry = bias + elf->e_entry;
+        return segments[i].p_offset < SR_PAGE_SIZE;
+    }
+    return false;
+}
+
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15u;
+    return hash ^ hash >> 32;
+}
+
+static uint64_t mix_bytes(uint64_t hash, const void *data, size_t size)
+{
+    struct cursor bytes = cursor_over(data, size);
+    while (cursor_left(&bytes) >= 8)
+        hash = mix(hash, cursor_fixed(&bytes, 8));
+    uint64_t rest = 0;
+    while (cursor_left(&bytes))
+        rest = rest << 8 | cursor_byte(&bytes);
+    return mix(hash, rest);
+}
+
+uint64_t sr_image_identity(const struct sr_image *image, const char *name, uint64_t seed)
+{
+    uint64_t hash = mix(mix(seed, image->range.start), image->range.end);
+    if (cursor_left(&image->build_id))
+        return mix_bytes(hash, image->build_id.at, cursor_left(&image->build_id));
+
+    /* The name, the size of each segment and the places of the first functions. */
+    hash = mix_bytes(hash, name, strlen(name));
+    for (size_t i = 0; i < image->segment_count; i++)
+        hash = mix(hash, image->segments[i].p_filesz);
+    if (!image->frame_header)
+        return hash;
+    struct sr_section index = bytes_of(image, image->frame_header);
+    return mix_bytes(hash, index.data,
+                     index.size < IDENTITY_SAMPLE_SIZE ? index.size : IDENTITY_SAMPLE_SIZE);
+}
+
+bool sr_image_cfi(const struct sr_image *image, struct sr_cfi *cfi)
+{
+    if (!image->frame_header)
+        return false;
+    struct sr_section header = bytes_of(image, image->frame_header);
+    if (!sr_cfi_read_header(&header, cfi))
+        return false;
+    cfi->frames = bytes_from(image, cfi->frames.address);
+    return true;
+}
+
+static bool read_at(long file, uint64_t offset, void *bytes, size_t size)
+{
+    return sr_syscall(SYS_pread64, file, (long)bytes, (long)size, (long)offset, 0, 0) == (long)size;
+}
+
+static bool find_eh_frame(long file, Elf64_Shdr *section)
+{
+    Elf64_Ehdr elf = {0};
+    Elf64_Shdr names = {0};
+    if (!read_at(file, 0, &elf, sizeof elf) ||
+        !read_at(file, elf.e_shoff + elf.e_shstrndx * sizeof names, &names, sizeof names))
+        return false;
+    for (size_t i = 0; i < elf.e_shnum; i++) {
+        char name[sizeof ".eh_frame"] = "";
+        if (read_at(file, elf.e_shoff + i * sizeof *section, section, sizeof *section) &&
+            read_at(file, names.sh_offset + section->sh_name, name, sizeof name) &&
+            memcmp(name, ".eh_frame", sizeof name) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool sr_image_cfi_from_file(const struct sr_image *image, const char *path, struct sr_cfi *cfi)
+{
+    long file = sr_syscall(SYS_openat, AT_FDCWD, (long)path, O_RDONLY | O_CLOEXEC, 0, 0, 0);
+    if (file < 0)
+        return false;
+    Elf64_Shdr section = {0};
+    bool found = find_eh_frame(file, &section);
+    sr_syscall(SYS_close, file, 0, 0, 0, 0, 0);
+    if (!found)
+        return false;
+
+    *cfi = (struct sr_cfi){.frames = bytes_from(image, image->bias + section.sh_addr)};
+    if (cfi->frames.size > section.sh_size)
+        cfi->frames.size = section.sh_size;
+    size_t count = sr_cfi_count(cfi);
+    long entries = sr_syscall(SYS_mmap, 0, (long)(count * sizeof *cfi->index),
+                              PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (entries > 0)
+        sr_cfi_build_index(cfi, (struct sr_index_entry *)entries, count);
+    return true;
+}

@@ -1,0 +1,37 @@
+/* An ELF file as it is loaded in this process. */
+#ifndef STACKREEL_RECORDER_UNWIND_IMAGE_H
+#define STACKREEL_RECORDER_UNWIND_IMAGE_H
+
+#include <elf.h>
+
+#include "recorder/unwind/cfi.h"
+#include "recorder/unwind/readable.h"
+
+struct sr_image {
+    struct sr_range range;
+    uint64_t bias;
+    uint64_t entry;
+    const Elf64_Phdr *segments;
+    size_t segment_count;
+    const Elf64_Phdr *frame_header; /* NULL if there is no .eh_frame_hdr */
+    struct cursor build_id;         /* empty if there is none */
+};
+
+/* The page at `header` must be readable. False if it holds no ELF header with its segments. */
+bool sr_image_from_header(uint64_t header, struct sr_image *image);
+void sr_image_from_segments(const Elf64_Phdr *segments, size_t count, uint64_t bias,
+                            struct sr_image *image);
+
+/* Differs between any two images that may follow each other at one address. */
+uint64_t sr_image_identity(const struct sr_image *image, const char *name, uint64_t seed);
+
+bool sr_image_cfi(const struct sr_image *image, struct sr_cfi *cfi);
+
+/* For an image with no .eh_frame_hdr, as `gcc -static` makes: finds .eh_frame through the file's
+ * section table, and indexes it in memory that is never released. */
+bool sr_image_cfi_from_file(const struct sr_image *image, const char *path, struct sr_cfi *cfi);
+
+/* Empty if the notes hold no GNU build id. */
+struct cursor sr_find_build_id(struct cursor notes, uint64_t alignment);
+
+#endif

@@ -1,0 +1,192 @@
+#include "recorder/unwind/modules.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "format/table.h"
+#include "recorder/unwind/startup.h"
+#include "recorder/unwind/x86_64/syscall.h"
+
+enum {
+    ANNOUNCED_SETS = 256,
+    ANNOUNCED_WAYS = 8
+};
+
+/* A cache: an entry that is lost or torn by a race costs one more announcement. */
+struct announced {
+    _Atomic uint64_t start, end, identity;
+    _Atomic bool is_permanent;
+};
+
+static struct announced announced[ANNOUNCED_SETS][ANNOUNCED_WAYS];
+static bool (*_Atomic announcer)(const struct reel_module *module);
+
+/* Never 0, and its low byte counts recordings. */
+_Atomic uint64_t sr_recording_stamp = 0x6a09e667f3bcc901u;
+
+void sr_modules_restart(bool (*announce)(const struct reel_module *module))
+{
+    sr_startup_survey();
+    announcer = announce;
+    sr_recording_stamp += 0x9e3779b97f4a7c01u;
+}
+
+static struct announced *set_of(uint64_t start)
+{
+    return announced[reel_hash_word(start) % ANNOUNCED_SETS];
+}
+
+static struct announced *find_announced(uint64_t start)
+{
+    struct announced *set = set_of(start);
+    for (unsigned way = 0; way < ANNOUNCED_WAYS; way++)
+        if (set[way].start == start)
+            return &set[way];
+    return NULL;
+}
+
+static void remember(struct sr_range range, uint64_t identity, bool is_permanent)
+{
+    struct announced *set = set_of(range.start), *entry = find_announced(range.start);
+    for (unsigned way = 0; way < ANNOUNCED_WAYS && !entry; way++)
+        if (!set[way].identity)
+            entry = &set[way];
+    if (!entry)
+        entry = &set[identity % ANNOUNCED_WAYS];
+    entry->identity = 0;
+    entry->start = range.start;
+    entry->end = range.end;
+    entry->is_permanent = is_permanent;
+    entry->identity = identity;
+}
+
+/* A module that was displaced must be announced again if it comes back. */
+static void forget_displaced(struct sr_range range)
+{
+    for (unsigned set = 0; set < ANNOUNCED_SETS; set++) {
+        for (unsigned way = 0; way < ANNOUNCED_WAYS; way++) {
+            struct announced *entry = &announced[set][way];
+            if (entry->start < range.end && range.start < entry->end)
+                entry->identity = 0;
+        }
+    }
+}
+
+static const char *path_of(const struct sr_module *module, struct sr_path *scratch)
+{
+    if (module->flags & REEL_MODULE_MAIN)
+        return sr_startup.program_path.text;
+    if (module->flags & REEL_MODULE_VDSO)
+        return "[vdso]";
+    if (module->name[0] == '/' && strncmp(module->name, "/proc/", 6) != 0)
+        return module->name;
+    sr_path_find(&module->image, module->name, scratch);
+    return scratch->text;
+}
+
+static void identify_by_file(struct reel_module *announcement)
+{
+    struct stat status = {0};
+    if (sr_syscall(SYS_newfstatat, AT_FDCWD, (long)announcement->path, (long)&status, 0, 0, 0) < 0)
+        return;
+    announcement->file_size = (uint64_t)status.st_size;
+    announcement->file_mtime_ns =
+        (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
+}
+
+static bool announce(struct sr_modules *modules, const struct sr_module *module)
+{
+    const struct sr_image *image = &module->image;
+    struct reel_module *announcement = &modules->announcement;
+    *announcement = (struct reel_module){.start = image->range.start,
+                                         .end = image->range.end,
+                                         .bias = image->bias,
+                                         .flags = module->flags,
+                                         .build_id_size = (uint32_t)cursor_left(&image->build_id),
+                                         .path = path_of(module, &modules->path)};
+    memcpy(announcement->build_id, image->build_id.at, announcement->build_id_size);
+    if (!announcement->build_id_size && !(module->flags & REEL_MODULE_VDSO))
+        identify_by_file(announcement);
+    bool (*listener)(const struct reel_module *) = announcer;
+    return !listener || listener(announcement);
+}
+
+static uint64_t stamp_of(struct sr_modules *modules, const struct sr_module *module,
+                         const struct link_map *library)
+{
+    struct sr_range range = module->image.range;
+    uint64_t identity = sr_image_identity(&module->image, module->name, modules->stamp) | 1;
+    const struct announced *entry = find_announced(range.start);
+    if (entry && entry->identity == identity) {
+        bool is_permanent = entry->is_permanent;
+        if (entry->identity == identity)
+            return is_permanent ? modules->stamp : identity;
+    }
+
+    bool is_permanent = !library || sr_startup_includes(library);
+    if (!is_permanent)
+        forget_displaced(range);
+    if (!announce(modules, module))
+        return 0;
+    remember(range, identity, is_permanent);
+    return is_permanent ? modules->stamp : identity;
+}
+
+static bool read_header(uint64_t header, bool wary, struct sr_image *image)
+{
+    bool seen_before = !wary && header && find_announced(header);
+    return (seen_before || sr_is_readable(header, SR_PAGE_SIZE)) &&
+           sr_image_from_header(header, image);
+}
+
+static const struct link_map *find_library(uint64_t address, bool wary, struct sr_module *module)
+{
+    struct dl_find_object found;
+    if (_dl_find_object((void *)address, &found) != 0 || !found.dlfo_link_map)
+        return NULL;
+    /* Of a library with gaps, glibc may give only the segment. */
+    const struct link_map *library = found.dlfo_link_map;
+    if (!read_header((uint64_t)found.dlfo_map_start, wary, &module->image) &&
+        !(sr_startup_includes(library) && read_header(library->l_addr, wary, &module->image)))
+        return NULL;
+    module->name = library->l_name;
+    module->flags = library == sr_startup.recorder ? REEL_MODULE_RECORDER : 0;
+    return sr_range_has(module->image.range, address) ? library : NULL;
+}
+
+const struct sr_module *sr_modules_find(struct sr_modules *modules, uint64_t address)
+{
+    for (unsigned i = 0; i < modules->count; i++)
+        if (sr_range_has(modules->met[i].image.range, address))
+            return &modules->met[i];
+
+    if (modules->count == SR_WALK_MODULES)
+        modules->count--;
+    struct sr_module *module = &modules->met[modules->count];
+    const struct link_map *library = NULL;
+    if (sr_range_has(sr_startup.program.range, address))
+        *module = (struct sr_module){sr_startup.program, "", REEL_MODULE_MAIN, 0};
+    else if (sr_range_has(sr_startup.vdso.range, address))
+        *module = (struct sr_module){sr_startup.vdso, "", REEL_MODULE_VDSO, 0};
+    else if (!(library = find_library(address, modules->wary, module)))
+        return NULL;
+    module->stamp = stamp_of(modules, module, library);
+    modules->count++;
+    return module;
+}
+
+bool sr_module_cfi(const struct sr_module *module, struct sr_cfi *cfi)
+{
+    if (!(module->flags & REEL_MODULE_MAIN))
+        return sr_image_cfi(&module->image, cfi);
+    *cfi = sr_startup.program_cfi;
+    return sr_startup.program_has_cfi;
+}
+
+uint64_t sr_module_entry(const struct sr_module *module)
+{
+    bool starts =
+        (module->flags & REEL_MODULE_MAIN) || module->image.bias == sr_startup.loader_bias;
+    return starts ? module->image.entry : 0;
+}

@@ -1,0 +1,195 @@
+/* The quick walk follows only the PC and the stack and frame pointers, by packed rules.
+ *
+ * Each step waits for two loads in turn: the return address, then its rule. But a walk is decided
+ * by where it starts and by the words that it reads, so if the words that the previous walk read
+ * are unchanged, so is the result. Those loads do not depend on each other, and overlap. */
+#include "recorder/unwind/rules.h"
+#include "recorder/unwind/walker.h"
+
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+
+struct stamped_rule {
+    uint64_t rule, stamp;
+};
+
+static __attribute__((noinline, cold)) struct stamped_rule find_rule(struct sr_walker *walker,
+                                                                     uint64_t pc)
+{
+    uint64_t recording = walker->modules.stamp, rule = sr_rule_find(pc, recording);
+    if (rule)
+        return (struct stamped_rule){rule, recording};
+    const struct sr_module *module = sr_modules_find(&walker->modules, pc - 1);
+    if (!module || !module->stamp)
+        return (struct stamped_rule){SR_RULE_NEEDS_ROW, recording};
+
+    rule = sr_rule_find(pc, module->stamp);
+    if (!rule) {
+        rule = sr_walker_find_row(walker, module, pc, false) ? sr_rule_pack(&walker->row)
+                                                             : SR_RULE_NEEDS_ROW;
+        sr_rule_store(pc, rule, module->stamp, recording);
+    }
+    return (struct stamped_rule){rule, module->stamp};
+}
+
+/* Of `count` frames whose return addresses are unchanged, how many would take the same step? */
+static uint32_t check_further(struct sr_walker *walker, uint32_t count)
+{
+    const struct sr_memo *memo = &walker->memo;
+    uint64_t recording = memo->stamp, checked = recording;
+    for (uint32_t i = 0; i < count; i++) {
+        const struct sr_memo_frame *frame = &memo->frames[i];
+        if (frame->bp && sr_load(frame->bp_address) != frame->bp)
+            return i;
+        if (unlikely(frame->stamp != recording && frame->stamp != checked)) {
+            const struct sr_module *module = sr_modules_find(&walker->modules, frame->pc - 1);
+            if (!module || module->stamp != frame->stamp)
+                return i;
+            checked = frame->stamp;
+        }
+    }
+    return count;
+}
+
+/* Copies out the frames that this walk shares with the previous one, and returns their number. */
+static uint32_t replay(struct sr_walker *walker, uint64_t pc, uint64_t sp, uint64_t *out,
+                       uint32_t room)
+{
+    const struct sr_memo *memo = &walker->memo;
+    uint32_t count = memo->count < room ? memo->count : room;
+    if (count == 0 || memo->frames[0].pc != pc || memo->frames[0].sp != sp ||
+        memo->stamp != walker->modules.stamp)
+        return 0;
+    out[0] = pc;
+    size_t same = 1;
+#pragma GCC unroll 4
+    for (; same < count; same++) {
+        uint64_t found = sr_load(memo->frames[same].sp - 8);
+        if (found != memo->frames[same].pc)
+            break;
+        out[same] = found;
+    }
+    return memo->needs_more_checks ? check_further(walker, (uint32_t)same) : (uint32_t)same;
+}
+
+/* A frame and the memory around it. */
+struct chase {
+    uint64_t pc, sp, bp_address;
+    uint64_t readable_end;
+    uint64_t *out;
+    uint64_t last_rule;
+};
+
+/* Steps until `out` reaches `out_end` or a frame needs more than its rule. */
+static inline __attribute__((always_inline)) void chase_frames(struct sr_walker *walker,
+                                                               struct chase *chase,
+                                                               const uint64_t *out_end,
+                                                               struct sr_memo_frame *noted)
+{
+    uint64_t pc = chase->pc, sp = chase->sp, bp_address = chase->bp_address, *out = chase->out;
+    uint64_t recording = walker->modules.stamp, checked = recording;
+    for (; out < out_end; out++) {
+        uint64_t stamp, rule = sr_rule_at(sr_rule_home(pc), pc, &stamp);
+        if (unlikely(stamp != recording && stamp != checked)) {
+            struct stamped_rule found = find_rule(walker, pc);
+            rule = found.rule;
+            stamp = found.stamp;
+            if (stamp != recording) {
+                checked = stamp;
+                walker->memo.needs_more_checks = true;
+            }
+        }
+
+        uint64_t bp = 0, cfa = sp + sr_rule_cfa_offset(rule);
+        if (unlikely(rule & (SR_RULE_FROM_BP | SR_RULE_ROOT | SR_RULE_NEEDS_ROW))) {
+            chase->last_rule = rule;
+            if (!(rule & SR_RULE_FROM_BP))
+                break;
+            bp = sr_load(bp_address);
+            cfa = bp + sr_rule_cfa_offset(rule);
+            if (bp < sp || bp % 8 != 0 || cfa < bp)
+                break;
+            walker->memo.needs_more_checks = true;
+        }
+        if (unlikely(cfa > chase->readable_end)) {
+            chase->readable_end = sr_readable_end(&walker->readable, sp, cfa);
+            if (cfa > chase->readable_end)
+                break;
+        }
+
+        if (noted)
+            *noted++ = (struct sr_memo_frame){pc, sp, bp_address, bp, stamp};
+        *out = pc;
+        bp_address = sr_rule_bp_distance(rule) ? cfa - sr_rule_bp_distance(rule) : bp_address;
+        sp = cfa;
+        pc = sr_load(cfa - 8);
+    }
+    chase->pc = pc;
+    chase->sp = sp;
+    chase->bp_address = bp_address;
+    chase->out = out;
+}
+
+/* Replays what it can of the previous walk, and goes on from there as far as the memo has room. */
+static void chase_with_memo(struct sr_walker *walker, struct chase *chase, uint32_t room)
+{
+    struct sr_memo *memo = &walker->memo;
+    uint64_t *first = chase->out;
+    uint32_t same = replay(walker, chase->pc, chase->sp, first, room);
+    if (same) {
+        chase->sp = memo->frames[same].sp;
+        chase->bp_address = memo->frames[same].bp_address;
+        chase->pc = sr_load(chase->sp - 8);
+        chase->out += same;
+    } else {
+        memo->needs_more_checks = false;
+        memo->stamp = walker->modules.stamp;
+    }
+    /* A signal handler may jump out of this walk and leave the memo half written. */
+    memo->count = 0;
+    atomic_signal_fence(memory_order_seq_cst);
+    chase_frames(walker, chase, first + (room < SR_MEMO_FRAMES ? room : SR_MEMO_FRAMES),
+                 &memo->frames[same]);
+    uint32_t count = (uint32_t)(chase->out - first);
+    memo->frames[count].sp = chase->sp;
+    memo->frames[count].bp_address = chase->bp_address;
+    atomic_signal_fence(memory_order_seq_cst);
+    memo->count = count;
+}
+
+bool sr_walk_quickly(struct sr_walker *walker, struct sr_trace *trace)
+{
+    struct sr_registers *registers = &walker->position.registers;
+    struct sr_readable *readable = &walker->readable;
+    uint64_t sp = registers->value[SR_SP], *first = trace->frames + trace->depth;
+    if (sp % 8 != 0)
+        return false;
+    walker->memo.first_bp = registers->value[SR_BP];
+    struct chase chase = {.pc = registers->value[SR_PC],
+                          .sp = sp,
+                          .bp_address = (uint64_t)&walker->memo.first_bp,
+                          .readable_end = sr_range_has(readable->own, sp)
+                                              ? readable->own.end
+                                              : sr_readable_end(readable, sp, sp),
+                          .out = first};
+
+    /* Only on the thread's own stack are the previous walk's words sure to be readable. */
+    bool uses_memo = sr_range_has(readable->own, sp);
+    if (uses_memo)
+        chase_with_memo(walker, &chase, trace->capacity - trace->depth);
+    if (!uses_memo || chase.out - first == SR_MEMO_FRAMES)
+        chase_frames(walker, &chase, trace->frames + trace->capacity, NULL);
+
+    trace->depth = (uint32_t)(chase.out - trace->frames);
+    if (chase.last_rule & SR_RULE_ROOT) {
+        trace->frames[trace->depth++] =
+            chase.pc | (chase.last_rule & SR_RULE_TRAMPOLINE ? SR_FRAME_EXACT : 0);
+        return true;
+    }
+    if (chase.out != first) {
+        registers->value[SR_PC] = chase.pc;
+        registers->value[SR_SP] = chase.sp;
+        registers->value[SR_BP] = sr_load(chase.bp_address);
+        registers->known = SR_WALK_REGISTERS;
+    }
+    return false;
+}

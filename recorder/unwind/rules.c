@@ -1,0 +1,59 @@
+#include "recorder/unwind/rules.h"
+
+enum {
+    RECORDING_SHIFT = 56
+};
+
+_Alignas(64) struct sr_rule_entry sr_rule_cache[1 << SR_RULE_CACHE_BITS];
+
+uint64_t sr_rule_pack(const struct sr_row *row)
+{
+    if (sr_row_is_root(row))
+        return SR_RULE_ROOT | (row->is_trampoline ? SR_RULE_TRAMPOLINE : 0);
+
+    struct sr_location pc = row->saved[SR_PC], bp = row->saved[SR_BP];
+    bool from_bp = row->cfa.value == SR_BP;
+    if (row->interrupts || row->cfa.where != SR_IN_REGISTER ||
+        (!from_bp && row->cfa.value != SR_SP) || row->cfa_offset < 8 || row->cfa_offset % 8 != 0 ||
+        pc.where != SR_AT_OFFSET || pc.value != -8 || row->saved[SR_SP].where != SR_UNCHANGED)
+        return SR_RULE_NEEDS_ROW;
+
+    uint64_t rule = (uint64_t)row->cfa_offset | (from_bp ? SR_RULE_FROM_BP : 0);
+    if (bp.where == SR_UNCHANGED)
+        return rule;
+    if (bp.where != SR_AT_OFFSET || bp.value >= 0 || bp.value < -UINT16_MAX || bp.value % 8 != 0 ||
+        -bp.value > row->cfa_offset)
+        return SR_RULE_NEEDS_ROW;
+    return rule | (uint64_t)-bp.value << 32;
+}
+
+uint64_t sr_rule_find(uint64_t pc, uint64_t stamp)
+{
+    for (size_t way = 0; way < SR_RULE_WAYS; way++) {
+        uint64_t found, rule = sr_rule_at(sr_rule_home(pc) ^ way, pc, &found);
+        if (found == stamp)
+            return rule;
+    }
+    return 0;
+}
+
+static size_t choose_slot(uint64_t pc, uint8_t recording)
+{
+    static _Atomic unsigned evictions;
+    for (size_t way = 0; way < SR_RULE_WAYS; way++) {
+        size_t slot = sr_rule_home(pc) ^ way;
+        uint64_t rule = atomic_load_explicit(&sr_rule_cache[slot].rule, memory_order_relaxed);
+        if (!rule || rule >> RECORDING_SHIFT != recording)
+            return slot;
+    }
+    return sr_rule_home(pc) ^ evictions++ % SR_RULE_WAYS;
+}
+
+void sr_rule_store(uint64_t pc, uint64_t rule, uint64_t stamp, uint64_t recording_stamp)
+{
+    struct sr_rule_entry *entry = &sr_rule_cache[choose_slot(pc, (uint8_t)recording_stamp)];
+    rule |= recording_stamp << RECORDING_SHIFT;
+    atomic_store_explicit(&entry->rule, rule, memory_order_relaxed);
+    /* Whoever finds the rule relies on its module having been announced. */
+    atomic_store_explicit(&entry->seal, sr_rule_seal(pc, rule, stamp), memory_order_release);
+}

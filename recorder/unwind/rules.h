@@ -1,0 +1,72 @@
+/* Rows packed into one word, and the cache of them that all threads share.
+ *
+ * A rule belongs to a return address, and covers the usual frame: its CFA is the stack or frame
+ * pointer plus a constant, the return address lies just below that, and the frame pointer is either
+ * unchanged or saved in the frame.
+ *
+ * An entry is two words, read and written without a lock: the rule, and a seal that is the XOR of
+ * the address, a hash of the rule and the module's stamp. An entry that is torn by a race or a
+ * fork, or is another address's, unseals to no stamp in use. */
+#ifndef STACKREEL_RECORDER_UNWIND_RULES_H
+#define STACKREEL_RECORDER_UNWIND_RULES_H
+
+#include <stdatomic.h>
+
+#include "recorder/unwind/row.h"
+
+/* Bits 0-31: the CFA's offset. 32-47: how far below the CFA the frame pointer is saved, or 0.
+ * 48-55: these flags. 56-63: the low byte of the recording's stamp. */
+#define SR_RULE_FROM_BP (UINT64_C(1) << 48)
+#define SR_RULE_ROOT (UINT64_C(1) << 49)
+#define SR_RULE_TRAMPOLINE (UINT64_C(1) << 50)
+#define SR_RULE_NEEDS_ROW (UINT64_C(1) << 51)
+
+enum {
+    SR_RULE_CACHE_BITS = 15,
+    SR_RULE_WAYS = 4
+};
+
+struct sr_rule_entry {
+    _Atomic uint64_t rule, seal;
+};
+
+extern struct sr_rule_entry sr_rule_cache[1 << SR_RULE_CACHE_BITS]
+    __attribute__((visibility("hidden")));
+
+static inline uint64_t sr_rule_cfa_offset(uint64_t rule)
+{
+    return (uint32_t)rule;
+}
+
+static inline uint64_t sr_rule_bp_distance(uint64_t rule)
+{
+    return (uint16_t)(rule >> 32);
+}
+
+/* Where an address's rule is unless another took the place first. */
+static inline size_t sr_rule_home(uint64_t pc)
+{
+    return (uint32_t)pc * 0x9e3779b1u >> (32 - SR_RULE_CACHE_BITS);
+}
+
+static inline uint64_t sr_rule_seal(uint64_t pc, uint64_t rule, uint64_t stamp)
+{
+    return pc ^ __builtin_bswap64(rule * 0xbf58476d1ce4e5b9u) ^ stamp;
+}
+
+/* The rule in a slot. It is the one for `pc` only if `stamp` turns out to be that of its module. */
+static inline uint64_t sr_rule_at(size_t slot, uint64_t pc, uint64_t *stamp)
+{
+    uint64_t rule = atomic_load_explicit(&sr_rule_cache[slot].rule, memory_order_relaxed);
+    uint64_t seal = atomic_load_explicit(&sr_rule_cache[slot].seal, memory_order_acquire);
+    *stamp = sr_rule_seal(pc, rule, seal);
+    return rule;
+}
+
+uint64_t sr_rule_pack(const struct sr_row *row);
+
+/* 0 if it is not cached. */
+uint64_t sr_rule_find(uint64_t pc, uint64_t stamp);
+void sr_rule_store(uint64_t pc, uint64_t rule, uint64_t stamp, uint64_t recording_stamp);
+
+#endif

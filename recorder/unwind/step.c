@@ -1,0 +1,166 @@
+#include "recorder/unwind/step.h"
+
+#include "recorder/unwind/expression.h"
+#include "recorder/unwind/x86_64/code.h"
+
+enum {
+    MAX_SWITCHES = 256,
+    LARGE_FRAME = 64 << 10, /* a longer step, or one downward, may have left the stack */
+    MAX_GUESSED_FRAME = 1 << 20,
+    ENTRY_CODE_SIZE = 128, /* of _start, in a program or the loader */
+    ADDRESS_BITS = 56,
+};
+
+bool sr_find_row(const struct sr_cfi *cfi, uint64_t bias, uint64_t pc, bool exact,
+                 const struct sr_memory *memory, struct sr_cfi_scratch *scratch, struct sr_row *row)
+{
+    uint64_t address = pc - !exact - bias;
+    struct sr_fde fde;
+    bool found = cfi && sr_cfi_find(cfi, address, &fde);
+    /* The byte before a trampoline may be the last of an unrelated function. */
+    if ((!found || fde.end == pc - bias) && sr_code_trampoline_row(memory, pc, row))
+        return true;
+    return found && sr_cfi_row(cfi, &fde, address, scratch, row);
+}
+
+static bool find_cfa(const struct sr_registers *registers, const struct sr_row *row,
+                     const struct sr_memory *memory, uint64_t *cfa)
+{
+    if (row->cfa.where == SR_IS_EXPRESSION)
+        return sr_evaluate(row, row->cfa.value, registers, memory, NULL, cfa);
+    if (!sr_register_is_known(registers, (uint64_t)row->cfa.value))
+        return false;
+    *cfa = registers->value[row->cfa.value] + (uint64_t)row->cfa_offset;
+    return true;
+}
+
+static bool copy_register(const struct sr_registers *registers, uint64_t number, uint64_t *value)
+{
+    if (!sr_register_is_known(registers, number))
+        return false;
+    *value = registers->value[number];
+    return true;
+}
+
+/* At the end of a function that realigns its stack, gcc goes on locating saved registers through a
+ * frame pointer that is the caller's again. They then seem to lie outside the frame. */
+static bool is_stale_slot(const struct sr_registers *registers, const struct sr_row *row,
+                          unsigned number, uint64_t cfa, uint64_t address)
+{
+    return !row->interrupts && row->cfa.where == SR_IN_REGISTER && number != SR_PC &&
+           number != SR_SP && (address < registers->value[SR_SP] || address >= cfa);
+}
+
+static bool recover(const struct sr_registers *registers, const struct sr_row *row, unsigned number,
+                    uint64_t cfa, const struct sr_memory *memory, uint64_t *value)
+{
+    struct sr_location location = row->saved[number];
+    uint64_t address = cfa + (uint64_t)location.value;
+    switch (location.where) {
+    case SR_UNCHANGED:
+        return number != SR_PC && copy_register(registers, number, value);
+    case SR_IN_REGISTER:
+        return copy_register(registers, (uint64_t)location.value, value);
+    case SR_IS_OFFSET:
+        *value = address;
+        return true;
+    case SR_AT_OFFSET:
+        if (sr_read(memory, address, value, sizeof *value))
+            return true;
+        /* Compilers do not say that an epilogue has popped a register, and a copied stack lacks
+         * what lies below the stack pointer. */
+        return number != SR_PC && address < registers->value[SR_SP] &&
+               copy_register(registers, number, value);
+    case SR_IS_EXPRESSION:
+        return sr_evaluate(row, location.value, registers, memory, &cfa, value);
+    case SR_AT_EXPRESSION:
+        if (!sr_evaluate(row, location.value, registers, memory, &cfa, &address))
+            return false;
+        if (is_stale_slot(registers, row, number, cfa, address))
+            return copy_register(registers, number, value);
+        return sr_read(memory, address, value, sizeof *value);
+    default:
+        return false;
+    }
+}
+
+static bool recover_caller(const struct sr_registers *registers, const struct sr_row *row,
+                           const struct sr_memory *memory, struct sr_registers *caller)
+{
+    uint64_t cfa;
+    if (!find_cfa(registers, row, memory, &cfa))
+        return false;
+    *caller = (struct sr_registers){0};
+    for (unsigned number = 0; number < SR_REGISTER_COUNT; number++)
+        if (recover(registers, row, number, cfa, memory, &caller->value[number]))
+            caller->known |= 1u << number;
+    if (row->saved[SR_SP].where == SR_UNCHANGED)
+        caller->value[SR_SP] = cfa;
+    return sr_register_is_known(caller, SR_PC) && sr_register_is_known(caller, SR_SP) &&
+           caller->value[SR_PC] >> ADDRESS_BITS == 0;
+}
+
+/* A caller's frame lies above its callee's, unless the callee has moved to another stack, as signal
+ * handlers and split stacks do. Such a move never leads back into frames already seen. */
+static bool move(struct sr_position *position, const struct sr_row *row,
+                 const struct sr_registers *caller)
+{
+    uint64_t from = position->registers.value[SR_SP], to = caller->value[SR_SP];
+    if (!row->interrupts && (to % 8 != 0 || caller->value[SR_PC] == 0))
+        return false;
+    bool holds_no_stack = to == from && position->exact && !row->interrupts; /* as in vfork */
+    if (to <= from && !holds_no_stack) {
+        if (to >= position->stack_start || position->switches == MAX_SWITCHES)
+            return false;
+        position->switches++;
+    }
+    if (row->interrupts || to - from > LARGE_FRAME)
+        position->stack_start = to;
+    position->registers = *caller;
+    position->exact = row->interrupts;
+    return true;
+}
+
+enum sr_step sr_step(struct sr_position *position, const struct sr_row *row,
+                     const struct sr_memory *memory)
+{
+    if (sr_row_is_root(row))
+        return SR_AT_ROOT;
+    struct sr_registers caller;
+    return recover_caller(&position->registers, row, memory, &caller) &&
+                   move(position, row, &caller)
+               ? SR_STEPPED
+               : SR_STUCK;
+}
+
+/* Takes a step that no table vouches for, if it leads to just after a call. */
+static bool try_row(struct sr_position *position, const struct sr_row *row,
+                    const struct sr_memory *memory, uint64_t alignment)
+{
+    uint64_t cfa, sp = position->registers.value[SR_SP];
+    struct sr_registers caller;
+    return find_cfa(&position->registers, row, memory, &cfa) && cfa > sp &&
+           cfa - sp <= MAX_GUESSED_FRAME && cfa % alignment == 0 &&
+           recover_caller(&position->registers, row, memory, &caller) &&
+           sr_code_follows_call(memory, caller.value[SR_PC]) && move(position, row, &caller);
+}
+
+enum sr_step sr_step_without_row(struct sr_position *position, bool in_module, uint64_t entry,
+                                 const struct sr_memory *memory, struct sr_row *scratch)
+{
+    uint64_t pc = position->registers.value[SR_PC];
+    if (position->exact && sr_code_starts_thread(memory, &position->registers))
+        return SR_AT_ROOT;
+    /* Reading on past a call that never returns would end with a misaligned stack. */
+    if (sr_code_row_from_exit(memory, pc, scratch) && try_row(position, scratch, memory, 16)) {
+        position->guessed |= !in_module;
+        return SR_STEPPED;
+    }
+    if (entry && pc - entry < ENTRY_CODE_SIZE)
+        return SR_AT_ROOT;
+    sr_code_frame_pointer_row(scratch);
+    if (!try_row(position, scratch, memory, 8))
+        return SR_STUCK;
+    position->guessed = true;
+    return SR_STEPPED;
+}

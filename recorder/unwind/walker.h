@@ -1,0 +1,47 @@
+/* A walker's state, shared by the quick walk (quick.c) and the full one (local.c). */
+#ifndef STACKREEL_RECORDER_UNWIND_WALKER_H
+#define STACKREEL_RECORDER_UNWIND_WALKER_H
+
+#include "recorder/unwind/local.h"
+#include "recorder/unwind/modules.h"
+#include "recorder/unwind/step.h"
+
+enum {
+    SR_MEMO_FRAMES = 192
+};
+
+/* A frame of the previous walk, with all that its step depended on. */
+struct sr_memo_frame {
+    uint64_t pc, sp;
+    uint64_t bp_address; /* where its frame pointer is kept */
+    uint64_t bp;         /* 0 unless the step used it */
+    uint64_t stamp;
+};
+
+struct sr_memo {
+    uint64_t stamp;
+    uint64_t first_bp;
+    uint32_t count;         /* the frame after these has only `sp` and `bp_address` */
+    bool needs_more_checks; /* some step used a frame pointer, or a module that can be unloaded */
+    struct sr_memo_frame frames[SR_MEMO_FRAMES + 1];
+};
+
+struct sr_walker {
+    struct sr_readable readable;
+    struct sr_position position;
+    struct sr_memory memory;
+    struct sr_memo memo;
+    struct sr_modules modules;
+    struct sr_row row;
+    struct sr_cfi_scratch scratch;
+};
+
+/* Appends frames while packed rules suffice, from a position at a return address with a known frame
+ * pointer. True at the root. Otherwise the position is that of the first frame not appended. */
+bool sr_walk_quickly(struct sr_walker *walker, struct sr_trace *trace);
+
+/* Sets walker->row. `module` may be NULL. */
+bool sr_walker_find_row(struct sr_walker *walker, const struct sr_module *module, uint64_t pc,
+                        bool exact);
+
+#endif
