@@ -1,0 +1,143 @@
+/*     # labels: {"key":"value", "other":"value"}
+ *     #   0xADDRESS   FUNCTION+0xOFFSET   FILE:LINE
+ *
+ * Go leaves out the runtime's frames at the leaf, and runtime.goexit at the root. */
+#include "analyzer/input/import/go_comments.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "analyzer/input/import/scan.h"
+
+/* `at` is behind the backslash. Escapes of unprintable code points stay as they are spelled. */
+static char unescape(char **at)
+{
+    static const char letters[] = "abfnrtv\\\"", meanings[] = "\a\b\f\n\r\t\v\\\"";
+    char *escape = *at;
+    const char *letter = *escape ? strchr(letters, *escape) : NULL;
+    if (letter) {
+        *at += 1;
+        return meanings[letter - letters];
+    }
+    if (*escape == 'x' && isxdigit((unsigned char)escape[1]) &&
+        isxdigit((unsigned char)escape[2])) {
+        char byte = (char)strtoul((char[]){escape[1], escape[2], '\0'}, NULL, 16);
+        if (byte) {
+            *at += 3;
+            return byte;
+        }
+    }
+    return '\\';
+}
+
+/* Decodes a string of Go's %q in place. */
+static const char *read_quoted(char **at)
+{
+    if (!scan_words(at, "\""))
+        return NULL;
+    char *start = *at, *out = start;
+    for (char character; (character = **at);) {
+        ++*at;
+        if (character == '"') {
+            *out = '\0';
+            return start;
+        }
+        if (character == '\\')
+            character = unescape(at);
+        *out++ = character;
+    }
+    return NULL;
+}
+
+static void read_labels(struct snapshot *snapshot, char *at)
+{
+    do {
+        const char *key = read_quoted(&at);
+        const char *value = key && scan_words(&at, ":") ? read_quoted(&at) : NULL;
+        if (!value)
+            return;
+        if (*value)
+            snapshot_add_label(snapshot, snapshot_text(snapshot, key),
+                               snapshot_text(snapshot, value));
+    } while (scan_words(&at, ","));
+}
+
+static void read_frame(struct snapshot *snapshot, struct pending_stack *stack, char *at)
+{
+    struct go_comment comment = {.line = {.function = "", .file = ""}};
+    if (!scan_hex(&at, &comment.address))
+        return;
+    char *function = scan_blanks(at), *plus = strstr(function, "+0x");
+    if (plus) {
+        uint64_t offset = 0;
+        int64_t line = 0;
+        char *file = plus + 1, *colon = strrchr(file, ':');
+        if (!colon || !scan_hex(&file, &offset))
+            return;
+        *plus = *colon++ = '\0';
+        scan_number(&colon, &line);
+        comment.entry = plus > function ? comment.address - offset : 0;
+        comment.line = (struct snapshot_line){.function = snapshot_text(snapshot, function),
+                                              .file = snapshot_text(snapshot, scan_blanks(file)),
+                                              .line = line <= UINT32_MAX ? (uint32_t)line : 0};
+    } else if (*function) {
+        return;
+    }
+    array_push(&stack->comments, comment);
+}
+
+void go_comment_read(struct snapshot *snapshot, struct pending_stack *stack, char *comment)
+{
+    if (!snapshot->samples.count)
+        return;
+    if (scan_words(&comment, "labels: {"))
+        read_labels(snapshot, comment);
+    else if (scan_words(&comment, "0x") && stack->comments.count < REEL_MAX_DEPTH)
+        read_frame(snapshot, stack, comment);
+}
+
+/* Neighbours with one entry are in one machine function, which has the name of the outermost. */
+static void mark_inlined(struct go_comment *comments, size_t count)
+{
+    const struct go_comment *outermost = NULL;
+    for (size_t i = count; i--;) {
+        if (!outermost || !comments[i].entry || comments[i].entry != outermost->entry)
+            outermost = &comments[i];
+        comments[i].line.inlined = comments[i].line.function != outermost->line.function;
+    }
+}
+
+static bool names_pc(const struct go_comment *comment, uint64_t pc)
+{
+    return pc - comment->address <= 1;
+}
+
+/* Comments and PCs are paired from the root, because it is the leaf end that Go leaves out. */
+void pending_stack_finish(struct snapshot *snapshot, struct pending_stack *stack)
+{
+    const uint64_t *pcs = stack->pcs.items;
+    struct go_comment *comments = stack->comments.items;
+    size_t depth = stack->pcs.count, left = stack->comments.count;
+    mark_inlined(comments, left);
+    for (size_t i = 0; i < depth; i++)
+        snapshot_add_frame(snapshot, 0);
+
+    for (size_t i = depth; i--;) {
+        struct go_comment found = {.line = {.function = "", .file = ""}};
+        if (left && i && i == depth - 1 && !names_pc(&comments[left - 1], pcs[i]) &&
+            names_pc(&comments[left - 1], pcs[i - 1])) {
+            found.line.function = snapshot_text(snapshot, "runtime.goexit");
+            found.line.file = snapshot_text(snapshot, "");
+        } else {
+            while (left && !names_pc(&comments[left - 1], pcs[i]))
+                left--; /* an inlined frame that has no PC of its own */
+            if (left)
+                found = comments[--left];
+        }
+        struct snapshot_location location = {
+            .address = pcs[i], .entry = found.entry, .line_count = *found.line.function != '\0'};
+        snapshot->frames.items[snapshot_last_sample(snapshot)->first_frame + i] =
+            snapshot_add_location(snapshot, location, &found.line);
+    }
+    stack->pcs.count = stack->comments.count = 0;
+}

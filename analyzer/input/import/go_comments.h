@@ -1,0 +1,25 @@
+/* The comments below a record of Go's text, which give its labels and name most of its frames. */
+#ifndef STACKREEL_ANALYZER_INPUT_IMPORT_GO_COMMENTS_H
+#define STACKREEL_ANALYZER_INPUT_IMPORT_GO_COMMENTS_H
+
+#include "analyzer/input/import/snapshot.h"
+
+struct go_comment {
+    uint64_t address; /* the PC minus one */
+    uint64_t entry;
+    struct snapshot_line line;
+};
+
+/* The stack of the newest sample, while its comments are still being read. */
+struct pending_stack {
+    REEL_ARRAY(uint64_t) pcs;
+    REEL_ARRAY(struct go_comment) comments;
+};
+
+/* Takes what follows the "#". A comment of any other form means nothing. */
+void go_comment_read(struct snapshot *snapshot, struct pending_stack *stack, char *comment);
+
+/* Gives the newest sample its frames, named where a comment fits, and empties the pending stack. */
+void pending_stack_finish(struct snapshot *snapshot, struct pending_stack *stack);
+
+#endif

@@ -1,0 +1,17 @@
+/* Brings another tool's profile through the five steps into the store. */
+#ifndef STACKREEL_ANALYZER_INPUT_IMPORT_IMPORT_H
+#define STACKREEL_ANALYZER_INPUT_IMPORT_IMPORT_H
+
+#include "analyzer/store/store.h"
+
+struct import_options {
+    const struct search_paths *paths; /* the resolver's, with --binary */
+    const char *base;                 /* --base, or NULL */
+    FILE *explain;                    /* for --explain, or NULL */
+};
+
+/* Recognises the format by content, gzipped or not. The path may be a pipe, or "-". */
+bool import_file(const char *path, const struct import_options *options, struct store *store,
+                 struct resolver *resolver, struct reel_error *error);
+
+#endif

@@ -1,0 +1,221 @@
+#include "analyzer/input/import/layout.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "analyzer/input/import/evidence.h"
+
+struct placer {
+    const char *name;
+    struct snapshot *snapshot;
+    const struct search_paths *paths;
+    struct layout *layout;
+    struct reel_error *error;
+};
+
+static bool wrong_binary(const struct placer *placer, const char *why, const char *function)
+{
+    return reel_fail(placer->error, EINVAL, "%s is not the build that %s was taken from: %s%s",
+                     placer->paths->binary, placer->name, why, function);
+}
+
+/* Go's own build ids are not hexadecimal, and are left out. */
+static void set_build_id(struct reel_module *module, const char *text)
+{
+    size_t digits = strspn(text, "0123456789abcdefABCDEF");
+    if (text[digits] || digits % 2 || digits / 2 > REEL_MAX_BUILD_ID)
+        return;
+    for (; *text; text += 2)
+        module->build_id[module->build_id_size++] =
+            (uint8_t)strtoul((char[]){text[0], text[1], '\0'}, NULL, 16);
+}
+
+static bool is_library(const char *path)
+{
+    const char *suffix = strstr(basename(path), ".so");
+    return *path == '[' || (suffix && strchr(". ", suffix[strlen(".so")]));
+}
+
+/* The mapping with the name of --binary, or else the executable's. */
+static const struct snapshot_mapping *find_main(const struct placer *placer)
+{
+    const struct snapshot *snapshot = placer->snapshot;
+    const struct snapshot_mapping *first = NULL;
+    for (size_t i = 0; i < snapshot->mappings.count; i++) {
+        const struct snapshot_mapping *mapping = &snapshot->mappings.items[i];
+        if (placer->paths->binary &&
+            strcmp(basename(mapping->path), basename(placer->paths->binary)) == 0)
+            return mapping;
+        if (!first && !is_library(mapping->path))
+            first = mapping;
+    }
+    return first;
+}
+
+static bool open_module(const struct placer *placer, const struct reel_module *module,
+                        struct code_file *file)
+{
+    const struct search_paths *paths = placer->paths;
+    if (paths->binary && (module->flags & REEL_MODULE_MAIN))
+        return code_file_open(paths->binary, file);
+    char *path = must_format("%s%s", paths->sysroot ? paths->sysroot : "", module->path);
+    bool opened = code_file_open(path, file);
+    free(path);
+    return opened;
+}
+
+/* Without a build id, only the code can tell whether the file at hand is the one that ran. */
+static bool check_module(const struct placer *placer, struct reel_module *module)
+{
+    struct layout *layout = placer->layout;
+    struct code_file file;
+    if (!open_module(placer, module, &file))
+        return true;
+    uint32_t mapping = (uint32_t)(module - layout->modules) + 1;
+    bool fits = calls_fit(&file, placer->snapshot, mapping, module->bias);
+    if (module == layout->main)
+        layout->main_has_dwarf = fits && file.has_dwarf;
+    code_file_close(&file);
+    if (fits)
+        return true;
+    if (placer->paths->binary && (module->flags & REEL_MODULE_MAIN))
+        return wrong_binary(placer, "the profile's return addresses do not follow its calls", "");
+    module->file_size = 1; /* no binary has this size, so the resolver takes it as rebuilt */
+    module->bias = module->start - placer->snapshot->mappings.items[mapping - 1].file_offset;
+    return true;
+}
+
+/* Only a binary with addresses to look up is opened. */
+static bool *find_needed(const struct snapshot *snapshot)
+{
+    bool *needed = must_alloc(snapshot->mappings.count + 1, sizeof *needed);
+    for (size_t i = 0; i < snapshot->locations.count; i++) {
+        const struct snapshot_location *location = &snapshot->locations.items[i];
+        needed[location->mapping] |= !location->line_count || snapshot->source == SOURCE_GO;
+    }
+    return needed;
+}
+
+static bool place_mappings(const struct placer *placer)
+{
+    const struct snapshot *snapshot = placer->snapshot;
+    const struct snapshot_mapping *main = find_main(placer);
+    bool *needed = find_needed(snapshot), ok = true;
+    for (size_t i = 0; ok && i < snapshot->mappings.count; i++) {
+        const struct snapshot_mapping *mapping = &snapshot->mappings.items[i];
+        struct reel_module *module = &placer->layout->modules[i];
+        bool is_main = main && mapping->path == main->path;
+        *module = (struct reel_module){.start = mapping->start,
+                                       .end = mapping->end,
+                                       .bias = mapping->start - mapping->file_offset,
+                                       .flags = is_main ? REEL_MODULE_MAIN : 0,
+                                       .path = *mapping->path ? mapping->path : NULL};
+        if (mapping == main) {
+            module->path = module->path ? module->path : placer->paths->binary;
+            placer->layout->main = module->path ? module : NULL;
+        }
+        set_build_id(module, mapping->build_id);
+        if (!module->path || !needed[i + 1])
+            continue;
+        if (!*mapping->path && !mapping->start)
+            module->bias = 0; /* pprof's stand-in for a missing map: addresses are the file's own */
+        else if (inspect_mapping(placer->paths, mapping->file_offset, module))
+            ok = check_module(placer, module);
+    }
+    free(needed);
+    return ok;
+}
+
+static bool add_binary_mapping(const struct placer *placer, uint64_t bias)
+{
+    struct snapshot *snapshot = placer->snapshot;
+    struct layout *layout = placer->layout;
+    struct reel_module *module = layout->main = layout->modules;
+    *module = (struct reel_module){.start = layout->facts.start + bias,
+                                   .end = layout->facts.end + bias,
+                                   .bias = bias,
+                                   .flags = REEL_MODULE_MAIN,
+                                   .build_id_size = layout->facts.build_id_size,
+                                   .path = placer->paths->binary};
+    memcpy(module->build_id, layout->facts.build_id, sizeof module->build_id);
+    array_push(&snapshot->mappings,
+               (struct snapshot_mapping){module->start, module->end, 0, module->path, ""});
+    snapshot_assign_mappings(snapshot);
+    return check_module(placer, module);
+}
+
+static bool place_binary(const struct placer *placer)
+{
+    struct code_file file;
+    if (!code_file_open(placer->paths->binary, &file))
+        return reel_fail(placer->error, EINVAL, "cannot read %s", placer->paths->binary);
+    uint64_t bias = 0;
+    bool placed =
+        !placer->layout->facts.position_independent || find_bias(&file, placer->snapshot, &bias);
+    const char *misplaced = find_misplaced(&file, placer->snapshot, bias);
+    code_file_close(&file);
+    if (misplaced)
+        return wrong_binary(placer, "it has no function where the profile has ", misplaced);
+    return !placed || add_binary_mapping(placer, bias);
+}
+
+/* The second PC that all but a few stacks have, or NULL. */
+static const struct snapshot_location *common_second_pc(const struct snapshot *snapshot)
+{
+    const struct snapshot_location *leader = NULL;
+    size_t lead = 0; /* Boyer and Moore's majority vote */
+    for (size_t i = 0; i < snapshot->samples.count; i++) {
+        const struct snapshot_sample *sample = &snapshot->samples.items[i];
+        const struct snapshot_location *second =
+            sample->depth > 1 ? snapshot_frame(snapshot, sample, 1) : NULL;
+        if (!lead)
+            leader = second;
+        lead = second == leader ? lead + 1 : lead - 1;
+    }
+    return lead * 16 >= snapshot->samples.count * 15 ? leader : NULL;
+}
+
+/* Some builds of gperftools leave the signal's trampoline as the second PC of every stack. A shared
+ * second PC may as well be a hot function's only caller, so the code decides. Where the file is not
+ * at hand, the address must be a function's first, in the C library. */
+static uint64_t find_signal_return(const struct placer *placer)
+{
+    const struct snapshot_location *second = common_second_pc(placer->snapshot);
+    const struct reel_module *module = second ? layout_module(placer->layout, second) : NULL;
+    struct code_file file;
+    if (!module)
+        return 0;
+    if (!module->file_size && open_module(placer, module, &file)) {
+        bool found = is_signal_return(&file, second->address - module->bias);
+        code_file_close(&file);
+        return found ? second->address : 0;
+    }
+    const char *name = basename(module->path);
+    bool in_libc = strstr(name, "libpthread") || strstr(name, "libc.") || strstr(name, "libc-");
+    return in_libc && second->address % 16 == 0 ? second->address : 0;
+}
+
+bool layout_init(const char *name, struct snapshot *snapshot, const struct search_paths *paths,
+                 struct layout *layout, struct reel_error *error)
+{
+    *layout = (struct layout){
+        .modules = must_alloc(snapshot->mappings.count + 1, sizeof *layout->modules)};
+    struct placer placer = {name, snapshot, paths, layout, error};
+    if (paths->binary && !inspect_binary(paths->binary, &layout->facts, error))
+        return false;
+    if (!snapshot->mappings.count)
+        return !paths->binary || place_binary(&placer);
+    if (!place_mappings(&placer))
+        return false;
+    if (!paths->binary && layout->main && layout->main_has_dwarf && !paths->sysroot &&
+        !inspect_binary(layout->main->path, &layout->facts, error))
+        return false;
+    if (strcmp(snapshot->format, "gperftools-cpu") == 0)
+        layout->signal_return = find_signal_return(&placer);
+    return true;
+}
+
+void layout_deinit(struct layout *layout)
+{
+    free(layout->modules);
+}

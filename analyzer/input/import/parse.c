@@ -1,0 +1,62 @@
+#include "analyzer/input/import/parse.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* Files that people hand in by mistake, by their first bytes. */
+static const struct {
+    const char *magic;
+    const char *verdict;
+} other_files[] = {
+    {"\177ELF", "this is a program, not a profile; give it with --binary"},
+    {"PERFILE2", "perf.data cannot be imported; record with `stackreel record`"},
+    {"SQLite format 3", "this is a database, not a log or a profile"},
+    {"\x28\xb5\x2f\xfd", "zstd data cannot be read; unpack it first"},
+    {"\3757zXZ", "xz data cannot be read; unpack it first"},
+    {"PK\x03\x04", "a zip archive cannot be read; unpack it first"},
+};
+
+static bool parse_as_text(const char *name, const uint8_t *data, size_t size,
+                          struct snapshot *snapshot, struct reel_error *error)
+{
+    struct text text;
+    if (!text_init(name, data, size, &text, error))
+        return false;
+    bool ok = parse_text_profile(&text, snapshot, error);
+    text_deinit(&text);
+    return ok;
+}
+
+/* Protobuf has no magic number, and text that starts with a blank line starts as protobuf does. So
+ * the text parser looks first, and keeps the file once it has recognised a header. */
+static bool parse_any(const char *name, const uint8_t *data, size_t size, struct snapshot *snapshot,
+                      struct reel_error *error)
+{
+    if (is_gperftools_cpu(data, size))
+        return parse_gperftools_cpu(name, data, size, snapshot, error);
+    for (size_t i = 0; i < REEL_COUNT_OF(other_files); i++) {
+        size_t length = strlen(other_files[i].magic);
+        if (size >= length && memcmp(data, other_files[i].magic, length) == 0)
+            return reel_fail(error, EINVAL, "%s: %s", name, other_files[i].verdict);
+    }
+    if (parse_as_text(name, data, size, snapshot, error))
+        return true;
+    if (snapshot->format)
+        return false;
+    if (is_pprof(data, size))
+        return parse_pprof(name, data, size, snapshot, error);
+    /* Text says in which line its fault is. Binary data has no lines to speak of. */
+    if (size && memchr(data, 0, size < 64 ? size : 64) && !memchr(data, 0xfe, size < 2 ? size : 2))
+        return reel_fail(error, EINVAL, "%s: not a Stackreel log, nor a profile in a known format",
+                         name);
+    return false;
+}
+
+bool snapshot_parse(const char *name, const uint8_t *data, size_t size, struct snapshot *snapshot,
+                    struct reel_error *error)
+{
+    if (!parse_any(name, data, size, snapshot, error))
+        return false;
+    return snapshot_totals_fit(snapshot) ||
+           reel_fail(error, ERANGE, "%s: its values add up to more than the limit of 2^62", name);
+}

@@ -1,0 +1,27 @@
+/* The parsers: bytes in, a snapshot out. They touch no file and no binary.
+ * Each fills a zeroed snapshot, which the caller deinits after a failure too. */
+#ifndef STACKREEL_ANALYZER_INPUT_IMPORT_PARSE_H
+#define STACKREEL_ANALYZER_INPUT_IMPORT_PARSE_H
+
+#include "analyzer/base/text.h"
+#include "analyzer/input/import/snapshot.h"
+
+/* Recognises the format by content. `name` is for messages. */
+bool snapshot_parse(const char *name, const uint8_t *data, size_t size, struct snapshot *snapshot,
+                    struct reel_error *error);
+
+bool is_gperftools_cpu(const uint8_t *data, size_t size);
+bool parse_gperftools_cpu(const char *name, const uint8_t *data, size_t size,
+                          struct snapshot *snapshot, struct reel_error *error);
+
+bool is_pprof(const uint8_t *data, size_t size);
+bool parse_pprof(const char *name, const uint8_t *data, size_t size, struct snapshot *snapshot,
+                 struct reel_error *error);
+
+/* Heap, contention and count profiles of Go and gperftools, and jemalloc's heap_v2. */
+bool parse_text_profile(struct text *text, struct snapshot *snapshot, struct reel_error *error);
+
+/* The rest of the text is a memory map. Keeps the executable mappings. */
+bool parse_memory_map(struct text *text, struct snapshot *snapshot, struct reel_error *error);
+
+#endif

@@ -1,0 +1,122 @@
+#include "analyzer/input/import/request.h"
+
+#include <string.h>
+
+enum {
+    GO_DEPTH_LIMIT = 32,
+    GO_1_23_DEPTH_LIMIT = 128,
+};
+
+static enum pc_style style_of(const struct snapshot *snapshot, const struct layout *layout)
+{
+    if (snapshot->source != SOURCE_GO)
+        return snapshot->source == SOURCE_PPROF ? PC_ADJUSTED : PC_PHYSICAL;
+    if (layout->facts.toolchain == TOOLCHAIN_GCCGO)
+        return PC_GCCGO;
+    /* Old versions of tcmalloc wrote the header that Go has. They wrote no comments. */
+    return layout->facts.toolchain == TOOLCHAIN_GO || snapshot->lines.count ? PC_GO : PC_PHYSICAL;
+}
+
+void request_builder_init(const struct snapshot *snapshot, const struct layout *layout,
+                          struct request_builder *builder)
+{
+    *builder = (struct request_builder){
+        .snapshot = snapshot, .layout = layout, .style = style_of(snapshot, layout)};
+    uint32_t deepest = 0;
+    for (size_t i = 0; i < snapshot->samples.count; i++)
+        if (snapshot->samples.items[i].depth > deepest)
+            deepest = snapshot->samples.items[i].depth;
+    if (snapshot->source == SOURCE_GO &&
+        (deepest == GO_DEPTH_LIMIT || deepest == GO_1_23_DEPTH_LIMIT))
+        builder->cut_depth = deepest;
+}
+
+void request_builder_deinit(struct request_builder *builder)
+{
+    free(builder->frames.items);
+    free(builder->pointers.items);
+    free(builder->names.items);
+}
+
+bool is_heap_kind(const char *kind)
+{
+    return strcmp(kind, "alloc") == 0 || strcmp(kind, "inuse") == 0 || strcmp(kind, "peak") == 0;
+}
+
+static void add_location(struct request_builder *builder, const struct snapshot_location *location)
+{
+    const struct layout *layout = builder->layout;
+    struct reel_frame frame = {.pc = location->address,
+                               .module = layout_module(layout, location),
+                               .exact = location->exact};
+    /* Go's comments stand in only where there is no DWARF to read. */
+    bool look_up =
+        !location->line_count || (builder->snapshot->source == SOURCE_GO && frame.module &&
+                                  frame.module == layout->main && layout->main_has_dwarf);
+    if (look_up) {
+        array_push(&builder->frames, frame);
+        array_push(&builder->names, (struct named_frame){0});
+        builder->has_bare_address |= !frame.module;
+        return;
+    }
+    for (size_t i = 0; i < location->line_count; i++) {
+        const struct snapshot_line *line =
+            &builder->snapshot->lines.items[location->first_line + i];
+        array_push(&builder->frames, frame);
+        array_push(&builder->names,
+                   (struct named_frame){line->function, line->file, line->line, line->inlined});
+    }
+}
+
+/* The frames at the leaf that Go's comments leave out are the runtime's. A heap stack is pruned of
+ * those, which the resolver cannot do where it has no name for them. */
+static size_t hidden_runtime_frames(const struct request_builder *builder,
+                                    const struct snapshot_sample *sample, const char *kind)
+{
+    if (builder->snapshot->source != SOURCE_GO || !is_heap_kind(kind))
+        return 0;
+    for (size_t i = 0; i < sample->depth; i++) {
+        const struct snapshot_location *location = snapshot_frame(builder->snapshot, sample, i);
+        if (location->line_count)
+            return i;
+        if (builder->layout->main_has_dwarf && layout_module(builder->layout, location))
+            return i;
+    }
+    return 0;
+}
+
+static enum reel_ending ending_of(const struct request_builder *builder,
+                                  const struct snapshot_sample *sample)
+{
+    const struct snapshot *snapshot = builder->snapshot;
+    if (snapshot->source != SOURCE_GO || !sample->depth)
+        return REEL_ENDING_UNKNOWN;
+    const struct snapshot_location *last = snapshot_frame(snapshot, sample, sample->depth - 1);
+    const char *name = last->line_count ? snapshot->lines.items[last->first_line].function : "";
+    if (strcmp(name, "runtime.goexit") == 0 || strcmp(name, "runtime.main") == 0)
+        return REEL_ENDING_ROOT;
+    return sample->depth == builder->cut_depth ? REEL_ENDING_DEPTH : REEL_ENDING_UNKNOWN;
+}
+
+struct stack_request request_for(struct request_builder *builder,
+                                 const struct snapshot_sample *sample, const char *kind)
+{
+    builder->frames.count = builder->names.count = 0;
+    builder->has_bare_address = false;
+    uint64_t signal_return = builder->layout->signal_return;
+    for (size_t i = hidden_runtime_frames(builder, sample, kind); i < sample->depth; i++) {
+        const struct snapshot_location *location = snapshot_frame(builder->snapshot, sample, i);
+        if (i != 1 || !signal_return || location->address != signal_return)
+            add_location(builder, location);
+    }
+    array_reserve(&builder->pointers, builder->frames.count + 1);
+    for (size_t i = 0; i < builder->frames.count; i++)
+        builder->pointers.items[i] = &builder->frames.items[i];
+    builder->stack = (struct reel_stack){.ending = ending_of(builder, sample),
+                                         .depth = (uint32_t)builder->frames.count,
+                                         .frames = builder->pointers.items};
+    return (struct stack_request){.stack = &builder->stack,
+                                  .kind = is_heap_kind(kind) ? "alloc" : kind,
+                                  .style = builder->style,
+                                  .names = builder->names.items};
+}

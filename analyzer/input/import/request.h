@@ -1,0 +1,31 @@
+/* Puts a snapshot's stacks into the form that the resolver takes. */
+#ifndef STACKREEL_ANALYZER_INPUT_IMPORT_REQUEST_H
+#define STACKREEL_ANALYZER_INPUT_IMPORT_REQUEST_H
+
+#include "analyzer/input/import/layout.h"
+#include "analyzer/stacks/resolver.h"
+
+struct request_builder {
+    const struct snapshot *snapshot;
+    const struct layout *layout;
+    enum pc_style style;
+    uint32_t cut_depth;    /* the source's limit, if some stack has reached it; else 0 */
+    bool has_bare_address; /* of the last request: a frame has neither a name nor a module */
+
+    struct reel_stack stack;
+    REEL_ARRAY(struct reel_frame) frames;
+    REEL_ARRAY(struct reel_frame *) pointers;
+    REEL_ARRAY(struct named_frame) names;
+};
+
+void request_builder_init(const struct snapshot *snapshot, const struct layout *layout,
+                          struct request_builder *builder);
+void request_builder_deinit(struct request_builder *builder);
+
+/* The result lasts until the next call. */
+struct stack_request request_for(struct request_builder *builder,
+                                 const struct snapshot_sample *sample, const char *kind);
+
+bool is_heap_kind(const char *kind);
+
+#endif

@@ -1,0 +1,135 @@
+/* Another tool's profile in memory, whatever its format was. Amounts stay as the file gives them,
+ * because a base is subtracted before they are scaled. A zeroed snapshot is empty. */
+#ifndef STACKREEL_ANALYZER_INPUT_IMPORT_SNAPSHOT_H
+#define STACKREEL_ANALYZER_INPUT_IMPORT_SNAPSHOT_H
+
+#include "analyzer/base/memory.h"
+#include "format/model.h"
+
+enum {
+    SNAPSHOT_MAX_MEASURES = 32,
+    SNAPSHOT_MAX_MAPPINGS = 65536,
+    SNAPSHOT_MAX_LABELS = 256,     /* of one sample */
+    SNAPSHOT_MAX_FRAMES = 1 << 27, /* of all samples together */
+};
+
+enum snapshot_source {
+    SOURCE_NATIVE, /* a PC for each machine frame */
+    SOURCE_GO,     /* Go's text, with a PC for each logical frame, unless the binary is not Go */
+    SOURCE_PPROF,  /* addresses are ready to look up, and amounts are scaled */
+};
+
+enum snapshot_scaling {
+    SCALING_NONE,
+    SCALING_HEAP,   /* bytes were sampled with the mean interval `period` */
+    SCALING_CYCLES, /* values are cycles, and one event in `period` was kept */
+};
+
+/* One kind of amount that every sample has. */
+struct snapshot_measure {
+    const char *kind;
+    const char *unit;
+    bool cumulative; /* it only grows, so a base is subtracted from it */
+};
+
+struct snapshot_amount {
+    int64_t count;
+    int64_t value;
+};
+
+struct snapshot_mapping {
+    uint64_t start, end, file_offset;
+    const char *path;
+    const char *build_id; /* hexadecimal, or "" */
+};
+
+/* A frame that the file names. */
+struct snapshot_line {
+    const char *function;
+    const char *file;
+    uint32_t line;
+    bool inlined;
+};
+
+struct snapshot_location {
+    uint64_t address;
+    uint64_t entry;    /* of the machine function around it, where Go's comments say; else 0 */
+    uint64_t identity; /* a hash that is equal for the same place in another snapshot */
+    uint32_t mapping;  /* an index plus one; 0 if none */
+    uint32_t first_line, line_count; /* innermost first */
+    bool exact;                      /* an interrupted PC; otherwise a return address */
+};
+
+struct snapshot_sample {
+    uint32_t first_frame, depth;
+    uint32_t first_label, label_count;
+    int64_t size; /* of each object, where the source keeps sizes apart; else 0 */
+};
+
+struct snapshot {
+    const char *format; /* as in the `recordings` relation */
+    enum snapshot_source source;
+    enum snapshot_scaling scaling;
+    int64_t period;
+    double cycles_per_second;
+    bool period_applied; /* with SCALING_CYCLES: the source has multiplied by the period */
+    int64_t start_unix_ns, duration_ns; /* 0 if unknown */
+    uint64_t missing;                   /* counted by the header, but in no record */
+
+    struct snapshot_measure measures[SNAPSHOT_MAX_MEASURES];
+    size_t measure_count;
+    REEL_ARRAY(struct snapshot_sample) samples;
+    REEL_ARRAY(struct snapshot_amount) amounts; /* measure_count for each sample */
+    REEL_ARRAY(uint32_t) frames;                /* indexes of locations, leaf first */
+    REEL_ARRAY(struct reel_label) labels;
+    REEL_ARRAY(struct snapshot_location) locations;
+    REEL_ARRAY(struct snapshot_line) lines;
+    REEL_ARRAY(struct snapshot_mapping) mappings;
+    struct reel_table texts, location_index;
+};
+
+void snapshot_deinit(struct snapshot *snapshot);
+
+/* A copy that lasts as long as the snapshot. Equal texts give one pointer. */
+const char *snapshot_text(struct snapshot *snapshot, const char *text);
+
+void snapshot_add_measure(struct snapshot *snapshot, const char *kind, const char *unit,
+                          bool cumulative);
+
+/* Returns the index of the location with this content. The lines' texts come from snapshot_text. */
+uint32_t snapshot_add_location(struct snapshot *snapshot, struct snapshot_location location,
+                               const struct snapshot_line *lines);
+
+/* Starts a sample with zero amounts. Frames and labels go to the newest one. */
+struct snapshot_amount *snapshot_add_sample(struct snapshot *snapshot);
+void snapshot_add_frame(struct snapshot *snapshot, uint32_t location);
+void snapshot_add_label(struct snapshot *snapshot, const char *key, const char *value);
+
+static inline struct snapshot_sample *snapshot_last_sample(const struct snapshot *snapshot)
+{
+    return &snapshot->samples.items[snapshot->samples.count - 1];
+}
+
+static inline struct snapshot_amount *snapshot_amounts(const struct snapshot *snapshot,
+                                                       size_t sample)
+{
+    return &snapshot->amounts.items[sample * snapshot->measure_count];
+}
+
+static inline struct snapshot_location *snapshot_frame(const struct snapshot *snapshot,
+                                                       const struct snapshot_sample *sample,
+                                                       size_t position)
+{
+    return &snapshot->locations.items[snapshot->frames.items[sample->first_frame + position]];
+}
+
+/* Gives each location the mapping that holds its address. */
+void snapshot_assign_mappings(struct snapshot *snapshot);
+
+/* The estimate of the true amount. Both parts are truncated, as pprof truncates them. */
+struct snapshot_amount snapshot_scale(const struct snapshot *snapshot, struct snapshot_amount raw);
+
+/* False if some measure's scaled amounts add up to more than a 64-bit sum can safely hold. */
+bool snapshot_totals_fit(const struct snapshot *snapshot);
+
+#endif
