@@ -1,0 +1,87 @@
+"""CPU time against the kernel's own account."""
+
+import re
+
+from truth import AS_ROOT, AS_USER, CLOCKS, Truth, build
+
+ONLY_CPU = ("-e", "cpu")
+USERS = {"root": AS_ROOT, "ordinary": AS_USER}
+
+
+class CpuTime(Truth):
+    def each_setting(self, scenario, check):
+        denied = (*AS_USER, build("truth/deny_perf.c"))
+        settings = {name: (user, ()) for name, user in USERS.items()}
+        settings.update(denied=(denied, ()), timer=(AS_USER, CLOCKS["timer"]))
+        for name, (user, flags) in settings.items():
+            with self.subTest(name):
+                facts = self.measure_as(user, build("truth/cpu.c"), scenario,
+                                        record=ONLY_CPU + flags)
+                self.assertWithin(self.total("cpu"), facts["cpu"], 0.03)
+                self.assertGreaterEqual(self.rooted_share(), 0.99)
+                check(facts)
+
+    def rate(self):
+        return self.total("cpu", column="samples") / self.total("cpu") * 1e9
+
+    def test_user_bound(self):
+        def check(facts):
+            self.assertCpu(facts, "three_quarters")
+            self.assertCpu(facts, "one_quarter")
+
+        self.each_setting("user_bound", check)
+
+    def test_system_time_goes_to_the_call_that_spent_it(self):
+        def check(facts):
+            for function in ("long_calls", "short_calls", "one_quarter"):
+                self.assertCpu(facts, function)
+            in_read = self.value("""select sum(value) from totals join stacks using (stack_id)
+                                    where kind = 'cpu' and leaf = 'read'""")
+            self.assertWithin(in_read, facts["long_calls"] + facts["short_calls"], 0.1)
+
+        self.each_setting("syscall_bound", check)
+
+    def test_system_time_between_stretches_of_user_time(self):
+        # 500 ticks at the least give a share to within 0.023, and the margin is five times that.
+        for name, user in USERS.items():
+            with self.subTest(name):
+                facts = self.measure_as(user, build("truth/cpu.c"), "interleaved", record=ONLY_CPU)
+                truth = facts["read_zeros"] / (facts["read_zeros"] + facts["compute"])
+                self.assertAlmostEqual(self.total("cpu", "read_zeros") / self.total("cpu"), truth,
+                                       delta=0.115)
+
+    def test_the_rate_asked_for_is_reached_where_the_kernel_allows(self):
+        for name, user in USERS.items():
+            allowed = self.execute(*user, build("truth/perf_allowed.c"), status=None).returncode == 0
+            for hz in (50, 1000, 4000):
+                with self.subTest(name, hz=hz):
+                    flags = () if hz == 1000 else ("--hz", hz)
+                    self.measure_as(user, build("truth/cpu.c"), "user_bound",
+                                    record=ONLY_CPU + flags)
+                    # Timers give the kernel's tick rate, which is at least 100 Hz.
+                    self.assertGreater(self.rate(), 0.85 * (hz if allowed else min(hz, 100)))
+                    self.assertLess(self.rate(), 1.5 * hz)
+
+    def test_the_rate_achieved_is_reported(self):
+        result = self.profile(build("truth/cpu.c"), "user_bound", record=ONLY_CPU + CLOCKS["timer"])
+        rates = [int(rate) for rate in re.findall(r"(\d+) Hz", result.stderr.replace(",", ""))]
+        self.assertTrue(any(abs(rate / self.rate() - 1) < 0.1 for rate in rates), result.stderr)
+
+    def test_threads_fork_and_exec_share_one_log(self):
+        def pids(function):
+            return self.rows("""select distinct pid from events join stack_frames using (stack_id)
+                                where function = ?""", function)
+
+        def check(facts):
+            for function, pid in (("in_thread", "parent_pid"), ("in_child", "forked_pid"),
+                                  ("before_exec", "replaced_pid"), ("after_exec", "replaced_pid")):
+                self.assertCpu(facts, function)
+                self.assertEqual(pids(function), [(facts[pid],)])
+            self.assertEqual(self.value("""select count(distinct tid) from events
+                join stack_frames using (stack_id) where function = 'in_thread'"""), 2)
+            commands = self.rows("select command from processes where pid = ?",
+                                 facts["replaced_pid"])
+            self.assertCountEqual([command.split()[-1] for (command,) in commands],
+                                  ["family", "after_exec"])
+
+        self.each_setting("family", check)

@@ -1,0 +1,77 @@
+"""Hosts with many threads, and the corners of the pthread calls."""
+
+from truth import EDGE_NS, MS, Truth, build
+
+
+class Threads(Truth):
+    def scenario(self, name, **options):
+        self.host(build("hosts/threads.c"), name, **options)
+
+    def test_ticks_inside_the_hooks(self):
+        facts = self.measure(build("hosts/threads.c"), "ticks_in_hooks", timeout=60, record=(
+            "--hz", "10000", "--heap-interval", "1", "--wait-threshold", "1ns", "--lossless"))
+        self.assertWitnessed(facts)
+        self.assertEqual(facts.behaviour, ["saw count 120000"])
+        self.assertEqual(self.total("alloc", "live_in_hooks"), facts["live_in_hooks"])
+        self.assertEqual(self.total("inuse", "live_in_hooks"), 0)
+        self.assertGreater(self.total("cpu", "live_in_hooks"), 0)
+        self.assertGreater(self.rooted_share(), 0.98)
+
+    def test_sixteen_equal_threads_get_equal_shares(self):
+        def check(facts):
+            shares = dict(self.rows("""select thread, sum(value) from events
+                                       where kind = 'cpu' and thread like 'busy%' group by 1"""))
+            self.assertEqual(len(shares), 16)
+            for name, share in shares.items():
+                self.assertAlmostEqual(share, facts[name], delta=EDGE_NS, msg=name)
+            self.assertWithin(sum(shares.values()), sum(facts[name] for name in shares), 0.1)
+
+        self.scenario("sixteen_busy", check=check)
+
+    def test_thousands_of_short_threads(self):
+        def check(facts):
+            self.assertCpuAccounted(facts)
+            self.assertWithin(self.total("alloc", "short_life"), facts["short_life"], 0.001)
+            for name, allowed in (("private_kib", 1000), ("mappings", 100), ("timer_lines", 0)):
+                after_400, after_4000 = facts.each[name]
+                self.assertLessEqual(after_4000 - after_400, allowed, name)
+
+        self.scenario("thousands_short", check=check)
+
+    def test_the_host_keeps_all_its_descriptors(self):
+        self.scenario("needs_every_descriptor")
+
+    def test_the_main_thread_ends_first(self):
+        self.scenario("main_thread_exits")
+
+    def test_work_in_destructors_and_exit_handlers(self):
+        self.scenario("works_while_ending")
+
+
+class PthreadResults(Truth):
+    def scenario(self, name, **options):
+        self.host(build("hosts/pthread_results.c"), name, **options)
+
+    def test_threads_cancelled_in_waits(self):
+        def check(facts):
+            waited = self.total("block", "wait_until_cancelled")
+            self.assertTrue(facts["at_least"] <= waited <= facts["at_most"], (waited, facts))
+
+        self.scenario("cancelled_in_waits", check=check)
+
+    def test_cancellation_points_are_the_same(self):
+        self.scenario("cancellation_pending")
+
+    def test_robust_recursive_checked_and_timed_mutexes(self):
+        self.scenario("mutex_types",
+                      check=lambda _: self.assertGreater(self.total("mutex", "robust_mutex"), 0))
+
+    def test_read_write_locks(self):
+        self.scenario("rwlock_results")
+
+    def test_old_and_new_condition_variables(self):
+        def check(_):
+            for function in ("wait_in_old_version", "wait_in_new_version"):
+                self.assertGreaterEqual(self.total("block", function), 5 * MS, function)
+
+        self.scenario("condition_versions", check=check)

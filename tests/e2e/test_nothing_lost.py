@@ -1,0 +1,117 @@
+"""Every event is in the log once, or is counted as missing."""
+
+import os
+import signal
+import time
+
+from harness import LINK_SHARED, STACKREEL
+from truth import HIGH_RATES, MIB, MS, Facts, Puppet, Truth, build
+
+
+def program():
+    return build("truth/emit.c", *LINK_SHARED)
+
+
+class NothingLost(Truth):
+    def test_sigkill_at_a_thousand_random_moments(self):
+        returned = self.measure(program(), "random_kills", record=HIGH_RATES).each["returned"]
+        self.assertNothingDropped()
+        logged = {victim: rest for victim, *rest in self.rows(
+            """select value >> 32, count(*), count(distinct value), max(value & 0xffffffff),
+               min(value & 0xffffffff) from events where kind = 'number' group by 1""")}
+        self.assertEqual(len(returned), 1000)
+        self.assertLessEqual(set(logged), set(range(1000)))
+        for victim, calls in enumerate(returned):
+            count, distinct, last, first = logged.get(victim, (0, 0, 0, 1))
+            # The call that was cut short may have committed its event.
+            self.assertIn(count, (calls, calls + 1), f"victim {victim}")
+            self.assertEqual((distinct, last, first), (count, count, 1), f"victim {victim}")
+        ((folded, ending),) = self.stacks("number")
+        self.assertRegex(folded, "main;.*random_kills;start_child;emit_until_killed$")
+        self.assertEqual(ending, "root")
+
+    def test_at_most_250_ms_are_lost_when_the_collector_dies_too(self):
+        for lifetime in (0.3, 0.37, 0.44, 0.51, 0.58):
+            record = self.start(STACKREEL, "record", "--", program(), "heartbeat")
+            output = record.stdout.readline()
+            time.sleep(lifetime)
+            os.killpg(record.pid, signal.SIGKILL)
+            beats = Facts(output + record.stdout.read()).each["beat"]
+            self.analyze()
+            logged = {beat for (beat,) in self.rows("select value from events where kind = 'number'")}
+            self.assertEqual([beat for beat in beats
+                              if beat < beats[-1] - 250 * MS and beat not in logged], [])
+
+    def test_a_burst_of_two_million_events_from_four_threads(self):
+        self.profile(program(), "burst")
+        self.assertNothingDropped()
+        self.assertEqual(self.rows("""select count(*), count(distinct value), min(value), max(value)
+                                      from events where kind = 'number'"""),
+                         [(2000000, 2000000, 1, 2000000)])
+
+    def overload(self, *flags):
+        """Emits more than the shared memory holds while the collector is stopped."""
+        puppet = Puppet(self, "-e", "none", *flags)
+        puppet.collector.send_signal(signal.SIGSTOP)
+        puppet.tell("emit", 5000000)
+        puppet.has_answered(2)
+        puppet.collector.send_signal(signal.SIGCONT)
+        puppet.answer("emit")
+        emitted = puppet.ask("emit", 1000)
+        puppet.finish()
+        self.analyze()
+        return emitted
+
+    def test_under_overload_recorded_and_counted_add_up(self):
+        emitted = self.overload()
+        self.assertEqual(self.total("number", column="samples") + self.losses()["events_dropped"],
+                         emitted)
+
+    def test_lossless_waits_instead(self):
+        emitted = self.overload("--lossless")
+        self.assertEqual(self.total("number", column="samples"), emitted)
+        self.assertNothingDropped()
+
+    def test_the_log_stays_within_its_size_and_says_from_when_it_is_complete(self):
+        size = MIB + 12345
+        puppet = Puppet(self, "--size", size, "--lossless")
+        self.stackreel("mark", "run.reel", "first phase")
+        for _ in range(20):
+            emitted = puppet.ask("emit", 100000)
+            self.assertLessEqual((self.dir / "run.reel").stat().st_size, size)
+        puppet.finish()
+        self.assertLessEqual((self.dir / "run.reel").stat().st_size, size)
+        self.assertIn("complete", self.stackreel("info", "run.reel").stdout)
+        self.assertIn("complete", self.analyze().stderr)
+
+        first, count, phase = self.rows("""select min(raw_value >> 16), count(*), phase
+            from events join recordings using (recording_id)
+            where kind = 'number' and time_ns >= complete_from_ns""")[0]
+        self.assertTrue(emitted / 2 < first < emitted - 10000, first)
+        self.assertEqual((count, phase), (emitted - first + 1, "first phase"))
+
+
+class Depth(Truth):
+    def descend(self, levels, *flags):
+        """How many `descend` frames each event has, its whole depth, and its ending."""
+        self.profile(program(), "depths", *levels, record=("-e", "none", *flags))
+        return self.rows("""select (select count(*) from stack_frames
+                where stack_id = stacks.stack_id and function = 'descend'), depth, ending
+            from events join stacks using (stack_id) where kind = 'number' order by time_ns""")
+
+    def test_stacks_are_whole_up_to_the_limit_and_marked_beyond(self):
+        for limit, flags in ((1024, ()), (40, ("--max-depth", 40)), (65536, ("--max-depth", 65536))):
+            with self.subTest(limit):
+                levels = [limit - 5, limit - 4, limit, limit + 1000]
+                stacks = self.descend(levels, *flags)
+                # Below descend are depths, main, two functions of the C library and _start.
+                self.assertEqual([(frames, ending) for frames, _, ending in stacks],
+                                 [(limit - 5, "root"), (limit - 4, "depth"), (limit, "depth"),
+                                  (limit, "depth")])
+
+    def test_every_kind_is_recorded_at_great_depth(self):
+        facts = self.measure(program(), "deep_work", 60000, record=("--max-depth", 65536, "--hz", 100))
+        self.assertWitnessed(facts)
+        self.assertEqual(self.rows("""select distinct depth > 60000, ending from stacks
+            where stack_id in (select stack_id from stack_frames where function = 'witness')"""),
+                         [(1, "root")])

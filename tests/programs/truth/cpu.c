@@ -1,0 +1,107 @@
+/* Spends CPU time in known places, and reports it by the kernel's clocks. */
+#include "tests/programs/truth/truth.h"
+
+NAMED void three_quarters(void)
+{
+    fact("three_quarters", spin(600 * MS));
+}
+
+NAMED void one_quarter(void)
+{
+    fact("one_quarter", spin(200 * MS));
+}
+
+static void user_bound(void)
+{
+    three_quarters();
+    one_quarter();
+    report_cpu_account();
+}
+
+NAMED void read_zeros(size_t size, int64_t ns)
+{
+    static char buffer[4 * MIB];
+    int zeros = open("/dev/zero", O_RDONLY);
+    for (int64_t end = thread_cpu_ns() + ns; thread_cpu_ns() < end;)
+        for (size_t done = 0; done < sizeof buffer; done += size)
+            CHECK(read(zeros, buffer, size) == (ssize_t)size);
+    close(zeros);
+}
+
+NAMED void long_calls(void)
+{
+    int64_t start = thread_cpu_ns();
+    read_zeros(4 * MIB, 300 * MS);
+    fact("long_calls", thread_cpu_ns() - start);
+}
+
+NAMED void short_calls(void)
+{
+    int64_t start = thread_cpu_ns();
+    read_zeros(64 * KIB, 300 * MS);
+    fact("short_calls", thread_cpu_ns() - start);
+}
+
+static void syscall_bound(void)
+{
+    long_calls();
+    one_quarter();
+    short_calls();
+    report_cpu_account();
+}
+
+NAMED void compute(void)
+{
+    fact("compute", spin(300 * US));
+}
+
+/* The kernel's share comes in pieces shorter than a sampling period, between user work. */
+static void interleaved(void)
+{
+    uint64_t random = 1;
+    int64_t in_kernel = 0;
+    while (thread_cpu_ns() < 2 * SECOND) {
+        int64_t start = thread_cpu_ns();
+        read_zeros(4 * MIB, (int64_t)(next_random(&random) % 400 + 1) * US);
+        in_kernel += thread_cpu_ns() - start;
+        compute();
+    }
+    fact("read_zeros", in_kernel);
+}
+
+NAMED void *in_thread(void *unused)
+{
+    fact("in_thread", spin(150 * MS));
+    return unused;
+}
+
+NAMED void in_child(void)
+{
+    fact("in_child", spin(150 * MS));
+}
+
+NAMED void before_exec(void)
+{
+    fact("before_exec", spin(150 * MS));
+    execl(arguments[0], arguments[0], "after_exec", NULL);
+    CHECK(false);
+}
+
+NAMED void after_exec(void)
+{
+    fact("after_exec", spin(150 * MS));
+}
+
+static void family(void)
+{
+    pid_t forked = start_child(in_child), replaced = start_child(before_exec);
+    run_threads(2, in_thread);
+    CHECK(wait_status(forked) == 0 && wait_status(replaced) == 0);
+    fact("parent_pid", getpid());
+    fact("forked_pid", forked);
+    fact("replaced_pid", replaced);
+    report_cpu_account();
+}
+
+MAIN(SCENARIO(user_bound), SCENARIO(syscall_bound), SCENARIO(interleaved), SCENARIO(family),
+     SCENARIO(after_exec))
