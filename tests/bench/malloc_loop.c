@@ -1,0 +1,27 @@
+/* `malloc_loop PAIRS` allocates and frees small blocks, and prints their bytes and what it cost. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+static __attribute__((noinline)) size_t churn(size_t pairs)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < pairs; i++) {
+        size_t size = 16 + 16 * (i % 8);
+        void *block = malloc(size);
+        __asm__ __volatile__("" : : "r"(block) : "memory");
+        free(block);
+        bytes += size;
+    }
+    return bytes;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 2)
+        return 2;
+    clock_t began = clock();
+    size_t bytes = churn(strtoul(argv[1], NULL, 10));
+    printf("cpu_ns %ld\nbytes %zu\n", (clock() - began) * (1000000000 / CLOCKS_PER_SEC), bytes);
+    return 0;
+}

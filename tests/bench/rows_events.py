@@ -1,0 +1,98 @@
+"""What one event, and one allocation, costs the thread that makes it."""
+
+from bench import Bench, Run, check, check_close
+from table import Figure, typical
+
+DEPTH = 32
+EVENTS = 1_000_000
+SHUFFLED_PATHS = 4096
+
+
+def nanoseconds_each(run: Run, events: int) -> float:
+    """Of the slowest thread."""
+    return max(map(int, run.reported("cpu_ns"))) / events
+
+
+def emit(bench: Bench, method: str, paths: int, events: int, threads: int = 1,
+         collector_aside: bool = False) -> Run:
+    command = [bench.compile("events.c", "-lstackreel", "-lunwind"), method, paths, threads, events]
+    if method != "stackreel":
+        run = bench.run(*command)
+        check(run.number("frames") == (events * DEPTH if method == "libunwind" else 0),
+              f"libunwind did not find {DEPTH} frames each time")
+        return run
+    bench.remove("run.reel")
+    run = bench.run(*bench.recorder("-e", "none", "--lossless", "--size", "1G"), *command,
+                    env={"COLLECTOR_ASIDE": "1"} if collector_aside else {})
+    check_events(bench, run.reported("path"), events * threads)
+    return run
+
+
+def check_events(bench: Bench, paths: list[str], events: int) -> None:
+    bench.analyze()
+    found = bench.rows("select path, events, folded, ending from stacks join (select stack_id, "
+                       "raw_value as path, count(*) as events from events group by 1, 2) "
+                       "using (stack_id)")
+    check_close("the number of events", sum(row[1] for row in found), events, 0)
+    for path, _, folded, ending in found:
+        check(folded.endswith(";work;" + paths[path]) and ending == "root",
+              f"path {path} was recorded as {folded}")
+
+
+def against_libunwind(bench: Bench, measure: str, paths: int, target: float) -> list[Figure]:
+    events = bench.scaled(EVENTS)
+    ours, theirs, walks = bench.interleave(lambda: emit(bench, "stackreel", paths, events),
+                                           lambda: emit(bench, "libunwind", paths, events),
+                                           lambda: emit(bench, "nothing", paths, events))
+
+    def net(runs: list[Run]) -> list[float]:
+        return [nanoseconds_each(run, events) - nanoseconds_each(walk, events)
+                for run, walk in zip(runs, walks)]
+
+    collector = [run.cpu * 1e9 / events - nanoseconds_each(run, events) for run in ours]
+    return [Figure(measure, "ns", net(ours), "`unw_backtrace`", net(theirs), target,
+                   also=f"collector and start-up: {typical(collector, 'ns')} an event")]
+
+
+def event(bench: Bench) -> list[Figure]:
+    """one event at depth 32, on one path, against libunwind"""
+    return against_libunwind(bench, "thread CPU per event, one path", 1, 0.6)
+
+
+def shuffled(bench: Bench) -> list[Figure]:
+    """the same on 4,096 paths in random order"""
+    return against_libunwind(bench, "thread CPU per event, 4,096 paths", SHUFFLED_PATHS, 1.0)
+
+
+def threads(bench: Bench) -> list[Figure]:
+    """two emitting threads against one"""
+    events = bench.scaled(EVENTS)
+
+    def throughput(count: int) -> float:
+        run = emit(bench, "stackreel", 1, events, count, collector_aside=True)
+        return count * 1e3 / nanoseconds_each(run, events)
+
+    two, one = bench.interleave(lambda: throughput(2), lambda: throughput(1))
+    return [Figure("events per CPU second of the slower thread, two threads", "M/s", two,
+                   "one thread", one, 1.8, at_least=True)]
+
+
+def malloc(bench: Bench) -> list[Figure]:
+    """a bare malloc and free loop with the heap sampled, against the unrecorded loop"""
+    pairs = bench.scaled(50_000_000)
+    command = [bench.compile("malloc_loop.c"), pairs]
+
+    def recorded() -> Run:
+        run = bench.run(*bench.recorder("-e", "heap"), *command)
+        bench.analyze()
+        expected_samples = run.number("bytes") / (512 << 10)
+        check_close("the allocated bytes", bench.total("alloc", where="folded like '%;main;churn'"),
+                    run.number("bytes"), 5 / expected_samples**0.5)  # five standard deviations
+        bench.check_rooted("alloc")
+        return run
+
+    ours, theirs = bench.interleave(recorded, lambda: bench.run(*command))
+    with_collector = [a.cpu / b.cpu for a, b in zip(ours, theirs)]
+    return [Figure("thread CPU per pair", "ns", [nanoseconds_each(run, pairs) for run in ours],
+                   "unrecorded", [nanoseconds_each(run, pairs) for run in theirs], 1.3,
+                   also=f"with the collector: {typical(with_collector, 'times')}")]
