@@ -6,28 +6,23 @@
 
 #include "analyzer/input/import/delta.h"
 #include "analyzer/input/import/parse.h"
-
-static inline void require(bool holds)
-{
-    if (!holds)
-        abort();
-}
+#include "tests/fuzz/fuzz.h"
 
 static inline void check_indexes(const struct snapshot *snapshot)
 {
     for (size_t i = 0; i < snapshot->samples.count; i++) {
         const struct snapshot_sample *sample = &snapshot->samples.items[i];
-        require(sample->depth <= REEL_MAX_DEPTH);
-        require(sample->first_frame + sample->depth <= snapshot->frames.count);
-        require(sample->first_label + sample->label_count <= snapshot->labels.count);
+        fuzz_check(sample->depth <= REEL_MAX_DEPTH);
+        fuzz_check(sample->first_frame + sample->depth <= snapshot->frames.count);
+        fuzz_check(sample->first_label + sample->label_count <= snapshot->labels.count);
     }
     for (size_t i = 0; i < snapshot->frames.count; i++)
-        require(snapshot->frames.items[i] < snapshot->locations.count);
+        fuzz_check(snapshot->frames.items[i] < snapshot->locations.count);
     for (size_t i = 0; i < snapshot->locations.count; i++) {
         const struct snapshot_location *location = &snapshot->locations.items[i];
-        require(location->mapping <= snapshot->mappings.count);
-        require(location->first_line + location->line_count <= snapshot->lines.count);
-        require(location->line_count || !location->entry);
+        fuzz_check(location->mapping <= snapshot->mappings.count);
+        fuzz_check(location->first_line + location->line_count <= snapshot->lines.count);
+        fuzz_check(location->line_count || !location->entry);
     }
 }
 
@@ -37,10 +32,10 @@ static inline void check_delta(struct snapshot *snapshot, struct snapshot *same)
     uint64_t shrunk;
     if (snapshot_subtract(snapshot, same, &shrunk))
         return;
-    require(shrunk == 0);
+    fuzz_check(shrunk == 0);
     for (size_t i = 0; i < snapshot->amounts.count; i++)
-        require(!snapshot->measures[i % snapshot->measure_count].cumulative ||
-                (!snapshot->amounts.items[i].count && !snapshot->amounts.items[i].value));
+        fuzz_check(!snapshot->measures[i % snapshot->measure_count].cumulative ||
+                   (!snapshot->amounts.items[i].count && !snapshot->amounts.items[i].value));
 }
 
 /* Reads the input as it is, or, unless it starts as `start` does, behind that. */
@@ -56,10 +51,10 @@ static inline int fuzz_import(const void *start, size_t start_size, const uint8_
     struct reel_error error = {0};
     if (snapshot_parse("input", bytes, start_size + size, &snapshot, &error)) {
         check_indexes(&snapshot);
-        require(snapshot_parse("input", bytes, start_size + size, &same, &error));
+        fuzz_check(snapshot_parse("input", bytes, start_size + size, &same, &error));
         check_delta(&snapshot, &same);
     } else {
-        require(strncmp(error.message, "input", strlen("input")) == 0);
+        fuzz_check(strncmp(error.message, "input", strlen("input")) == 0);
     }
     snapshot_deinit(&snapshot);
     snapshot_deinit(&same);
