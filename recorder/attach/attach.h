@@ -16,6 +16,9 @@ struct attachment *attach_open(pid_t pid, bool at_exec, const struct record_opti
                                struct reel_error *error);
 void attach_close(struct attachment *attachment);
 
+/* If not, only time in user code is sampled, and the rest is counted as a loss. */
+bool attach_sees_kernel_time(const struct attachment *attachment);
+
 /* Declares the kind and the processes. `origin_ns` is the recording's start on CLOCK_MONOTONIC. */
 void attach_begin(struct attachment *attachment, struct journal *journal, int64_t origin_ns);
 

@@ -26,6 +26,26 @@ uint64_t sr_code_call_target(const struct sr_memory *memory, uint64_t pc)
     return pc + (uint64_t)distance;
 }
 
+uint64_t sr_code_find_reference(const struct sr_section *code, uint64_t from, uint64_t target)
+{
+    int32_t distance;
+    for (size_t at = from - code->address + 1; at + sizeof distance <= code->size; at++) {
+        memcpy(&distance, code->data + at, sizeof distance);
+        uint64_t end = code->address + at + sizeof distance;
+        if (end + (uint64_t)distance == target)
+            return end;
+    }
+    return 0;
+}
+
+uint64_t sr_code_find_call(const struct sr_section *code, uint64_t from, uint64_t target)
+{
+    while ((from = sr_code_find_reference(code, from, target)))
+        if (code->data[from - code->address - CALL_DIRECT_SIZE] == CALL_DIRECT)
+            return from;
+    return 0;
+}
+
 static bool is_indirect_call(const uint8_t *code, size_t size)
 {
     unsigned mode = code[1] >> 6, base = code[1] & 7;
