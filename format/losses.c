@@ -8,6 +8,25 @@ static const struct {
     const char *reason;
     const char *meaning;
 } meanings[] = {
+    /* From the recorder. */
+    {"calls_refused",
+     "Calls to the C API were ignored: an unknown kind, too long a text or too many labels."},
+    {"cpu_unsampled_ns", "This much CPU time was spent where no sample could be taken."},
+    {"events_dropped", "Events came faster than the collector took them and were dropped, so "
+                       "totals are too low. Use --lossless, or sample less."},
+    {"exec_not_followed", "Programs were started that could not load the recorder (static, setuid, "
+                          "or the library was unreadable to them)."},
+    {"frees_dropped", "Frees came faster than the collector took them and were dropped, so inuse "
+                      "and peak are too high. Use --lossless, or raise --heap-interval."},
+    {"heap_not_interposed", "Processes have an allocator that is linked in or comes before "
+                            "libstackreel, so their allocations are missing."},
+    {"shared_memory_damaged",
+     "The program wrote over the recorder's shared memory, and what was there was discarded."},
+    {"threads_not_sampled",
+     "No timer could be made for these threads, so their CPU time is missing."},
+    {"waits_not_interposed", "Processes linked libstackreel statically or loaded it with dlopen, "
+                             "so their waits are missing."},
+
     /* From the reader. */
     {"damaged_log_blocks", "Parts of the log are damaged or cut off. Their events are missing, and "
                            "memory that was freed in them counts as in use."},
