@@ -11,7 +11,9 @@ static const struct {
     /* From the recorder. */
     {"calls_refused",
      "Calls to the C API were ignored: an unknown kind, too long a text or too many labels."},
-    {"cpu_unsampled_ns", "This much CPU time was spent where no sample could be taken."},
+    {"cpu_unsampled_ns",
+     "This much CPU time was spent where no sample could be taken. With --pid it is mostly kernel "
+     "time, which needs root or kernel.perf_event_paranoid <= 1."},
     {"events_dropped", "Events came faster than the collector took them and were dropped, so "
                        "totals are too low. Use --lossless, or sample less."},
     {"exec_not_followed", "Programs were started that could not load the recorder (static, setuid, "
@@ -26,6 +28,16 @@ static const struct {
      "No timer could be made for these threads, so their CPU time is missing."},
     {"waits_not_interposed", "Processes linked libstackreel statically or loaded it with dlopen, "
                              "so their waits are missing."},
+
+    /* From sampling a running process. */
+    {"attach_file_unreadable", "These samples' stacks end in a file that was deleted or could not "
+                               "be opened. Attach as root."},
+    {"attach_processes_refused", "These descendants of the target belong to another user or are "
+                                 "protected, and were not sampled. Attach as root."},
+    {"attach_samples_lost", "The kernel's buffer overflowed, or memory ran out, before these "
+                            "samples were read. Lower --hz, or raise `ulimit -l`."},
+    {"attach_stack_too_large",
+     "These samples' stacks went on beyond what the kernel copies, and lack their outer frames."},
 
     /* From the reader. */
     {"damaged_log_blocks", "Parts of the log are damaged or cut off. Their events are missing, and "
