@@ -31,6 +31,7 @@ struct module {
     const char *path;     /* as first recorded */
     const char *build_id; /* hexadecimal; "" if it has none */
     bool is_main;
+    bool was_consulted; /* false if its frames all came with names */
     enum debug_info debug_info;
     const char *problem; /* what is wrong or lacking, as a phrase; else NULL */
 };

@@ -1,0 +1,198 @@
+#include "analyzer/stacks/expand.h"
+
+#include "analyzer/base/memory.h"
+
+static void note_distinct(struct expander *expander, struct binary *binary)
+{
+    for (size_t i = 0; i < expander->distinct.count; i++)
+        if (expander->distinct.items[i] == binary)
+            return;
+    array_push(&expander->distinct, binary);
+}
+
+static void find_binaries(struct expander *expander, const struct reel_stack *stack)
+{
+    const struct reel_module *module = NULL;
+    struct binary *binary = NULL;
+    expander->binaries.count = expander->distinct.count = 0;
+    for (size_t i = 0; i < stack->depth; i++) {
+        if (stack->frames[i]->module != module) {
+            module = stack->frames[i]->module;
+            binary = module ? binaries_get(&expander->sites.binaries, module) : NULL;
+            if (binary)
+                note_distinct(expander, binary);
+        }
+        array_push(&expander->binaries, binary);
+    }
+}
+
+static void append(struct expander *expander, const struct frame *frames, size_t count,
+                   size_t origin)
+{
+    array_reserve(&expander->frames, expander->frames.count + count);
+    for (size_t i = 0; i < count; i++) {
+        struct frame *frame = &expander->frames.items[expander->frames.count++];
+        *frame = frames[i];
+        frame->origin = (uint32_t)origin;
+    }
+}
+
+static bool is_unnamed(const struct site *site)
+{
+    return site->frames[site->count - 1].flags & FRAME_UNNAMED;
+}
+
+static struct site *site_of(struct expander *expander, const struct stack_request *request,
+                            size_t index)
+{
+    const struct reel_frame *raw = request->stack->frames[index];
+    struct code_address code = {expander->binaries.items[index], raw->pc};
+    if (code.binary) {
+        bool is_return = !raw->exact && request->style != PC_ADJUSTED;
+        code.address -= raw->module->bias + is_return;
+    }
+    struct site *site = sites_get(&expander->sites, code);
+    if (code.binary && !raw->exact && is_unnamed(site)) {
+        /* The kernel and makecontext "return" to the first byte of a function. */
+        code.address++;
+        struct site *next = sites_get(&expander->sites, code);
+        site = is_unnamed(next) ? site : next;
+    }
+    expander->losses |= site->losses;
+    return site;
+}
+
+static void append_named(struct expander *expander, const struct named_frame *named, size_t index)
+{
+    struct strings *strings = &expander->sites.binaries.strings;
+    const struct binary *binary = expander->binaries.items[index];
+    const char *file = named->file ? named->file : "";
+    enum language language =
+        has_suffix(file, ".go") || (has_suffix(file, ".s") && strchr(named->function, '.'))
+            ? LANGUAGE_GO
+            : LANGUAGE_C;
+    struct source_frame source = {
+        .function = symbol_is_mangled(named->function)
+                        ? strings_take(strings, symbol_source_name(named->function, &language))
+                        : strings_intern(strings, named->function),
+        .file = strings_intern(strings, file),
+        .module = binary ? &binary->module : NULL,
+        .line = named->line,
+        .language = (uint8_t)language,
+        .flags = named->inlined ? FRAME_INLINED : 0,
+    };
+    struct frame frame = locations_frame(&expander->sites.locations, &source);
+    append(expander, &frame, 1, index);
+}
+
+static void append_call(struct expander *expander, struct site *call, const struct site *callee,
+                        struct judge *judge, size_t index)
+{
+    const struct link *link = sites_link(&expander->sites, call, callee, judge,
+                                         expander->distinct.items, expander->distinct.count);
+    if (link)
+        append(expander, link->frames, link->count, index);
+    size_t innermost = expander->frames.count;
+    append(expander, call->frames, call->count, index);
+    if (link && link->result == TAIL_LOST)
+        expander->frames.items[innermost].flags |= FRAME_LOST_CALLEE;
+}
+
+static bool append_if_named(struct expander *expander, const struct stack_request *request,
+                            size_t index)
+{
+    const struct named_frame *named = request->names ? &request->names[index] : NULL;
+    if (!named || !named->function || !*named->function)
+        return false;
+    append_named(expander, named, index);
+    return true;
+}
+
+static void expand_physical(struct expander *expander, const struct stack_request *request,
+                            struct judge *judge)
+{
+    const struct site *callee = NULL;
+    for (size_t i = 0; i < request->stack->depth; i++) {
+        if (append_if_named(expander, request, i)) {
+            callee = NULL;
+            continue;
+        }
+        struct site *site = site_of(expander, request, i);
+        bool is_return = request->style == PC_ADJUSTED ? i > 0 : !request->stack->frames[i]->exact;
+        if (is_return && (callee || i == 0))
+            append_call(expander, site, callee, judge, i);
+        else
+            append(expander, site->frames, site->count, i);
+        callee = site;
+    }
+}
+
+/* The runtime gave a PC for each frame that it wants shown, unless it cut the stack short. */
+static void expand_go(struct expander *expander, const struct stack_request *request)
+{
+    for (size_t i = 0; i < request->stack->depth; i++) {
+        if (append_if_named(expander, request, i))
+            continue;
+        const struct site *site = site_of(expander, request, i);
+        append(expander, site->frames, 1, i);
+        for (size_t k = 1; i + 1 == request->stack->depth && k < site->count; k++)
+            if (!(site->frames[k].flags & FRAME_WRAPPER) &&
+                !has_suffix(site->frames[k].location->file, "<autogenerated>"))
+                append(expander, &site->frames[k], 1, i);
+    }
+}
+
+static bool is_artifact(struct judge *judge, const struct frame *frame)
+{
+    return judge_frame(judge, frame, NULL) & RULE_DROP;
+}
+
+/* A PC stands once for each of its frames that is no artifact. A short run at the leaf has lost its
+ * inner frames to the runtime's skip. */
+static void expand_gccgo(struct expander *expander, const struct stack_request *request,
+                         struct judge *judge)
+{
+    const struct reel_stack *stack = request->stack;
+    for (size_t i = 0, run; i < stack->depth; i += run) {
+        run = 1;
+        if (append_if_named(expander, request, i))
+            continue;
+        while (i + run < stack->depth && stack->frames[i + run]->pc == stack->frames[i]->pc)
+            run++;
+        const struct site *site = site_of(expander, request, i);
+        size_t shown = 0;
+        for (size_t k = 0; k < site->count; k++)
+            shown += !is_artifact(judge, &site->frames[k]);
+        shown = shown ? shown : 1;
+        size_t first = 0;
+        for (size_t skipped = i == 0 ? (shown - run % shown) % shown : 0; skipped > 0; first++)
+            skipped -= !is_artifact(judge, &site->frames[first]);
+        for (size_t used = 0; used < run; used += shown, first = 0)
+            append(expander, site->frames + first, site->count - first, i + used);
+    }
+}
+
+struct frame_span step_expand(struct expander *expander, const struct stack_request *request,
+                              struct judge *judge)
+{
+    array_reserve(&expander->frames, 1);
+    expander->frames.count = 0;
+    expander->losses = 0;
+    find_binaries(expander, request->stack);
+    if (request->style == PC_GO)
+        expand_go(expander, request);
+    else if (request->style == PC_GCCGO)
+        expand_gccgo(expander, request, judge);
+    else
+        expand_physical(expander, request, judge);
+    return (struct frame_span){expander->frames.items, expander->frames.count,
+                               request->stack->ending};
+}
+
+void expander_deinit(struct expander *expander)
+{
+    sites_deinit(&expander->sites);
+    free(expander->binaries.items);
+    free(expander->distinct.items);
+    free(expander->frames.items);
+}

@@ -1,0 +1,19 @@
+/* Interns locations, so that the steps compare and merge frames by number. */
+#ifndef STACKREEL_ANALYZER_STACKS_LOCATIONS_H
+#define STACKREEL_ANALYZER_STACKS_LOCATIONS_H
+
+#include "analyzer/stacks/frame.h"
+#include "format/table.h"
+
+/* A zeroed one is empty. */
+struct locations {
+    REEL_ARRAY(struct location *) list; /* by id */
+    struct reel_table by_content;
+    struct reel_table function_ids;
+};
+
+/* The strings of `source`, and its module's path, must be interned. */
+struct frame locations_frame(struct locations *locations, const struct source_frame *source);
+void locations_deinit(struct locations *locations);
+
+#endif

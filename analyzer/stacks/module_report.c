@@ -1,0 +1,133 @@
+/* The list of modules that lack debug information. */
+#include "analyzer/base/escape.h"
+#include "analyzer/base/memory.h"
+#include "analyzer/stacks/resolver.h"
+#include "analyzer/symbols/debuginfod.h"
+#include "analyzer/symbols/string_pool.h"
+
+enum {
+    MAX_LISTED = 12
+};
+
+enum remedy {
+    REMEDY_BUILD,
+    REMEDY_PACKAGE,
+    REMEDY_FIND,
+    REMEDY_COUNT,
+};
+
+struct share {
+    const struct module *module;
+    double self, total;
+    size_t last_stack; /* plus 1, so that recursion counts once */
+};
+
+static double add_up(const struct resolver *resolver, const double *weights, struct share *shares)
+{
+    double sum = 0;
+    for (size_t id = 0; id < resolver_stack_count(resolver); id++) {
+        const struct logical_stack *stack = resolver_stack(resolver, id);
+        sum += weights[id];
+        for (size_t i = 0; i < stack->depth; i++) {
+            const struct module *module =
+                resolver_location(resolver, stack->frames[i].location)->module;
+            if (!module || shares[module->id].last_stack == id + 1)
+                continue;
+            shares[module->id].last_stack = id + 1;
+            shares[module->id].total += weights[id];
+            shares[module->id].self += i == 0 ? weights[id] : 0;
+        }
+    }
+    return sum;
+}
+
+static bool is_lacking(const struct module *module)
+{
+    /* The vDSO's exports are all that a kernel offers. */
+    if (strcmp(module->path, "[vdso]") == 0 && module->debug_info >= DEBUG_INFO_NONE)
+        return false;
+    return module->was_consulted && (module->debug_info != DEBUG_INFO_DWARF || module->problem);
+}
+
+static int compare_shares(const void *left, const void *right)
+{
+    const struct share *a = left, *b = right;
+    if (a->total != b->total)
+        return a->total > b->total ? -1 : 1;
+    if (a->self != b->self)
+        return a->self > b->self ? -1 : 1;
+    return strcmp(a->module->path, b->module->path);
+}
+
+static enum remedy remedy_for(const struct module *module)
+{
+    if (module->debug_info <= DEBUG_INFO_REBUILT || module->problem)
+        return REMEDY_FIND;
+    bool is_packaged = (has_prefix(module->path, "/usr/") || has_prefix(module->path, "/lib")) &&
+                       !has_prefix(module->path, "/usr/local/");
+    return is_packaged ? REMEDY_PACKAGE : REMEDY_BUILD;
+}
+
+static void print_share(const struct share *share, double sum, FILE *out)
+{
+    static const char *const states[] = {"not found", "rebuilt since the recording", "stripped",
+                                         "function names only", "incomplete"};
+    const struct module *module = share->module;
+    fprintf(out, "  %5.1f%% %5.1f%%  ", 100 * share->total / sum, 100 * share->self / sum);
+    escape_terminal(out, module->path);
+    fprintf(out, ": %s", states[module->debug_info]);
+    if (module->debug_info == DEBUG_INFO_MISSING && *module->build_id)
+        fprintf(out, " (build id %s)", module->build_id);
+    if (module->problem) {
+        fputs("\n                 ", out);
+        escape_terminal(out, module->problem);
+    }
+    fputc('\n', out);
+}
+
+static void print_remedies(unsigned remedies, FILE *out)
+{
+    static const char *const texts[REMEDY_COUNT] = {
+        "Build your own code with -g, or give its debug files with --debug-dir.",
+        "For a packaged file, install its debug package (-dbg, -dbgsym or -debuginfo), or set "
+        "DEBUGINFOD_URLS.",
+        "Give the recorded build's files with --debug-dir, --sysroot or --binary; 'stackreel "
+        "bundle' saves them.",
+    };
+    for (size_t i = 0; i < REMEDY_COUNT; i++)
+        if (remedies & 1u << i)
+            fprintf(out, "  %s\n", texts[i]);
+    if (debuginfod_problem())
+        fprintf(out, "  %s.\n", debuginfod_problem());
+}
+
+void resolver_report_modules(const struct resolver *resolver, const double *weights, FILE *out)
+{
+    size_t count = resolver_module_count(resolver), lacking = 0;
+    struct share *shares = must_alloc(count + 1, sizeof *shares);
+    double sum = add_up(resolver, weights, shares);
+    for (size_t id = 0; id < count; id++) {
+        shares[id].module = resolver_module(resolver, id);
+        if (sum > 0 && shares[id].total > 0 && is_lacking(shares[id].module))
+            shares[lacking++] = shares[id];
+    }
+    qsort(shares, lacking, sizeof *shares, compare_shares);
+    if (lacking)
+        fputs("Modules without debug information, by their share of the samples:\n"
+              "   total   self\n",
+              out);
+    unsigned remedies = 0;
+    size_t left_out = 0;
+    for (size_t i = 0; i < lacking; i++) {
+        remedies |= 1u << remedy_for(shares[i].module);
+        if (i < MAX_LISTED || shares[i].module->debug_info == DEBUG_INFO_REBUILT)
+            print_share(&shares[i], sum, out);
+        else
+            left_out++;
+    }
+    if (left_out)
+        fprintf(out, "  and %zu more, which the `modules` relation lists\n", left_out);
+    if (lacking)
+        print_remedies(remedies, out);
+    free(shares);
+}

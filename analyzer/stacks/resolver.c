@@ -1,0 +1,147 @@
+#include "analyzer/stacks/resolver.h"
+
+#include "analyzer/base/memory.h"
+#include "analyzer/stacks/expand.h"
+#include "analyzer/stacks/explain.h"
+#include "analyzer/stacks/merge.h"
+#include "analyzer/stacks/steps.h"
+
+struct resolver {
+    struct rules rules;
+    REEL_ARRAY(struct judge *) judges; /* one for each kind */
+    struct expander expander;
+    struct stack_set stacks;
+};
+
+static const struct {
+    const char *reason, *meaning;
+} loss_texts[STACK_LOSS_COUNT] = {
+    {"skip_without_inline_data", "The skip was applied to code without debug information, so it "
+                                 "removed too many frames if any were inlined there."},
+    {"skip_over_lost_tail_call", "The skip was applied across a tail call that could not be "
+                                 "restored, so it may have removed too many frames."},
+    {"binary_missing", "The stack runs through a binary that was not found, so those frames are "
+                       "offsets."},
+    {"binary_rebuilt", "The stack runs through a binary that has been rebuilt since the recording, "
+                       "so those frames are offsets."},
+};
+
+const char *stack_loss_reason(enum stack_loss loss)
+{
+    return loss_texts[loss].reason;
+}
+
+const char *stack_loss_meaning(const char *reason)
+{
+    for (size_t i = 0; i < STACK_LOSS_COUNT; i++)
+        if (strcmp(reason, loss_texts[i].reason) == 0)
+            return loss_texts[i].meaning;
+    return NULL;
+}
+
+struct resolver *resolver_create(const struct resolver_options *options, struct reel_error *error)
+{
+    struct resolver *resolver = must_alloc(1, sizeof *resolver);
+    resolver->expander.sites.binaries.paths = options->paths;
+    bool ok =
+        search_paths_check(&options->paths, error) && rules_load_defaults(&resolver->rules, error);
+    for (size_t i = 0; ok && i < options->rule_file_count; i++)
+        ok = rules_load(&resolver->rules, options->rule_files[i], error);
+    if (ok)
+        return resolver;
+    resolver_destroy(resolver);
+    return NULL;
+}
+
+void resolver_destroy(struct resolver *resolver)
+{
+    if (!resolver)
+        return;
+    for (size_t i = 0; i < resolver->judges.count; i++) {
+        judge_deinit(resolver->judges.items[i]);
+        free(resolver->judges.items[i]);
+    }
+    free(resolver->judges.items);
+    rules_deinit(&resolver->rules);
+    expander_deinit(&resolver->expander);
+    stack_set_deinit(&resolver->stacks);
+    free(resolver);
+}
+
+static struct judge *judge_for(struct resolver *resolver, const char *kind)
+{
+    for (size_t i = 0; i < resolver->judges.count; i++)
+        if (strcmp(resolver->judges.items[i]->kind, kind) == 0)
+            return resolver->judges.items[i];
+    struct judge *judge = must_alloc(1, sizeof *judge);
+    judge_init(judge, &resolver->rules, kind);
+    array_push(&resolver->judges, judge);
+    return judge;
+}
+
+/* The order is the point: a skip counts functions as the source shows them, so it can be applied
+ * only when inlined frames are there and artifacts are gone. */
+static struct resolution run_steps(struct resolver *resolver, const struct stack_request *request,
+                                   struct explanation *explanation)
+{
+    struct judge *judge = judge_for(resolver, request->kind);
+    struct frame_span stack = step_expand(&resolver->expander, request, judge);
+    explanation_note(explanation, STEP_EXPAND, &stack);
+
+    if (!(request->applied & APPLIED_FIX_UP))
+        step_fix_up(&stack, judge);
+    explanation_note(explanation, STEP_FIX_UP, &stack);
+
+    unsigned losses = resolver->expander.losses | step_skip(&stack, request->skip);
+    explanation_note(explanation, STEP_SKIP, &stack);
+
+    if (!(request->applied & APPLIED_PRUNE))
+        step_prune(&stack, judge);
+    explanation_note(explanation, STEP_PRUNE, &stack);
+
+    return (struct resolution){explanation ? stack_set_find(&resolver->stacks, &stack)
+                                           : step_merge(&resolver->stacks, &stack),
+                               losses};
+}
+
+struct resolution resolver_resolve(struct resolver *resolver, const struct stack_request *request)
+{
+    return run_steps(resolver, request, NULL);
+}
+
+void resolver_explain(struct resolver *resolver, const struct stack_request *request, FILE *out)
+{
+    struct explanation explanation = {request, judge_for(resolver, request->kind), .frames = {0}};
+    explanation_print(&explanation, run_steps(resolver, request, &explanation), out);
+    explanation_deinit(&explanation);
+}
+
+size_t resolver_stack_count(const struct resolver *resolver)
+{
+    return resolver->stacks.list.count;
+}
+
+const struct logical_stack *resolver_stack(const struct resolver *resolver, size_t id)
+{
+    return resolver->stacks.list.items[id];
+}
+
+size_t resolver_location_count(const struct resolver *resolver)
+{
+    return resolver->expander.sites.locations.list.count;
+}
+
+const struct location *resolver_location(const struct resolver *resolver, size_t id)
+{
+    return resolver->expander.sites.locations.list.items[id];
+}
+
+size_t resolver_module_count(const struct resolver *resolver)
+{
+    return resolver->expander.sites.binaries.list.count;
+}
+
+const struct module *resolver_module(const struct resolver *resolver, size_t id)
+{
+    return &resolver->expander.sites.binaries.list.items[id]->module;
+}

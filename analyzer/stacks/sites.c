@@ -1,0 +1,139 @@
+#include "analyzer/stacks/sites.h"
+
+#include <inttypes.h>
+
+#include "analyzer/base/memory.h"
+#include "analyzer/stacks/resolver.h"
+
+static void convert_scratch(struct sites *sites, struct frame *frames)
+{
+    for (size_t i = 0; i < sites->scratch.count; i++) {
+        const struct module *module = sites->scratch.items[i].module;
+        frames[i] = locations_frame(&sites->locations, &sites->scratch.items[i]);
+        if (module &&
+            (sites->binaries.list.items[module->id]->recorded.flags & REEL_MODULE_RECORDER))
+            frames[i].flags |= FRAME_RECORDER;
+    }
+}
+
+static void symbolize(struct sites *sites, struct code_address code)
+{
+    struct strings *strings = &sites->binaries.strings;
+    sites->scratch.count = 0;
+    if (!code.binary) {
+        struct source_frame frame = {
+            .function = strings_take(strings, must_format("0x%" PRIx64, code.address)),
+            .file = strings_intern(strings, ""),
+            .flags = FRAME_UNNAMED | FRAME_NO_INLINE_DATA,
+        };
+        array_push(&sites->scratch, frame);
+        return;
+    }
+    binary_symbolize(code.binary, code.address, &sites->scratch);
+    /* Named by its start, a stripped function is one row of a profile, not one an instruction. */
+    struct source_frame *outermost = &sites->scratch.items[sites->scratch.count - 1];
+    const struct elf_file *file = code.binary->files.binary;
+    if ((outermost->flags & FRAME_UNNAMED) && file)
+        outermost->function =
+            binary_offset_name(code.binary, elf_file_function_start(file, code.address));
+}
+
+static uint8_t losses_of(const struct binary *binary)
+{
+    if (binary->recorded.flags & REEL_MODULE_RECORDER)
+        return 0;
+    if (binary->module.debug_info == DEBUG_INFO_MISSING)
+        return 1u << STACK_LOSS_BINARY_MISSING;
+    return binary->module.debug_info == DEBUG_INFO_REBUILT ? 1u << STACK_LOSS_BINARY_REBUILT : 0;
+}
+
+static struct site *make_site(struct sites *sites, struct code_address code)
+{
+    symbolize(sites, code);
+    struct site *site = must_alloc(1, sizeof *site + sites->scratch.count * sizeof *site->frames);
+    site->code = code;
+    site->count = (uint32_t)sites->scratch.count;
+    convert_scratch(sites, site->frames);
+    if (code.binary) {
+        site->losses = losses_of(code.binary);
+        site->owner = binary_function_at(code.binary, code.address);
+        if (!site->owner)
+            site->owner = symtab_find(&code.binary->symtab, code.address);
+    }
+    return site;
+}
+
+struct site *sites_get(struct sites *sites, struct code_address code)
+{
+    uint64_t hash = reel_hash_word(code.address ^ (uintptr_t)code.binary << 20);
+    struct reel_probe probe = reel_table_probe(&sites->by_address, hash);
+    for (uintptr_t item; (item = reel_table_next(&sites->by_address, &probe));) {
+        struct site *site = (struct site *)item;
+        if (site->code.address == code.address && site->code.binary == code.binary)
+            return site;
+    }
+    struct site *site = make_site(sites, code);
+    table_add(&sites->by_address, hash, site);
+    return site;
+}
+
+static const struct link *get_link(struct sites *sites, const struct link *key,
+                                   const struct tail_query *query)
+{
+    uint64_t hash =
+        reel_hash_word(reel_hash_word((uintptr_t)key->call) ^ (uintptr_t)key->callee ^ key->others);
+    struct reel_probe probe = reel_table_probe(&sites->links, hash);
+    for (uintptr_t item; (item = reel_table_next(&sites->links, &probe));) {
+        const struct link *link = (const struct link *)item;
+        if (link->call == key->call && link->callee == key->callee && link->others == key->others)
+            return link;
+    }
+    sites->scratch.count = 0;
+    enum tail_result result = tail_calls_restore(query, &sites->scratch);
+    struct link *link = must_alloc(1, sizeof *link + sites->scratch.count * sizeof *link->frames);
+    *link = *key;
+    link->result = result;
+    link->count = (uint32_t)sites->scratch.count;
+    convert_scratch(sites, link->frames);
+    table_add(&sites->links, hash, link);
+    return link;
+}
+
+static bool is_entry(void *judge, const char *function)
+{
+    return judge_is_entry(judge, function);
+}
+
+const struct link *sites_link(struct sites *sites, struct site *call, const struct site *callee,
+                              struct judge *judge, struct binary *const *others, size_t other_count)
+{
+    if (!call->call_checked) {
+        call->call_checked = true;
+        call->has_known_target = call->code.binary && call_has_known_target(call->code);
+    }
+    struct link key = {.call = call, .callee = callee ? callee->owner : judge};
+    if (!call->has_known_target || !key.callee)
+        return NULL;
+    struct tail_query query = {.call = call->code, .is_entry = is_entry, .context = judge};
+    if (callee)
+        query.callee = callee->code;
+    if (!call->last_link || call->last_link->callee != key.callee)
+        call->last_link = get_link(sites, &key, &query);
+    if (call->last_link->result != TAIL_ELSEWHERE)
+        return call->last_link;
+    /* Only this stack's binaries are asked, so that no result depends on the order of inputs. */
+    query.others = others;
+    query.other_count = other_count;
+    for (size_t i = 0; i < other_count; i++)
+        key.others = reel_hash_word(key.others ^ (uintptr_t)others[i]);
+    return get_link(sites, &key, &query);
+}
+
+void sites_deinit(struct sites *sites)
+{
+    reel_table_deinit_items(&sites->by_address);
+    reel_table_deinit_items(&sites->links);
+    free(sites->scratch.items);
+    locations_deinit(&sites->locations);
+    binaries_deinit(&sites->binaries);
+}

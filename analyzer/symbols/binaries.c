@@ -1,0 +1,37 @@
+#include "analyzer/symbols/binaries.h"
+
+#include "analyzer/base/memory.h"
+
+static bool is_same_build(const struct reel_module *a, const struct reel_module *b)
+{
+    if (a->build_id_size || b->build_id_size)
+        return a->build_id_size == b->build_id_size &&
+               memcmp(a->build_id, b->build_id, a->build_id_size) == 0;
+    return a->file_size == b->file_size && a->file_mtime_ns == b->file_mtime_ns &&
+           strcmp(a->path, b->path) == 0;
+}
+
+struct binary *binaries_get(struct binaries *binaries, const struct reel_module *module)
+{
+    uint64_t hash = module->build_id_size
+                        ? reel_hash_bytes(module->build_id, module->build_id_size, 0)
+                        : reel_hash_text(module->path, module->file_mtime_ns);
+    struct reel_probe probe = reel_table_probe(&binaries->by_identity, hash);
+    for (uintptr_t item; (item = reel_table_next(&binaries->by_identity, &probe));)
+        if (is_same_build(&((struct binary *)item)->recorded, module))
+            return (struct binary *)item;
+    struct binary *binary = binary_open(&binaries->paths, module, &binaries->strings);
+    binary->module.id = (uint32_t)binaries->list.count;
+    array_push(&binaries->list, binary);
+    table_add(&binaries->by_identity, hash, binary);
+    return binary;
+}
+
+void binaries_deinit(struct binaries *binaries)
+{
+    for (size_t i = 0; i < binaries->list.count; i++)
+        binary_close(binaries->list.items[i]);
+    free(binaries->list.items);
+    reel_table_deinit(&binaries->by_identity);
+    strings_deinit(&binaries->strings);
+}

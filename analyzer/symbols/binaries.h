@@ -1,0 +1,18 @@
+/* The binaries of all inputs. Each build is opened once, wherever it was loaded. */
+#ifndef STACKREEL_ANALYZER_SYMBOLS_BINARIES_H
+#define STACKREEL_ANALYZER_SYMBOLS_BINARIES_H
+
+#include "analyzer/symbols/binary.h"
+
+/* Zero it and set `paths`. */
+struct binaries {
+    struct search_paths paths;
+    struct strings strings;
+    REEL_ARRAY(struct binary *) list; /* by module id */
+    struct reel_table by_identity;
+};
+
+struct binary *binaries_get(struct binaries *binaries, const struct reel_module *module);
+void binaries_deinit(struct binaries *binaries);
+
+#endif

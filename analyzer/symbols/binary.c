@@ -1,0 +1,188 @@
+#include "analyzer/symbols/binary.h"
+
+#include <dwarf.h>
+#include <inttypes.h>
+
+#include "analyzer/base/memory.h"
+#include "analyzer/symbols/machine_code.h"
+#include "analyzer/symbols/toolchain.h"
+
+const char *debug_info_name(enum debug_info debug_info)
+{
+    static const char *const names[] = {"missing", "rebuilt", "none", "symbols", "dwarf"};
+    return names[debug_info];
+}
+
+static enum debug_info rate(const struct binary *binary)
+{
+    if (binary->index && binary->index->units.count)
+        return DEBUG_INFO_DWARF;
+    if (binary->symtab.is_full)
+        return DEBUG_INFO_SYMBOLS;
+    if (binary->files.binary || binary->files.debug)
+        return DEBUG_INFO_NONE;
+    return binary->files.saw_other_build ? DEBUG_INFO_REBUILT : DEBUG_INFO_MISSING;
+}
+
+struct binary *binary_open(const struct search_paths *paths, const struct reel_module *recorded,
+                           struct strings *strings)
+{
+    struct binary *binary = must_alloc(1, sizeof *binary);
+    struct module *module = &binary->module;
+    struct module_files *files = &binary->files;
+    binary->strings = strings;
+    binary->no_file = strings_intern(strings, "");
+    binary->routines = (struct routines){.strings = strings, .symtab = &binary->symtab};
+    binary->recorded = *recorded;
+    binary->recorded.path = strings_intern(strings, recorded->path);
+    module->path = strings_intern(strings, path_within_root(recorded->path));
+    module->is_main = recorded->flags & REEL_MODULE_MAIN;
+
+    find_module_binary(paths, recorded, files);
+    find_module_debug_files(paths, recorded, files);
+    module->problem = files->problem;
+    const struct elf_file *file = files->binary ? files->binary : files->debug;
+    module->build_id =
+        strings_take(strings, file ? hex_text(file->build_id.bytes, file->build_id.size)
+                                   : hex_text(recorded->build_id, recorded->build_id_size));
+    binary->toolchain = file ? toolchain_of(file) : TOOLCHAIN_OTHER;
+    symtab_init(&binary->symtab, files);
+    struct reel_error error;
+    if (module_files_dwarf(files) && !(binary->index = dwarf_index_create(files, &error)))
+        module->problem = strings_intern(strings, error.message);
+    module->debug_info = rate(binary);
+    elf_file_release_descriptor(files->binary);
+    elf_file_release_descriptor(files->debug);
+    elf_file_release_descriptor(files->shared);
+    return binary;
+}
+
+void binary_close(struct binary *binary)
+{
+    routines_deinit(&binary->routines);
+    dwarf_index_destroy(binary->index);
+    symtab_deinit(&binary->symtab);
+    module_files_deinit(&binary->files);
+    free(binary);
+}
+
+static struct dwarf_place find_place(struct binary *binary, uint64_t address)
+{
+    if (!binary->index)
+        return (struct dwarf_place){0};
+    struct dwarf_place place = dwarf_index_find(binary->index, address);
+    if (!binary->module.problem)
+        binary->module.problem = binary->index->problem;
+    return place;
+}
+
+struct function *binary_function_at(struct binary *binary, uint64_t address)
+{
+    return find_place(binary, address).function;
+}
+
+const char *binary_offset_name(struct binary *binary, uint64_t address)
+{
+    return strings_take(binary->strings,
+                        must_format("%s+0x%" PRIx64, last_component(binary->module.path), address));
+}
+
+static enum language symbol_language(const struct binary *binary, const char *name)
+{
+    if (binary->toolchain == TOOLCHAIN_OTHER ||
+        (!strchr(name, '.') && !strstr(name, "_0") && binary->toolchain == TOOLCHAIN_GCCGO))
+        return LANGUAGE_C;
+    return binary->toolchain == TOOLCHAIN_GO ? LANGUAGE_GO : LANGUAGE_GCCGO;
+}
+
+static void name_by_symbol(struct binary *binary, const struct symbol *symbol, uint64_t address,
+                           struct source_frame *frame)
+{
+    if (!symbol && binary->files.binary && is_signal_trampoline(binary->files.binary, address)) {
+        frame->function = strings_intern(binary->strings, "__restore_rt");
+        return;
+    }
+    if (!symbol) {
+        frame->function = binary_offset_name(binary, address);
+        frame->flags |= FRAME_UNNAMED;
+        return;
+    }
+    const char *public_name = symtab_public_name(&binary->symtab, symbol->name);
+    enum language language = symbol_language(binary, symbol->name);
+    char *name = symbol_source_name(public_name ? public_name : symbol->name, &language);
+    frame->function =
+        strings_take(binary->strings, must_format("%s%s", name, symbol->is_stub ? "@plt" : ""));
+    frame->language = (uint8_t)language;
+    free(name);
+}
+
+static struct scope *open_scope(struct binary *binary, struct function *function, size_t index)
+{
+    struct scope *scope = &function->scopes.items[index];
+    if (scope->routine)
+        return scope;
+    scope->routine = routine_of(&binary->routines, &scope->die, function->unit->language);
+    if (index == 0) {
+        Dwarf_Attribute value;
+        bool marked = false;
+        dwarf_formflag(dwarf_attr(&scope->die, DW_AT_trampoline, &value), &marked);
+        scope->flags = marked ? FRAME_WRAPPER : 0;
+        return scope;
+    }
+    scope->call_file = (uint32_t)die_number(&scope->die, DW_AT_call_file);
+    scope->call_line = (uint32_t)die_number(&scope->die, DW_AT_call_line);
+    scope->flags = FRAME_INLINED;
+    /* GCC may split a function and inline the piece again. That "call" stands at the function's own
+     * name, or nowhere, where no real recursion can. */
+    const struct routine *routine = scope->routine;
+    if (routine == open_scope(binary, function, scope->parent)->routine &&
+        (!dwarf_hasattr(&scope->die, DW_AT_call_line) ||
+         (scope->call_line == routine->line && routine->column &&
+          die_number(&scope->die, DW_AT_call_column) == routine->column)))
+        scope->flags |= FRAME_PART;
+    return scope;
+}
+
+/* Appends the inlined frames, and leaves `frame` as that of the function itself. */
+static void expand_scopes(struct binary *binary, struct function *function, uint64_t address,
+                          struct source_frame *frame, source_frames *frames)
+{
+    for (size_t index = function_scope_at(function, address);;) {
+        const struct scope *scope = open_scope(binary, function, index);
+        frame->function = scope->routine->name;
+        frame->language = (uint8_t)scope->routine->language;
+        frame->flags = scope->flags;
+        if (index == 0)
+            return;
+        if (!frame->function) {
+            frame->function = binary_offset_name(binary, address);
+            frame->flags |= FRAME_UNNAMED;
+        }
+        array_push(frames, *frame);
+        frame->file = line_table_path(&function->unit->lines, scope->call_file, binary->strings);
+        frame->line = scope->call_line;
+        index = scope->parent;
+    }
+}
+
+void binary_symbolize(struct binary *binary, uint64_t address, source_frames *frames)
+{
+    struct source_frame frame = {.file = binary->no_file, .module = &binary->module};
+    binary->module.was_consulted = true;
+    struct dwarf_place place = find_place(binary, address);
+    const struct line_row *row = place.unit ? line_table_find(&place.unit->lines, address) : NULL;
+    if (row) {
+        frame.file = line_table_path(&place.unit->lines, row->file, binary->strings);
+        frame.line = row->line;
+    }
+    if (place.function)
+        expand_scopes(binary, place.function, address, &frame, frames);
+    else
+        frame.flags = FRAME_NO_INLINE_DATA;
+    const struct symbol *symbol = symtab_find(&binary->symtab, address);
+    if (!frame.function)
+        name_by_symbol(binary, symbol, address, &frame);
+    if (symbol && frame.language != LANGUAGE_GO && symbol_is_part(symbol->name))
+        frame.flags |= FRAME_PART;
+    array_push(frames, frame);
+}

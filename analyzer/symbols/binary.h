@@ -1,0 +1,35 @@
+/* One build of one binary, and the lookup of its addresses. */
+#ifndef STACKREEL_ANALYZER_SYMBOLS_BINARY_H
+#define STACKREEL_ANALYZER_SYMBOLS_BINARY_H
+
+#include "analyzer/symbols/inspect.h"
+#include "analyzer/symbols/routine.h"
+#include "analyzer/symbols/source_frame.h"
+
+struct binary {
+    struct module module;
+    struct reel_module recorded; /* as it was first seen */
+    struct module_files files;
+    enum toolchain toolchain;
+    struct symtab symtab;
+    struct dwarf_index *index; /* NULL without DWARF */
+    struct routines routines;
+    struct strings *strings;
+    const char *no_file; /* "", interned */
+};
+
+/* Never fails: `module.debug_info` and `module.problem` say what is lacking. */
+struct binary *binary_open(const struct search_paths *paths, const struct reel_module *recorded,
+                           struct strings *strings);
+void binary_close(struct binary *binary);
+
+/* Appends the frames at an ELF virtual address, innermost first: always one at least. */
+void binary_symbolize(struct binary *binary, uint64_t address, source_frames *frames);
+
+/* Interned: "libz.so.1+0x1a2b". */
+const char *binary_offset_name(struct binary *binary, uint64_t address);
+
+/* The DWARF function around `address`, or NULL. */
+struct function *binary_function_at(struct binary *binary, uint64_t address);
+
+#endif

@@ -1,0 +1,39 @@
+/* Finds the files of a recorded module. docs/symbols.md lists the places, in order. */
+#ifndef STACKREEL_ANALYZER_SYMBOLS_FINDER_H
+#define STACKREEL_ANALYZER_SYMBOLS_FINDER_H
+
+#include "analyzer/symbols/elf_file.h"
+#include "analyzer/symbols/module.h"
+
+/* Each file is of the wanted build, and any may be NULL. */
+struct module_files {
+    struct elf_file *binary;
+    struct elf_file *debug;  /* a separate debug file */
+    struct elf_file *shared; /* what dwz moved out of the DWARF */
+    char *problem;           /* why a file was turned down, or which one is lacking */
+    bool saw_other_build;
+};
+
+void find_module_binary(const struct search_paths *paths, const struct reel_module *module,
+                        struct module_files *files);
+
+/* After find_module_binary. */
+void find_module_debug_files(const struct search_paths *paths, const struct reel_module *module,
+                             struct module_files *files);
+void module_files_deinit(struct module_files *files);
+
+/* The debug file or the binary, whichever has the DWARF; else NULL. */
+struct elf_file *module_files_dwarf(const struct module_files *files);
+
+/* An attached container's files are recorded under /proc/PID/root. This is the path without that.
+ */
+const char *path_within_root(const char *path);
+
+/* Where files stand in a debug folder, from malloc. A debug file's place ends in ".debug" too. */
+char *place_of_build_id(const char *folder, const struct build_id *id);
+char *place_of_module(const char *folder, const struct reel_module *module);
+
+/* Fails if a folder or the binary that the user named is not there. */
+bool search_paths_check(const struct search_paths *paths, struct reel_error *error);
+
+#endif

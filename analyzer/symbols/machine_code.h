@@ -1,0 +1,22 @@
+/* The little that the analyzer reads of machine code. For a processor that it does not know, these
+ * find nothing. */
+#ifndef STACKREEL_ANALYZER_SYMBOLS_MACHINE_CODE_H
+#define STACKREEL_ANALYZER_SYMBOLS_MACHINE_CODE_H
+
+#include "analyzer/symbols/elf_file.h"
+
+struct jump {
+    uint64_t end;    /* the address after the instruction */
+    uint64_t target; /* where it goes, or the slot that holds that address */
+    bool through_slot;
+};
+
+/* Whether the bytes at `address`, which are the cursor's, read as a jump that can leave a function.
+ * A landing pad before it is stepped over. */
+bool decode_jump(const struct elf_file *file, struct cursor code, uint64_t address,
+                 struct jump *jump);
+
+/* Whether a signal handler returns to here. A stripped C library does not name the place. */
+bool is_signal_trampoline(const struct elf_file *file, uint64_t address);
+
+#endif

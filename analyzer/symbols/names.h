@@ -1,0 +1,30 @@
+/* From the name that a linker sees to the name that the source shows. */
+#ifndef STACKREEL_ANALYZER_SYMBOLS_NAMES_H
+#define STACKREEL_ANALYZER_SYMBOLS_NAMES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum language {
+    LANGUAGE_C, /* and assembly, and whatever is not known to be one of the others */
+    LANGUAGE_CXX,
+    LANGUAGE_RUST,
+    LANGUAGE_GO,
+    LANGUAGE_GCCGO,
+};
+
+/* As rules spell it. */
+const char *language_name(enum language language);
+
+/* The length of a symbol without its version and its clone suffixes, such as ".isra.0.cold". */
+size_t symbol_stem_size(const char *symbol, enum language language);
+
+/* Whether the symbol is a piece that the compiler moved out of a function, which then calls it. */
+bool symbol_is_part(const char *symbol);
+
+bool symbol_is_mangled(const char *symbol);
+
+/* The stem, demangled or decoded; from malloc. A mangled name corrects `language`. */
+char *symbol_source_name(const char *symbol, enum language *language);
+
+#endif

@@ -1,0 +1,21 @@
+/* The .dwo files of -gsplit-dwarf. Each function takes the skeleton unit that stays in the binary.
+ */
+#ifndef STACKREEL_ANALYZER_SYMBOLS_SPLIT_DWARF_H
+#define STACKREEL_ANALYZER_SYMBOLS_SPLIT_DWARF_H
+
+#include <elfutils/libdw.h>
+
+#include "analyzer/symbols/elf_file.h"
+
+const char *split_unit_name(Dwarf_Die *skeleton);
+
+/* `file` holds the skeleton. libdw checks that the .dwo file is of the same build. */
+bool split_unit_open(const struct elf_file *file, Dwarf_Die *skeleton, Dwarf_Die *root);
+
+/* Where the .dwo file is, from malloc; NULL if nowhere. */
+char *split_unit_path(const struct elf_file *file, Dwarf_Die *skeleton);
+
+/* Its name in a bundle, where it stands beside the file with the skeleton; from malloc. */
+char *split_unit_bundled_name(Dwarf_Die *skeleton);
+
+#endif

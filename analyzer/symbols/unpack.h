@@ -1,0 +1,12 @@
+/* Prepares a file's DWARF for libdw. */
+#ifndef STACKREEL_ANALYZER_SYMBOLS_UNPACK_H
+#define STACKREEL_ANALYZER_SYMBOLS_UNPACK_H
+
+#include "analyzer/symbols/elf_file.h"
+
+/* Decompresses the sections that describe code, and hides the rest. Left to itself, libdw would
+ * inflate every section with the slower zlib, could not read zstd, and would load a dwz file
+ * without checking its build id. Call once. */
+bool unpack_dwarf(struct elf_file *file, struct reel_error *error);
+
+#endif
