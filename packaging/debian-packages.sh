@@ -3,7 +3,8 @@
 # setting STACKREEL_ROOT to the top of the checkout.
 
 BUILD_PACKAGES="cmake gcc libc6-dev ninja-build pkg-config protobuf-c-compiler
-libdw-dev libelf-dev libiberty-dev liblz4-dev libprotobuf-c-dev libsqlite3-dev zlib1g-dev"
+libdeflate-dev libdw-dev libelf-dev libiberty-dev liblz4-dev libprotobuf-c-dev libsqlite3-dev
+libzstd-dev zlib1g-dev"
 
 is_installed() {
     dpkg-query --show --showformat '${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed
