@@ -95,6 +95,23 @@ void escape_csv(FILE *stream, const char *text)
         putc('"', stream);
 }
 
+void escape_shell(FILE *stream, const char *text)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+                                "+,-./:@_";
+    if (*text && !text[strspn(text, plain)]) {
+        fputs(text, stream);
+        return;
+    }
+    char *copy = must_copy_text(text), *rest = copy;
+    for (const char *part; (part = strsep(&rest, "'"));) {
+        putc('\'', stream);
+        escape_terminal(stream, part);
+        fputs(rest ? "'\\'" : "'", stream);
+    }
+    free(copy);
+}
+
 void escape_json(FILE *stream, const char *text)
 {
     putc('"', stream);

@@ -18,6 +18,9 @@ void escape_tsv(FILE *stream, const char *text);
 /* A field of RFC 4180. Text that a spreadsheet would run as a formula gets a leading apostrophe. */
 void escape_csv(FILE *stream, const char *text);
 
+/* One word of a command that the user may paste into a shell. */
+void escape_shell(FILE *stream, const char *text);
+
 /* A copy from malloc in which invalid UTF-8 is U+FFFD; NULL if the text is valid as it is. */
 char *escape_invalid_utf8(const char *text);
 

@@ -125,6 +125,12 @@ bool output_open(struct output *output, const char *path, const char *const *inp
     return false;
 }
 
+bool output_expect_binary(const struct output *output, struct reel_error *error)
+{
+    return !isatty(fileno(output->stream)) ||
+           reel_fail(error, EINVAL, "will not write binary data to a terminal: give -o FILE");
+}
+
 static bool publish(struct output *output)
 {
     /* After a failed write glibc drops its buffer, so a later flush may succeed. */

@@ -22,6 +22,9 @@ struct output {
 bool output_open(struct output *output, const char *path, const char *const *inputs,
                  size_t input_count, struct reel_error *error);
 
+/* Fails if the output is a terminal. */
+bool output_expect_binary(const struct output *output, struct reel_error *error);
+
 /* Both end the output, whatever the result. Discarding an ended or zeroed output does nothing. */
 bool output_commit(struct output *output, struct reel_error *error);
 void output_discard(struct output *output);

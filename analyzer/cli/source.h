@@ -3,8 +3,9 @@
 #ifndef STACKREEL_ANALYZER_CLI_SOURCE_H
 #define STACKREEL_ANALYZER_CLI_SOURCE_H
 
+#include "analyzer/base/output.h"
 #include "analyzer/cli/arguments.h"
-#include "analyzer/stacks/resolver.h"
+#include "analyzer/input/inputs.h"
 #include "analyzer/store/selection.h"
 
 /* Each takes a struct filter. */
@@ -51,14 +52,25 @@ struct symbol_options {
     "  --sysroot DIR        find the recorded paths under this directory\n"                        \
     "  --rules FILE         more fix-up and prune rules; may be repeated\n"
 
-struct resolver *cli_create_resolver(const struct symbol_options *symbols,
-                                     struct reel_error *error);
+/* Runs `analysis`, with a resolver made from `symbols`, into an empty database that messages call
+ * `name`. `advice`, unless NULL, gets the modules that lack debug information. */
+bool cli_analyze(const struct analysis *analysis, const struct symbol_options *symbols,
+                 sqlite3 *database, const char *name, FILE *advice, struct reel_error *error);
 
 /* Opens a database read-only. A log or another tool's profile is analyzed into a temporary
- * database first. Either way it warns of a wrap or damage. `symbols` may be NULL. */
+ * database first, with a warning for what it lacks. `symbols` may be NULL. */
 sqlite3 *cli_open_database(const char *path, const struct symbol_options *symbols,
                            struct reel_error *error);
+
+/* As above, and a database too gets a warning if its log had wrapped or was damaged. */
 struct profile *cli_open_profile(const char *path, const struct symbol_options *symbols,
                                  struct reel_error *error);
+
+/* As cli_open_database, but silent, and a log's stacks have no frames, so no binary is needed. */
+sqlite3 *cli_open_summary(const char *path, struct reel_error *error);
+
+/* As output_open, and it also refuses to replace a log, which cannot be made again. */
+bool cli_open_output(struct output *output, const char *path, const char *const *inputs,
+                     size_t input_count, struct reel_error *error);
 
 #endif

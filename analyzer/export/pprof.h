@@ -11,7 +11,7 @@ enum {
 };
 
 struct pprof_type {
-    const char *name;
+    char name[REEL_MAX_NAME + 16];
     const char *unit;
 };
 
@@ -23,6 +23,7 @@ struct pprof_header {
     int64_t period;
     int64_t time_unix_ns;
     int64_t duration_ns;
+    const char *kind; /* noted in a comment, since mutex and block have the same types; or NULL */
 };
 
 /* Go's names for a kind's two sample types, a count and then a value, and its period. */

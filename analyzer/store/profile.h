@@ -56,6 +56,15 @@ struct profile {
     REEL_ARRAY(void *) allocations;          /* private */
 };
 
+static inline uint32_t profile_function_at(const struct profile *profile,
+                                           const struct profile_stack *stack, uint32_t position)
+{
+    return profile->locations.items[stack->frames[position].location].function;
+}
+
+/* As in the `ending` column. */
+const char *ending_name(enum reel_ending ending);
+
 /* Takes over `database`, also on failure. */
 struct profile *profile_load(sqlite3 *database, const char *path, struct reel_error *error);
 void profile_close(struct profile *profile);
@@ -63,5 +72,9 @@ void profile_close(struct profile *profile);
 /* With a NULL name, the first kind that has samples. An error suggests a name and lists all. */
 const struct profile_kind *profile_kind(const struct profile *profile, const char *name,
                                         struct reel_error *error);
+
+/* The same search in a database that is not loaded. Returns the name, from malloc. */
+char *database_kind(sqlite3 *database, const char *path, const char *name,
+                    struct reel_error *error);
 
 #endif

@@ -2,19 +2,8 @@
 #ifndef STACKREEL_ANALYZER_STORE_SELECTION_H
 #define STACKREEL_ANALYZER_STORE_SELECTION_H
 
-#include "analyzer/store/profile.h"
+#include "analyzer/store/filter.h"
 #include "analyzer/store/tally.h"
-
-/* A zeroed filter selects everything. All conditions must hold. */
-struct filter {
-    const char *phase;
-    int64_t from_ns;
-    int64_t to_ns; /* exclusive; 0 for no limit */
-    uint64_t pid;
-    const char *thread;
-    const char *const *labels; /* each is KEY=VALUE */
-    size_t label_count;
-};
 
 enum breakdown {
     BY_STACK,
@@ -32,7 +21,7 @@ bool profile_select(const struct profile *profile, const struct profile_kind *ki
 /* The time that a filter covers. */
 struct extent {
     int64_t first_ns, last_ns; /* the earliest start and the latest end in any recording */
-    int64_t duration_ns;       /* summed over recordings and phases; 0 if the inputs do not say */
+    int64_t duration_ns;       /* summed over recordings and phases, less what a wrap lost */
     int64_t start_unix_ns;     /* 0 if unknown */
 };
 

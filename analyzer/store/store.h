@@ -7,10 +7,9 @@
 #include <sqlite3.h>
 
 #include "analyzer/stacks/resolver.h"
+#include "analyzer/store/events.h"
 #include "format/error.h"
 #include "format/model.h"
-
-#define NO_TIME INT64_MIN /* NULL in the database */
 
 struct store;
 
@@ -56,5 +55,38 @@ struct record {
 };
 
 void store_add_record(struct store *store, const struct record *record);
+
+/* The rest serves logs, whose events have a thread and a time. */
+
+uint32_t store_process(struct store *store, const struct reel_process *process); /* its id */
+void store_phase(struct store *store, const char *name, struct window window);
+uint32_t store_labels(struct store *store, const struct reel_label *labels, uint32_t count);
+void store_stack_losses(struct store *store, unsigned losses, uint64_t count);
+
+struct context {
+    uint32_t kind;
+    uint32_t label_set;
+    uint32_t process;
+    const struct reel_thread *thread; /* NULL in an import */
+    const char *phase;
+    uint32_t flags; /* of reel_event */
+};
+
+/* Adds a row and returns its id, which counts from 1 through all recordings. */
+uint32_t store_context(struct store *store, const struct context *context);
+
+/* An event's row and its part in the totals are separate steps: an allocation has one row and is in
+ * up to three kinds. */
+void store_event(struct store *store, const struct event_row *event, int64_t last_ns);
+void store_total(struct store *store, uint32_t kind, uint32_t label_set,
+                 const struct event_row *event);
+
+/* Notes when the heap was largest, and visits the stored allocations that were live then. */
+void store_peak(struct store *store, int64_t time_ns, const struct event_scan *scan);
+
+static inline uint32_t store_stack_id(const struct logical_stack *stack)
+{
+    return stack->id + 1;
+}
 
 #endif

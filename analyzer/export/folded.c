@@ -1,0 +1,65 @@
+#include "analyzer/export/folded.h"
+
+#include "analyzer/base/escape.h"
+#include "analyzer/base/interner.h"
+#include "analyzer/base/memory.h"
+
+/* Numbers the names as they are printed: one that held the separator must not read as two frames.
+ */
+static uint32_t *printable_names(const struct profile *profile, struct interner *names)
+{
+    uint32_t *ids = must_alloc(profile->functions.count, sizeof *ids);
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        char *name;
+        size_t size;
+        FILE *stream = open_memstream(&name, &size);
+        must(stream);
+        escape_terminal(stream, profile->functions.items[i]);
+        must(fclose(stream) == 0 && name);
+        for (char *separator = name; (separator = strchr(separator, ';'));)
+            *separator = ':';
+        ids[i] = intern(names, name, size, NULL);
+        free(name);
+    }
+    return ids;
+}
+
+static void write_line(FILE *stream, const struct interner *names, const struct interned *path,
+                       int64_t value)
+{
+    const uint32_t *ids = path->data;
+    if (path->size == 0)
+        fputs("[empty]", stream);
+    for (size_t position = path->size / sizeof *ids; position-- > 0;) {
+        const struct interned *name = &names->entries.items[ids[position]];
+        fwrite_unlocked(name->data, 1, name->size, stream);
+        if (position > 0)
+            putc_unlocked(';', stream);
+    }
+    fprintf(stream, " %lld\n", (long long)value);
+}
+
+void folded_write(FILE *stream, const struct profile *profile, const struct tally *tally)
+{
+    struct interner names = {0}, paths = {0};
+    uint32_t *name_ids = printable_names(profile, &names);
+    int64_t *values = must_alloc(tally->rows.count, sizeof *values);
+    REEL_ARRAY(uint32_t) path = {0};
+    for (size_t i = 0; i < tally->rows.count; i++) {
+        const struct tally_row *row = &tally->rows.items[i];
+        const struct profile_stack *stack = &profile->stacks.items[row->key.stack];
+        array_reserve(&path, (size_t)stack->depth + 1);
+        for (uint32_t position = 0; position < stack->depth; position++)
+            path.items[position] = name_ids[profile_function_at(profile, stack, position)];
+        uint32_t id = intern(&paths, path.items, stack->depth * sizeof *path.items, NULL);
+        values[id] = saturating_add(values[id], row->amount.value);
+    }
+    for (size_t id = 0; id < paths.entries.count; id++)
+        if (values[id] != 0)
+            write_line(stream, &names, &paths.entries.items[id], values[id]);
+    free(path.items);
+    free(values);
+    free(name_ids);
+    interner_deinit(&paths);
+    interner_deinit(&names);
+}

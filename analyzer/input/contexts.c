@@ -1,0 +1,99 @@
+#include "analyzer/input/contexts.h"
+
+#include <sys/param.h>
+
+#include "analyzer/base/memory.h"
+
+static uint32_t process_id(struct contexts *contexts, const struct reel_process *process)
+{
+    uint64_t hash = reel_hash_word(process->serial);
+    uintptr_t id = reel_table_find(&contexts->process_ids, hash);
+    if (!id)
+        table_add(&contexts->process_ids, hash, id = store_process(contexts->store, process));
+    return (uint32_t)id;
+}
+
+static uint32_t kind_id(struct contexts *contexts, const struct reel_kind *kind)
+{
+    return store_kind(contexts->store, kind->name, kind->unit, kind->period);
+}
+
+void contexts_init(struct contexts *contexts, struct store *store,
+                   const struct reel_summary *summary)
+{
+    *contexts = (struct contexts){.store = store, .summary = summary};
+    for (size_t i = 0; i < summary->kind_count; i++)
+        kind_id(contexts, summary->kinds[i]);
+    for (size_t i = 0; i < summary->process_count; i++)
+        process_id(contexts, summary->processes[i]);
+    for (size_t phase = 1; phase <= summary->mark_count; phase++) {
+        struct window window = contexts_phase_window(contexts, phase);
+        if (phase == summary->mark_count)
+            window.to_ns = MAX(window.from_ns, summary->duration_ns);
+        store_phase(store, summary->marks[phase - 1].name, window);
+    }
+}
+
+void contexts_deinit(struct contexts *contexts)
+{
+    free(contexts->known.items);
+    reel_table_deinit(&contexts->index);
+    reel_table_deinit(&contexts->process_ids);
+}
+
+size_t contexts_phase_at(const struct contexts *contexts, int64_t time_ns)
+{
+    size_t low = 0, high = contexts->summary->mark_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (contexts->summary->marks[middle].time_ns <= time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct window contexts_phase_window(const struct contexts *contexts, size_t phase)
+{
+    const struct reel_summary *summary = contexts->summary;
+    return (struct window){phase > 0 ? summary->marks[phase - 1].time_ns : NO_TIME,
+                           phase < summary->mark_count ? summary->marks[phase].time_ns : FOREVER};
+}
+
+static uint32_t add_context(struct contexts *contexts, const struct reel_event *event, size_t phase)
+{
+    const struct reel_thread *thread = event->thread;
+    struct context context = {
+        .kind = kind_id(contexts, event->kind),
+        .label_set = store_labels(contexts->store, thread->labels, thread->label_count),
+        .process = process_id(contexts, thread->process),
+        .thread = thread,
+        .phase = phase ? contexts->summary->marks[phase - 1].name : NULL,
+        .flags = event->flags,
+    };
+    uint32_t id = store_context(contexts->store, &context);
+    if (contexts->known.count == 0)
+        contexts->first_id = id;
+    int64_t end_ns = thread->process->end_ns;
+    array_push(&contexts->known,
+               (struct known_context){thread, event->kind, phase, event->flags, context.kind,
+                                      context.label_set, end_ns < 0 ? FOREVER : end_ns});
+    return id;
+}
+
+uint32_t contexts_id(struct contexts *contexts, const struct reel_event *event, size_t phase)
+{
+    uint64_t hash = reel_hash_word((uintptr_t)event->kind ^ (uint64_t)phase << 40 ^ event->flags);
+    hash = reel_hash_word(hash ^ (uintptr_t)event->thread);
+    struct reel_probe probe = reel_table_probe(&contexts->index, hash);
+    uintptr_t id;
+    while ((id = reel_table_next(&contexts->index, &probe))) {
+        const struct known_context *known = contexts_get(contexts, (uint32_t)id);
+        if (known->thread == event->thread && known->kind == event->kind && known->phase == phase &&
+            known->flags == event->flags)
+            return (uint32_t)id;
+    }
+    table_add(&contexts->index, hash, id = add_context(contexts, event, phase));
+    return (uint32_t)id;
+}

@@ -1,0 +1,43 @@
+/* Gives each combination of a log's thread, kind, phase and flags its row in the store. */
+#ifndef STACKREEL_ANALYZER_INPUT_CONTEXTS_H
+#define STACKREEL_ANALYZER_INPUT_CONTEXTS_H
+
+#include "analyzer/store/store.h"
+#include "format/reader.h"
+
+struct known_context {
+    const struct reel_thread *thread;
+    const struct reel_kind *kind;
+    size_t phase;
+    uint32_t flags;
+    uint32_t kind_id;
+    uint32_t label_set;
+    int64_t process_end_ns; /* FOREVER if it outlived the recording */
+};
+
+struct contexts {
+    struct store *store;
+    const struct reel_summary *summary;
+    uint32_t first_id;
+    REEL_ARRAY(struct known_context) known; /* by id, from `first_id` */
+    struct reel_table index;
+    struct reel_table process_ids; /* by serial */
+};
+
+/* Also stores the log's kinds, processes and phases. */
+void contexts_init(struct contexts *contexts, struct store *store,
+                   const struct reel_summary *summary);
+void contexts_deinit(struct contexts *contexts);
+
+/* Phase 0 is the time before the first mark, and phase N begins at mark N. */
+size_t contexts_phase_at(const struct contexts *contexts, int64_t time_ns);
+struct window contexts_phase_window(const struct contexts *contexts, size_t phase);
+
+uint32_t contexts_id(struct contexts *contexts, const struct reel_event *event, size_t phase);
+
+static inline const struct known_context *contexts_get(const struct contexts *contexts, uint32_t id)
+{
+    return &contexts->known.items[id - contexts->first_id];
+}
+
+#endif

@@ -1,0 +1,100 @@
+#include "analyzer/input/heap.h"
+
+#include <sys/param.h>
+
+#include "analyzer/base/memory.h"
+
+void heap_begin(struct heap *heap, const struct reel_kind *alloc)
+{
+    heap->inuse_kind = store_kind(heap->contexts->store, "inuse", alloc->unit, alloc->period);
+    heap->peak_kind = store_kind(heap->contexts->store, "peak", alloc->unit, alloc->period);
+}
+
+void heap_allocate(struct heap *heap, uint64_t id, const struct event_row *allocation)
+{
+    if (heap->blocks.count == 0)
+        heap_begin(heap, contexts_get(heap->contexts, allocation->context)->kind);
+    uint32_t item = heap->first_unused;
+    if (item) {
+        heap->first_unused = heap->blocks.items[item - 1].stack;
+    } else {
+        array_push(&heap->blocks, (struct live_block){0});
+        item = (uint32_t)heap->blocks.count;
+    }
+    heap->blocks.items[item - 1] = (struct live_block){allocation->context, allocation->stack,
+                                                       allocation->time_ns, allocation->raw_value};
+    table_add(&heap->by_id, reel_hash_word(id), item);
+    sweep_add(&heap->sweep, allocation->time_ns, allocation->value);
+}
+
+/* Stores the block, and takes it out of the sum when it was freed or its process ended. */
+static void end_block(struct heap *heap, const struct live_block *block, int64_t free_ns)
+{
+    const struct known_context *context = contexts_get(heap->contexts, block->context);
+    struct reel_weight weight = reel_weigh(context->kind, block->size);
+    struct event_row row = {
+        .context = block->context,
+        .stack = block->stack,
+        .time_ns = block->time_ns,
+        .raw_value = block->size,
+        .end_ns = free_ns == FOREVER ? NO_TIME : free_ns,
+        .value = weight.value,
+        .count = weight.count,
+        .samples = 1,
+    };
+    store_event(heap->contexts->store, &row, MAX(free_ns, block->time_ns));
+    if (free_ns == FOREVER)
+        store_total(heap->contexts->store, heap->inuse_kind, context->label_set, &row);
+    int64_t gone_ns = MAX(MIN(free_ns, context->process_end_ns), block->time_ns);
+    if (gone_ns != FOREVER)
+        sweep_add(&heap->sweep, gone_ns, -weight.value);
+}
+
+void heap_free(struct heap *heap, uint64_t id, int64_t time_ns)
+{
+    uintptr_t item = reel_table_find(&heap->by_id, reel_hash_word(id));
+    if (!item)
+        return;
+    reel_table_remove(&heap->by_id, reel_hash_word(id), item);
+    end_block(heap, &heap->blocks.items[item - 1], time_ns);
+    heap->blocks.items[item - 1] = (struct live_block){.stack = heap->first_unused};
+    heap->first_unused = (uint32_t)item;
+}
+
+static void add_to_peak(void *argument, struct event_row *block)
+{
+    struct heap *heap = argument;
+    store_total(heap->contexts->store, heap->peak_kind,
+                contexts_get(heap->contexts, block->context)->label_set, block);
+}
+
+void heap_finish(struct heap *heap)
+{
+    for (size_t i = 0; i < heap->blocks.count; i++)
+        if (heap->blocks.items[i].context)
+            end_block(heap, &heap->blocks.items[i], FOREVER);
+    int64_t peak_ns = sweep_peak(&heap->sweep, &ALL_TIME, 1);
+    heap_deinit(heap);
+    if (peak_ns == NO_TIME)
+        return;
+    const struct contexts *contexts = heap->contexts;
+    size_t context_count = contexts->first_id + contexts->known.count;
+    bool *wanted = must_alloc(context_count, sizeof *wanted);
+    for (uint32_t id = contexts->first_id; id < context_count; id++) {
+        const struct known_context *context = contexts_get(contexts, id);
+        wanted[id] =
+            context->kind->sampling == REEL_SAMPLING_HEAP && context->process_end_ns > peak_ns;
+    }
+    store_peak(contexts->store, peak_ns,
+               &(struct event_scan){wanted, context_count, add_to_peak, heap});
+    free(wanted);
+}
+
+void heap_deinit(struct heap *heap)
+{
+    free(heap->blocks.items);
+    reel_table_deinit(&heap->by_id);
+    sweep_deinit(&heap->sweep);
+    *heap = (struct heap){
+        .contexts = heap->contexts, .inuse_kind = heap->inuse_kind, .peak_kind = heap->peak_kind};
+}

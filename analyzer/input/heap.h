@@ -1,0 +1,33 @@
+/* Pairs a log's allocations with their frees, and derives `inuse` and `peak`. An allocation is
+ * stored when its end is known, so only the live ones are held. */
+#ifndef STACKREEL_ANALYZER_INPUT_HEAP_H
+#define STACKREEL_ANALYZER_INPUT_HEAP_H
+
+#include "analyzer/input/contexts.h"
+#include "analyzer/store/sweep.h"
+
+struct live_block {
+    uint32_t context; /* 0 in an unused entry */
+    uint32_t stack;   /* there, the next unused one plus 1 */
+    int64_t time_ns;
+    int64_t size;
+};
+
+/* A zeroed heap, with `contexts` set, is empty. */
+struct heap {
+    const struct contexts *contexts;
+    REEL_ARRAY(struct live_block) blocks;
+    uint32_t first_unused; /* plus 1 */
+    struct reel_table by_id;
+    struct sweep sweep;
+    uint32_t inuse_kind, peak_kind;
+};
+
+/* Declares `inuse` and `peak`. */
+void heap_begin(struct heap *heap, const struct reel_kind *alloc);
+void heap_allocate(struct heap *heap, uint64_t id, const struct event_row *allocation);
+void heap_free(struct heap *heap, uint64_t id, int64_t time_ns);
+void heap_finish(struct heap *heap);
+void heap_deinit(struct heap *heap);
+
+#endif

@@ -1,0 +1,16 @@
+/* Feeds a recorded log to the store. */
+#ifndef STACKREEL_ANALYZER_INPUT_LOG_H
+#define STACKREEL_ANALYZER_INPUT_LOG_H
+
+#include "analyzer/store/store.h"
+#include "format/reader.h"
+
+struct log_options {
+    bool without_frames; /* keeps only how each stack ended, and so opens no binary */
+    FILE *explanation;   /* if not NULL, gets what the five steps did to the heaviest stacks */
+};
+
+bool read_log(struct reel_reader *reader, const char *path, const struct log_options *options,
+              struct store *store, struct resolver *resolver, struct reel_error *error);
+
+#endif

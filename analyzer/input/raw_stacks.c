@@ -1,0 +1,91 @@
+#include "analyzer/input/raw_stacks.h"
+
+#include <math.h>
+
+#include "analyzer/base/escape.h"
+#include "analyzer/base/memory.h"
+#include "analyzer/base/quantity.h"
+
+enum {
+    EXPLAINED_PER_KIND = 3
+};
+
+static struct stack_request request_for(const struct raw_stack *raw)
+{
+    return (struct stack_request){.stack = raw->stack, .kind = raw->kind->name, .skip = raw->skip};
+}
+
+static struct raw_stack *find_or_resolve(struct raw_stacks *cache, const struct reel_event *event)
+{
+    uint64_t hash = reel_hash_word((uintptr_t)event->stack ^
+                                   reel_hash_word((uintptr_t)event->kind << 16 ^ event->skip));
+    struct reel_probe probe = reel_table_probe(&cache->index, hash);
+    for (uintptr_t item; (item = reel_table_next(&cache->index, &probe));) {
+        struct raw_stack *raw = &cache->entries.items[item - 1];
+        if (raw->stack == event->stack && raw->kind == event->kind && raw->skip == event->skip)
+            return raw;
+    }
+    struct raw_stack raw = {.stack = event->stack, .kind = event->kind, .skip = event->skip};
+    struct stack_request request = request_for(&raw);
+    struct reel_stack bare = {.ending = event->stack->ending};
+    if (cache->without_frames)
+        request = (struct stack_request){.stack = &bare, .kind = request.kind};
+    struct resolution resolution = resolver_resolve(cache->resolver, &request);
+    raw.stack_id = store_stack_id(resolution.stack);
+    raw.losses = resolution.losses;
+    array_push(&cache->entries, raw);
+    table_add(&cache->index, hash, cache->entries.count);
+    return &cache->entries.items[cache->entries.count - 1];
+}
+
+uint32_t raw_stacks_resolve(struct raw_stacks *cache, const struct reel_event *event, int64_t value)
+{
+    struct raw_stack *raw = find_or_resolve(cache, event);
+    raw->samples++;
+    raw->value += (double)value;
+    return raw->stack_id;
+}
+
+void raw_stacks_store_losses(const struct raw_stacks *cache, struct store *store)
+{
+    for (size_t i = 0; i < cache->entries.count; i++)
+        store_stack_losses(store, cache->entries.items[i].losses, cache->entries.items[i].samples);
+}
+
+static int by_kind_then_weight(const void *left, const void *right)
+{
+    const struct raw_stack *a = left, *b = right;
+    if (a->kind != b->kind)
+        return a->kind->object.id < b->kind->object.id ? -1 : 1;
+    return (fabs(a->value) < fabs(b->value)) - (fabs(a->value) > fabs(b->value));
+}
+
+void raw_stacks_explain(struct raw_stacks *cache, const char *path, FILE *out)
+{
+    struct raw_stack *entries = cache->entries.items;
+    if (!entries)
+        return;
+    qsort(entries, cache->entries.count, sizeof *entries, by_kind_then_weight);
+    for (size_t i = 0, place = 0; i < cache->entries.count; i++) {
+        const struct raw_stack *raw = &entries[i];
+        place = i > 0 && raw[-1].kind == raw->kind ? place + 1 : 1;
+        if (place > EXPLAINED_PER_KIND)
+            continue;
+        char *heading =
+            must_format("%s, %s stack %zu: %s in %s samples, skip %u, stack_id %u", path,
+                        raw->kind->name, place, quantity_of(raw->value, raw->kind->unit).text,
+                        count_text(raw->samples), raw->skip, raw->stack_id);
+        escape_terminal(out, heading);
+        free(heading);
+        putc('\n', out);
+        struct stack_request request = request_for(raw);
+        resolver_explain(cache->resolver, &request, out);
+        putc('\n', out);
+    }
+}
+
+void raw_stacks_deinit(struct raw_stacks *cache)
+{
+    free(cache->entries.items);
+    reel_table_deinit(&cache->index);
+}

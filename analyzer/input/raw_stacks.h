@@ -1,0 +1,35 @@
+/* Remembers what each (raw stack, skip, kind) of one log resolved to, so that it goes through the
+ * five steps once. A zeroed cache, with its first two fields set, is empty. */
+#ifndef STACKREEL_ANALYZER_INPUT_RAW_STACKS_H
+#define STACKREEL_ANALYZER_INPUT_RAW_STACKS_H
+
+#include "analyzer/store/store.h"
+
+struct raw_stack {
+    const struct reel_stack *stack;
+    const struct reel_kind *kind;
+    uint32_t skip;
+    uint32_t stack_id; /* in the database */
+    unsigned losses;
+    uint64_t samples;
+    double value;
+};
+
+struct raw_stacks {
+    struct resolver *resolver;
+    bool without_frames;
+    REEL_ARRAY(struct raw_stack) entries;
+    struct reel_table index;
+};
+
+/* Counts the event, with its weighted value, and returns its logical stack's id. */
+uint32_t raw_stacks_resolve(struct raw_stacks *cache, const struct reel_event *event,
+                            int64_t value);
+
+void raw_stacks_store_losses(const struct raw_stacks *cache, struct store *store);
+
+/* Reorders the entries, so it comes last. */
+void raw_stacks_explain(struct raw_stacks *cache, const char *path, FILE *out);
+void raw_stacks_deinit(struct raw_stacks *cache);
+
+#endif

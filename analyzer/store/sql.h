@@ -1,0 +1,99 @@
+/* A thin layer over SQLite in which the first failure sticks: later calls do nothing, so a caller
+ * checks once, with sql_end or sql_check.
+ *
+ *     sql_run(&sql, "insert into kind values (?, ?)", sql_int(id), sql_text(name));
+ *     for (sqlite3_stmt *row = sql_query(&sql, "select name from kind"); sql_next(&sql, row);)
+ *         puts(row_text(row, 0));
+ *
+ * A loop over rows runs to its end, which frees the statement; a failure ends it early. */
+#ifndef STACKREEL_ANALYZER_STORE_SQL_H
+#define STACKREEL_ANALYZER_STORE_SQL_H
+
+#include <sqlite3.h>
+#include <stdint.h>
+
+#include "format/array.h"
+#include "format/error.h"
+
+#define NO_TIME INT64_MIN /* NULL in the database */
+
+struct sql_value {
+    int type; /* as SQLITE_INTEGER; 0 is NULL */
+    int size; /* of a blob */
+    union {
+        int64_t integer;
+        double real;
+        const void *bytes;
+    };
+};
+
+#define sql_null ((struct sql_value){0})
+#define sql_int(value) ((struct sql_value){SQLITE_INTEGER, .integer = (int64_t)(value)})
+#define sql_real(value) ((struct sql_value){SQLITE_FLOAT, .real = (value)})
+#define sql_text(value) ((struct sql_value){SQLITE_TEXT, .bytes = (value)}) /* may be NULL */
+#define sql_blob(data, size) ((struct sql_value){SQLITE_BLOB, (int)(size), .bytes = (data)})
+#define sql_int_unless(value, null) ((value) == (null) ? sql_null : sql_int(value))
+#define sql_time(value) sql_int_unless(value, NO_TIME)
+
+struct sql_cached {
+    const char *text;
+    sqlite3_stmt *statement;
+};
+
+struct sql {
+    sqlite3 *database;
+    const char *name; /* for messages */
+    bool failed;
+    struct reel_error error;
+    REEL_ARRAY(struct sql_cached) cache;
+};
+
+bool sql_check(const struct sql *sql, struct reel_error *error);
+bool sql_end(struct sql *sql, struct reel_error *error); /* the database stays open */
+
+#define sql_fail(sql, ...)                                                                         \
+    ((sql)->failed ? (void)0 : ((sql)->failed = true, reel_error_set(&(sql)->error, __VA_ARGS__)))
+
+/* Fails unless what was read `holds`, which it returns. */
+bool sql_expect(struct sql *sql, bool holds);
+
+void sql_script(struct sql *sql, const char *statements);
+
+/* `text` is a literal. Values are the statement's parameters, and must outlive its rows. */
+#define SQL_VALUES(...)                                                                            \
+    (const struct sql_value[]){{0}, ##__VA_ARGS__} + 1,                                            \
+        sizeof((const struct sql_value[]){{0}, ##__VA_ARGS__}) / sizeof(struct sql_value) - 1
+#define sql_run(sql, text, ...) sql_run_with(sql, text, SQL_VALUES(__VA_ARGS__))
+#define sql_query(sql, text, ...) sql_query_with(sql, text, SQL_VALUES(__VA_ARGS__))
+#define sql_number(sql, ...) sql_first_number(sql, sql_query(sql, __VA_ARGS__))
+
+void sql_run_with(struct sql *sql, const char *text, const struct sql_value *values, size_t count);
+sqlite3_stmt *sql_query_with(struct sql *sql, const char *text, const struct sql_value *values,
+                             size_t count);
+bool sql_next(struct sql *sql, sqlite3_stmt *row);
+int64_t sql_first_number(struct sql *sql, sqlite3_stmt *row); /* 0 without a row */
+
+#define row_int(row, column) ((int64_t)sqlite3_column_int64(row, column))
+#define row_real sqlite3_column_double
+#define row_is_null(row, column) (sqlite3_column_type(row, column) == SQLITE_NULL)
+#define row_int_or(row, column, otherwise)                                                         \
+    (row_is_null(row, column) ? (otherwise) : row_int(row, column))
+const char *row_text(sqlite3_stmt *row, int column); /* "" for NULL */
+
+/* Inserts rows of numbers, many with each statement. */
+struct sql_batch {
+    struct sql *sql;
+    size_t columns;
+    size_t used;
+    struct sql_value *values;
+    struct sql_value *bound; /* what `many` holds now */
+    sqlite3_stmt *one, *many;
+};
+
+void sql_batch_begin(struct sql_batch *batch, struct sql *sql, const char *table, size_t columns);
+void sql_batch_add_row(struct sql_batch *batch, const struct sql_value *values);
+#define sql_batch_add(batch, ...) sql_batch_add_row(batch, (const struct sql_value[]){__VA_ARGS__})
+void sql_batch_flush(struct sql_batch *batch);
+void sql_batch_end(struct sql_batch *batch);
+
+#endif

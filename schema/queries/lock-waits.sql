@@ -1,0 +1,22 @@
+-- Waits for locks by the function that waited, with percentiles of their durations.
+-- :kind = mutex     or block
+-- :limit = 20
+with running as (
+    -- A sampled wait stands for `count` like it, so the percentiles are weighted.
+    select s.leaf as function, w.duration_ns, w.count,
+           total(w.count) over (partition by s.leaf order by w.duration_ns) as up_to_here,
+           total(w.count) over (partition by s.leaf) as all_waits
+    from waits w
+    join stacks s using (stack_id)
+    where w.kind = :kind
+)
+select cast(round(total(count * duration_ns)) as integer) as total_ns,
+       cast(round(all_waits) as integer) as waits,
+       min(duration_ns) filter (where up_to_here >= 0.50 * all_waits) as p50_ns,
+       min(duration_ns) filter (where up_to_here >= 0.90 * all_waits) as p90_ns,
+       min(duration_ns) filter (where up_to_here >= 0.99 * all_waits) as p99_ns,
+       max(duration_ns) as max_ns, function
+from running
+group by function
+order by total_ns desc, function
+limit :limit;

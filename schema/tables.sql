@@ -1,0 +1,207 @@
+-- The tables of schema version 1. They are private: query the views of views.sql.
+-- Times are nanoseconds since their recording began, and NULL in imports.
+
+create table recording (
+    recording_id integer primary key,
+    source text not null,
+    format text not null,
+    host text,
+    command text,
+    start_unix_ns integer,
+    duration_ns integer,
+    complete_from_ns integer,
+    state text not null,
+    capacity integer,
+    stored_bytes integer,
+    peak_ns integer
+);
+
+create table kind (
+    kind_id integer primary key,
+    name text not null unique,
+    unit text not null
+);
+
+create table recording_kind (
+    recording_id integer,
+    kind_id integer,
+    period integer not null,
+    samples integer not null,
+    count real not null,
+    value integer not null,
+    primary key (recording_id, kind_id)
+) without rowid;
+
+create table process (
+    process_id integer primary key,
+    recording_id integer not null,
+    pid integer not null,
+    parent_pid integer not null,
+    command text not null,
+    start_ns integer not null,
+    end_ns integer
+);
+
+create table phase (
+    phase_id integer primary key,
+    recording_id integer not null,
+    name text not null,
+    start_ns integer not null,
+    end_ns integer not null
+);
+
+create table loss (
+    recording_id integer,
+    reason text,
+    count integer not null,
+    meaning text,
+    primary key (recording_id, reason)
+) without rowid;
+
+-- Set 0 is empty and has no rows.
+create table label (
+    label_set_id integer,
+    key text,
+    value text not null,
+    primary key (label_set_id, key)
+) without rowid;
+
+-- All that many events have in common, so that an event's own row stays narrow.
+create table context (
+    context_id integer primary key,
+    recording_id integer not null,
+    kind text not null,
+    process_id integer,
+    pid integer,
+    tid integer,
+    thread text,
+    phase text,
+    label_set_id integer not null,
+    carried integer not null, -- allocations from before a wrap: part of inuse and peak, not of alloc
+    open integer not null     -- waits that had not ended
+);
+
+create table event (
+    event_id integer primary key,
+    context_id integer,
+    stack_id integer,
+    time_ns integer,
+    raw_value integer,
+    end_ns integer,  -- when an allocation was freed; in a split wait's first piece, when it all ended
+    value integer,   -- NULL: raw_value
+    count real,      -- NULL: 1
+    samples integer  -- NULL: 1
+);
+
+-- The times that each run of events touches, so that a window reads few of them.
+create table event_span (
+    recording_id integer,
+    first_event integer,
+    last_event integer not null,
+    first_ns integer not null,
+    last_ns integer not null,
+    primary key (recording_id, first_event)
+) without rowid;
+
+create table module (
+    module_id integer primary key,
+    name text not null,
+    path text not null,
+    build_id text not null,
+    debug_info text not null,
+    is_main integer not null,
+    problem text
+);
+
+create table function (
+    function_id integer primary key,
+    name text not null
+);
+
+create table location (
+    location_id integer primary key,
+    function_id integer not null,
+    file text not null,
+    line integer not null,
+    module_id integer
+);
+
+create table stack (
+    stack_id integer primary key,
+    depth integer not null,
+    ending text not null,
+    leaf_function_id integer,
+    frames blob not null -- leaf first, 32 bits each, little-endian: location_id + 2^31 * inlined
+);
+
+-- Has no row where the text is long; the view then joins the names itself.
+create table stack_text (
+    stack_id integer primary key,
+    folded text not null
+);
+
+-- A row and an index entry for each frame of each stack would cost more than all the events, so
+-- frames are nodes of the call tree, which stacks share. Stacks are ranked in the tree's order:
+-- those that pass through a node have consecutive ranks. That leads from a function to its stacks.
+create table node (
+    node_id integer primary key,
+    location_id integer not null,
+    inlined integer not null,
+    level integer not null, -- 0 at the root
+    first_rank integer not null,
+    last_rank integer not null
+);
+
+-- And this leads from a stack to its nodes. A deep stack has several rows.
+create table path (
+    stack_id integer,
+    first_position integer,
+    last_position integer not null,
+    rank integer not null,
+    depth integer not null,
+    nodes blob not null, -- a node_id in 8 decimal digits for each position
+    primary key (stack_id, first_position)
+) without rowid;
+
+-- The numbers from 0 to below the greatest depth.
+create table position (
+    position integer primary key
+);
+
+create table total (
+    kind_id integer,
+    stack_id integer,
+    samples integer not null,
+    count real not null,
+    value integer not null,
+    squares real not null, -- the sum of each sample's value squared
+    primary key (kind_id, stack_id)
+) without rowid;
+
+-- Totals by labels and block size too, for the kinds that have either. A key may repeat.
+create table subtotal (
+    kind_id integer not null,
+    stack_id integer not null,
+    label_set_id integer not null,
+    size integer not null,
+    samples integer not null,
+    count real not null,
+    value integer not null,
+    squares real not null
+);
+
+create table function_total (
+    kind_id integer,
+    function_id integer,
+    self integer not null,
+    total integer not null,
+    primary key (kind_id, function_id)
+) without rowid;
+
+create table call_total (
+    kind_id integer,
+    callee_id integer,
+    caller_id integer,
+    total integer not null,
+    primary key (kind_id, callee_id, caller_id)
+) without rowid;

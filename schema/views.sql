@@ -1,0 +1,123 @@
+-- The public relations, described in docs/sql.md. Later releases keep them and may add to them.
+
+create view events as
+select e.event_id, c.recording_id, c.kind, e.time_ns, c.pid, c.tid, c.thread, c.phase, e.stack_id,
+       coalesce(e.count, 1.0) as count, coalesce(e.value, e.raw_value) as value, e.raw_value,
+       coalesce(e.samples, 1) as samples
+from event e
+join context c on c.context_id = e.context_id
+where not c.carried;
+
+create view event_labels as
+select e.event_id, l.key, l.value
+from event e
+join context c on c.context_id = e.context_id
+join label l on l.label_set_id = c.label_set_id;
+
+create view allocations as
+select c.recording_id, c.pid, e.stack_id, e.raw_value as size, coalesce(e.count, 1.0) as count,
+       coalesce(e.value, e.raw_value) as value, e.time_ns as alloc_ns, e.end_ns as free_ns,
+       c.tid, c.thread, c.phase, c.carried, e.event_id, c.process_id
+from event e
+join context c on c.context_id = e.context_id
+where c.kind = 'alloc' and c.process_id is not null;
+
+create view waits as
+select e.event_id, c.recording_id, c.kind, e.time_ns, c.pid, c.tid, c.thread, c.phase, e.stack_id,
+       coalesce(e.count, 1.0) as count, coalesce(e.end_ns - e.time_ns, e.raw_value) as duration_ns,
+       c.open
+from event e
+join context c on c.context_id = e.context_id
+where c.kind in ('mutex', 'block') and c.process_id is not null and e.samples is null;
+
+-- As `events`, and it also has the kinds inuse and peak: the allocations that make them up.
+create view costs as
+select event_id, recording_id, kind, pid, tid, thread, phase, stack_id, count, value
+from events
+union all
+select event_id, recording_id, 'inuse', pid, tid, thread, phase, stack_id, count, value
+from allocations
+where free_ns is null
+union all
+select a.event_id, a.recording_id, 'peak', a.pid, a.tid, a.thread, a.phase, a.stack_id, a.count,
+       a.value
+from allocations a
+join recording r on r.recording_id = a.recording_id
+join process p on p.process_id = a.process_id
+where a.alloc_ns <= r.peak_ns
+  and (a.free_ns is null or a.free_ns > r.peak_ns)
+  and (p.end_ns is null or p.end_ns > r.peak_ns);
+
+create view totals as
+select k.name as kind, t.stack_id, t.samples, t.count, t.value
+from total t
+join kind k on k.kind_id = t.kind_id;
+
+-- The conditions overlap so that SQLite can start from a stack or from a function.
+create view stack_frames as
+select s.stack_id, p.position, f.name as function, l.file, l.line, m.name as module, n.inlined,
+       l.module_id
+from path s
+join position p on likelihood(p.position >= s.first_position, 0.5)
+               and likelihood(p.position <= s.last_position, 0.5)
+join node n on n.node_id = cast(substr(s.nodes, 8 * (p.position - s.first_position) + 1, 8) as integer)
+           and likelihood(s.rank >= n.first_rank, 0.01)
+           and likelihood(s.rank <= n.last_rank, 0.01)
+           and p.position = s.depth - 1 - n.level
+join location l on l.location_id = n.location_id
+join function f on f.function_id = l.function_id
+left join module m on m.module_id = l.module_id;
+
+create view stacks as
+select s.stack_id, s.depth, f.name as leaf,
+       coalesce(t.folded, (select group_concat(function, ';')
+                           from (select function from stack_frames
+                                 where stack_id = s.stack_id order by position desc))) as folded,
+       s.ending
+from stack s
+left join function f on f.function_id = s.leaf_function_id
+left join stack_text t on t.stack_id = s.stack_id;
+
+create view function_totals as
+select k.name as kind, f.name as function, t.self, t.total
+from function_total t
+join kind k on k.kind_id = t.kind_id
+join function f on f.function_id = t.function_id;
+
+create view call_totals as
+select k.name as kind, caller.name as caller, callee.name as callee, t.total
+from call_total t
+join kind k on k.kind_id = t.kind_id
+join function caller on caller.function_id = t.caller_id
+join function callee on callee.function_id = t.callee_id;
+
+create view recordings as
+select recording_id, host, command, start_unix_ns, duration_ns, complete_from_ns, source, format,
+       state, state = 'finished' as finished, peak_ns
+from recording;
+
+create view recording_totals as
+select r.recording_id, k.name as kind, r.period, r.samples, r.count, r.value
+from recording_kind r
+join kind k on k.kind_id = r.kind_id;
+
+create view kinds as
+select k.name as kind, k.unit,
+       (select max(period) from recording_kind r where r.kind_id = k.kind_id) as period
+from kind k;
+
+create view phases as
+select recording_id, name, start_ns, end_ns
+from phase;
+
+create view processes as
+select recording_id, pid, command, parent_pid, start_ns, end_ns, process_id
+from process;
+
+create view modules as
+select name as module, build_id, debug_info, path, problem, module_id
+from module;
+
+create view losses as
+select recording_id, reason, count, meaning
+from loss;
