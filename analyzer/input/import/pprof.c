@@ -143,7 +143,7 @@ static struct sample_type read_type(struct decoder *decoder, const ValueType *ty
 {
     struct sample_type read = {text_at(decoder, type ? type->type : 0),
                                text_at(decoder, type ? type->unit : 0)};
-    if (strlen(read.name) > REEL_MAX_NAME * 2 || strlen(read.unit) > REEL_MAX_NAME)
+    if (strlen(read.name) > REEL_MAX_NAME + strlen("_events") || strlen(read.unit) > REEL_MAX_NAME)
         refuse(decoder, "the name or unit of a sample type is too long");
     return read;
 }
