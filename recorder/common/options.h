@@ -13,10 +13,13 @@ enum record_event {
     RECORD_BLOCK = 8,
 };
 
+#define RECORD_MAX_HZ 50000
+
 struct record_options {
     uint32_t events;
     uint32_t hz;
     uint32_t max_depth;
+    bool events_given;
     bool lossless;
     bool timer_only; /* --cpu-clock timer */
     uint64_t heap_interval;
@@ -26,10 +29,9 @@ struct record_options {
 
 struct record_options record_default_options(void);
 
-/* Whether `name`, such as "--hz", is one of these options, and whether a value follows it. */
-bool record_option_is_known(const char *name, bool *takes_value);
-bool record_option_set(struct record_options *options, const char *name, const char *value,
-                       struct reel_error *error);
+/* `name` is one of the options, such as "--hz". Returns NULL, or what the value should have been.
+ */
+const char *record_option_set(struct record_options *options, const char *name, const char *value);
 
 /* Reads words separated by spaces, as stackreel_start takes them. */
 bool record_options_parse(struct record_options *options, const char *text,

@@ -1,0 +1,77 @@
+/* What hosts write into slots. A message is its type in one byte, the nanoseconds since the slot's
+ * previous message, and the fields below. Numbers are varints unless they say otherwise; a text is
+ * a length and bytes. Each run of one writer's messages opens with MESSAGE_CONTEXT.
+ *
+ * A stack is coded against the run's previous one: (frames shared at the root << 2 | ending), the
+ * number of fresh frames, then those, leaf first. Each is the 32-bit difference from the one
+ * before, or FRAME_ESCAPE and the 64-bit frame. */
+#ifndef STACKREEL_RECORDER_COMMON_MESSAGES_H
+#define STACKREEL_RECORDER_COMMON_MESSAGES_H
+
+#include <stdint.h>
+#include <string.h>
+
+#include "format/model.h"
+
+enum message_type {
+    MESSAGE_CONTEXT = 1, /* its time is CLOCK_MONOTONIC itself; process serial, tid */
+    MESSAGE_THREAD,      /* name, then a text of labels: key and value texts in turn */
+    MESSAGE_EVENT,       /* kind, zigzag value, skip, stack */
+    MESSAGE_SAMPLE,      /* CPU nanoseconds, stack */
+    MESSAGE_ALLOC,       /* size, 64-bit address, stack */
+    MESSAGE_FREE,        /* 64-bit address, age */
+    MESSAGE_WAIT_BEGIN,  /* enum wait_kind, age, stack */
+    MESSAGE_WAIT_END,
+    MESSAGE_PROCESS,     /* pid, parent pid, pid namespace, CPU time, parent serial, command */
+    MESSAGE_EXIT,        /* CPU time */
+    MESSAGE_EXEC,        /* pid, age, path */
+    MESSAGE_EXEC_FAILED, /* pid */
+    MESSAGE_MODULE,      /* start, end, bias, file size, mtime, flags, build id, path */
+    MESSAGE_KIND,        /* kind, name, unit */
+    MESSAGE_MARK,        /* name */
+};
+
+enum wait_kind {
+    WAIT_MUTEX,
+    WAIT_BLOCK,
+};
+
+enum {
+    MAX_KINDS = 256, /* numbered from 1 */
+    THREAD_NAME_SIZE = 16,
+    VARINT_ROOM = 10,
+    FRAME_ROOM = 12,
+    LABELS_ROOM = REEL_MAX_LABELS * 2 * (2 + REEL_MAX_NAME),
+    FRAME_ESCAPE = INT32_MIN,
+};
+
+static inline uint8_t *put_varint(uint8_t *at, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        *at++ = (uint8_t)(value | 0x80);
+    *at++ = (uint8_t)value;
+    return at;
+}
+
+static inline uint8_t *put_zigzag(uint8_t *at, int64_t value)
+{
+    return put_varint(at, (uint64_t)value << 1 ^ (uint64_t)(value >> 63));
+}
+
+static inline uint8_t *put_raw(uint8_t *at, const void *data, size_t size)
+{
+    memcpy(at, data, size);
+    return at + size;
+}
+
+static inline uint8_t *put_bytes(uint8_t *at, const void *data, size_t size)
+{
+    return put_raw(put_varint(at, size), data, size);
+}
+
+static inline uint8_t *put_text(uint8_t *at, const char *text, size_t most)
+{
+    return put_bytes(at, text, strnlen(text, most));
+}
+
+#endif

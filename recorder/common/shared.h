@@ -1,0 +1,87 @@
+/* The memory that hosts and their collector share. Hosts can write anything here, so the collector
+ * checks all that it reads, and a host copies the settings once. */
+#ifndef STACKREEL_RECORDER_COMMON_SHARED_H
+#define STACKREEL_RECORDER_COMMON_SHARED_H
+
+#include <linux/futex.h>
+#include <stddef.h>
+
+#include "recorder/common/options.h"
+#include "recorder/common/slots.h"
+
+/* Changes with this layout and with messages.h: a library meets only its own collector. */
+#define SHARED_LAYOUT UINT64_C(0x5352454c00000001)
+#define SHARED_FILE_NAME "stackreel"
+
+enum {
+    SMALL_SLOT_COUNT = 448,
+    SMALL_SLOT_SIZE = 64 << 10,
+    LARGE_SLOT_COUNT = 4, /* for the deepest stacks */
+    LARGE_SLOT_SIZE = 1 << 20,
+    SLOT_COUNT = SMALL_SLOT_COUNT + LARGE_SLOT_COUNT,
+};
+
+enum host_loss {
+    LOSS_EVENTS_DROPPED,
+    LOSS_FREES_DROPPED,
+    LOSS_CALLS_REFUSED,
+    LOSS_THREADS_NOT_SAMPLED,
+    LOSS_HEAP_NOT_INTERPOSED,
+    LOSS_WAITS_NOT_INTERPOSED,
+    HOST_LOSS_COUNT,
+};
+
+struct shared_settings {
+    uint64_t layout;
+    uint64_t token;
+    uint64_t pid_namespace;
+    struct record_options options;
+    /* The seccomp filter that the command inherits, if any, lets perf_event_open return. */
+    bool seccomp_spares_perf;
+};
+
+struct shared_area {
+    struct shared_settings settings;
+    /* The collector's thread id while it collects. It is a robust futex, so the kernel marks it if
+     * the collector dies. */
+    _Alignas(128) _Atomic uint32_t collector;
+    _Atomic uint32_t exhausted; /* spares the search while no slot has room */
+    _Alignas(128) _Atomic uint32_t doorbell;
+    _Atomic uint32_t next_serial;
+    _Atomic uint32_t next_slot;
+    _Alignas(128) _Atomic uint64_t losses[HOST_LOSS_COUNT];
+    struct slot slots[SLOT_COUNT];
+    _Alignas(4096) uint8_t small_data[SMALL_SLOT_COUNT][SMALL_SLOT_SIZE];
+    uint8_t large_data[LARGE_SLOT_COUNT][LARGE_SLOT_SIZE];
+};
+
+enum doorbell {
+    DOORBELL_AWAKE,
+    DOORBELL_ASLEEP,
+    DOORBELL_RUNG,
+};
+
+static inline uint32_t slot_size(uint32_t index)
+{
+    return index < SMALL_SLOT_COUNT ? SMALL_SLOT_SIZE : LARGE_SLOT_SIZE;
+}
+
+static inline uint8_t *slot_data(struct shared_area *area, uint32_t index)
+{
+    return index < SMALL_SLOT_COUNT ? area->small_data[index]
+                                    : area->large_data[index - SMALL_SLOT_COUNT];
+}
+
+static inline bool shared_is_collected(struct shared_area *area)
+{
+    uint32_t word = atomic_load_explicit(&area->collector, memory_order_relaxed);
+    return word && !(word & FUTEX_OWNER_DIED);
+}
+
+/* Ends the collector's sleep, or its next one. Safe in a signal handler. */
+void shared_ring(struct shared_area *area);
+
+/* Identifies the caller's pid namespace; 0 if /proc does not say. */
+uint64_t shared_pid_namespace(void);
+
+#endif

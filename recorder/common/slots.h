@@ -1,0 +1,69 @@
+/* The slot protocol. A slot is an append-only buffer with one state word: its owner, if it is held,
+ * and how many of its bytes are committed. A message passes these steps:
+ *
+ *   claim    a host swaps its process serial into the state; nobody else can write now
+ *   write    it writes past the committed length, where the collector never reads
+ *   commit   one release store sets the new length and gives the slot up
+ *   collect  the collector copies committed bytes, whether the slot is held or not
+ *   rewind   the collector swaps the length back to 0, if the slot is free and fully collected
+ *
+ * A host that dies before its commit leaves nothing visible; the collector reclaims the slot. */
+#ifndef STACKREEL_RECORDER_COMMON_SLOTS_H
+#define STACKREEL_RECORDER_COMMON_SLOTS_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define SLOT_SEALED UINT32_MAX /* the owner of every slot once the recording has ended */
+
+struct slot {
+    _Alignas(128) _Atomic uint64_t state;
+    /* Who committed last, so that it can code its next message against that one. */
+    uint64_t last_writer;
+    uint32_t last_owner;
+};
+
+static inline uint64_t slot_state(uint32_t owner, uint32_t length)
+{
+    return (uint64_t)owner << 32 | length;
+}
+
+static inline uint32_t slot_owner(uint64_t state)
+{
+    return (uint32_t)(state >> 32);
+}
+
+static inline uint32_t slot_length(uint64_t state)
+{
+    return (uint32_t)state;
+}
+
+/* Fails if the slot is held, or filled beyond `most_length`. */
+static inline bool slot_claim(struct slot *slot, uint32_t owner, uint32_t most_length,
+                              uint32_t *length)
+{
+    uint64_t state = atomic_load_explicit(&slot->state, memory_order_relaxed);
+    *length = slot_length(state);
+    return state <= most_length &&
+           atomic_compare_exchange_strong_explicit(&slot->state, &state, slot_state(owner, *length),
+                                                   memory_order_acquire, memory_order_relaxed);
+}
+
+static inline void slot_commit(struct slot *slot, uint32_t length)
+{
+    atomic_store_explicit(&slot->state, length, memory_order_release);
+}
+
+static inline uint64_t slot_observe(struct slot *slot)
+{
+    return atomic_load_explicit(&slot->state, memory_order_acquire);
+}
+
+/* For the collector: rewinds, reclaims or seals, unless the state is no longer the observed one. */
+static inline bool slot_replace(struct slot *slot, uint64_t observed, uint64_t state)
+{
+    return atomic_compare_exchange_strong(&slot->state, &observed, state);
+}
+
+#endif
