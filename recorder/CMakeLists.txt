@@ -1,9 +1,58 @@
-file(GLOB_RECURSE unwind_sources CONFIGURE_DEPENDS unwind/*.c)
-file(GLOB collector_sources CONFIGURE_DEPENDS collector/*.c common/*.c)
-file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS attach/*.c launch/*.c)
+pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
 
-if(unwind_sources OR collector_sources)
-  pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
-  add_library(collector STATIC ${unwind_sources} ${collector_sources} ${command_sources})
-  target_link_libraries(collector PUBLIC reel PkgConfig::LIBELF Threads::Threads)
+file(GLOB_RECURSE portable_sources CONFIGURE_DEPENDS common/*.c collector/*.c unwind/*.c)
+file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS attach/*.c launch/*.c)
+file(GLOB host_sources CONFIGURE_DEPENDS host/*.c host/x86_64/*.c)
+file(GLOB interposer_sources CONFIGURE_DEPENDS host/interpose/*.c)
+list(FILTER host_sources EXCLUDE REGEX "/linked_in.c$")
+
+# Interposers rely on tail calls, so this code is optimised in every build type. Lazy binding would
+# take kilobytes of a signal stack. The prefix lets the analyzer know a linked-in copy's frames.
+set(host_options -O2 -fno-plt -fasynchronous-unwind-tables
+                 -ffile-prefix-map=${PROJECT_SOURCE_DIR}=stackreel
+                 -fdebug-prefix-map=${PROJECT_BINARY_DIR}=.)
+function(add_host_objects name)
+  add_library(${name} OBJECT ${ARGN})
+  target_compile_options(${name} PRIVATE ${host_options})
+  target_include_directories(${name} PRIVATE include)
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+endfunction()
+add_host_objects(portable_objects ${portable_sources})
+add_host_objects(host_objects ${host_sources})
+add_host_objects(interposer_objects ${interposer_sources})
+add_host_objects(linked_in_objects host/linked_in.c)
+set(library_objects $<TARGET_OBJECTS:reel_objects> $<TARGET_OBJECTS:portable_objects>
+                    $<TARGET_OBJECTS:host_objects>)
+
+# The shared library has its own hidden lz4 and CRC, which cannot clash with the host's.
+find_library(LZ4_ARCHIVE liblz4.a REQUIRED)
+find_library(ZLIB_ARCHIVE libz.a REQUIRED)
+set(versions ${CMAKE_CURRENT_SOURCE_DIR}/host/x86_64/versions.map)
+add_library(stackreel_shared SHARED ${library_objects} $<TARGET_OBJECTS:interposer_objects>)
+target_link_libraries(stackreel_shared PRIVATE ${LZ4_ARCHIVE} ${ZLIB_ARCHIVE} m)
+target_link_options(stackreel_shared PRIVATE
+  LINKER:--exclude-libs,ALL,--version-script=${versions},-Bsymbolic-functions,-z,now,-z,nodelete)
+set_target_properties(stackreel_shared PROPERTIES SOVERSION 1 LINK_DEPENDS ${versions})
+
+add_library(stackreel_static STATIC ${library_objects} $<TARGET_OBJECTS:linked_in_objects>)
+target_link_libraries(stackreel_static INTERFACE lz4 z m)
+
+foreach(library stackreel_shared stackreel_static)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME stackreel)
+  target_include_directories(${library} INTERFACE
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+endforeach()
+install(TARGETS stackreel_shared stackreel_static EXPORT stackreel)
+install(FILES include/stackreel.h TYPE INCLUDE)
+
+# What `stackreel record` runs.
+file(RELATIVE_PATH library_from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+add_library(collector STATIC $<TARGET_OBJECTS:portable_objects> ${command_sources})
+target_compile_definitions(collector PRIVATE
+  STACKREEL_LIBRARY_FROM_PROGRAM="${library_from_program}/libstackreel.so.1")
+target_compile_definitions(collector PRIVATE binary_open=mapped_open binary_close=mapped_close)
+target_link_libraries(collector PUBLIC reel PkgConfig::LIBELF Threads::Threads)
+if(NOT STACKREEL_SANITIZE)
+  add_dependencies(collector stackreel_shared stackreel_static)
 endif()

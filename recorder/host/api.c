@@ -1,0 +1,87 @@
+#include <errno.h>
+#include <stackreel.h>
+
+#include "recorder/host/emit.h"
+#include "recorder/host/hooks.h"
+#include "recorder/host/kinds.h"
+#include "recorder/host/labels.h"
+#include "recorder/host/notices.h"
+#include "recorder/host/self_recording.h"
+
+#undef stackreel_event
+
+int stackreel_kind(const char *name, const char *unit)
+{
+    int saved_errno = errno;
+    const struct sr_api *preloaded = sr_hooks_prepare();
+    int kind = preloaded ? preloaded->kind(name, unit) : sr_kinds_register(name, unit);
+    if (kind == -ENAMETOOLONG)
+        sr_count_loss(LOSS_CALLS_REFUSED);
+    errno = saved_errno;
+    return kind;
+}
+
+/* The walk starts at the return address, so this must stay a real call under LTO and PGO too. */
+__attribute__((noinline)) void stackreel_event(int kind, int64_t value, unsigned skip)
+{
+    if (!sr_records(SR_RECORDING)) {
+        if (sr_preloaded)
+            sr_preloaded->event(kind, value, skip);
+        return;
+    }
+    struct sr_caller caller = SR_CALLER();
+    if (sr_kind_is_ready(kind))
+        sr_emit_event(&caller, kind, value, skip);
+}
+
+void stackreel_event_pcs(int kind, int64_t value, unsigned skip, const uintptr_t *pcs, size_t n,
+                         unsigned flags)
+{
+    if (sr_preloaded)
+        sr_preloaded->event_pcs(kind, value, skip, pcs, n, flags);
+    else if (sr_records(SR_RECORDING) && sr_kind_is_ready(kind))
+        sr_emit_event_pcs(kind, value, skip, pcs, pcs ? n : 0, flags);
+}
+
+void stackreel_label(const char *key, const char *value)
+{
+    if (sr_preloaded)
+        sr_preloaded->label(key, value);
+    if (!sr_records(SR_RECORDING))
+        return;
+    struct sr_thread *thread = sr_thread_get();
+    if (!thread || !sr_labels_set(thread, key, value))
+        sr_count_loss(LOSS_CALLS_REFUSED);
+    sr_thread_put(thread);
+}
+
+void stackreel_mark(const char *name)
+{
+    if (sr_preloaded)
+        sr_preloaded->mark(name);
+    if (!sr_records(SR_RECORDING))
+        return;
+    int saved_errno = errno;
+    if (!name || !*name || strnlen(name, REEL_MAX_NAME + 1) > REEL_MAX_NAME)
+        sr_count_loss(LOSS_CALLS_REFUSED);
+    else if (!sr_notify_mark(name))
+        sr_count_loss(LOSS_EVENTS_DROPPED);
+    errno = saved_errno;
+}
+
+int stackreel_start(const char *path, const char *options)
+{
+    int saved_errno = errno;
+    const struct sr_api *preloaded = sr_hooks_prepare();
+    int result = preloaded ? preloaded->start(path, options) : sr_self_start(path, options);
+    errno = saved_errno;
+    return result;
+}
+
+int stackreel_stop(void)
+{
+    int saved_errno = errno;
+    int result = sr_preloaded ? sr_preloaded->stop() : sr_self_stop();
+    errno = saved_errno;
+    return result;
+}

@@ -1,0 +1,33 @@
+/* CPU sampling. Each thread starts with a POSIX timer on its CPU clock, which is cheap to make but
+ * fires only at the scheduler's tick. One that lives to see a tick gets a perf event for the full
+ * rate, where the kernel allows it. Either way a sample is worth what the thread's own clock says
+ * has passed, in whole periods, so totals do not depend on the rate that was achieved. */
+#ifndef STACKREEL_RECORDER_HOST_CPU_H
+#define STACKREEL_RECORDER_HOST_CPU_H
+
+#include "recorder/host/thread.h"
+
+enum sr_cpu_start {
+    SR_CPU_FROM_BIRTH,
+    SR_CPU_FROM_NOW,
+};
+
+struct sr_tick {
+    ucontext_t *context;
+    bool from_perf;
+};
+
+bool sr_cpu_init(void);
+
+/* Each acts on the calling thread. `context` is NULL outside the tick handler. */
+void sr_cpu_arm(struct sr_thread *thread, enum sr_cpu_start start, ucontext_t *context);
+void sr_cpu_disarm(struct sr_thread *thread);
+void sr_cpu_retire(struct sr_thread *thread);
+void sr_cpu_tick(void *tick);
+
+/* A timer that sends thread `tid` a tick as soon as it runs, and again after each `period_ns` of
+ * its CPU time unless that is 0. Returns the kernel's id for it, or -errno. */
+int sr_cpu_timer_create(int tid, int64_t period_ns);
+void sr_cpu_timer_delete(int timer);
+
+#endif

@@ -1,0 +1,21 @@
+/* A thread's events: unwind, encode, commit. All of these are safe in a signal handler, leave errno
+ * alone, and count what they cannot record. */
+#ifndef STACKREEL_RECORDER_HOST_EMIT_H
+#define STACKREEL_RECORDER_HOST_EMIT_H
+
+#include "recorder/host/thread.h"
+
+void sr_emit_event(const struct sr_caller *caller, int kind, int64_t value, unsigned skip);
+void sr_emit_event_pcs(int kind, int64_t value, unsigned skip, const uintptr_t *pcs, size_t count,
+                       unsigned flags);
+bool sr_emit_alloc(const struct sr_caller *caller, const void *block, size_t size);
+
+/* `since_ns` is 0 for now, or an earlier time on CLOCK_MONOTONIC. */
+void sr_emit_free(uintptr_t block, int64_t since_ns);
+bool sr_emit_wait_begin(const struct sr_caller *caller, enum wait_kind kind, int64_t since_ns);
+void sr_emit_wait_end(void);
+
+/* Only for the tick handler, which saves errno itself and decides what a failure means. */
+bool sr_emit_sample(struct sr_thread *thread, const ucontext_t *context, int64_t cpu_ns);
+
+#endif

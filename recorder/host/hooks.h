@@ -1,0 +1,39 @@
+/* What the shared library, which has interposers, and the static one, which has none, each do in
+ * their own way: interpose/ implements this for the first, and linked_in.c for the second. */
+#ifndef STACKREEL_RECORDER_HOST_HOOKS_H
+#define STACKREEL_RECORDER_HOST_HOOKS_H
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* False when the library is linked in, or loaded after the C library, as by dlopen. */
+bool sr_hooks_are_reached(void);
+
+/* False if the program's allocations do not come through the library. */
+bool sr_hooks_start_heap(void);
+void sr_hooks_stop_heap(void);
+
+/* The C library's sigaction, past any interposer of ours. */
+int sr_real_sigaction(int number, const struct sigaction *action, struct sigaction *old);
+
+struct sr_api {
+    int (*kind)(const char *name, const char *unit);
+    void (*event)(int kind, int64_t value, unsigned skip);
+    void (*event_pcs)(int kind, int64_t value, unsigned skip, const uintptr_t *pcs, size_t n,
+                      unsigned flags);
+    void (*label)(const char *key, const char *value);
+    void (*mark)(const char *name);
+    int (*start)(const char *path, const char *options);
+    int (*stop)(void);
+};
+
+/* Gets the library ready if its constructor has not run yet. Returns the API of a preloaded copy
+ * when that is the one that records, else NULL. */
+const struct sr_api *sr_hooks_prepare(void);
+
+/* What sr_hooks_prepare returned, for the calls that must be safe in a signal handler. */
+extern const struct sr_api *sr_preloaded __attribute__((visibility("hidden")));
+
+#endif

@@ -1,0 +1,123 @@
+/* The `block` kind: calls in which a thread sleeps by its own choice. */
+#undef _FORTIFY_SOURCE /* it would define poll here */
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <sys/epoll.h>
+#include <sys/select.h>
+#include <threads.h>
+#include <unistd.h>
+
+#include "recorder/host/interpose/wait.h"
+#include "recorder/host/x86_64/context.h"
+
+#define BLOCKING_AS(type, name, parameters, arguments, may_wait)                                   \
+    SR_EXPORT type name parameters                                                                 \
+    {                                                                                              \
+        if (!sr_records(RECORD_BLOCK) || !(may_wait))                                              \
+            return SR_NEXT(name) arguments;                                                        \
+        return SR_WAITING(WAIT_BLOCK, SR_NEXT(name) arguments);                                    \
+    }
+
+#define BLOCKING(type, name, parameters, arguments, may_wait)                                      \
+    SR_DECLARE_NEXT(name);                                                                         \
+    BLOCKING_AS(type, name, parameters, arguments, may_wait)
+
+/* The first pthread_cond_t had another layout, so each version must reach its own successor. */
+#define VERSIONED(name, symbol, at, version, parameters, arguments)                                \
+    SR_NEXT_ENTRY(next_##name, symbol, version);                                                   \
+    __asm__(".symver " #name "," symbol at version ",remove");                                     \
+    BLOCKING_AS(int, name, parameters, arguments, true)
+
+#define CONDITION_WAIT(name, parameters, arguments)                                                \
+    VERSIONED(sr_old_##name, #name, "@", SR_OLD_COND_VERSION, parameters, arguments)               \
+    VERSIONED(sr_new_##name, #name, "@@", SR_COND_VERSION, parameters, arguments)
+
+/* As sem_wait when it need not wait, which is a cancellation point all the same. */
+static bool take_if_posted(sem_t *semaphore)
+{
+    pthread_testcancel();
+    int saved_errno = errno;
+    bool taken = sem_trywait(semaphore) == 0;
+    errno = saved_errno;
+    return taken;
+}
+
+#define SEMAPHORE_WAIT(name, parameters, arguments, is_valid)                                      \
+    SR_DECLARE_NEXT(name);                                                                         \
+    SR_EXPORT int name parameters                                                                  \
+    {                                                                                              \
+        if (!sr_records(RECORD_BLOCK) || !(is_valid))                                              \
+            return SR_NEXT(name) arguments;                                                        \
+        return take_if_posted(semaphore) ? 0 : SR_WAITING(WAIT_BLOCK, SR_NEXT(name) arguments);    \
+    }
+
+static bool is_not_zero(const struct timespec *timeout)
+{
+    return !timeout || timeout->tv_sec || timeout->tv_nsec;
+}
+
+typedef const struct timespec *time_limit;
+
+/* clang-format off */
+CONDITION_WAIT(pthread_cond_wait, (pthread_cond_t *condition, pthread_mutex_t *mutex),
+               (condition, mutex))
+CONDITION_WAIT(pthread_cond_timedwait,
+               (pthread_cond_t *condition, pthread_mutex_t *mutex, time_limit limit),
+               (condition, mutex, limit))
+BLOCKING(int, pthread_cond_clockwait,
+         (pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock, time_limit limit),
+         (condition, mutex, clock, limit), true)
+BLOCKING(int, cnd_wait, (cnd_t *condition, mtx_t *mutex), (condition, mutex), true)
+BLOCKING(int, cnd_timedwait, (cnd_t *condition, mtx_t *mutex, time_limit limit),
+         (condition, mutex, limit), true)
+
+SEMAPHORE_WAIT(sem_wait, (sem_t *semaphore), (semaphore), true)
+SEMAPHORE_WAIT(sem_timedwait, (sem_t *semaphore, time_limit limit), (semaphore, limit),
+               sr_is_valid_deadline(CLOCK_REALTIME, limit))
+SEMAPHORE_WAIT(sem_clockwait, (sem_t *semaphore, clockid_t clock, time_limit limit),
+               (semaphore, clock, limit), sr_is_valid_deadline(clock, limit))
+
+BLOCKING(int, pthread_barrier_wait, (pthread_barrier_t *barrier), (barrier), true)
+BLOCKING(int, pthread_join, (pthread_t thread, void **result), (thread, result), true)
+BLOCKING(int, pthread_timedjoin_np, (pthread_t thread, void **result, time_limit limit),
+         (thread, result, limit), true)
+BLOCKING(int, pthread_clockjoin_np,
+         (pthread_t thread, void **result, clockid_t clock, time_limit limit),
+         (thread, result, clock, limit), true)
+BLOCKING(int, thrd_join, (thrd_t thread, int *result), (thread, result), true)
+
+BLOCKING(unsigned, sleep, (unsigned seconds), (seconds), true)
+BLOCKING(int, usleep, (useconds_t microseconds), (microseconds), true)
+BLOCKING(int, nanosleep, (time_limit limit, struct timespec *left), (limit, left), true)
+BLOCKING(int, clock_nanosleep,
+         (clockid_t clock, int flags, time_limit limit, struct timespec *left),
+         (clock, flags, limit, left), true)
+BLOCKING(int, thrd_sleep, (time_limit limit, struct timespec *left), (limit, left), true)
+BLOCKING(int, pause, (void), (), true)
+
+BLOCKING(int, poll, (struct pollfd *files, nfds_t count, int timeout), (files, count, timeout),
+         timeout)
+BLOCKING(int, __poll_chk, (struct pollfd *files, nfds_t count, int timeout, size_t room),
+         (files, count, timeout, room), timeout)
+BLOCKING(int, ppoll, (struct pollfd *files, nfds_t count, time_limit limit, const sigset_t *mask),
+         (files, count, limit, mask), is_not_zero(limit))
+BLOCKING(int, __ppoll_chk,
+         (struct pollfd *files, nfds_t count, time_limit limit, const sigset_t *mask, size_t room),
+         (files, count, limit, mask, room), is_not_zero(limit))
+BLOCKING(int, select, (int count, fd_set *in, fd_set *out, fd_set *urgent, struct timeval *limit),
+         (count, in, out, urgent, limit), !limit || limit->tv_sec || limit->tv_usec)
+BLOCKING(int, pselect,
+         (int count, fd_set *in, fd_set *out, fd_set *urgent, time_limit limit,
+          const sigset_t *mask),
+         (count, in, out, urgent, limit, mask), is_not_zero(limit))
+BLOCKING(int, epoll_wait, (int set, struct epoll_event *events, int most, int timeout),
+         (set, events, most, timeout), timeout)
+BLOCKING(int, epoll_pwait,
+         (int set, struct epoll_event *events, int most, int timeout, const sigset_t *mask),
+         (set, events, most, timeout, mask), timeout)
+BLOCKING(int, epoll_pwait2,
+         (int set, struct epoll_event *events, int most, time_limit limit, const sigset_t *mask),
+         (set, events, most, limit, mask), is_not_zero(limit))
+/* clang-format on */

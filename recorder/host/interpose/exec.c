@@ -1,0 +1,252 @@
+/* Following exec, posix_spawn and _exit. All of this may run in a child of vfork, so it allocates
+ * only on the stack. The C library's exec functions call each other directly, so each is
+ * interposed. */
+#include "recorder/host/interpose/exec.h"
+
+#include <alloca.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdarg.h>
+#include <unistd.h>
+
+#include "recorder/common/clock.h"
+#include "recorder/common/environment.h"
+#include "recorder/host/cpu.h"
+#include "recorder/host/interpose/next.h"
+#include "recorder/host/interpose/startup.h"
+#include "recorder/host/notices.h"
+#include "recorder/host/tick_signal.h"
+
+SR_DECLARE_NEXT(execve);
+SR_DECLARE_NEXT(execveat);
+SR_DECLARE_NEXT(execvpe);
+SR_DECLARE_NEXT(fexecve);
+SR_DECLARE_NEXT(posix_spawn);
+SR_DECLARE_NEXT(posix_spawnp);
+
+struct launch {
+    int (*run)(const struct launch *launch, char *const envp[]);
+    const char *path;
+    char *const *argv;
+    int descriptor, flags;
+    __typeof__(&posix_spawn) spawn;
+    pid_t *pid;
+    const posix_spawn_file_actions_t *actions;
+    const posix_spawnattr_t *attributes;
+};
+
+static bool is_followed(void)
+{
+    return *sr_preload.contact && sr_session_check();
+}
+
+/* False if the environment will do as it is. */
+static bool choose_change(char *const envp[], enum environment_change *change)
+{
+    if (!*sr_preload.library)
+        return false;
+    const char *contact = environment_find(envp, CONTACT_VARIABLE);
+    const char *preloads = environment_find(envp, PRELOAD_VARIABLE);
+    if (contact && *sr_preload.contact && strcmp(contact, sr_preload.contact) != 0)
+        return false; /* the host runs a recording of its own */
+    /* Given a library that it cannot read, the loader would complain on the child's stderr. */
+    if (faccessat(AT_FDCWD, sr_preload.library, R_OK, 0) != 0) {
+        *change = ENVIRONMENT_REMOVE;
+        return contact || preloads;
+    }
+    *change = contact ? ENVIRONMENT_ADD : ENVIRONMENT_ADD_HIDDEN;
+    return is_followed() && !(contact && preload_after(preloads, sr_preload.library));
+}
+
+static int run_in_recording(const struct launch *launch, char *const envp[])
+{
+    int saved_errno = errno;
+    enum environment_change change;
+    if (choose_change(envp, &change)) {
+        struct environment_plan plan = {envp, sr_preload.library, sr_preload.contact};
+        envp = environment_build(&plan, change, alloca(environment_room(&plan)));
+    }
+    errno = saved_errno;
+    return launch->run(launch, envp);
+}
+
+/* A tick that reached the new image before its handler would kill it. */
+static struct sr_thread *suspend_ticks(void)
+{
+    struct sr_thread *thread = sr_in_vfork_child() ? NULL : sr_tls.thread;
+    if (thread) {
+        thread->cpu.suspended = true;
+        sr_cpu_disarm(thread);
+    }
+    if (sr_tick_signal)
+        sr_tick_signal_hand_over();
+    return thread;
+}
+
+static void resume_ticks(struct sr_thread *thread)
+{
+    if (sr_tick_signal)
+        sr_tick_signal_take_back();
+    if (!thread)
+        return;
+    thread->cpu.suspended = false;
+    if (sr_records(RECORD_CPU))
+        sr_cpu_arm(thread, SR_CPU_FROM_NOW, NULL);
+}
+
+static const char *name_of(const struct launch *launch)
+{
+    if (launch->path && *launch->path)
+        return launch->path;
+    return launch->argv && launch->argv[0] ? launch->argv[0] : "";
+}
+
+static int replace_image(const struct launch *launch, char *const envp[])
+{
+    if (is_followed())
+        sr_notify_exec(getpid(), monotonic_ns(), name_of(launch));
+    struct sr_thread *thread = suspend_ticks();
+    int result = run_in_recording(launch, envp);
+    int cause = errno;
+    resume_ticks(thread);
+    if (is_followed())
+        sr_notify_exec_failed(getpid());
+    errno = cause;
+    return result;
+}
+
+static int run_at(const struct launch *launch, char *const envp[])
+{
+    if (launch->descriptor == AT_FDCWD && !launch->flags)
+        return SR_NEXT(execve)(launch->path, launch->argv, envp);
+    return SR_NEXT(execveat)(launch->descriptor, launch->path, launch->argv, envp, launch->flags);
+}
+
+static int run_from_path(const struct launch *launch, char *const envp[])
+{
+    return SR_NEXT(execvpe)(launch->path, launch->argv, envp);
+}
+
+static int run_descriptor(const struct launch *launch, char *const envp[])
+{
+    return SR_NEXT(fexecve)(launch->descriptor, launch->argv, envp);
+}
+
+int sr_exec_at(int directory, const char *path, char *const argv[], char *const envp[], int flags)
+{
+    return replace_image(
+        &(struct launch){.run = run_at, path, argv, .descriptor = directory, flags}, envp);
+}
+
+static int exec_from_path(const char *file, char *const argv[], char *const envp[])
+{
+    return replace_image(&(struct launch){.run = run_from_path, file, argv}, envp);
+}
+
+SR_EXPORT int execveat(int directory, const char *path, char *const argv[], char *const envp[],
+                       int flags)
+{
+    return sr_exec_at(directory, path, argv, envp, flags);
+}
+
+SR_EXPORT int execve(const char *path, char *const argv[], char *const envp[])
+{
+    return sr_exec_at(AT_FDCWD, path, argv, envp, 0);
+}
+
+SR_EXPORT int execv(const char *path, char *const argv[])
+{
+    return sr_exec_at(AT_FDCWD, path, argv, environ, 0);
+}
+
+SR_EXPORT int execvpe(const char *file, char *const argv[], char *const envp[])
+{
+    return exec_from_path(file, argv, envp);
+}
+
+SR_EXPORT int execvp(const char *file, char *const argv[])
+{
+    return exec_from_path(file, argv, environ);
+}
+
+SR_EXPORT int fexecve(int descriptor, char *const argv[], char *const envp[])
+{
+    return replace_image(
+        &(struct launch){.run = run_descriptor, .argv = argv, .descriptor = descriptor}, envp);
+}
+
+enum list_style {
+    LIST_PLAIN,
+    LIST_FROM_PATH,
+    LIST_WITH_ENVIRONMENT,
+};
+
+static int exec_list(enum list_style style, const char *path, const char *first, va_list rest)
+{
+    size_t count = 0;
+    va_list counted;
+    va_copy(counted, rest);
+    for (const char *word = first; word; word = va_arg(counted, const char *))
+        count++;
+    va_end(counted);
+    char *argv[count + 1];
+    argv[0] = (char *)first;
+    for (size_t i = 1; i <= count; i++)
+        argv[i] = va_arg(rest, char *);
+    char **envp = style == LIST_WITH_ENVIRONMENT ? va_arg(rest, char **) : environ;
+    return style == LIST_FROM_PATH ? exec_from_path(path, argv, envp)
+                                   : sr_exec_at(AT_FDCWD, path, argv, envp, 0);
+}
+
+#define EXEC_LIST(name, style)                                                                     \
+    SR_EXPORT int name(const char *path, const char *first, ...)                                   \
+    {                                                                                              \
+        va_list rest;                                                                              \
+        va_start(rest, first);                                                                     \
+        int result = exec_list(style, path, first, rest);                                          \
+        va_end(rest);                                                                              \
+        return result;                                                                             \
+    }
+
+EXEC_LIST(execl, LIST_PLAIN)
+EXEC_LIST(execlp, LIST_FROM_PATH)
+EXEC_LIST(execle, LIST_WITH_ENVIRONMENT)
+
+static int run_spawn(const struct launch *launch, char *const envp[])
+{
+    pid_t pid;
+    int64_t began_ns = monotonic_ns();
+    int failure =
+        launch->spawn(&pid, launch->path, launch->actions, launch->attributes, launch->argv, envp);
+    if (failure)
+        return failure;
+    if (launch->pid)
+        *launch->pid = pid;
+    if (is_followed())
+        sr_notify_exec(pid, began_ns, launch->path);
+    return 0;
+}
+
+#define SPAWN(name)                                                                                \
+    SR_EXPORT int name(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,    \
+                       const posix_spawnattr_t *attributes, char *const argv[],                    \
+                       char *const envp[])                                                         \
+    {                                                                                              \
+        struct launch launch = {                                                                   \
+            .run = run_spawn, path, argv, .spawn = SR_NEXT(name), pid, actions, attributes};       \
+        return run_in_recording(&launch, envp);                                                    \
+    }
+
+SPAWN(posix_spawn)
+SPAWN(posix_spawnp)
+
+SR_DECLARE_NEXT(_exit);
+
+/* It runs no destructors, and it is how most forked children end. */
+SR_EXPORT void _exit(int status)
+{
+    sr_session_exit();
+    SR_NEXT(_exit)(status);
+    __builtin_unreachable();
+}

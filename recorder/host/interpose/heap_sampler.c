@@ -1,0 +1,87 @@
+#include "recorder/host/interpose/heap_sampler.h"
+
+#include <math.h>
+
+#include "format/table.h"
+#include "recorder/common/clock.h"
+#include "recorder/host/emit.h"
+#include "recorder/host/hooks.h"
+#include "recorder/host/interpose/allocator_extras.h"
+#include "recorder/host/interpose/next.h"
+#include "recorder/host/interpose/startup.h"
+
+/* While the heap is not recorded, the countdown only keeps a thread on the fast path. */
+#define IDLE_COUNTDOWN (UINT64_C(1) << 40)
+
+/* Rounding an exponential gap up makes P(gap <= size) exactly 1 - exp(-size/interval). */
+static uint64_t draw_gap(void)
+{
+    uint64_t interval = sr_session.settings.options.heap_interval;
+    if (interval == 1)
+        return 0;
+    sr_tls.random += 0x9e3779b97f4a7c15u;
+    double uniform = (double)((reel_hash_word(sr_tls.random) >> 11) + 1) * 0x1p-53;
+    return (uint64_t)(-log(uniform) * (double)interval) + 1;
+}
+
+void sr_heap_reached_point(const struct sr_caller *caller, void *block, size_t size)
+{
+    sr_ensure_started();
+    uint32_t session = sr_session.number;
+    sr_tls.heap_samples++;
+    if (!sr_records(RECORD_HEAP) || sr_tls.is_collector) {
+        sr_tls.heap_session = session;
+        sr_tls.heap_countdown = sr_has_started ? IDLE_COUNTDOWN : 0;
+        return;
+    }
+    if (sr_tls.heap_session != session) {
+        sr_tls.heap_session = session;
+        sr_tls.random = reel_hash_word((uint64_t)monotonic_ns()) ^ (uintptr_t)&sr_tls;
+        sr_tls.heap_countdown = draw_gap();
+        if (sr_heap_passes(size))
+            return;
+    }
+    sr_tls.heap_countdown = draw_gap();
+    if (sr_emit_alloc(caller, block, size))
+        sr_live_set_add((uintptr_t)block);
+}
+
+static bool is_recorded_here(void)
+{
+    return sr_records(RECORD_HEAP) && !sr_tls.is_collector;
+}
+
+void sr_heap_free_if_sampled(void *block)
+{
+    if (sr_live_set_remove((uintptr_t)block) && is_recorded_here())
+        sr_emit_free((uintptr_t)block, 0);
+}
+
+int64_t sr_heap_withdraw(void *block)
+{
+    return sr_live_set_remove((uintptr_t)block) && is_recorded_here() ? monotonic_ns() : 0;
+}
+
+void sr_heap_settle(struct sr_resize resize, bool was_freed)
+{
+    if (!is_recorded_here())
+        return;
+    if (was_freed)
+        sr_emit_free(resize.block, resize.began_ns);
+    else
+        sr_live_set_add(resize.block);
+}
+
+bool sr_hooks_start_heap(void)
+{
+    if (!sr_session.interposed || !sr_defines_first("malloc") ||
+        !sr_live_set_start(sr_session.settings.options.heap_interval == 1))
+        return false;
+    sr_hook_allocator_extras();
+    return true;
+}
+
+void sr_hooks_stop_heap(void)
+{
+    sr_live_set_stop();
+}

@@ -1,0 +1,72 @@
+/* Poisson sampling by bytes: each thread counts down to its next sampling point, and the block that
+ * holds a point is recorded. format/weight.c derives the estimate. */
+#ifndef STACKREEL_RECORDER_HOST_INTERPOSE_HEAP_SAMPLER_H
+#define STACKREEL_RECORDER_HOST_INTERPOSE_HEAP_SAMPLER_H
+
+#include "recorder/host/interpose/live_set.h"
+#include "recorder/host/thread.h"
+
+/* Counts `size` bytes and returns true, or returns false if sr_heap_reached_point must decide. */
+static inline bool sr_heap_passes(size_t size)
+{
+    size += !size;
+    if (unlikely(size >= sr_tls.heap_countdown ||
+                 sr_tls.heap_session !=
+                     atomic_load_explicit(&sr_session.number, memory_order_relaxed)))
+        return false;
+    sr_tls.heap_countdown -= size;
+    return true;
+}
+
+/* Changes whenever an allocation is counted. An allocator may build one entry point on another, and
+ * then only the inner call must count. */
+static inline uint64_t sr_heap_progress(void)
+{
+    return sr_tls.heap_countdown + ((uint64_t)sr_tls.heap_samples << 44);
+}
+
+void sr_heap_reached_point(const struct sr_caller *caller, void *block, size_t size);
+
+/* For the end of an allocating entry point, which it must be inlined into. */
+static inline __attribute__((always_inline)) void *sr_heap_allocated(void *block, size_t size,
+                                                                     uint64_t progress_before)
+{
+    if (likely(block && sr_heap_progress() == progress_before) && !sr_heap_passes(size)) {
+        struct sr_caller caller = SR_CALLER();
+        sr_heap_reached_point(&caller, block, size);
+    }
+    return block;
+}
+
+void sr_heap_free_if_sampled(void *block);
+
+/* Call before the allocator has the block back, so that the free comes before any reuse. */
+static inline void sr_heap_freeing(void *block)
+{
+    if (unlikely(sr_live_set_may_hold((uintptr_t)block)))
+        sr_heap_free_if_sampled(block);
+}
+
+/* A block that is being resized: it is freed, as of the start of the call, only if that succeeds.
+ */
+struct sr_resize {
+    uintptr_t block;
+    int64_t began_ns; /* 0 unless the block was sampled */
+};
+
+int64_t sr_heap_withdraw(void *block);
+void sr_heap_settle(struct sr_resize resize, bool was_freed);
+
+static inline struct sr_resize sr_heap_resizing(void *block)
+{
+    bool may_be_sampled = sr_live_set_may_hold((uintptr_t)block);
+    return (struct sr_resize){(uintptr_t)block, may_be_sampled ? sr_heap_withdraw(block) : 0};
+}
+
+static inline void sr_heap_resized(struct sr_resize resize, bool was_freed)
+{
+    if (unlikely(resize.began_ns))
+        sr_heap_settle(resize, was_freed);
+}
+
+#endif

@@ -1,0 +1,71 @@
+#include "recorder/host/interpose/live_set.h"
+
+#include <sys/mman.h>
+
+#include "recorder/host/session.h"
+
+/* A filter byte has one bit for each occupied place in its bucket, and this one. */
+#define OVERFLOWED 0x80u
+#define PLACES 7
+
+struct bucket {
+    _Alignas(64) _Atomic uintptr_t blocks[PLACES];
+};
+
+_Atomic uint8_t sr_live_filter[SR_LIVE_BUCKETS];
+static struct bucket *buckets;
+static bool holds_everything;
+
+static void fill_filter(uint8_t value)
+{
+    for (size_t i = 0; i < SR_LIVE_BUCKETS; i++)
+        if (atomic_load_explicit(&sr_live_filter[i], memory_order_relaxed) != value)
+            atomic_store_explicit(&sr_live_filter[i], value, memory_order_relaxed);
+}
+
+bool sr_live_set_start(bool holds_all)
+{
+    if (!buckets && !(buckets = sr_map(SR_LIVE_BUCKETS * sizeof *buckets)))
+        return false;
+    madvise(buckets, SR_LIVE_BUCKETS * sizeof *buckets, MADV_NOHUGEPAGE);
+    holds_everything = holds_all;
+    if (holds_all)
+        fill_filter(OVERFLOWED);
+    return true;
+}
+
+void sr_live_set_stop(void)
+{
+    fill_filter(0);
+    madvise(buckets, SR_LIVE_BUCKETS * sizeof *buckets, MADV_DONTNEED);
+}
+
+void sr_live_set_add(uintptr_t block)
+{
+    if (holds_everything)
+        return;
+    uint16_t index = sr_live_bucket(block);
+    for (int place = 0; place < PLACES; place++) {
+        uintptr_t empty = 0;
+        if (atomic_compare_exchange_strong(&buckets[index].blocks[place], &empty, block)) {
+            atomic_fetch_or(&sr_live_filter[index], (uint8_t)(1 << place));
+            return;
+        }
+    }
+    atomic_fetch_or(&sr_live_filter[index], OVERFLOWED);
+}
+
+bool sr_live_set_remove(uintptr_t block)
+{
+    uint16_t index = sr_live_bucket(block);
+    uint8_t filter = atomic_load_explicit(&sr_live_filter[index], memory_order_relaxed);
+    for (unsigned places = filter & ~OVERFLOWED; places; places &= places - 1) {
+        int place = __builtin_ctz(places);
+        if (atomic_load_explicit(&buckets[index].blocks[place], memory_order_relaxed) == block) {
+            atomic_fetch_and(&sr_live_filter[index], (uint8_t) ~(1 << place));
+            buckets[index].blocks[place] = 0;
+            return true;
+        }
+    }
+    return block && (filter & OVERFLOWED);
+}

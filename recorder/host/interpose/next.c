@@ -1,0 +1,40 @@
+#include "recorder/host/interpose/next.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+
+extern struct sr_next __start_sr_next[] __attribute__((visibility("hidden")));
+extern struct sr_next __stop_sr_next[] __attribute__((visibility("hidden")));
+
+static void *look_up(void *scope, const struct sr_next *next)
+{
+    return next->version ? dlvsym(scope, next->name, next->version) : dlsym(scope, next->name);
+}
+
+void sr_resolve_next(void)
+{
+    int saved_errno = errno;
+    /* A lookup that succeeds allocates nothing, so this is safe inside the first malloc. */
+    void *scope = RTLD_NEXT;
+    for (struct sr_next *next = __start_sr_next; next < __stop_sr_next; next++) {
+        if (next->function || (next->function = look_up(scope, next)))
+            continue;
+        /* The C library is not after us but before, so our interposers are not in use. */
+        dlerror();
+        scope = RTLD_DEFAULT;
+        next->function = look_up(scope, next);
+    }
+    errno = saved_errno;
+}
+
+bool sr_defines_first(const char *name)
+{
+    Dl_info found, own;
+    const ElfW(Sym) *symbol = NULL;
+    if (!dladdr1(dlsym(RTLD_DEFAULT, name), &found, (void **)&symbol, RTLD_DL_SYMENT) ||
+        !dladdr(sr_defines_first, &own))
+        return false;
+    /* A position-dependent executable that takes a function's address lends it a PLT entry. */
+    return found.dli_fbase == own.dli_fbase || (symbol && symbol->st_shndx == SHN_UNDEF);
+}

@@ -1,0 +1,39 @@
+/* The definitions that ours stand in front of. All are looked up together, at the first use of any:
+ * dlsym takes the loader's lock, so it must not be left to a signal handler or a forked child. */
+#ifndef STACKREEL_RECORDER_HOST_INTERPOSE_NEXT_H
+#define STACKREEL_RECORDER_HOST_INTERPOSE_NEXT_H
+
+#include <stddef.h>
+
+#include "recorder/host/session.h"
+
+#define SR_EXPORT __attribute__((visibility("default")))
+
+struct sr_next {
+    void *function;
+    const char *name;
+    const char *version; /* NULL for the default */
+    void *padding;       /* entries lie end to end in their section, at any alignment up to 32 */
+};
+
+#define SR_NEXT_ENTRY(variable, symbol, symbol_version)                                            \
+    static struct sr_next variable __attribute__((used, section("sr_next"))) = {                   \
+        .name = (symbol), .version = (symbol_version)}
+
+#define SR_DECLARE_NEXT(name) SR_NEXT_ENTRY(next_##name, #name, NULL)
+
+void sr_resolve_next(void);
+
+static inline void *sr_next_function(struct sr_next *next)
+{
+    if (unlikely(!next->function))
+        sr_resolve_next();
+    return next->function;
+}
+
+#define SR_NEXT(name) ((__typeof__(&(name)))sr_next_function(&next_##name))
+
+/* Whether the program's references to `name` reach this library's definition. */
+bool sr_defines_first(const char *name);
+
+#endif

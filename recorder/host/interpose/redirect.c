@@ -1,0 +1,142 @@
+#include "recorder/host/interpose/redirect.h"
+
+#include <link.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+struct job {
+    uintptr_t member;
+    const struct sr_redirection *redirections;
+    size_t count;
+};
+
+static const ElfW(Phdr) *
+    segment_at(const struct dl_phdr_info *object, ElfW(Word) type, uintptr_t address)
+{
+    for (const ElfW(Phdr) *segment = object->dlpi_phdr;
+         segment < object->dlpi_phdr + object->dlpi_phnum; segment++)
+        if (segment->p_type == type &&
+            (!address || address - object->dlpi_addr - segment->p_vaddr < segment->p_memsz))
+            return segment;
+    return NULL;
+}
+
+static uintptr_t dynamic_value(const struct dl_phdr_info *object, ElfW(Sxword) tag)
+{
+    const ElfW(Phdr) *segment = segment_at(object, PT_DYNAMIC, 0);
+    if (!segment)
+        return 0;
+    const ElfW(Dyn) *entry = (const ElfW(Dyn) *)(object->dlpi_addr + segment->p_vaddr);
+    while (entry->d_tag != DT_NULL && entry->d_tag != tag)
+        entry++;
+    return entry->d_tag == tag ? entry->d_un.d_val : 0;
+}
+
+/* The loader relocates these in place, unless the dynamic section is read-only. */
+static void *dynamic_table(const struct dl_phdr_info *object, ElfW(Sxword) tag)
+{
+    uintptr_t value = dynamic_value(object, tag);
+    return (void *)(value && value < object->dlpi_addr ? value + object->dlpi_addr : value);
+}
+
+static void overwrite(const struct dl_phdr_info *object, uintptr_t *word, uintptr_t value)
+{
+    uintptr_t page_size = (uintptr_t)getpagesize(), page = (uintptr_t)word & -page_size;
+    const ElfW(Phdr) *segment = segment_at(object, PT_LOAD, (uintptr_t)word);
+    const ElfW(Phdr) *relro = segment_at(object, PT_GNU_RELRO, (uintptr_t)word);
+    if (!segment)
+        return;
+    bool sealed = relro && page + page_size <= object->dlpi_addr + relro->p_vaddr + relro->p_memsz;
+    int protection = PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0) |
+                     (segment->p_flags & PF_W && !sealed ? PROT_WRITE : 0);
+    if (mprotect((void *)page, page_size, protection | PROT_WRITE) != 0)
+        return;
+    __atomic_store_n(word, value, __ATOMIC_RELEASE);
+    mprotect((void *)page, page_size, protection);
+}
+
+static ElfW(Sym) * find_definition(const struct dl_phdr_info *object, const char *name)
+{
+    const uint32_t *table = dynamic_table(object, DT_GNU_HASH);
+    ElfW(Sym) *symbols = dynamic_table(object, DT_SYMTAB);
+    const char *names = dynamic_table(object, DT_STRTAB);
+    if (!table || !symbols || !names || !table[0])
+        return NULL;
+    uint32_t bucket_count = table[0], first_symbol = table[1], hash = 5381;
+    const uint32_t *buckets = table + 4 + table[2] * (sizeof(ElfW(Addr)) / sizeof *table);
+    const uint32_t *chains = buckets + bucket_count;
+    for (const char *letter = name; *letter; letter++)
+        hash = hash * 33 + (uint8_t)*letter;
+    for (uint32_t index = buckets[hash % bucket_count]; index; index++) {
+        ElfW(Sym) *symbol = &symbols[index];
+        if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx != SHN_UNDEF &&
+            strcmp(names + symbol->st_name, name) == 0)
+            return symbol;
+        if (chains[index - first_symbol] & 1)
+            break;
+    }
+    return NULL;
+}
+
+static int rewrite_symbols(struct dl_phdr_info *object, size_t size, void *argument)
+{
+    (void)size;
+    const struct job *job = argument;
+    if (!segment_at(object, PT_LOAD, job->member))
+        return 0;
+    for (size_t i = 0; i < job->count; i++) {
+        const struct sr_redirection *redirection = &job->redirections[i];
+        ElfW(Sym) *symbol = find_definition(object, redirection->name);
+        if (!symbol || *redirection->original)
+            continue;
+        *redirection->original = (void *)(object->dlpi_addr + symbol->st_value);
+        overwrite(object, &symbol->st_value,
+                  (uintptr_t)redirection->replacement - object->dlpi_addr);
+    }
+    return 1;
+}
+
+static void rebind(const struct dl_phdr_info *object, const struct job *job, ElfW(Sxword) table_tag,
+                   ElfW(Sxword) size_tag)
+{
+    const ElfW(Rela) *relocations = dynamic_table(object, table_tag);
+    const ElfW(Sym) *symbols = dynamic_table(object, DT_SYMTAB);
+    const char *names = dynamic_table(object, DT_STRTAB);
+    size_t count = relocations ? dynamic_value(object, size_tag) / sizeof *relocations : 0;
+    for (const ElfW(Rela) *relocation = relocations; count--; relocation++) {
+        size_t symbol = ELF64_R_SYM(relocation->r_info);
+        uintptr_t *word = (uintptr_t *)(object->dlpi_addr + relocation->r_offset);
+        if (!symbol || (uintptr_t)word % sizeof *word ||
+            ELF64_ST_TYPE(symbols[symbol].st_info) == STT_OBJECT)
+            continue;
+        for (size_t i = 0; i < job->count; i++) {
+            const struct sr_redirection *redirection = &job->redirections[i];
+            if (*word && *word == (uintptr_t)*redirection->original &&
+                strcmp(names + symbols[symbol].st_name, redirection->name) == 0)
+                overwrite(object, word, (uintptr_t)redirection->replacement);
+        }
+    }
+}
+
+static int rewrite_references(struct dl_phdr_info *object, size_t size, void *job)
+{
+    (void)size;
+    rebind(object, job, DT_RELA, DT_RELASZ);
+    rebind(object, job, DT_JMPREL, DT_PLTRELSZ);
+    return 0;
+}
+
+void sr_redirect(const void *member, const struct sr_redirection *redirections, size_t count)
+{
+    struct job job = {(uintptr_t)member, redirections, count};
+    dl_iterate_phdr(rewrite_symbols, &job);
+    for (size_t i = 0; i < count; i++) {
+        if (*redirections[i].original) {
+            dl_iterate_phdr(rewrite_references, &job);
+            return;
+        }
+    }
+}

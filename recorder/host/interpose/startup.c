@@ -1,0 +1,138 @@
+#include "recorder/host/interpose/startup.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "recorder/common/environment.h"
+#include "recorder/host/hooks.h"
+#include "recorder/host/interpose/next.h"
+
+struct sr_preload sr_preload;
+_Atomic bool sr_has_started;
+const struct sr_api *sr_preloaded;
+
+/* The link is read first: if the collector has gone, its pid may be anyone's. */
+static int open_through_proc(const struct contact *contact)
+{
+    static const char expected[] = "/memfd:" SHARED_FILE_NAME " ";
+    char path[64], target[sizeof expected - 1];
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", contact->pid, contact->memory_descriptor);
+    if (readlink(path, target, sizeof target) != sizeof target ||
+        memcmp(target, expected, sizeof target) != 0)
+        return -1;
+    return open(path, O_RDWR | O_CLOEXEC);
+}
+
+static struct shared_area *map_file(const struct contact *contact)
+{
+    int file = open_through_proc(contact);
+    /* A process that has dropped its privileges has to ask. */
+    if (file < 0 && !contact_ask(contact, CONTACT_MEMORY, "", 1, &file))
+        return MAP_FAILED;
+    struct stat status;
+    void *area = MAP_FAILED;
+    if (fstat(file, &status) == 0 && status.st_size == sizeof(struct shared_area))
+        area = mmap(NULL, sizeof(struct shared_area), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    close(file);
+    return area;
+}
+
+static struct shared_area *map_segment(int segment)
+{
+    struct shmid_ds status;
+    if (shmctl(segment, IPC_STAT, &status) != 0 || status.shm_segsz != sizeof(struct shared_area))
+        return MAP_FAILED;
+    return shmat(segment, NULL, 0);
+}
+
+static bool join(const struct contact *contact)
+{
+    struct shared_area *area =
+        contact->memory_segment >= 0 ? map_segment(contact->memory_segment) : map_file(contact);
+    if (area == MAP_FAILED)
+        return false;
+    madvise(area, sizeof *area, MADV_DONTDUMP);
+    if (area->settings.token == contact->token && sr_session_join(area))
+        return true;
+    munmap(area, sizeof *area);
+    return false;
+}
+
+/* In place: setenv allocates, and a shell's own setenv would not be ready. */
+static void hide_variables(void)
+{
+    static const char preload[] = PRELOAD_VARIABLE "=", contact[] = CONTACT_VARIABLE "=";
+    char **kept = environ, **entry = environ;
+    for (; *entry; entry++) {
+        if (strncmp(*entry, contact, sizeof contact - 1) == 0)
+            continue;
+        if (strncmp(*entry, preload, sizeof preload - 1) == 0) {
+            char *list = *entry + sizeof preload - 1;
+            const char *others = preload_after(list, sr_preload.library) ?: list;
+            if (!*others)
+                continue;
+            memmove(list, others, strlen(others) + 1);
+        }
+        *kept++ = *entry;
+    }
+    /* Some runtimes look for the auxiliary vector just past the environment. Two null words there
+     * would end it, so they become an entry that is ignored. */
+    *kept++ = NULL;
+    if (entry - kept == 1)
+        *kept = (char *)AT_IGNORE;
+}
+
+static void join_if_asked(void)
+{
+    const char *text = environment_find(environ, CONTACT_VARIABLE);
+    struct contact contact;
+    Dl_info self;
+    if (!text || getauxval(AT_SECURE) || !dladdr(join_if_asked, &self))
+        return;
+    bool hidden = *text == CONTACT_HIDDEN;
+    if (!contact_parse(text + hidden, &contact))
+        return;
+    snprintf(sr_preload.library, sizeof sr_preload.library, "%s", self.dli_fname);
+    if (hidden)
+        hide_variables();
+    if (join(&contact))
+        contact_format(&contact, sr_preload.contact);
+}
+
+void sr_start_up(void)
+{
+    /* The loader allocates before the C library has set itself up. */
+    if (!environ || atomic_exchange(&sr_has_started, true))
+        return;
+    int saved_errno = errno;
+    sr_resolve_next();
+    join_if_asked();
+    errno = saved_errno;
+}
+
+__attribute__((constructor)) static void start_up_at_the_latest(void)
+{
+    sr_resolve_next();
+    sr_ensure_started();
+    sr_has_started = true;
+}
+
+const struct sr_api *sr_hooks_prepare(void)
+{
+    sr_ensure_started();
+    return NULL;
+}
+
+bool sr_hooks_are_reached(void)
+{
+    return sr_defines_first("pthread_cond_clockwait");
+}

@@ -1,0 +1,29 @@
+/* Joining the recording that the environment names. */
+#ifndef STACKREEL_RECORDER_HOST_INTERPOSE_STARTUP_H
+#define STACKREEL_RECORDER_HOST_INTERPOSE_STARTUP_H
+
+#include <limits.h>
+
+#include "recorder/common/contact.h"
+#include "recorder/host/session.h"
+
+/* What an exec needs to bring the next image in. Both are empty unless `stackreel record` runs us.
+ */
+struct sr_preload {
+    char library[PATH_MAX];
+    char contact[CONTACT_TEXT_SIZE];
+};
+
+extern struct sr_preload sr_preload __attribute__((visibility("hidden")));
+extern _Atomic bool sr_has_started __attribute__((visibility("hidden")));
+
+void sr_start_up(void);
+
+/* Other libraries' constructors run before ours, and their allocations and threads count too. */
+static inline void sr_ensure_started(void)
+{
+    if (unlikely(!atomic_load_explicit(&sr_has_started, memory_order_relaxed)))
+        sr_start_up();
+}
+
+#endif

@@ -1,0 +1,102 @@
+/* The start and the renaming of threads. */
+#include <errno.h>
+#include <limits.h>
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <threads.h>
+
+#include "recorder/host/cpu.h"
+#include "recorder/host/interpose/next.h"
+#include "recorder/host/interpose/startup.h"
+#include "recorder/host/tick_signal.h"
+
+SR_DECLARE_NEXT(pthread_create);
+SR_DECLARE_NEXT(thrd_create);
+SR_DECLARE_NEXT(pthread_setname_np);
+SR_DECLARE_NEXT(prctl);
+
+/* Returns the thread's argument. */
+__attribute__((noinline)) static void *sr_enter_thread(struct sr_thread *thread)
+{
+    int saved_errno = errno;
+    void *argument = thread->start.argument;
+    sr_tls.blocks_tick = thread->start.blocks_tick;
+    thread->exit_rounds = PTHREAD_DESTRUCTOR_ITERATIONS - 1;
+    sr_thread_adopt(thread);
+    if (sr_records(RECORD_CPU))
+        sr_cpu_arm(sr_tls.thread, SR_CPU_FROM_BIRTH, NULL);
+    errno = saved_errno;
+    return argument;
+}
+
+/* Both end in a jump, so the thread's stack is as it would be without us. */
+static void *sr_start_posix_thread(void *thread)
+{
+    void *(*routine)(void *) = ((struct sr_thread *)thread)->start.routine;
+    return routine(sr_enter_thread(thread));
+}
+
+static int sr_start_c11_thread(void *thread)
+{
+    thrd_start_t routine = ((struct sr_thread *)thread)->start.routine;
+    return routine(sr_enter_thread(thread));
+}
+
+/* NULL if the thread is to start without us. */
+static struct sr_thread *prepare_thread(void *routine, void *argument, bool inherits_mask)
+{
+    sr_ensure_started();
+    bool blocks_tick = sr_tls.blocks_tick && inherits_mask;
+    struct sr_thread *thread = sr_records(SR_RECORDING) || blocks_tick ? sr_thread_take() : NULL;
+    if (thread) {
+        thread->start.routine = routine;
+        thread->start.argument = argument;
+        thread->start.blocks_tick = blocks_tick;
+    }
+    return thread;
+}
+
+static int settle(struct sr_thread *thread, int failure)
+{
+    if (failure)
+        sr_thread_give_back(thread);
+    return failure;
+}
+
+SR_EXPORT int pthread_create(pthread_t *id, const pthread_attr_t *attributes,
+                             void *(*routine)(void *), void *argument)
+{
+    sigset_t mask;
+    bool has_own_mask = attributes && pthread_attr_getsigmask_np(attributes, &mask) == 0;
+    struct sr_thread *thread = prepare_thread(routine, argument, !has_own_mask);
+    if (!thread)
+        return SR_NEXT(pthread_create)(id, attributes, routine, argument);
+    return settle(thread, SR_NEXT(pthread_create)(id, attributes, sr_start_posix_thread, thread));
+}
+
+SR_EXPORT int thrd_create(thrd_t *id, thrd_start_t routine, void *argument)
+{
+    struct sr_thread *thread = prepare_thread(routine, argument, true);
+    if (!thread)
+        return SR_NEXT(thrd_create)(id, routine, argument);
+    return settle(thread, SR_NEXT(thrd_create)(id, sr_start_c11_thread, thread));
+}
+
+SR_EXPORT int pthread_setname_np(pthread_t thread, const char *name)
+{
+    int failure = SR_NEXT(pthread_setname_np)(thread, name);
+    sr_names_version++;
+    return failure;
+}
+
+SR_EXPORT int sr_any_prctl(int option, long a, long b, long c, long d) __asm__("prctl");
+
+int sr_any_prctl(int option, long a, long b, long c, long d)
+{
+    if (option == PR_SET_SECCOMP)
+        sr_session.settings.seccomp_spares_perf = false;
+    int result = SR_NEXT(prctl)(option, a, b, c, d);
+    if (option == PR_SET_NAME)
+        sr_names_version++;
+    return result;
+}

@@ -1,0 +1,39 @@
+/* Around a call that is going to wait. The start is written before the call, so that a wait that
+ * never ends is known too; the collector pairs the two and samples short waits. */
+#ifndef STACKREEL_RECORDER_HOST_INTERPOSE_WAIT_H
+#define STACKREEL_RECORDER_HOST_INTERPOSE_WAIT_H
+
+#include <time.h>
+
+#include "recorder/common/clock.h"
+#include "recorder/host/emit.h"
+#include "recorder/host/interpose/next.h"
+
+struct sr_open_wait {
+    struct sr_caller caller;
+    enum wait_kind kind;
+    uint32_t number;
+    bool is_recorded;
+};
+
+void sr_wait_begin(struct sr_open_wait *wait);
+void sr_wait_end(const struct sr_open_wait *wait);
+
+/* Evaluates `call` as a wait of the interposer's caller. */
+#define SR_WAITING(wait_kind, call)                                                                \
+    ({                                                                                             \
+        struct sr_open_wait wait = {.caller = SR_CALLER(), .kind = (wait_kind)};                   \
+        sr_wait_begin(&wait);                                                                      \
+        __typeof__(call) wait_result = (call);                                                     \
+        sr_wait_end(&wait);                                                                        \
+        wait_result;                                                                               \
+    })
+
+/* The C library refuses any other deadline, in some calls even when it need not wait. */
+static inline bool sr_is_valid_deadline(clockid_t clock, const struct timespec *deadline)
+{
+    return (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC) && deadline->tv_nsec >= 0 &&
+           deadline->tv_nsec < SECOND;
+}
+
+#endif

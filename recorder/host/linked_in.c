@@ -1,0 +1,54 @@
+/* The static library. It interposes nothing, and under `stackreel record` it hands the API to the
+ * preloaded library, so that the process has one recorder. */
+#include <dlfcn.h>
+#include <pthread.h>
+
+#include "recorder/host/hooks.h"
+
+const struct sr_api *sr_preloaded;
+
+bool sr_hooks_are_reached(void)
+{
+    return false;
+}
+
+bool sr_hooks_start_heap(void)
+{
+    return false;
+}
+
+void sr_hooks_stop_heap(void)
+{
+}
+
+int sr_real_sigaction(int number, const struct sigaction *action, struct sigaction *old)
+{
+    return sigaction(number, action, old);
+}
+
+static void find_preloaded(void)
+{
+    static struct sr_api api;
+    if ((api.kind = dlsym(RTLD_NEXT, "stackreel_kind")) &&
+        (api.event = dlsym(RTLD_NEXT, "stackreel_event")) &&
+        (api.event_pcs = dlsym(RTLD_NEXT, "stackreel_event_pcs")) &&
+        (api.label = dlsym(RTLD_NEXT, "stackreel_label")) &&
+        (api.mark = dlsym(RTLD_NEXT, "stackreel_mark")) &&
+        (api.start = dlsym(RTLD_NEXT, "stackreel_start")) &&
+        (api.stop = dlsym(RTLD_NEXT, "stackreel_stop")))
+        sr_preloaded = &api;
+    else
+        dlerror(); /* the host must not find our failure there */
+}
+
+const struct sr_api *sr_hooks_prepare(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_preloaded);
+    return sr_preloaded;
+}
+
+__attribute__((constructor(101))) static void prepare_early(void)
+{
+    sr_hooks_prepare();
+}

@@ -1,0 +1,51 @@
+#include "recorder/host/message.h"
+
+#include <sys/syscall.h>
+
+#include "recorder/unwind/x86_64/syscall.h"
+
+/* How many slots hosts may move through before the collector is woken early. */
+#define SLOTS_PER_RING 32
+
+static bool claim_among(struct sr_writer *writer, uint32_t first, uint32_t count, uint32_t room,
+                        uint32_t *length)
+{
+    struct shared_area *area = sr_session.area;
+    uint32_t turn = atomic_fetch_add_explicit(&area->next_slot, 1, memory_order_relaxed);
+    if (turn % SLOTS_PER_RING == SLOTS_PER_RING - 1 || first)
+        shared_ring(area);
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t index = first + (turn % count + i) % count;
+        if (slot_claim(&area->slots[index], writer->serial, slot_size(index) - room, length)) {
+            writer->slot_number = index + 1;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool claim_once(struct sr_writer *writer, uint32_t room, uint32_t *length)
+{
+    if (room > SMALL_SLOT_SIZE / 2)
+        return claim_among(writer, SMALL_SLOT_COUNT, LARGE_SLOT_COUNT, room, length);
+    if (atomic_load_explicit(&sr_session.area->exhausted, memory_order_relaxed))
+        return false;
+    if (claim_among(writer, 0, SMALL_SLOT_COUNT, room, length))
+        return true;
+    sr_session.area->exhausted = 1;
+    shared_ring(sr_session.area);
+    return false;
+}
+
+bool sr_claim_any(struct sr_writer *writer, uint32_t room, enum sr_patience patience,
+                  uint32_t *length)
+{
+    while (!claim_once(writer, room, length)) {
+        if (!sr_session_check() || !sr_session.settings.options.lossless ||
+            patience == SR_NEVER_WAIT)
+            return false;
+        struct timespec pause = timespec_of(MILLISECOND / 2);
+        sr_syscall(SYS_nanosleep, (long)&pause, 0, 0, 0, 0, 0);
+    }
+    return true;
+}

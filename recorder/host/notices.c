@@ -1,0 +1,119 @@
+#include "recorder/host/notices.h"
+
+#include <unistd.h>
+
+#include "recorder/host/message.h"
+
+/* Enough for any notice: seven numbers, a build id and a path. */
+#define NOTICE_ROOM (9 * VARINT_ROOM + REEL_MAX_BUILD_ID + REEL_MAX_PATH)
+
+static _Atomic uint32_t usual_slot_number;
+
+static bool begin_as(struct sr_message *message, uint32_t serial, enum message_type type)
+{
+    struct sr_writer writer = {.serial = serial, .slot_number = usual_slot_number};
+    /* A tick must not wait, and it may be what found a module. */
+    enum sr_patience patience =
+        sr_tls.thread && sr_tls.thread->tick_lane.busy ? SR_NEVER_WAIT : SR_WAIT_IF_LOSSLESS;
+    if (!serial || !sr_message_begin(message, &writer, NOTICE_ROOM, patience))
+        return false;
+    message->slot->last_writer = 0;
+    usual_slot_number = writer.slot_number;
+    sr_message_head(message, &writer, type);
+    return true;
+}
+
+static bool begin(struct sr_message *message, enum message_type type)
+{
+    return begin_as(message, sr_serial(), type);
+}
+
+static void add_number(struct sr_message *message, uint64_t number)
+{
+    message->at = put_varint(message->at, number);
+}
+
+static bool end_with_text(struct sr_message *message, const char *text)
+{
+    message->at = put_text(message->at, text, REEL_MAX_PATH);
+    sr_message_commit(message);
+    return true;
+}
+
+static uint64_t process_cpu_ns(void)
+{
+    return (uint64_t)clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+bool sr_notify_process(uint32_t serial, uint32_t parent_serial, const char *command)
+{
+    uint64_t pid_namespace = shared_pid_namespace();
+    struct sr_message message;
+    if (!begin_as(&message, serial, MESSAGE_PROCESS))
+        return false;
+    add_number(&message, (uint64_t)getpid());
+    add_number(&message, (uint64_t)getppid());
+    add_number(&message, pid_namespace);
+    add_number(&message, process_cpu_ns());
+    add_number(&message, parent_serial);
+    return end_with_text(&message, command);
+}
+
+void sr_notify_exit(void)
+{
+    struct sr_message message;
+    if (!begin(&message, MESSAGE_EXIT))
+        return;
+    add_number(&message, process_cpu_ns());
+    sr_message_commit(&message);
+}
+
+void sr_notify_exec(int pid, int64_t began_ns, const char *path)
+{
+    struct sr_message message;
+    if (!begin(&message, MESSAGE_EXEC))
+        return;
+    add_number(&message, (uint64_t)pid);
+    add_number(&message, (uint64_t)(message.time_ns - began_ns));
+    end_with_text(&message, path);
+}
+
+void sr_notify_exec_failed(int pid)
+{
+    struct sr_message message;
+    if (!begin(&message, MESSAGE_EXEC_FAILED))
+        return;
+    add_number(&message, (uint64_t)pid);
+    sr_message_commit(&message);
+}
+
+bool sr_notify_module(const struct reel_module *module)
+{
+    struct sr_message message;
+    if (!begin(&message, MESSAGE_MODULE))
+        return false;
+    add_number(&message, module->start);
+    add_number(&message, module->end);
+    add_number(&message, module->bias);
+    add_number(&message, module->file_size);
+    add_number(&message, module->file_mtime_ns);
+    add_number(&message, module->flags);
+    message.at = put_bytes(message.at, module->build_id, module->build_id_size);
+    return end_with_text(&message, module->path);
+}
+
+bool sr_notify_kind(int kind, const char *name, const char *unit)
+{
+    struct sr_message message;
+    if (!begin(&message, MESSAGE_KIND))
+        return false;
+    add_number(&message, (uint64_t)kind);
+    message.at = put_text(message.at, name, REEL_MAX_NAME);
+    return end_with_text(&message, unit);
+}
+
+bool sr_notify_mark(const char *name)
+{
+    struct sr_message message;
+    return begin(&message, MESSAGE_MARK) && end_with_text(&message, name);
+}

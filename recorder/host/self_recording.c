@@ -1,0 +1,176 @@
+#include "recorder/host/self_recording.h"
+
+#include <errno.h>
+#include <linux/close_range.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "recorder/collector/collector.h"
+#include "recorder/common/clock.h"
+#include "recorder/common/command_line.h"
+#include "recorder/host/cpu.h"
+#include "recorder/host/scouts.h"
+#include "recorder/unwind/x86_64/syscall.h"
+
+enum stage {
+    STARTING,
+    READY,
+    COLLECTING,
+    STOPPING,
+};
+
+static struct {
+    _Atomic int changing_pid; /* of a process in start or stop; a forked child's copy is stale */
+    int recording_pid;
+    _Atomic uint32_t stage;
+    pthread_t thread;
+    struct collector_setup setup;
+    char command[REEL_MAX_PATH + 1];
+    struct shared_area *area; /* reused, as a thread may still be on its way to it */
+    int failure;
+} self;
+
+static void set_stage(enum stage stage)
+{
+    self.stage = stage;
+    sr_syscall(SYS_futex, (long)&self.stage, FUTEX_WAKE_PRIVATE, 1, 0, 0, 0);
+}
+
+static void wait_past(enum stage stage)
+{
+    while (self.stage == stage)
+        sr_syscall(SYS_futex, (long)&self.stage, FUTEX_WAIT_PRIVATE, stage, 0, 0, 0);
+}
+
+static bool collect(struct collector *collector, struct reel_error *error)
+{
+    struct reel_table scouts = {0};
+    int64_t next_scouting_ns = 0;
+    bool working = true;
+    while (working && self.stage != STOPPING) {
+        if (sr_records(RECORD_CPU) && monotonic_ns() >= next_scouting_ns) {
+            sr_scouts_send(&scouts);
+            next_scouting_ns = monotonic_ns() + (sr_session.interposed ? SECOND : 15 * MILLISECOND);
+        }
+        working = collector_step(collector, error);
+    }
+    sr_scouts_recall(&scouts);
+    return working && collector_finish(collector, error);
+}
+
+static void *run_collector(void *unused)
+{
+    sr_tls.is_collector = true;
+    if (sr_tls.thread)
+        sr_cpu_disarm(sr_tls.thread);
+    sr_syscall(SYS_prctl, PR_SET_NAME, (long)"stackreel", 0, 0, 0, 0);
+    /* With a descriptor table of its own, the log is safe from the host's close and fork. */
+    close_range(0, ~0u, CLOSE_RANGE_UNSHARE);
+
+    struct reel_error error = {0};
+    struct collector *collector = collector_create(&self.setup, &error);
+    self.failure = collector ? 0 : error.code ?: EIO;
+    if (collector)
+        self.area = collector_area(collector);
+    set_stage(READY);
+    if (!collector)
+        return unused;
+    wait_past(READY);
+    if (!collect(collector, &error))
+        self.failure = error.code ?: EIO;
+    collector_destroy(collector);
+    return unused;
+}
+
+static int start_collector(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    int failure = pthread_attr_setsigmask_np(&attributes, &all);
+    self.stage = STARTING;
+    failure = failure ?: pthread_create(&self.thread, &attributes, run_collector, NULL);
+    pthread_attr_destroy(&attributes);
+    if (failure)
+        return failure;
+    wait_past(STARTING);
+    if (self.failure)
+        pthread_join(self.thread, NULL);
+    return self.failure;
+}
+
+static int finish(void)
+{
+    sr_session_leave();
+    if (sr_tls.thread)
+        sr_cpu_disarm(sr_tls.thread);
+    set_stage(STOPPING);
+    shared_ring(self.area);
+    pthread_join(self.thread, NULL);
+    self.recording_pid = 0;
+    return self.failure;
+}
+
+static int begin(const char *path, const char *options)
+{
+    if (self.recording_pid == getpid() || sr_session_check())
+        return EBUSY;
+    struct reel_error error;
+    self.setup = (struct collector_setup){
+        .path = path,
+        .command = self.command,
+        .options = record_default_options(),
+        .in_host = true,
+        .earlier_area = self.area ?: sr_session.area,
+    };
+    if (!path || !record_options_parse(&self.setup.options, options ?: "", &error))
+        return EINVAL;
+    read_command_line(0, self.command);
+    int failure = start_collector();
+    if (failure)
+        return failure;
+    if (!sr_session_join(self.area))
+        return finish() ?: ENOMEM;
+    self.recording_pid = getpid();
+    set_stage(COLLECTING);
+    return 0;
+}
+
+static void take_turn(int *cancel_state)
+{
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, cancel_state);
+    int pid = getpid();
+    while (atomic_exchange(&self.changing_pid, pid) == pid)
+        sched_yield();
+}
+
+static int end_turn(int cancel_state, int failure)
+{
+    self.changing_pid = 0;
+    pthread_setcancelstate(cancel_state, NULL);
+    return -failure;
+}
+
+int sr_self_start(const char *path, const char *options)
+{
+    int cancel_state;
+    take_turn(&cancel_state);
+    return end_turn(cancel_state, begin(path, options));
+}
+
+int sr_self_stop(void)
+{
+    int cancel_state;
+    take_turn(&cancel_state);
+    return end_turn(cancel_state, self.recording_pid == getpid() ? finish() : EINVAL);
+}
+
+__attribute__((destructor)) static void stop_at_exit(void)
+{
+    if (self.recording_pid == getpid() && self.changing_pid != self.recording_pid)
+        sr_self_stop();
+}

@@ -1,0 +1,8 @@
+/* stackreel_start and stackreel_stop: the collector runs on a thread of the host. */
+#ifndef STACKREEL_RECORDER_HOST_SELF_RECORDING_H
+#define STACKREEL_RECORDER_HOST_SELF_RECORDING_H
+
+int sr_self_start(const char *path, const char *options);
+int sr_self_stop(void);
+
+#endif

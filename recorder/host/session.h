@@ -1,0 +1,63 @@
+/* This process's part in a recording. */
+#ifndef STACKREEL_RECORDER_HOST_SESSION_H
+#define STACKREEL_RECORDER_HOST_SESSION_H
+
+#include "recorder/common/shared.h"
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+
+/* Set in `events` beside the enum record_event bits whenever anything records. */
+#define SR_RECORDING 0x100u
+
+/* The kernel zeroes this in a child, so even a fork that runs no handlers is noticed. */
+struct sr_identity {
+    _Atomic uint32_t serial; /* 0 until the collector has been told of this process */
+    _Atomic uint32_t registering;
+    int pid;
+};
+
+struct sr_session {
+    _Atomic uint32_t events; /* 0 while nothing records */
+    _Atomic uint32_t number; /* counts the recordings that this process has joined */
+    struct sr_identity *identity;
+    struct shared_area *area;
+    struct shared_settings settings;
+    bool interposed; /* the program's calls to the C library come through libstackreel */
+};
+
+extern struct sr_session sr_session __attribute__((visibility("hidden")));
+
+static inline bool sr_records(uint32_t events)
+{
+    return atomic_load_explicit(&sr_session.events, memory_order_acquire) & events;
+}
+
+/* Joins the recording that owns `area`, which must stay mapped for ever. */
+bool sr_session_join(struct shared_area *area);
+void sr_session_leave(void);
+
+/* Leaves, and returns false, if the collector has finished or died. */
+bool sr_session_check(void);
+
+/* Tells the collector of this process if it has not been told. Returns the serial, or 0. */
+uint32_t sr_session_register(void);
+
+static inline uint32_t sr_serial(void)
+{
+    uint32_t serial = atomic_load_explicit(&sr_session.identity->serial, memory_order_acquire);
+    return likely(serial) ? serial : sr_session_register();
+}
+
+/* A child of vfork runs in its parent's memory, and must change none of the recorder's. */
+bool sr_in_vfork_child(void);
+
+/* Tells the collector that the process is exiting by itself. */
+void sr_session_exit(void);
+
+void sr_count_loss(enum host_loss loss);
+
+/* Zeroed memory that never comes from the host's allocator; NULL on failure. */
+void *sr_map(size_t size);
+
+#endif

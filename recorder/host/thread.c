@@ -1,0 +1,156 @@
+#include "recorder/host/thread.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "recorder/host/cpu.h"
+#include "recorder/host/emit.h"
+#include "recorder/host/signal_stack.h"
+#include "recorder/unwind/x86_64/syscall.h"
+
+__thread struct sr_tls sr_tls __attribute__((tls_model("initial-exec")));
+_Atomic uint32_t sr_names_version;
+
+static pthread_key_t exit_key;
+
+/* A lock-free stack. States are never unmapped, and a count above the pointer defeats ABA. */
+static _Atomic uint64_t free_threads;
+#define POINTER_BITS ((UINT64_C(1) << 48) - 1)
+
+static uint64_t next_top(uint64_t top, const struct sr_thread *thread)
+{
+    return ((top | POINTER_BITS) + 1) | (uintptr_t)thread;
+}
+
+static struct sr_thread *pop_free(void)
+{
+    uint64_t top = free_threads;
+    for (struct sr_thread *thread; (thread = (struct sr_thread *)(top & POINTER_BITS));)
+        if (atomic_compare_exchange_weak(&free_threads, &top, next_top(top, thread->next_free)))
+            return thread;
+    return NULL;
+}
+
+void sr_thread_give_back(struct sr_thread *thread)
+{
+    uint64_t top = free_threads;
+    do
+        thread->next_free = (struct sr_thread *)(top & POINTER_BITS);
+    while (!atomic_compare_exchange_weak(&free_threads, &top, next_top(top, thread)));
+}
+
+static void reset_lane(struct sr_lane *lane)
+{
+    lane->busy = false;
+    lane->writer.serial = 0;
+}
+
+struct sr_thread *sr_thread_take(void)
+{
+    struct sr_thread *thread = pop_free() ?: sr_map(sizeof *thread);
+    if (!thread)
+        return NULL;
+    for (int i = 0; i < SR_EVENT_LANES; i++)
+        reset_lane(&thread->lanes[i]);
+    reset_lane(&thread->tick_lane);
+    thread->serial = 0;
+    thread->wait = (struct sr_wait){0};
+    thread->cpu = (struct sr_cpu_clock){.timer = -1};
+    thread->promised_stack = (stack_t){0};
+    thread->exit_rounds = 0;
+    thread->labels.session = 0;
+    thread->labels.changing = false;
+    return thread;
+}
+
+static void on_thread_exit(void *state)
+{
+    struct sr_thread *thread = state;
+    /* Asking for the later rounds keeps the host's own destructors in the profile. */
+    if (thread->exit_rounds-- > 0 && pthread_setspecific(exit_key, thread) == 0)
+        return;
+    int saved_errno = errno;
+    if (thread->wait.frame) /* it was cancelled in a wait */
+        sr_emit_wait_end();
+    sr_tls.exited = true;
+    sr_cpu_retire(thread);
+    sr_signal_stack_remove(thread);
+    sr_tls.thread = NULL;
+    atomic_signal_fence(memory_order_seq_cst);
+    sr_thread_give_back(thread);
+    errno = saved_errno;
+}
+
+bool sr_threads_init(void)
+{
+    return pthread_key_create(&exit_key, on_thread_exit) == 0;
+}
+
+void sr_thread_adopt(struct sr_thread *thread)
+{
+    /* A signal handler may have given the thread a state already. */
+    struct sr_thread *none = NULL;
+    if (!__atomic_compare_exchange_n(&sr_tls.thread, &none, thread, false, __ATOMIC_SEQ_CST,
+                                     __ATOMIC_SEQ_CST)) {
+        sr_thread_give_back(thread);
+        return;
+    }
+    /* glibc allocates for all but its first 32 keys, which a signal handler must not. */
+    if (exit_key < 32 || thread->exit_rounds)
+        pthread_setspecific(exit_key, thread);
+}
+
+struct sr_thread *sr_thread_create(void)
+{
+    struct sr_thread *thread = sr_tls.is_collector ? NULL : sr_thread_take();
+    if (!thread || sr_tls.exited)
+        return thread;
+    sr_thread_adopt(thread);
+    return sr_tls.thread;
+}
+
+void sr_thread_refresh(struct sr_thread *thread, uint32_t serial)
+{
+    if (thread->serial != serial) {
+        thread->tid = (uint32_t)gettid();
+        thread->wait.frame = 0;
+    }
+    char name[THREAD_NAME_SIZE] = "";
+    thread->names_version = sr_names_version;
+    sr_syscall(SYS_prctl, PR_GET_NAME, (long)name, 0, 0, 0, 0);
+    if (memcmp(name, thread->name, sizeof name) != 0) {
+        memcpy(thread->name, name, sizeof name);
+        thread->version++;
+    }
+    thread->serial = serial;
+}
+
+static size_t lane_size(uint32_t capacity, size_t *walker_size)
+{
+    *walker_size = (sr_walker_size() + 63) & ~(size_t)63;
+    return *walker_size + 2 * sizeof(uint64_t) * capacity;
+}
+
+bool sr_lane_prepare(struct sr_lane *lane)
+{
+    uint32_t capacity = sr_session.settings.options.max_depth;
+    size_t walker_size;
+    if (lane->capacity != capacity) {
+        if (lane->walker)
+            sr_syscall(SYS_munmap, (long)lane->walker,
+                       (long)lane_size(lane->capacity, &walker_size), 0, 0, 0, 0);
+        lane->capacity = 0;
+        lane->walker = sr_map(lane_size(capacity, &walker_size));
+        if (!lane->walker)
+            return false;
+        lane->frames = (uint64_t *)((char *)lane->walker + walker_size);
+        lane->last_frames = lane->frames + capacity;
+        lane->capacity = capacity;
+    }
+    sr_walker_init(lane->walker);
+    return true;
+}

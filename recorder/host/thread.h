@@ -1,0 +1,132 @@
+/* What the recorder keeps for each thread. Only a few words are thread-local, so that the library
+ * fits a thread of minimum stack size and can be loaded by dlopen; the rest comes from a pool. */
+#ifndef STACKREEL_RECORDER_HOST_THREAD_H
+#define STACKREEL_RECORDER_HOST_THREAD_H
+
+#include <signal.h>
+
+#include "recorder/common/messages.h"
+#include "recorder/host/session.h"
+#include "recorder/unwind/local.h"
+
+/* A place in the slots, and what the next message there is coded against. */
+struct sr_writer {
+    uint32_t serial;
+    uint32_t tid;
+    uint32_t slot_number; /* its index plus one; 0 for none */
+    uint32_t thread_version;
+    int64_t last_ns;
+    uint32_t last_depth;
+};
+
+/* All that recording one event needs. An event in a signal handler takes another lane than the one
+ * that it interrupted. */
+struct sr_lane {
+    struct sr_writer writer;
+    volatile bool busy;
+    uint32_t capacity;
+    struct sr_walker *walker; /* heads the mapping that also holds both arrays */
+    uint64_t *frames;
+    uint64_t *last_frames;
+};
+
+struct sr_cpu_clock {
+    uint32_t serial; /* of the process for which it is armed; 0 if it is not */
+    int pid;
+    int timer;       /* -1 for none */
+    void *perf_page; /* keeps the perf event alive without a descriptor */
+    bool perf_sees_kernel;
+    bool has_ticked;
+    volatile bool changing;
+    volatile bool suspended; /* for an exec */
+    int64_t charged_ns;      /* the thread's CPU time that samples stand for */
+    int64_t system_ns;
+};
+
+struct sr_wait {
+    uintptr_t frame; /* where on the stack the open wait was called; 0 if none is open */
+    uint32_t number;
+    int64_t interrupted_ns;
+};
+
+struct sr_labels {
+    volatile bool changing;
+    volatile uint8_t current; /* a tick may read one copy while the other is written */
+    uint32_t session;
+    uint32_t size[2];
+    uint8_t coded[2][LABELS_ROOM];
+};
+
+enum {
+    SR_EVENT_LANES = 3,
+    SR_SIGNAL_STACK_SIZE = 256 << 10,
+};
+
+struct sr_thread {
+    struct sr_lane lanes[SR_EVENT_LANES];
+    struct sr_lane tick_lane;
+    uint32_t serial; /* of the process in which the next three were read */
+    uint32_t tid;
+    uint32_t names_version;
+    char name[THREAD_NAME_SIZE];
+    int64_t name_read_ns;
+    volatile uint32_t version; /* changes with the name and the labels */
+    struct sr_wait wait;
+    struct sr_cpu_clock cpu;
+    uint8_t *signal_stack;
+    stack_t promised_stack; /* a signal stack of the host's that is too small to be installed */
+    int exit_rounds;
+    struct {
+        void *routine, *argument;
+        bool blocks_tick;
+    } start;
+    struct sr_thread *_Atomic next_free;
+    struct sr_labels labels;
+};
+
+struct sr_tls {
+    uint64_t heap_countdown;
+    uint64_t random;
+    uint32_t heap_session; /* the recording for which the countdown was drawn */
+    uint32_t heap_samples;
+    struct sr_thread *thread;
+    bool is_collector;
+    bool exited;
+    bool blocks_tick; /* the host believes that it has blocked the sampling signal */
+};
+
+extern __thread struct sr_tls sr_tls
+    __attribute__((tls_model("initial-exec"), visibility("hidden")));
+
+/* Changes when any thread is renamed. */
+extern _Atomic uint32_t sr_names_version __attribute__((visibility("hidden")));
+
+bool sr_threads_init(void);
+
+/* For a thread that is about to be created. */
+struct sr_thread *sr_thread_take(void);
+void sr_thread_give_back(struct sr_thread *thread);
+void sr_thread_adopt(struct sr_thread *thread);
+
+struct sr_thread *sr_thread_create(void);
+
+/* The calling thread's state, or NULL if it can have none. Pair it with sr_thread_put: a thread
+ * that is past its destructors only borrows one. */
+static inline struct sr_thread *sr_thread_get(void)
+{
+    return likely(sr_tls.thread) ? sr_tls.thread : sr_thread_create();
+}
+
+static inline void sr_thread_put(struct sr_thread *thread)
+{
+    if (unlikely(thread != sr_tls.thread) && thread)
+        sr_thread_give_back(thread);
+}
+
+/* Reads the thread's id and name again. */
+void sr_thread_refresh(struct sr_thread *thread, uint32_t serial);
+
+/* Makes room for the recording's depth. */
+bool sr_lane_prepare(struct sr_lane *lane);
+
+#endif
