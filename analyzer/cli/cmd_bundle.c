@@ -53,7 +53,7 @@ static void warn_of_gaps(const struct module *module)
         cli_warn("%s: %s", module->path, module->problem);
     else if (module->debug_info == DEBUG_INFO_MISSING)
         cli_warn("%s was not found, and is not in the bundle", module->path);
-    else if (module->debug_info != DEBUG_INFO_DWARF && strcmp(module->path, "[vdso]") != 0)
+    else if (module->debug_info < DEBUG_INFO_GO && strcmp(module->path, "[vdso]") != 0)
         cli_warn("%s has no debug information here", module->path);
 }
 

@@ -46,7 +46,7 @@ static bool is_lacking(const struct module *module)
     /* The vDSO's exports are all that a kernel offers. */
     if (strcmp(module->path, "[vdso]") == 0 && module->debug_info >= DEBUG_INFO_NONE)
         return false;
-    return module->was_consulted && (module->debug_info != DEBUG_INFO_DWARF || module->problem);
+    return module->was_consulted && (module->debug_info < DEBUG_INFO_GO || module->problem);
 }
 
 static int compare_shares(const void *left, const void *right)
@@ -70,8 +70,9 @@ static enum remedy remedy_for(const struct module *module)
 
 static void print_share(const struct share *share, double sum, FILE *out)
 {
-    static const char *const states[] = {"not found", "rebuilt since the recording", "stripped",
-                                         "function names only", "incomplete"};
+    static const char *const states[] = {"not found",  "rebuilt since the recording",
+                                         "stripped",   "function names only",
+                                         "incomplete", "incomplete"};
     const struct module *module = share->module;
     fprintf(out, "  %5.1f%% %5.1f%%  ", 100 * share->total / sum, 100 * share->self / sum);
     escape_terminal(out, module->path);

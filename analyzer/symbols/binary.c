@@ -9,7 +9,8 @@
 
 const char *debug_info_name(enum debug_info debug_info)
 {
-    static const char *const names[] = {"missing", "rebuilt", "none", "symbols", "dwarf"};
+    static const char *const names[] = {"missing", "rebuilt",   "none",
+                                        "symbols", "gopclntab", "dwarf"};
     return names[debug_info];
 }
 
@@ -17,6 +18,8 @@ static enum debug_info rate(const struct binary *binary)
 {
     if (binary->index && binary->index->units.count)
         return DEBUG_INFO_DWARF;
+    if (binary->go_table)
+        return DEBUG_INFO_GO;
     if (binary->symtab.is_full)
         return DEBUG_INFO_SYMBOLS;
     if (binary->files.binary || binary->files.debug)
@@ -50,6 +53,8 @@ struct binary *binary_open(const struct search_paths *paths, const struct reel_m
     struct reel_error error;
     if (module_files_dwarf(files) && !(binary->index = dwarf_index_create(files, &error)))
         module->problem = strings_intern(strings, error.message);
+    if (binary->toolchain == TOOLCHAIN_GO && files->binary && rate(binary) != DEBUG_INFO_DWARF)
+        binary->go_table = go_table_create(files->binary, strings);
     module->debug_info = rate(binary);
     elf_file_release_descriptor(files->binary);
     elf_file_release_descriptor(files->debug);
@@ -60,6 +65,7 @@ struct binary *binary_open(const struct search_paths *paths, const struct reel_m
 void binary_close(struct binary *binary)
 {
     routines_deinit(&binary->routines);
+    free(binary->go_table);
     dwarf_index_destroy(binary->index);
     symtab_deinit(&binary->symtab);
     module_files_deinit(&binary->files);
@@ -169,6 +175,8 @@ void binary_symbolize(struct binary *binary, uint64_t address, source_frames *fr
 {
     struct source_frame frame = {.file = binary->no_file, .module = &binary->module};
     binary->module.was_consulted = true;
+    if (binary->go_table && go_table_symbolize(binary->go_table, &binary->module, address, frames))
+        return;
     struct dwarf_place place = find_place(binary, address);
     const struct line_row *row = place.unit ? line_table_find(&place.unit->lines, address) : NULL;
     if (row) {

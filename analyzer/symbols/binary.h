@@ -2,6 +2,7 @@
 #ifndef STACKREEL_ANALYZER_SYMBOLS_BINARY_H
 #define STACKREEL_ANALYZER_SYMBOLS_BINARY_H
 
+#include "analyzer/symbols/go_table.h"
 #include "analyzer/symbols/inspect.h"
 #include "analyzer/symbols/routine.h"
 #include "analyzer/symbols/source_frame.h"
@@ -13,6 +14,7 @@ struct binary {
     enum toolchain toolchain;
     struct symtab symtab;
     struct dwarf_index *index; /* NULL without DWARF */
+    struct go_table *go_table; /* only in its absence */
     struct routines routines;
     struct strings *strings;
     const char *no_file; /* "", interned */

@@ -19,10 +19,11 @@ enum debug_info {
     DEBUG_INFO_REBUILT, /* only another build was found, and it is not used */
     DEBUG_INFO_NONE,    /* the file has neither DWARF nor a symbol table, but for its exports */
     DEBUG_INFO_SYMBOLS, /* function names alone */
+    DEBUG_INFO_GO,      /* no DWARF, but the Go runtime's table, which says as much */
     DEBUG_INFO_DWARF,
 };
 
-/* "missing", "rebuilt", "none", "symbols" or "dwarf", as in the `modules` relation. */
+/* "missing", "rebuilt", "none", "symbols", "gopclntab" or "dwarf", as in the `modules` relation. */
 const char *debug_info_name(enum debug_info debug_info);
 
 /* One build of one binary, whatever processes and inputs it came in. */

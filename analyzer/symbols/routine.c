@@ -98,11 +98,9 @@ static char *source_name(struct routines *routines, Dwarf_Die *die, enum languag
         return cxx_name(die, 0);
     if (*language == LANGUAGE_GO || (*language == LANGUAGE_GCCGO && !has_prefix(name, "g.")))
         return must_copy_text(name);
-    const char *public_name = symbol ? symtab_public_name(routines->symtab, symbol) : NULL;
-    if (!public_name || *public_name == '_') {
-        const char *other = symtab_public_name(routines->symtab, name);
-        public_name = other || has_prefix(name, "_") ? (other ? other : public_name) : NULL;
-    }
+    const char *public_name = symtab_public_name(routines->symtab, name);
+    if (!public_name && symbol && *name == '_')
+        public_name = symtab_public_name(routines->symtab, symbol);
     return symbol_source_name(public_name ? public_name : name, language);
 }
 

@@ -262,7 +262,7 @@ static const char *variant_of(struct symtab *symtab, const char *name)
 
 const char *symtab_public_name(struct symtab *symtab, const char *name)
 {
-    if (!has_prefix(name, "__") && !has_prefix(name, "_IO_"))
+    if (!symtab->is_glibc && !has_prefix(name, "__") && !has_prefix(name, "_IO_"))
         return NULL;
     const char *alias = exported_alias(symtab, name);
     if (!symtab->is_glibc) /* but it may be linked in */
@@ -272,5 +272,5 @@ const char *symtab_public_name(struct symtab *symtab, const char *name)
         alias = exported_alias(symtab, name);
         return alias ? alias : name;
     }
-    return alias ? alias : variant_of(symtab, name);
+    return alias || !has_prefix(name, "__") ? alias : variant_of(symtab, name);
 }
