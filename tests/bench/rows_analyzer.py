@@ -104,7 +104,7 @@ def queries(bench: Bench) -> list[Figure]:
                               "order by total desc limit 1")[0][0]
         commands = {"top": ["top", "run.db", "--kind", "cpu"],
                     "export": ["export", "run.db", "--kind", "cpu", "-o", "out.pb.gz"],
-                    "callers": ["query", "run.db", "callers", f"function={function}"]}
+                    "callers": ["query", "run.db", "callers", function]}
         answers = {name: bench.run(bench.stackreel, *words) for name, words in commands.items()}
         check_answers(bench, answers, function)
         return {**answers, "analyze": analysis}

@@ -46,8 +46,9 @@ class Builder:
         return self.add(3, (2, start), (3, end), (4, offset), (5, self.text(path)),
                         (6, self.text(build_id)))
 
-    def location(self, *functions, address=0, mapping=0):
-        lines = [(4, message((1, self.add(5, (2, self.text(name)))), (2, 1))) for name in functions]
+    def location(self, *functions, file="", address=0, mapping=0):
+        ids = [self.add(5, (2, self.text(name)), (4, self.text(file))) for name in functions]
+        lines = [(4, message((1, function), (2, 1))) for function in ids]
         return self.add(4, (2, mapping), (3, address), *lines)
 
     def sample(self, locations, values, **labels):

@@ -5,6 +5,7 @@
 enum {
     GO_DEPTH_LIMIT = 32,
     GO_1_23_DEPTH_LIMIT = 128,
+    GCCGO_HEAP_DEPTH_LIMIT = 29, /* it takes 32 frames, and then skips three */
 };
 
 static enum pc_style style_of(const struct snapshot *snapshot, const struct layout *layout)
@@ -26,8 +27,11 @@ void request_builder_init(const struct snapshot *snapshot, const struct layout *
     for (size_t i = 0; i < snapshot->samples.count; i++)
         if (snapshot->samples.items[i].depth > deepest)
             deepest = snapshot->samples.items[i].depth;
-    if (snapshot->source == SOURCE_GO &&
-        (deepest == GO_DEPTH_LIMIT || deepest == GO_1_23_DEPTH_LIMIT))
+    /* With comments, a whole stack of gc's shows its root and so is not taken for a cut one. */
+    bool maybe_gccgo_heap = strcmp(snapshot->format, "go-heap") == 0 &&
+                            (builder->style == PC_GCCGO || snapshot->lines.count);
+    if (deepest == GO_DEPTH_LIMIT || deepest == GO_1_23_DEPTH_LIMIT ||
+        (deepest == GCCGO_HEAP_DEPTH_LIMIT && maybe_gccgo_heap))
         builder->cut_depth = deepest;
 }
 
