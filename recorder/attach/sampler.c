@@ -195,7 +195,7 @@ static bool watch_descendants(struct sampler *sampler, pid_t pid, struct reel_er
     return ok;
 }
 
-static void raise_limit(int resource)
+static void raise_limit(__rlimit_resource_t resource)
 {
     struct rlimit limit;
     if (getrlimit(resource, &limit) == 0) {

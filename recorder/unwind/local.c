@@ -18,6 +18,7 @@ void sr_walker_init(struct sr_walker *walker)
 {
     sr_readable_init(&walker->readable);
     walker->memory = (struct sr_memory){sr_readable_read, &walker->readable};
+    sr_modules_init(&walker->modules);
     walker->memo.count = 0;
 }
 

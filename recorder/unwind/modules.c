@@ -112,11 +112,16 @@ static bool announce(struct sr_modules *modules, const struct sr_module *module)
     return !listener || listener(announcement);
 }
 
+static uint64_t identity_of(const struct sr_modules *modules, const struct sr_module *module)
+{
+    return sr_image_identity(&module->image, module->name, modules->stamp) | 1;
+}
+
 static uint64_t stamp_of(struct sr_modules *modules, const struct sr_module *module,
                          const struct link_map *library)
 {
     struct sr_range range = module->image.range;
-    uint64_t identity = sr_image_identity(&module->image, module->name, modules->stamp) | 1;
+    uint64_t identity = identity_of(modules, module);
     const struct announced *entry = find_announced(range.start);
     if (entry && entry->identity == identity) {
         bool is_permanent = entry->is_permanent;
@@ -155,25 +160,56 @@ static const struct link_map *find_library(uint64_t address, bool wary, struct s
     return sr_range_has(module->image.range, address) ? library : NULL;
 }
 
-const struct sr_module *sr_modules_find(struct sr_modules *modules, uint64_t address)
+static bool describe(struct sr_modules *modules, uint64_t address, struct sr_module *module)
 {
-    for (unsigned i = 0; i < modules->count; i++)
-        if (sr_range_has(modules->met[i].image.range, address))
-            return &modules->met[i];
-
-    if (modules->count == SR_WALK_MODULES)
-        modules->count--;
-    struct sr_module *module = &modules->met[modules->count];
     const struct link_map *library = NULL;
     if (sr_range_has(sr_startup.program.range, address))
         *module = (struct sr_module){sr_startup.program, "", REEL_MODULE_MAIN, 0};
     else if (sr_range_has(sr_startup.vdso.range, address))
         *module = (struct sr_module){sr_startup.vdso, "", REEL_MODULE_VDSO, 0};
     else if (!(library = find_library(address, modules->wary, module)))
-        return NULL;
+        return false;
     module->stamp = stamp_of(modules, module, library);
-    modules->count++;
-    return module;
+    return true;
+}
+
+/* Quicker than describing a module again. Whatever library starts at its address now has a first
+ * page, and it is the same library if the same build id lies there. */
+static bool is_still_there(const struct sr_modules *modules, const struct sr_module *module,
+                           uint64_t address)
+{
+    const struct sr_image *image = &module->image;
+    if (module->stamp == modules->stamp)
+        return true;
+    struct dl_find_object found;
+    if (modules->wary || !module->stamp || !cursor_left(&image->build_id) ||
+        (uint64_t)image->build_id.end - image->range.start > SR_PAGE_SIZE ||
+        _dl_find_object((void *)address, &found) != 0 ||
+        (uint64_t)found.dlfo_map_start != image->range.start)
+        return false;
+    const struct announced *entry = find_announced(image->range.start);
+    return entry && entry->identity == module->stamp &&
+           identity_of(modules, module) == module->stamp;
+}
+
+const struct sr_module *sr_modules_find(struct sr_modules *modules, uint64_t address)
+{
+    unsigned index = 0;
+    while (index < modules->count && !sr_range_has(modules->met[index].image.range, address))
+        index++;
+    if (index == modules->count || !((modules->checked >> index & 1) ||
+                                     is_still_there(modules, &modules->met[index], address))) {
+        struct sr_module module;
+        if (!describe(modules, address, &module))
+            return NULL;
+        if (index == SR_WALK_MODULES)
+            index = modules->next_evicted++ % SR_WALK_MODULES;
+        modules->met[index] = module;
+        if (index == modules->count)
+            modules->count++;
+    }
+    modules->checked |= 1u << index;
+    return &modules->met[index];
 }
 
 bool sr_module_cfi(const struct sr_module *module, struct sr_cfi *cfi)

@@ -22,11 +22,12 @@ struct sr_module {
     uint64_t stamp; /* 0 if it could not be announced: remember nothing about it */
 };
 
-/* The modules that one walk has met. */
+/* The modules that a walker has met lately. */
 struct sr_modules {
     uint64_t stamp; /* the recording's */
-    unsigned count;
-    bool wary; /* addresses may be junk, and point into a library that is being unloaded */
+    unsigned count, next_evicted;
+    unsigned checked; /* a bit for each module that this walk has found to be there */
+    bool wary;        /* addresses may be junk, and point into a library that is being unloaded */
     struct sr_module met[SR_WALK_MODULES];
     struct reel_module announcement;
     struct sr_path path;
@@ -37,10 +38,15 @@ extern _Atomic uint64_t sr_recording_stamp;
 /* Changes the recording's stamp. */
 void sr_modules_restart(bool (*announce)(const struct reel_module *module));
 
+static inline void sr_modules_init(struct sr_modules *modules)
+{
+    modules->count = modules->next_evicted = 0;
+}
+
 static inline void sr_modules_begin_walk(struct sr_modules *modules)
 {
     modules->stamp = atomic_load_explicit(&sr_recording_stamp, memory_order_acquire);
-    modules->count = 0;
+    modules->checked = 0;
     modules->wary = false;
 }
 
