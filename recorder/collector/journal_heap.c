@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "format/array.h"
-#include "format/table.h"
+#include "recorder/collector/journal_addresses.h"
+#include "recorder/collector/journal_blocks.h"
 
 /* Blocks that only tell what was live earlier get an eighth of the log, at some 8 bytes each. */
 enum {
@@ -12,42 +12,16 @@ enum {
 
 #define LATEST_TIME (INT64_C(1) << 61)
 
-/* A block that was freed in a later chunk than it was written in is history: when only the free is
- * left in the log, it is carried once, so that the heap is right at every time that the log has. */
-enum life {
-    IN_ONE_CHUNK, /* or not over */
-    FREED_LATER,
-    FREED_LATER_BEYOND_LIMIT,
-};
-
-/* Blocks refer to each other by index, and index 0 is the head of their circular list. */
-struct block {
-    uint32_t previous, next; /* in the order of `chunk` */
-    uint32_t chunk;          /* the last that holds the allocation */
-    uint32_t skip;
-    uint64_t id;
-    int64_t size;
-    int64_t time_ns;
-    int64_t free_ns; /* -1 while it is live */
-    struct reel_kind *kind;
-    struct reel_thread *thread;
-    struct reel_stack *stack;
-    uint64_t address;
-    uint32_t delay_ns; /* by which time_ns was moved to make it distinct */
-    enum life life;
-};
-
 struct process_heap {
     struct reel_process *process;
-    struct reel_table addresses; /* -> the index of the live block there */
-    uint64_t bytes;              /* its part of the heap's */
-    bool ended;                  /* and so has no part any more */
+    struct journal_addresses addresses; /* -> the index of the live block there */
+    uint64_t bytes;                     /* its part of the heap's */
+    bool ended;                         /* and so has no part any more */
 };
 
 struct journal_heap {
     struct reel_writer *writer;
-    REEL_ARRAY(struct block) blocks;
-    uint32_t unused; /* a list through `next` */
+    struct block_list blocks;
     uint64_t last_id;
     int64_t last_ns;
 
@@ -68,8 +42,8 @@ struct journal_heap {
 struct journal_heap *journal_heap_create(uint64_t log_capacity)
 {
     struct journal_heap *heap = calloc(1, sizeof *heap);
-    if (!heap || !reel_array_push(&heap->blocks, (struct block){0})) {
-        free(heap);
+    if (!heap || !block_list_init(&heap->blocks)) {
+        journal_heap_destroy(heap);
         return NULL;
     }
     heap->last_ns = heap->peak_ns = -1;
@@ -87,7 +61,7 @@ static bool destroy_process(uintptr_t item, void *context)
 {
     (void)context;
     struct process_heap *owner = (struct process_heap *)item;
-    reel_table_deinit(&owner->addresses);
+    journal_addresses_deinit(&owner->addresses);
     free(owner);
     return false;
 }
@@ -98,55 +72,19 @@ void journal_heap_destroy(struct journal_heap *heap)
         return;
     reel_table_filter(&heap->processes, destroy_process, NULL);
     reel_table_deinit(&heap->processes);
-    free(heap->blocks.items);
+    block_list_deinit(&heap->blocks);
     free(heap->ending.items);
     free(heap->kept_for_peak.items);
     free(heap);
 }
 
-static inline void unlink_block(struct journal_heap *heap, uint32_t index)
-{
-    struct block *blocks = heap->blocks.items, *block = &blocks[index];
-    blocks[block->previous].next = block->next;
-    blocks[block->next].previous = block->previous;
-}
-
-/* For a block that was just written. */
-static inline void link_block(struct journal_heap *heap, uint32_t index)
-{
-    struct block *blocks = heap->blocks.items, *block = &blocks[index];
-    block->chunk = reel_writer_chunk(heap->writer);
-    block->previous = blocks[0].previous;
-    block->next = 0;
-    blocks[block->previous].next = blocks[0].previous = index;
-}
-
-/* 0 when memory runs out. */
-static inline uint32_t take_block(struct journal_heap *heap)
-{
-    uint32_t index = heap->unused;
-    if (index)
-        heap->unused = heap->blocks.items[index].next;
-    else if (heap->blocks.count < UINT32_MAX &&
-             reel_array_reserve(&heap->blocks, heap->blocks.count + 1))
-        index = (uint32_t)heap->blocks.count++;
-    return index;
-}
-
-static inline void release_block(struct journal_heap *heap, uint32_t index)
-{
-    unlink_block(heap, index);
-    heap->blocks.items[index].next = heap->unused;
-    heap->unused = index;
-}
-
-static inline uint64_t weight_of(const struct block *block)
+static inline uint64_t weight_of(const struct heap_block *block)
 {
     return (uint64_t)(block->kind->period > 1 ? reel_weigh(block->kind, block->size).value
                                               : block->size);
 }
 
-static inline bool was_live_at_peak(const struct journal_heap *heap, const struct block *block)
+static inline bool was_live_at_peak(const struct journal_heap *heap, const struct heap_block *block)
 {
     return block->time_ns <= heap->peak_ns &&
            (block->free_ns < 0 || block->free_ns > heap->peak_ns);
@@ -199,7 +137,8 @@ static void pass_ends(struct journal_heap *heap)
             heap->last_ns = now_ns + 1;
         heap->bytes -= owner->bytes;
         owner->ended = true;
-        reel_table_deinit(&owner->addresses);
+        if (owner != heap->recent) /* whose map is in use */
+            journal_addresses_deinit(&owner->addresses);
         heap->ending.items[i] = heap->ending.items[--heap->ending.count];
     }
 }
@@ -226,11 +165,9 @@ void journal_heap_end_process(struct journal_heap *heap, struct reel_process *pr
     await_end(heap, owner);
 }
 
-static inline void leave_process(struct journal_heap *heap, struct process_heap *owner,
-                                 uint32_t index)
+static inline void uncount_block(struct journal_heap *heap, struct process_heap *owner,
+                                 const struct heap_block *block)
 {
-    const struct block *block = &heap->blocks.items[index];
-    reel_table_remove(&owner->addresses, reel_hash_word(block->address), index);
     if (!owner->ended) {
         uint64_t weight = weight_of(block);
         owner->bytes -= weight;
@@ -240,19 +177,19 @@ static inline void leave_process(struct journal_heap *heap, struct process_heap 
 
 static inline void discard_block(struct journal_heap *heap, uint32_t index)
 {
-    const struct block *block = &heap->blocks.items[index];
+    const struct heap_block *block = &heap->blocks.pool.items[index];
     if (block->life == FREED_LATER_BEYOND_LIMIT &&
         (heap->forgotten_count++ == 0 || block->chunk < heap->forgotten_chunk))
         heap->forgotten_chunk = block->chunk;
-    release_block(heap, index);
+    block_list_release(&heap->blocks, index);
 }
 
 static void free_block(struct journal_heap *heap, struct process_heap *owner, uint32_t index,
                        int64_t time_ns)
 {
-    struct block *block = &heap->blocks.items[index];
+    struct heap_block *block = &heap->blocks.pool.items[index];
     block->free_ns = take_time(heap, time_ns);
-    leave_process(heap, owner, index);
+    uncount_block(heap, owner, block);
     reel_writer_free(heap->writer, block->id, block->free_ns);
 
     if (block->chunk != reel_writer_chunk(heap->writer)) {
@@ -273,16 +210,17 @@ void journal_heap_free(struct journal_heap *heap, struct reel_process *process, 
                        int64_t time_ns)
 {
     struct process_heap *owner = find_process(heap, process);
-    if (!owner)
+    uint32_t *place = owner ? journal_addresses_at(&owner->addresses, address, false) : NULL;
+    uint32_t index = place ? *place : 0;
+    const struct heap_block *block = &heap->blocks.pool.items[index];
+    if (!index || time_ns < block->time_ns - block->delay_ns)
         return;
-    uint32_t index = (uint32_t)reel_table_find(&owner->addresses, reel_hash_word(address));
-    const struct block *block = &heap->blocks.items[index];
-    if (index && time_ns >= block->time_ns - block->delay_ns)
-        free_block(heap, owner, index, time_ns);
+    *place = 0;
+    free_block(heap, owner, index, time_ns);
 }
 
 static inline void count_block(struct journal_heap *heap, struct process_heap *owner,
-                               const struct block *block)
+                               const struct heap_block *block)
 {
     if (owner->ended)
         return;
@@ -297,7 +235,7 @@ static inline void count_block(struct journal_heap *heap, struct process_heap *o
         discard_block(heap, heap->kept_for_peak.items[--heap->kept_for_peak.count]);
 }
 
-static inline struct reel_event event_of(const struct block *block)
+static inline struct reel_event event_of(const struct heap_block *block)
 {
     return (struct reel_event){.kind = block->kind,
                                .thread = block->thread,
@@ -308,57 +246,69 @@ static inline struct reel_event event_of(const struct block *block)
                                .id = block->id};
 }
 
+static inline void fill_block(struct heap_block *block, const struct reel_event *event,
+                              uint64_t address, int64_t given_ns)
+{
+    uint64_t delay_ns = (uint64_t)event->time_ns - (uint64_t)given_ns;
+    block->delay_ns = delay_ns < UINT32_MAX ? (uint32_t)delay_ns : UINT32_MAX;
+    block->id = event->id;
+    block->size = event->value;
+    block->time_ns = event->time_ns;
+    block->free_ns = -1;
+    block->kind = event->kind;
+    block->thread = event->thread;
+    block->stack = event->stack;
+    block->address = address;
+    block->skip = event->skip;
+    block->life = IN_ONE_CHUNK;
+}
+
 void journal_heap_alloc(struct journal_heap *heap, const struct reel_event *event, uint64_t address)
 {
     struct process_heap *owner = find_process(heap, event->thread->process);
-    if (!owner && !(owner = add_process(heap, event->thread->process))) {
+    if (!owner)
+        owner = heap->recent = add_process(heap, event->thread->process);
+    uint32_t *place = owner ? journal_addresses_at(&owner->addresses, address, true) : NULL;
+    if (place && *place)
+        free_block(heap, owner, *place, event->time_ns);
+    if (!place || !(*place = block_list_take(&heap->blocks))) {
         reel_writer_out_of_memory(heap->writer);
         return;
     }
-    uint64_t hash = reel_hash_word(address);
-    uint32_t index = (uint32_t)reel_table_find(&owner->addresses, hash);
-    if (index)
-        free_block(heap, owner, index, event->time_ns);
-    int64_t time_ns = take_time(heap, event->time_ns);
-    if (!(index = take_block(heap)) || !reel_table_add(&owner->addresses, hash, index)) {
-        reel_writer_out_of_memory(heap->writer);
-        return;
-    }
-    uint64_t delay_ns = (uint64_t)time_ns - (uint64_t)event->time_ns;
-    struct block *block = &heap->blocks.items[index];
-    *block = (struct block){.skip = event->skip,
-                            .id = ++heap->last_id,
-                            .size = event->value > 0 ? event->value : 0,
-                            .time_ns = time_ns,
-                            .free_ns = -1,
-                            .kind = event->kind,
-                            .thread = event->thread,
-                            .stack = event->stack,
-                            .address = address,
-                            .delay_ns = delay_ns < UINT32_MAX ? (uint32_t)delay_ns : UINT32_MAX};
-    struct reel_event allocation = event_of(block);
+    struct reel_event allocation = {.kind = event->kind,
+                                    .thread = event->thread,
+                                    .stack = event->stack,
+                                    .time_ns = take_time(heap, event->time_ns),
+                                    .value = event->value > 0 ? event->value : 0,
+                                    .skip = event->skip,
+                                    .id = ++heap->last_id};
+    struct heap_block *block = &heap->blocks.pool.items[*place];
+    fill_block(block, &allocation, address, event->time_ns);
     reel_writer_event(heap->writer, &allocation);
-    link_block(heap, index);
+    block_list_append(&heap->blocks, *place, reel_writer_chunk(heap->writer));
     count_block(heap, owner, block);
 }
 
 /* The log will lack the block, so the sums that mirror the analyzer's lose it too. */
 static void drop_live_block(struct journal_heap *heap, uint32_t index)
 {
-    const struct block *block = &heap->blocks.items[index];
+    const struct heap_block *block = &heap->blocks.pool.items[index];
     struct reel_process *process = block->thread->process;
     struct process_heap *owner = find_process(heap, process);
-    if (owner && block->free_ns < 0)
-        leave_process(heap, owner, index);
+    uint32_t *place = owner ? journal_addresses_at(&owner->addresses, block->address, false) : NULL;
+    if (place && *place == index) {
+        *place = 0;
+        uncount_block(heap, owner, block);
+    }
     if (was_live_at_peak(heap, block) && (process->end_ns < 0 || process->end_ns > heap->peak_ns))
         heap->peak_bytes -= weight_of(block);
     reel_writer_add_loss(heap->writer, "live_set_outgrew_log", 1);
-    release_block(heap, index);
+    block_list_release(&heap->blocks, index);
 }
 
 static void carry_block(struct journal_heap *heap, uint32_t index)
 {
-    struct block *block = &heap->blocks.items[index];
+    struct heap_block *block = &heap->blocks.pool.items[index];
     struct reel_event event = event_of(block);
     bool live = block->free_ns < 0 || was_live_at_peak(heap, block);
     bool history = block->life != IN_ONE_CHUNK;
@@ -368,10 +318,10 @@ static void carry_block(struct journal_heap *heap, uint32_t index)
         if (history &&
             !reel_writer_try_carry(heap->writer, REEL_CARGO_HISTORY, &event, block->free_ns))
             reel_writer_add_loss(heap->writer, "freed_blocks_not_carried", 1);
-        release_block(heap, index);
+        block_list_release(&heap->blocks, index);
     } else if (reel_writer_try_carry(heap->writer, REEL_CARGO_LIVE, &event, block->free_ns)) {
-        unlink_block(heap, index);
-        link_block(heap, index);
+        block_list_unlink(&heap->blocks, index);
+        block_list_append(&heap->blocks, index, reel_writer_chunk(heap->writer));
     } else {
         drop_live_block(heap, index);
     }
@@ -381,7 +331,7 @@ void journal_heap_carry(struct journal_heap *heap, uint32_t expiring)
 {
     /* They are in the list too, which decides on them when their turn comes. */
     heap->kept_for_peak.count = 0;
-    const struct block *blocks = heap->blocks.items;
+    const struct heap_block *blocks = heap->blocks.pool.items;
     while (blocks[0].next && blocks[blocks[0].next].chunk <= expiring)
         carry_block(heap, blocks[0].next);
     if (heap->forgotten_chunk <= expiring) {
@@ -401,7 +351,7 @@ static bool hold_process(uintptr_t item, void *context)
 
 void journal_heap_hold(struct journal_heap *heap)
 {
-    const struct block *blocks = heap->blocks.items;
+    const struct heap_block *blocks = heap->blocks.pool.items;
     for (uint32_t index = blocks[0].next; index; index = blocks[index].next)
         blocks[index].thread->object.in_use = blocks[index].stack->object.in_use = true;
     heap->recent = NULL;
