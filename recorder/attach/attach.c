@@ -36,9 +36,9 @@ struct attachment {
 static uint32_t stack_worth_copying(const char *program)
 {
     int descriptor = open(program, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    struct binary *binary = descriptor < 0 ? NULL : binary_open(descriptor);
-    bool is_go = binary && binary_is_go(binary);
-    binary_close(binary);
+    struct mapped_file *file = descriptor < 0 ? NULL : mapped_file_open(descriptor);
+    bool is_go = file && mapped_file_is_go(file);
+    mapped_file_close(file);
     return is_go ? GO_STACK_COPY : NATIVE_STACK_COPY;
 }
 
@@ -62,8 +62,8 @@ static struct attachment *open_request(const struct sampler_request *request, ui
     return NULL;
 }
 
-struct attachment *attach_open(pid_t pid, bool at_exec, const struct record_options *options,
-                               struct reel_error *error)
+struct attachment *attach_to(pid_t pid, const char *program, const struct record_options *options,
+                             struct reel_error *error)
 {
     struct proc_status status;
     if (!proc_status(pid, &status)) {
@@ -71,10 +71,10 @@ struct attachment *attach_open(pid_t pid, bool at_exec, const struct record_opti
                        access("/proc/self", F_OK) == 0 ? "" : ", or /proc is not mounted");
         return NULL;
     }
-    char program[32];
-    snprintf(program, sizeof program, "/proc/%d/exe", pid);
-    struct sampler_request request = {status.pid, at_exec, 1000000000 / options->hz,
-                                      stack_worth_copying(program)};
+    char running[32];
+    snprintf(running, sizeof running, "/proc/%d/exe", pid);
+    struct sampler_request request = {status.pid, program != NULL, 1000000000 / options->hz,
+                                      stack_worth_copying(program ? program : running)};
     return open_request(&request, options->max_depth, error);
 }
 

@@ -10,10 +10,13 @@
 
 struct attachment;
 
-/* With `at_exec`, `pid` is a child that is about to exec, and sampling starts when it does. This
- * comes before the log is created, so that a refusal leaves an earlier log whole. */
-struct attachment *attach_open(pid_t pid, bool at_exec, const struct record_options *options,
-                               struct reel_error *error);
+/* Unless `program` is NULL, `pid` is a child that is about to exec it, and sampling starts when it
+ * does. This comes before the log is created, so that a refusal leaves an earlier log whole. It
+ * raises this process's limits on descriptors and locked memory, so fork first. */
+struct attachment *attach_to(pid_t pid, const char *program, const struct record_options *options,
+                             struct reel_error *error);
+#define attach_open(pid, at_exec, options, error)                                                  \
+    attach_to(pid, (at_exec) ? "" : NULL, options, error)
 void attach_close(struct attachment *attachment);
 
 /* If not, only time in user code is sampled, and the rest is counted as a loss. */

@@ -37,8 +37,8 @@ static bool is_injected(const struct go_function *function)
 static bool find_frame(const struct remote_walk *walk, uint64_t address, struct go_frame *frame)
 {
     frame->region = space_find(walk->sample->space, address);
-    return frame->region && frame->region->binary &&
-           go_table_find(&frame->region->binary->go, address - frame->region->module->bias,
+    return frame->region && frame->region->file &&
+           go_table_find(&frame->region->file->go, address - frame->region->module->bias,
                          &frame->function);
 }
 
@@ -68,7 +68,7 @@ static bool find_call(const struct go_frame *caller, uint64_t callee, uint64_t c
     uint8_t code[LARGEST_SEARCHED_FUNCTION];
     uint64_t start = start_of(caller), size = caller->function.end - caller->function.start;
     if (size > sizeof code ||
-        !binary_read(caller->region->binary, caller->function.start, code, size))
+        !mapped_file_read(caller->region->file, caller->function.start, code, size))
         return false;
     struct sr_section function = {code, size, start};
     uint64_t first = sr_code_find_call(&function, start, callee);
@@ -98,7 +98,7 @@ static bool restore_caller(struct remote_walk *walk, const struct go_frame *fram
                  find_call(&caller, start_of(frame), closure_start, &call);
     if (!found && has_closure) {
         caller.region = closure.region;
-        found = go_table_parent(&closure.region->binary->go, &closure.function, &caller.function) &&
+        found = go_table_parent(&closure.region->file->go, &closure.function, &caller.function) &&
                 find_call(&caller, start_of(frame), closure_start, &call);
     }
     walk->position.guessed |= !found;
@@ -129,7 +129,7 @@ static enum sr_step follow_chain(struct remote_walk *walk, const struct go_frame
             return SR_AT_ROOT;
         /* What was interrupted may have no frame record, and then its caller is skipped. */
         walk->position.guessed |=
-            exact && go_table_frame_size(&frame.region->binary->go, &frame.function,
+            exact && go_table_frame_size(&frame.region->file->go, &frame.function,
                                          pc - frame.region->module->bias) <= 0;
     }
     walk->outran_copy = true;
@@ -138,12 +138,12 @@ static enum sr_step follow_chain(struct remote_walk *walk, const struct go_frame
 
 static bool find_row(struct remote_walk *walk, const struct go_frame *frame)
 {
-    const struct binary *binary = frame->region->binary;
-    if (binary->debug_frame.index_count && remote_find_row(walk, frame->region) &&
+    const struct mapped_file *file = frame->region->file;
+    if (file->debug_frame.index_count && remote_find_row(walk, frame->region) &&
         !sr_row_is_root(&walk->row))
         return true;
     uint64_t address = sr_position_address(&walk->position) - frame->region->module->bias;
-    int32_t size = go_table_frame_size(&binary->go, &frame->function, address);
+    int32_t size = go_table_frame_size(&file->go, &frame->function, address);
     sr_row_init(&walk->row, SR_SP, size + 8);
     return size >= 0;
 }

@@ -32,8 +32,8 @@ static bool read_memory(void *context, uint64_t address, void *bytes, size_t siz
         walk->outran_copy |= sample->stack_is_cut && offset < FARTHEST_FRAME;
         return false;
     }
-    if (region->binary)
-        return binary_read(region->binary, address - region->module->bias, bytes, size);
+    if (region->file)
+        return mapped_file_read(region->file, address - region->module->bias, bytes, size);
     return read_live(sample->tid, address, bytes, size);
 }
 
@@ -50,15 +50,15 @@ bool remote_append(struct remote_walk *walk, const struct region *region, uint64
 bool remote_find_row(struct remote_walk *walk, const struct region *region)
 {
     const struct sr_position *position = &walk->position;
-    const struct binary *binary = region ? region->binary : NULL;
+    const struct mapped_file *file = region ? region->file : NULL;
     const struct sr_cfi *cfi = NULL;
-    uint64_t bias = binary ? region->module->bias : 0;
-    if (binary) {
+    uint64_t bias = file ? region->module->bias : 0;
+    if (file) {
         struct sr_fde fde;
         bool in_debug_frame =
-            binary->debug_frame.index_count &&
-            !sr_cfi_find(&binary->eh_frame, sr_position_address(position) - bias, &fde);
-        cfi = in_debug_frame ? &binary->debug_frame : &binary->eh_frame;
+            file->debug_frame.index_count &&
+            !sr_cfi_find(&file->eh_frame, sr_position_address(position) - bias, &fde);
+        cfi = in_debug_frame ? &file->debug_frame : &file->eh_frame;
     }
     return sr_find_row(cfi, bias, position->registers.value[SR_PC], position->exact, &walk->memory,
                        &walk->scratch, &walk->row);
@@ -68,7 +68,7 @@ static uint64_t entry_of(const struct region *region)
 {
     const char *name = strrchr(region->module->path, '/');
     bool starts = (region->module->flags & REEL_MODULE_MAIN) || (name && !strncmp(name, "/ld-", 4));
-    return starts ? region->module->bias + region->binary->entry : 0;
+    return starts ? region->module->bias + region->file->entry : 0;
 }
 
 static enum sr_step step_native(struct remote_walk *walk, const struct region *region)
@@ -81,7 +81,7 @@ static enum sr_step step_native(struct remote_walk *walk, const struct region *r
         return SR_STUCK;
     if (has_row)
         return sr_step(position, &walk->row, &walk->memory);
-    bool in_module = region && region->binary;
+    bool in_module = region && region->file;
     walk->met_unread_file |= region && region->module && !in_module;
     return sr_step_without_row(position, in_module, in_module ? entry_of(region) : 0, &walk->memory,
                                &walk->row);
@@ -91,11 +91,11 @@ static enum sr_step step(struct remote_walk *walk)
 {
     uint64_t address = sr_position_address(&walk->position);
     const struct region *region = space_find(walk->sample->space, address);
-    if (!region || !region->binary)
+    if (!region || !region->file)
         return step_native(walk, region);
-    binary_load_tables(region->binary);
+    mapped_file_load_tables(region->file);
     struct go_function function;
-    if (go_table_find(&region->binary->go, address - region->module->bias, &function))
+    if (go_table_find(&region->file->go, address - region->module->bias, &function))
         return go_step(walk, region, &function);
     return step_native(walk, region);
 }

@@ -13,22 +13,22 @@ enum {
 
 void shelf_deinit(struct shelf *shelf)
 {
-    for (size_t i = 0; i < shelf->binaries.count; i++)
-        binary_close(shelf->binaries.items[i]);
-    free(shelf->binaries.items);
-    binary_close(shelf->vdso);
+    for (size_t i = 0; i < shelf->files.count; i++)
+        mapped_file_close(shelf->files.items[i]);
+    free(shelf->files.items);
+    mapped_file_close(shelf->vdso);
 }
 
 static void close_unused(struct shelf *shelf)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < shelf->binaries.count; i++) {
-        if (shelf->binaries.items[i]->users)
-            shelf->binaries.items[kept++] = shelf->binaries.items[i];
+    for (size_t i = 0; i < shelf->files.count; i++) {
+        if (shelf->files.items[i]->users)
+            shelf->files.items[kept++] = shelf->files.items[i];
         else
-            binary_close(shelf->binaries.items[i]);
+            mapped_file_close(shelf->files.items[i]);
     }
-    shelf->binaries.count = kept;
+    shelf->files.count = kept;
 }
 
 static uint64_t mtime_ns(const struct stat *status)
@@ -42,29 +42,29 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
            mtime_ns(a) == mtime_ns(b);
 }
 
-static bool leads_to(const char *path, const struct binary *binary)
+static bool leads_to(const char *path, const struct mapped_file *file)
 {
     struct stat status;
-    return stat(path, &status) == 0 && is_same_file(&status, &binary->status);
+    return stat(path, &status) == 0 && is_same_file(&status, &file->status);
 }
 
 /* Devices are not compared: overlay and btrfs file systems give the mapping another. */
-static struct binary *shelf_open(struct shelf *shelf, const char *path, uint64_t inode)
+static struct mapped_file *shelf_open(struct shelf *shelf, const char *path, uint64_t inode)
 {
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_ino != inode)
         return NULL;
-    for (size_t i = 0; i < shelf->binaries.count; i++)
-        if (is_same_file(&shelf->binaries.items[i]->status, &status))
-            return shelf->binaries.items[i];
+    for (size_t i = 0; i < shelf->files.count; i++)
+        if (is_same_file(&shelf->files.items[i]->status, &status))
+            return shelf->files.items[i];
 
-    if (shelf->binaries.count >= SHELF_SIZE)
+    if (shelf->files.count >= SHELF_SIZE)
         close_unused(shelf);
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    struct binary *binary = descriptor < 0 ? NULL : binary_open(descriptor);
-    if (!binary || reel_array_push(&shelf->binaries, binary))
-        return binary;
-    binary_close(binary);
+    struct mapped_file *file = descriptor < 0 ? NULL : mapped_file_open(descriptor);
+    if (!file || reel_array_push(&shelf->files, file))
+        return file;
+    mapped_file_close(file);
     return NULL;
 }
 
@@ -87,42 +87,43 @@ static void list_ways(pid_t tid, const struct proc_mapping *mapping, struct ways
              mapping->start, mapping->end);
 }
 
-static struct binary *open_any_way(struct shelf *shelf, const struct ways *ways, uint64_t inode)
+static struct mapped_file *open_any_way(struct shelf *shelf, const struct ways *ways,
+                                        uint64_t inode)
 {
     const char *paths[] = {ways->rooted, ways->named, ways->program, ways->mapped};
-    struct binary *binary = NULL;
-    for (size_t i = 0; i < REEL_COUNT_OF(paths) && !binary; i++)
-        binary = shelf_open(shelf, paths[i], inode);
-    return binary;
+    struct mapped_file *file = NULL;
+    for (size_t i = 0; i < REEL_COUNT_OF(paths) && !file; i++)
+        file = shelf_open(shelf, paths[i], inode);
+    return file;
 }
 
 /* The path for the log: one that will lead the analyzer to this file for as long as possible. */
-static const char *lasting_path(pid_t tid, struct ways *ways, const struct binary *binary)
+static const char *lasting_path(pid_t tid, struct ways *ways, const struct mapped_file *file)
 {
-    if (leads_to(ways->named, binary))
+    if (leads_to(ways->named, file))
         return ways->named;
-    if (!leads_to(ways->rooted, binary) || strlen(ways->rooted) > REEL_MAX_PATH)
+    if (!leads_to(ways->rooted, file) || strlen(ways->rooted) > REEL_MAX_PATH)
         return ways->named;
     char link[32], outside[2 * PATH_SIZE];
     snprintf(link, sizeof link, "/proc/%d/root", tid);
     ssize_t size = readlink(link, outside, REEL_MAX_PATH);
     if (size > 1) { /* a chroot */
         snprintf(outside + size, PATH_SIZE, "%s", ways->named);
-        if (strlen(outside) <= REEL_MAX_PATH && leads_to(outside, binary))
+        if (strlen(outside) <= REEL_MAX_PATH && leads_to(outside, file))
             memcpy(ways->rooted, outside, strlen(outside) + 1);
     }
     return ways->rooted;
 }
 
-static void describe(const struct binary *binary, struct reel_module *module)
+static void describe(const struct mapped_file *file, struct reel_module *module)
 {
-    module->start = module->bias + binary->start;
-    module->end = module->bias + binary->end;
-    module->build_id_size = (uint32_t)cursor_left(&binary->build_id);
-    memcpy(module->build_id, binary->build_id.at, module->build_id_size);
-    if (!module->build_id_size && !binary->memory) {
-        module->file_size = (uint64_t)binary->status.st_size;
-        module->file_mtime_ns = mtime_ns(&binary->status);
+    module->start = module->bias + file->start;
+    module->end = module->bias + file->end;
+    module->build_id_size = (uint32_t)cursor_left(&file->build_id);
+    memcpy(module->build_id, file->build_id.at, module->build_id_size);
+    if (!module->build_id_size && !file->memory) {
+        module->file_size = (uint64_t)file->status.st_size;
+        module->file_mtime_ns = mtime_ns(&file->status);
     }
 }
 
@@ -140,25 +141,25 @@ static bool identify(struct space *space, struct shelf *shelf, pid_t tid,
 {
     struct reel_module module = {.path = mapping->path};
     struct ways ways;
-    struct binary *binary;
+    struct mapped_file *file;
     if (strcmp(mapping->path, "[vdso]") == 0) {
-        binary = shelf->vdso ? shelf->vdso : (shelf->vdso = binary_open_vdso());
+        file = shelf->vdso ? shelf->vdso : (shelf->vdso = mapped_file_open_vdso());
         module.flags = REEL_MODULE_VDSO;
     } else if (is_file(mapping->path)) {
         list_ways(tid, mapping, &ways);
-        binary = open_any_way(shelf, &ways, mapping->inode);
-        module.path = binary ? lasting_path(tid, &ways, binary) : ways.named;
-        if (space->expects_program || (binary && !space->program && leads_to(ways.program, binary)))
-            space->program = binary;
+        file = open_any_way(shelf, &ways, mapping->inode);
+        module.path = file ? lasting_path(tid, &ways, file) : ways.named;
+        if (space->expects_program || (file && !space->program && leads_to(ways.program, file)))
+            space->program = file;
         space->expects_program = false;
-        module.flags = binary && binary == space->program ? REEL_MODULE_MAIN : 0;
+        module.flags = file && file == space->program ? REEL_MODULE_MAIN : 0;
     } else {
         return true;
     }
 
-    if (binary && binary_bias(binary, mapping, &module.bias)) {
-        describe(binary, &module);
-        region->binary = binary;
+    if (file && mapped_file_bias(file, mapping, &module.bias)) {
+        describe(file, &module);
+        region->file = file;
     } else if (strncmp(mapping->path, "/memfd:", 7) == 0) {
         return true; /* generated code */
     } else {
@@ -197,15 +198,15 @@ const struct region *space_find(const struct space *space, uint64_t address)
 static void hold(const struct region *regions, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (regions[i].binary)
-            regions[i].binary->users++;
+        if (regions[i].file)
+            regions[i].file->users++;
 }
 
 static void release(const struct region *regions, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (regions[i].binary)
-            regions[i].binary->users--;
+        if (regions[i].file)
+            regions[i].file->users--;
 }
 
 /* The kernel reports no unmapping, so a region lasts until another takes its place. */

@@ -2,27 +2,27 @@
 #ifndef STACKREEL_RECORDER_ATTACH_SPACE_H
 #define STACKREEL_RECORDER_ATTACH_SPACE_H
 
-#include "recorder/attach/binary.h"
+#include "recorder/attach/mapped_file.h"
 #include "recorder/collector/journal.h"
 
 struct region {
     uint64_t start, end;
-    struct binary *binary;      /* NULL for generated code, and for a file that cannot be read */
+    struct mapped_file *file;   /* NULL for generated code, and for a file that cannot be read */
     struct reel_module *module; /* NULL for generated code */
 };
 
 /* A zeroed one is empty. */
 struct space {
     REEL_ARRAY(struct region) regions; /* by address */
-    struct binary *program;            /* only to compare with */
+    struct mapped_file *program;       /* only to compare with */
     bool expects_program;              /* exec maps the program before any other file */
 };
 
 /* Open files, shared by all spaces. A zeroed one with a journal is empty. */
 struct shelf {
     struct journal *journal;
-    REEL_ARRAY(struct binary *) binaries;
-    struct binary *vdso;
+    REEL_ARRAY(struct mapped_file *) files;
+    struct mapped_file *vdso;
 };
 
 void shelf_deinit(struct shelf *shelf);

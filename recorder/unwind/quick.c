@@ -12,6 +12,14 @@ struct stamped_rule {
     uint64_t rule, stamp;
 };
 
+/* With one branch, which is as predictable in a loaded library as elsewhere. */
+static inline bool is_neither(uint64_t stamp, uint64_t first, uint64_t second)
+{
+    uint64_t a = stamp ^ first, b = stamp ^ second, least = a < b ? a : b;
+    __asm__("" : "+r"(least)); /* or the compiler makes two again */
+    return least != 0;
+}
+
 static __attribute__((noinline, cold)) struct stamped_rule find_rule(struct sr_walker *walker,
                                                                      uint64_t pc)
 {
@@ -40,7 +48,7 @@ static uint32_t check_further(struct sr_walker *walker, uint32_t count)
         const struct sr_memo_frame *frame = &memo->frames[i];
         if (frame->bp && sr_load(frame->bp_address) != frame->bp)
             return i;
-        if (unlikely(frame->stamp != recording && frame->stamp != checked)) {
+        if (unlikely(is_neither(frame->stamp, recording, checked))) {
             const struct sr_module *module = sr_modules_find(&walker->modules, frame->pc - 1);
             if (!module || module->stamp != frame->stamp)
                 return i;
@@ -89,7 +97,7 @@ static inline __attribute__((always_inline)) void chase_frames(struct sr_walker 
     uint64_t recording = walker->modules.stamp, checked = recording;
     for (; out < out_end; out++) {
         uint64_t stamp, rule = sr_rule_at(sr_rule_home(pc), pc, &stamp);
-        if (unlikely(stamp != recording && stamp != checked)) {
+        if (unlikely(is_neither(stamp, recording, checked))) {
             struct stamped_rule found = find_rule(walker, pc);
             rule = found.rule;
             stamp = found.stamp;

@@ -1,6 +1,6 @@
 /* An ELF file that a sampled process has mapped, and its unwind tables. */
-#ifndef STACKREEL_RECORDER_ATTACH_BINARY_H
-#define STACKREEL_RECORDER_ATTACH_BINARY_H
+#ifndef STACKREEL_RECORDER_ATTACH_MAPPED_FILE_H
+#define STACKREEL_RECORDER_ATTACH_MAPPED_FILE_H
 
 #include <libelf.h>
 #include <sys/stat.h>
@@ -10,7 +10,7 @@
 #include "recorder/attach/proc.h"
 #include "recorder/unwind/cfi.h"
 
-struct binary {
+struct mapped_file {
     struct stat status;
     int descriptor;        /* -1 for the vDSO */
     const uint8_t *memory; /* only for the vDSO */
@@ -27,16 +27,17 @@ struct binary {
 };
 
 /* Takes over the descriptor. NULL unless it is an ELF file for this processor. */
-struct binary *binary_open(int descriptor);
-struct binary *binary_open_vdso(void); /* every 64-bit process has the same */
-void binary_close(struct binary *binary);
+struct mapped_file *mapped_file_open(int descriptor);
+struct mapped_file *mapped_file_open_vdso(void); /* every 64-bit process has the same */
+void mapped_file_close(struct mapped_file *file);
 
-bool binary_is_go(const struct binary *binary);
-void binary_load_tables(struct binary *binary);
+bool mapped_file_is_go(const struct mapped_file *file);
+void mapped_file_load_tables(struct mapped_file *file);
 
 /* False if the mapping holds none of the file's code. */
-bool binary_bias(const struct binary *binary, const struct proc_mapping *mapping, uint64_t *bias);
+bool mapped_file_bias(const struct mapped_file *file, const struct proc_mapping *mapping,
+                      uint64_t *bias);
 
-bool binary_read(const struct binary *binary, uint64_t address, void *bytes, size_t size);
+bool mapped_file_read(const struct mapped_file *file, uint64_t address, void *bytes, size_t size);
 
 #endif
