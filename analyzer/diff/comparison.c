@@ -1,0 +1,226 @@
+#include "analyzer/diff/comparison.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+
+#include "analyzer/base/memory.h"
+
+static bool divide_by_time(struct side *side, struct reel_error *error)
+{
+    struct extent extent;
+    if (!profile_extent(side->profile, &side->filter, &extent, error))
+        return false;
+    side->exposure.divisor = (double)extent.duration_ns / 1e9;
+    return extent.duration_ns > 0 ||
+           reel_fail(error, EINVAL,
+                     "%s: cannot compare per second: what is selected has no duration",
+                     side->profile->path);
+}
+
+static bool divide_by_events(struct side *side, const char *name, struct reel_error *error)
+{
+    const struct profile_kind *kind = profile_kind(side->profile, name, error);
+    struct tally events = {0};
+    bool selected =
+        kind && profile_select(side->profile, kind, &side->filter, BY_STACK, &events, error);
+    side->exposure.divisor = tally_sum(&events).count;
+    tally_deinit(&events);
+    return selected && (side->exposure.divisor > 0 ||
+                        reel_fail(error, EINVAL,
+                                  "%s: cannot compare per %s: what is selected has no such event",
+                                  side->profile->path, name));
+}
+
+static bool select_side(struct side *side, const char *kind, const char *per,
+                        struct reel_error *error)
+{
+    side->kind = profile_kind(side->profile, kind, error);
+    if (!side->kind || !profile_select(side->profile, side->kind, &side->filter,
+                                       BY_STACK_AND_LABELS, &side->tally, error))
+        return false;
+    side->exposure.divisor = 1;
+    if (!per)
+        return true;
+    return strcmp(per, "second") == 0 ? divide_by_time(side, error)
+                                      : divide_by_events(side, per, error);
+}
+
+/* The index of a function's change, which is added if it is new. */
+static size_t change_of(struct comparison *comparison, struct reel_table *index, const char *name)
+{
+    uint64_t hash = reel_hash_text(name, 0);
+    struct reel_probe probe = reel_table_probe(index, hash);
+    for (uintptr_t item; (item = reel_table_next(index, &probe));)
+        if (strcmp(comparison->changes.items[item - 1].function, name) == 0)
+            return item - 1;
+    array_push(&comparison->changes, (struct change){.function = name});
+    table_add(index, hash, comparison->changes.count);
+    return comparison->changes.count - 1;
+}
+
+static void estimate_add(struct estimate *sum, struct estimate more)
+{
+    sum->value += more.value;
+    sum->variance += more.variance;
+}
+
+static void sum_by_function(struct comparison *comparison, int which, struct reel_table *index)
+{
+    struct side *side = &comparison->sides[which];
+    const struct profile *profile = side->profile;
+    struct {
+        size_t change;
+        size_t last_row; /* plus one; so that recursion counts once */
+    } *functions = must_alloc(profile->functions.count, sizeof *functions);
+    struct estimate whole = {0};
+
+    for (size_t row = 0; row < side->tally.rows.count; row++) {
+        const struct tally_row *samples = &side->tally.rows.items[row];
+        const struct profile_stack *stack = &profile->stacks.items[samples->key.stack];
+        struct estimate estimate = noise_estimate(side->kind, &samples->amount);
+        estimate_add(&whole, estimate);
+        for (uint32_t i = 0; i < stack->depth; i++) {
+            uint32_t id = profile->locations.items[stack->frames[i].location].function;
+            if (functions[id].last_row == row + 1)
+                continue;
+            if (!functions[id].last_row)
+                functions[id].change = change_of(comparison, index, profile->functions.items[id]);
+            functions[id].last_row = row + 1;
+            struct change *change = &comparison->changes.items[functions[id].change];
+            estimate_add(&change->total[which], estimate);
+            if (i == 0)
+                estimate_add(&change->self[which], estimate);
+        }
+    }
+    side->total = whole.value / side->exposure.divisor;
+    side->exposure.grain =
+        whole.value != 0 ? whole.variance / fabs(whole.value) : (double)side->kind->period;
+    free(functions);
+}
+
+static bool is_well_sampled(struct estimate estimate)
+{
+    return estimate.value > 0 && estimate.value * estimate.value >= 25 * estimate.variance;
+}
+
+static int by_size(const void *left, const void *right)
+{
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+/* The same work takes more CPU time on a machine that is busier or warmer, and then in every
+ * function alike, whereas a regression is usually in a few. The median function tells which. */
+static double measure_drift(const struct comparison *comparison)
+{
+    const struct side *sides = comparison->sides;
+    if (strcmp(sides[OLD].kind->name, "cpu") != 0)
+        return 0;
+    double *shifts = must_alloc(comparison->changes.count, sizeof *shifts);
+    size_t count = 0;
+    for (size_t i = 0; i < comparison->changes.count; i++) {
+        const struct estimate *self = comparison->changes.items[i].self;
+        if (is_well_sampled(self[OLD]) && is_well_sampled(self[NEW]))
+            shifts[count++] = (self[NEW].value / sides[NEW].exposure.divisor) /
+                                  (self[OLD].value / sides[OLD].exposure.divisor) -
+                              1;
+    }
+    qsort(shifts, count, sizeof *shifts, by_size);
+    double median = count ? shifts[(count - 1) / 2] : 0;
+    free(shifts);
+    return median;
+}
+
+static void judge(const struct comparison *comparison, double threshold, struct change *change)
+{
+    struct exposure old = comparison->sides[OLD].exposure, new = comparison->sides[NEW].exposure;
+    change->before = change->total[OLD].value / old.divisor;
+    change->after = change->total[NEW].value / new.divisor;
+    change->self_change =
+        change->self[NEW].value / new.divisor - change->self[OLD].value / old.divisor;
+
+    double growth = change->after - change->before;
+    change->noise =
+        threshold * noise_standard_error(change->total[OLD], old, change->total[NEW], new);
+    if (growth * comparison->drift > 0)
+        change->noise += fmin(fabs(comparison->drift), comparison->drift_limit) * change->before;
+
+    /* Dividing equal rates by different divisors may leave a rounding error. */
+    if (fabs(growth) <= change->noise + 1e-12 * fabs(change->before))
+        change->verdict = VERDICT_WITHIN_NOISE;
+    else if (growth < 0)
+        change->verdict = VERDICT_SHRANK;
+    else if (comparison->fail_above >= 0 &&
+             growth > comparison->fail_above * fabs(comparison->sides[OLD].total))
+        change->verdict = VERDICT_REGRESSED;
+    else
+        change->verdict = VERDICT_GREW;
+}
+
+static int rank_of(enum verdict verdict)
+{
+    return (verdict != VERDICT_WITHIN_NOISE) + (verdict == VERDICT_REGRESSED);
+}
+
+/* A function's callers change as much as it does, and would crowd it out of the list. */
+static double weight_of(const struct change *change)
+{
+    return fabs(change->self_change) + fabs(change->after - change->before) / 10;
+}
+
+static int most_telling_first(const void *left, const void *right)
+{
+    const struct change *a = left, *b = right;
+    if (rank_of(a->verdict) != rank_of(b->verdict))
+        return rank_of(b->verdict) - rank_of(a->verdict);
+    if (weight_of(a) != weight_of(b))
+        return weight_of(a) < weight_of(b) ? 1 : -1;
+    return strcmp(a->function, b->function);
+}
+
+static bool select_sides(struct comparison *comparison, struct reel_error *error)
+{
+    struct side *old = &comparison->sides[OLD], *new = &comparison->sides[NEW];
+    if (!select_side(old, comparison->kind_name, comparison->per, error) ||
+        !select_side(new, old->kind->name, comparison->per, error))
+        return false;
+    return strcmp(old->kind->unit, new->kind->unit) == 0 ||
+           reel_fail(error, EINVAL, "cannot compare %s: it is in %s in %s and in %s in %s",
+                     old->kind->name, old->kind->unit, old->profile->path, new->kind->unit,
+                     new->profile->path);
+}
+
+bool comparison_run(struct comparison *comparison, struct reel_error *error)
+{
+    if (!select_sides(comparison, error))
+        return false;
+    struct reel_table index = {0};
+    array_reserve(&comparison->changes, 1);
+    for (int side = OLD; side < SIDES; side++)
+        sum_by_function(comparison, side, &index);
+    reel_table_deinit(&index);
+
+    comparison->drift = measure_drift(comparison);
+    double threshold = noise_threshold(comparison->changes.count);
+    for (size_t i = 0; i < comparison->changes.count; i++) {
+        judge(comparison, threshold, &comparison->changes.items[i]);
+        comparison->regressions += comparison->changes.items[i].verdict == VERDICT_REGRESSED;
+    }
+    qsort(comparison->changes.items, comparison->changes.count, sizeof(struct change),
+          most_telling_first);
+    return true;
+}
+
+void comparison_deinit(struct comparison *comparison)
+{
+    for (int side = OLD; side < SIDES; side++)
+        tally_deinit(&comparison->sides[side].tally);
+    free(comparison->changes.items);
+}
+
+const char *verdict_name(enum verdict verdict)
+{
+    static const char *const names[] = {"", "shrank", "grew", "regressed"};
+    return names[verdict];
+}

@@ -1,0 +1,65 @@
+#include "analyzer/diff/noise.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "analyzer/store/kinds.h"
+
+static const double false_alarm_rate = 0.001;
+
+/* An event of size s that is kept with probability p counts as s / p, which has the variance
+ * s * s * (1 - p) / p. So an event that is always kept brings none, however large it is. */
+static double variance_of(const struct profile_kind *kind, const struct amount *amount)
+{
+    double period = (double)kind->period, value = fabs((double)amount->value);
+    if (strcmp(kind->name, "cpu") == 0)
+        return amount->squares; /* p is tiny: each sample's own weight, squared */
+    if (kind->period <= 1 || value == 0)
+        return 0;
+    if (kind_is_wait(kind->name)) {
+        /* Only short waits are sampled. Each weighs one period and adds 1 / p - 1 to the count. */
+        double samples = (double)amount->samples;
+        return period * period * fmax(0, fmin(samples, amount->count - samples));
+    }
+    if (kind_is_heap(kind->name)) {
+        if (amount->count <= 0)
+            return value * period;
+        double size = value / amount->count; /* p is 1 - exp(-size / period) */
+        return value * size / expm1(size / period);
+    }
+    return amount->squares;
+}
+
+struct estimate noise_estimate(const struct profile_kind *kind, const struct amount *amount)
+{
+    return (struct estimate){(double)amount->value, variance_of(kind, amount)};
+}
+
+/* A side that happened to see few samples of a function, or none, understates its own variance. So
+ * it gets at least the variance that it would have at the rate of both sides together. */
+static double variance_of_rate(struct estimate seen, struct exposure exposure, double pooled_rate)
+{
+    double expected = pooled_rate * exposure.divisor * exposure.grain;
+    return fmax(seen.variance, expected) / (exposure.divisor * exposure.divisor);
+}
+
+double noise_standard_error(struct estimate old, struct exposure old_exposure, struct estimate new,
+                            struct exposure new_exposure)
+{
+    double pooled_rate =
+        (fabs(old.value) + fabs(new.value)) / (old_exposure.divisor + new_exposure.divisor);
+    return sqrt(variance_of_rate(old, old_exposure, pooled_rate) +
+                variance_of_rate(new, new_exposure, pooled_rate));
+}
+
+/* Bonferroni's bound, which holds although a caller's total and its callee's go together. */
+double noise_threshold(size_t comparisons)
+{
+    double tail = false_alarm_rate / fmax(1, (double)comparisons);
+    double low = 0, high = 16;
+    while (high - low > 1e-6) {
+        double middle = (low + high) / 2;
+        *(erfc(middle / M_SQRT2) / 2 > tail ? &low : &high) = middle;
+    }
+    return high;
+}

@@ -1,0 +1,31 @@
+/* How far two estimates of the same true value may lie apart by chance. */
+#ifndef STACKREEL_ANALYZER_DIFF_NOISE_H
+#define STACKREEL_ANALYZER_DIFF_NOISE_H
+
+#include "analyzer/store/profile.h"
+#include "analyzer/store/tally.h"
+
+struct estimate {
+    double value;
+    double variance;
+};
+
+/* What one side of a comparison saw in all. */
+struct exposure {
+    double divisor; /* seconds or events with --per; else 1 */
+    double grain;   /* the variance that a unit of value brings: about one sample's weight */
+};
+
+/* The value of some samples, and the variance that sampling gave it. Heap samples must be of one
+ * block size. */
+struct estimate noise_estimate(const struct profile_kind *kind, const struct amount *amount);
+
+/* The standard error of new / its divisor - old / its divisor, if nothing changed. */
+double noise_standard_error(struct estimate old, struct exposure old_exposure, struct estimate new,
+                            struct exposure new_exposure);
+
+/* How many standard errors a change must exceed so that, among `comparisons` functions that did not
+ * change, none seems to have grown in 999 runs out of 1000. */
+double noise_threshold(size_t comparisons);
+
+#endif

@@ -1,0 +1,150 @@
+/* A comparison as sentences, a table or JSON. */
+#include <math.h>
+#include <string.h>
+
+#include "analyzer/base/escape.h"
+#include "analyzer/base/json.h"
+#include "analyzer/base/memory.h"
+#include "analyzer/base/quantity.h"
+#include "analyzer/diff/comparison.h"
+
+/* A rate may well be a fraction of its unit. */
+static struct quantity rate_of(double value, const char *unit)
+{
+    struct quantity text = quantity_of(value, unit);
+    if (fabs(value) < 100 && value != round(value)) {
+        const char *symbol = strchr(text.text, ' ');
+        char *precise = must_format("%.3g%s", value, symbol ? symbol : "");
+        snprintf(text.text, sizeof text.text, "%s", precise);
+        free(precise);
+    }
+    return text;
+}
+
+static struct quantity change_of(double value, const char *unit)
+{
+    struct quantity text;
+    const char *sign = value > 0 ? "+" : value < 0 ? "-" : "";
+    snprintf(text.text, sizeof text.text, "%s%.38s", sign, rate_of(fabs(value), unit).text);
+    return text;
+}
+
+static struct quantity share_of(double change, double whole)
+{
+    struct quantity text = {"-"};
+    if (whole != 0)
+        snprintf(text.text, sizeof text.text, "%+.1f%%", 100 * change / fabs(whole));
+    return text;
+}
+
+static char *describe_totals(const struct comparison *comparison)
+{
+    const struct side *old = &comparison->sides[OLD], *new = &comparison->sides[NEW];
+    const char *unit = old->kind->unit, *per = comparison->per;
+    struct quantity change = old->total != 0 ? share_of(new->total - old->total, old->total)
+                                             : change_of(new->total, unit);
+    return must_format("%s%s%s: %s before, %s after (%s)", old->kind->name, per ? " per " : "",
+                       per ? per : "", rate_of(old->total, unit).text,
+                       rate_of(new->total, unit).text, change.text);
+}
+
+static char *describe_drift(const struct comparison *comparison)
+{
+    return must_format("The median function changed by %+.0f%%; up to %.3g%% of that is taken for "
+                       "the machine's drift (--drift).",
+                       100 * comparison->drift, 100 * comparison->drift_limit);
+}
+
+static char *describe_outcome(const struct comparison *comparison)
+{
+    double limit = 100 * comparison->fail_above;
+    if (!comparison->regressions)
+        return must_format("Passed: no function grew by more than %g%% of the old total and by "
+                           "more than noise.",
+                           limit);
+    const struct change *worst = &comparison->changes.items[0];
+    return must_format(
+        "Failed: %s grew by %s, more than %g%% of the old total and more than noise.",
+        worst->function,
+        rate_of(worst->after - worst->before, comparison->sides[OLD].kind->unit).text, limit);
+}
+
+struct findings comparison_findings(const struct comparison *comparison)
+{
+    struct findings findings = {{describe_totals(comparison)}, 1};
+    if (fabs(comparison->drift) >= 0.02 && comparison->drift_limit > 0)
+        findings.lines[findings.count++] = describe_drift(comparison);
+    if (comparison->fail_above >= 0)
+        findings.lines[findings.count++] = describe_outcome(comparison);
+    else if (!comparison->changes.count || !comparison->changes.items[0].verdict)
+        findings.lines[findings.count++] =
+            must_copy_text("No function changed by more than noise.");
+    return findings;
+}
+
+void findings_deinit(struct findings *findings)
+{
+    while (findings->count)
+        free(findings->lines[--findings->count]);
+}
+
+#define TABLE_ROW "%10s %10s %11s %9s %10s %11s  %-9s  "
+
+void comparison_print_table(const struct comparison *comparison, size_t limit, FILE *stream)
+{
+    const struct side *old = &comparison->sides[OLD];
+    const char *unit = old->kind->unit;
+    fprintf(stream, TABLE_ROW "function\n", "old", "new", "change", "of total", "noise",
+            "in itself", "verdict");
+    for (size_t i = 0; i < comparison->changes.count && i < limit; i++) {
+        const struct change *change = &comparison->changes.items[i];
+        double growth = change->after - change->before;
+        fprintf(stream, TABLE_ROW, rate_of(change->before, unit).text,
+                rate_of(change->after, unit).text, change_of(growth, unit).text,
+                share_of(growth, old->total).text, rate_of(change->noise, unit).text,
+                change_of(change->self_change, unit).text, verdict_name(change->verdict));
+        escape_terminal(stream, change->function);
+        putc('\n', stream);
+    }
+
+    struct findings findings = comparison_findings(comparison);
+    putc('\n', stream);
+    for (size_t i = 0; i < findings.count; i++) {
+        escape_terminal(stream, findings.lines[i]);
+        putc('\n', stream);
+    }
+    findings_deinit(&findings);
+}
+
+void comparison_write_changes(const struct comparison *comparison, size_t limit, struct json *json)
+{
+    json_open(json, "functions", '[');
+    for (size_t i = 0; i < comparison->changes.count && i < limit; i++) {
+        const struct change *change = &comparison->changes.items[i];
+        json_open(json, NULL, '{');
+        json_text(json, "name", change->function);
+        json_number(json, "old", change->before);
+        json_number(json, "new", change->after);
+        json_number(json, "self_change", change->self_change);
+        json_number(json, "noise", change->noise);
+        json_text(json, "verdict", verdict_name(change->verdict));
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+void comparison_print_json(const struct comparison *comparison, size_t limit, FILE *stream)
+{
+    struct json json = {.stream = stream};
+    json_open(&json, NULL, '{');
+    json_text(&json, "kind", comparison->sides[OLD].kind->name);
+    json_text(&json, "unit", comparison->sides[OLD].kind->unit);
+    json_text(&json, "per", comparison->per ? comparison->per : "");
+    json_number(&json, "old", comparison->sides[OLD].total);
+    json_number(&json, "new", comparison->sides[NEW].total);
+    json_number(&json, "drift", comparison->drift);
+    json_number(&json, "regressions", (double)comparison->regressions);
+    comparison_write_changes(comparison, limit, &json);
+    json_close(&json, '}');
+    putc('\n', stream);
+}

@@ -1,0 +1,189 @@
+#include "analyzer/report/graph.h"
+
+#include "analyzer/base/interner.h"
+#include "analyzer/base/memory.h"
+
+enum {
+    FRAME_INLINED = 1,
+    FRAME_SYNTHETIC = 2,
+};
+
+struct frame {
+    uint32_t name, file, module, flags;
+};
+
+struct graph {
+    struct interner names, paths, frames, stacks;
+    const struct profile *profile; /* that the next two speak of; they hold a number plus one */
+    uint32_t *stack_numbers;
+    uint32_t (*frame_numbers)[2]; /* by location, and whether it is inlined */
+    REEL_ARRAY(uint32_t) scratch;
+};
+
+static uint32_t add_frame(struct graph *graph, const char *name, const char *file,
+                          const char *module, uint32_t flags)
+{
+    struct frame frame = {intern_text(&graph->names, name, NULL),
+                          intern_text(&graph->paths, file, NULL),
+                          intern_text(&graph->paths, module, NULL), flags};
+    return intern(&graph->frames, &frame, sizeof frame, NULL);
+}
+
+static uint32_t frame_number(struct graph *graph, struct stack_frame frame)
+{
+    uint32_t *number = &graph->frame_numbers[frame.location][frame.inlined];
+    if (!*number) {
+        const struct profile_location *location = &graph->profile->locations.items[frame.location];
+        *number = 1 + add_frame(graph, graph->profile->functions.items[location->function],
+                                location->file, location->module ? location->module->name : "",
+                                frame.inlined ? FRAME_INLINED : 0);
+    }
+    return *number - 1;
+}
+
+/* What stands where a stack's root is missing, so that its outermost frame does not pass for one.
+ */
+static const char *missing_root(const struct profile_stack *stack)
+{
+    if (stack->ending == REEL_ENDING_DEPTH)
+        return "[cut at the depth limit]";
+    if (stack->ending == REEL_ENDING_UNWIND)
+        return "[callers unknown]";
+    return stack->depth ? NULL : "[no frames]";
+}
+
+static uint32_t stack_number(struct graph *graph, uint32_t id)
+{
+    if (!graph->stack_numbers[id]) {
+        const struct profile_stack *stack = &graph->profile->stacks.items[id];
+        graph->scratch.count = 0;
+        if (missing_root(stack))
+            array_push(&graph->scratch,
+                       add_frame(graph, missing_root(stack), "", "", FRAME_SYNTHETIC));
+        for (uint32_t i = stack->depth; i > 0; i--)
+            array_push(&graph->scratch, frame_number(graph, stack->frames[i - 1]));
+        graph->stack_numbers[id] = 1 + intern(&graph->stacks, graph->scratch.items,
+                                              graph->scratch.count * sizeof(uint32_t), NULL);
+    }
+    return graph->stack_numbers[id] - 1;
+}
+
+static void turn_to(struct graph *graph, const struct profile *profile)
+{
+    if (graph->profile == profile)
+        return;
+    free(graph->stack_numbers);
+    free(graph->frame_numbers);
+    graph->profile = profile;
+    graph->stack_numbers = must_alloc(profile->stacks.count, sizeof *graph->stack_numbers);
+    graph->frame_numbers = must_alloc(profile->locations.count, sizeof *graph->frame_numbers);
+}
+
+void graph_write_series(struct graph *graph, const struct profile *profile,
+                        const struct tally *tally, double divisor, struct json *json)
+{
+    turn_to(graph, profile);
+    struct tally merged = {0};
+    for (size_t i = 0; i < tally->rows.count; i++) {
+        const struct tally_row *row = &tally->rows.items[i];
+        struct tally_key key = {.stack = stack_number(graph, row->key.stack)};
+        tally_add(&merged, key, &row->amount);
+    }
+
+    json_open(json, NULL, '{');
+    json_open(json, "stacks", '[');
+    for (size_t i = 0; i < merged.rows.count; i++)
+        json_number(json, NULL, merged.rows.items[i].key.stack);
+    json_close(json, ']');
+    json_open(json, "values", '[');
+    for (size_t i = 0; i < merged.rows.count; i++)
+        json_number(json, NULL, (double)merged.rows.items[i].amount.value / divisor);
+    json_close(json, ']');
+    json_open(json, "counts", '[');
+    for (size_t i = 0; i < merged.rows.count; i++)
+        json_number(json, NULL, merged.rows.items[i].amount.count / divisor);
+    json_close(json, ']');
+    json_close(json, '}');
+    tally_deinit(&merged);
+}
+
+static void write_texts(const struct interner *texts, const char *key, struct json *json)
+{
+    json_open(json, key, '[');
+    for (size_t i = 0; i < texts->entries.count; i++)
+        json_text(json, NULL, texts->entries.items[i].data);
+    json_close(json, ']');
+}
+
+static void write_words(const struct interned *entry, size_t first, struct json *json)
+{
+    const uint32_t *words = entry->data;
+    for (size_t i = first; i < entry->size / sizeof *words; i++)
+        json_number(json, NULL, words[i]);
+}
+
+static int by_bytes(const void *left, const void *right)
+{
+    const struct interned *a = *(const struct interned *const *)left;
+    const struct interned *b = *(const struct interned *const *)right;
+    int order = memcmp(a->data, b->data, a->size < b->size ? a->size : b->size);
+    return order ? order : (a->size > b->size) - (a->size < b->size);
+}
+
+static size_t shared_frames(const struct interned *a, const struct interned *b)
+{
+    const uint32_t *left = a->data, *right = b->data;
+    size_t count = 0, most = (a->size < b->size ? a->size : b->size) / sizeof *left;
+    while (count < most && left[count] == right[count])
+        count++;
+    return count;
+}
+
+/* Sorted, a stack shares most of its frames with the one before. */
+static void write_stacks(const struct interner *stacks, struct json *json)
+{
+    const struct interned **sorted = must_alloc(stacks->entries.count, sizeof *sorted);
+    for (size_t i = 0; i < stacks->entries.count; i++)
+        sorted[i] = &stacks->entries.items[i];
+    qsort(sorted, stacks->entries.count, sizeof *sorted, by_bytes);
+
+    json_open(json, "stacks", '[');
+    for (size_t i = 0; i < stacks->entries.count; i++) {
+        size_t shared = i ? shared_frames(sorted[i - 1], sorted[i]) : 0;
+        size_t own = sorted[i]->size / sizeof(uint32_t) - shared;
+        json_number(json, NULL, (double)(sorted[i] - stacks->entries.items));
+        json_number(json, NULL, (double)shared);
+        json_number(json, NULL, (double)own);
+        write_words(sorted[i], shared, json);
+    }
+    json_close(json, ']');
+    free(sorted);
+}
+
+void graph_write(struct graph *graph, struct json *json)
+{
+    write_texts(&graph->names, "names", json);
+    write_texts(&graph->paths, "paths", json);
+    json_open(json, "frames", '[');
+    for (size_t i = 0; i < graph->frames.entries.count; i++)
+        write_words(&graph->frames.entries.items[i], 0, json);
+    json_close(json, ']');
+    write_stacks(&graph->stacks, json);
+}
+
+struct graph *graph_create(void)
+{
+    return must_alloc(1, sizeof(struct graph));
+}
+
+void graph_destroy(struct graph *graph)
+{
+    interner_deinit(&graph->names);
+    interner_deinit(&graph->paths);
+    interner_deinit(&graph->frames);
+    interner_deinit(&graph->stacks);
+    free(graph->stack_numbers);
+    free(graph->frame_numbers);
+    free(graph->scratch.items);
+    free(graph);
+}

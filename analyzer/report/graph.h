@@ -1,0 +1,22 @@
+/* The stacks of a page. It shows functions and not lines, so stacks that differ only in their lines
+ * become one, and so do equal stacks of two profiles. */
+#ifndef STACKREEL_ANALYZER_REPORT_GRAPH_H
+#define STACKREEL_ANALYZER_REPORT_GRAPH_H
+
+#include "analyzer/base/json.h"
+#include "analyzer/store/profile.h"
+#include "analyzer/store/tally.h"
+
+struct graph;
+
+struct graph *graph_create(void);
+void graph_destroy(struct graph *graph);
+
+/* Writes a tally as a Series, and keeps its stacks. The profile must outlive the graph. */
+void graph_write_series(struct graph *graph, const struct profile *profile,
+                        const struct tally *tally, double divisor, struct json *json);
+
+/* Writes the members "names", "paths", "frames" and "stacks", after the last series. */
+void graph_write(struct graph *graph, struct json *json);
+
+#endif

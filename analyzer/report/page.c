@@ -1,0 +1,72 @@
+#include "analyzer/report/page.h"
+
+#include <zlib.h>
+
+#include "analyzer/base/memory.h"
+#include "schema/embedded.h"
+
+static const char *const scripts[] = {
+    "text.js",     "profile.js", "tree.js",    "colors.js", "flame.js",
+    "timeline.js", "table.js",   "summary.js", "main.js",
+};
+
+void page_init(struct page *page)
+{
+    *page = (struct page){0};
+    page->json.stream = open_memstream(&page->text, &page->size);
+    must(page->json.stream);
+    json_open(&page->json, NULL, '{');
+}
+
+static void write_source(const char *name, FILE *stream)
+{
+    char *path = must_format("analyzer/report/page/%s", name);
+    fputs(embedded_find(path)->text, stream);
+    free(path);
+}
+
+static void write_base64(const uint8_t *bytes, size_t size, FILE *stream)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    for (size_t at = 0; at < size; at += 3) {
+        uint32_t group = 0;
+        for (size_t i = 0; i < 3; i++)
+            group = group << 8 | (at + i < size ? bytes[at + i] : 0);
+        for (size_t i = 0; i < 4; i++)
+            putc_unlocked(at + i <= size ? digits[group >> (18 - 6 * i) & 63] : '=', stream);
+    }
+}
+
+/* Base 64 has no character that means anything in HTML, so no name can end the element. */
+static void write_payload(const struct page *page, FILE *stream)
+{
+    uLongf size = compressBound(page->size);
+    uint8_t *packed = must_alloc(size, 1);
+    must(compress2(packed, &size, (const uint8_t *)page->text, page->size, 4) == Z_OK);
+    write_base64(packed, size, stream);
+    free(packed);
+}
+
+void page_write(struct page *page, FILE *stream)
+{
+    json_close(&page->json, '}');
+    must(fflush(page->json.stream) == 0 && !ferror(page->json.stream));
+
+    write_source("head.html", stream);
+    fputs("<style>\n", stream);
+    write_source("style.css", stream);
+    fputs("</style>\n", stream);
+    write_source("body.html", stream);
+    fputs("<script id=\"payload\" type=\"text/plain\">", stream);
+    write_payload(page, stream);
+    fputs("</script>\n<script type=\"module\">\n", stream);
+    for (size_t i = 0; i < REEL_COUNT_OF(scripts); i++)
+        write_source(scripts[i], stream);
+    fputs("</script>\n", stream);
+}
+
+void page_deinit(struct page *page)
+{
+    fclose(page->json.stream);
+    free(page->text);
+}

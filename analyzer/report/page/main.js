@@ -1,0 +1,252 @@
+// The controls. Each change recomputes the view from them, and notes it in the page's address.
+
+const KIND_MEANINGS = new Map([
+  ["cpu", "CPU time"],
+  ["alloc", "Bytes allocated"],
+  ["inuse", "Bytes still allocated at the end"],
+  ["peak", "Bytes allocated when the heap was largest"],
+  ["mutex", "Time spent waiting for locks"],
+  ["block", "Time spent sleeping or waiting for events"],
+]);
+
+/** @type {Kind} */
+const NO_KIND = { name: "", unit: "count", series: [] };
+/** @type {Series} */
+const NO_SERIES = { stacks: [], values: [], counts: [] };
+
+class Report {
+  /** @param {Payload} payload */
+  constructor(payload) {
+    this.payload = payload;
+    this.stacks = new Stacks(payload);
+    this.palette = modulePalette(this.stacks);
+    this.kind = payload.kinds[0] ?? NO_KIND;
+    this.table = new FunctionTable(payload.comparison ? VERDICT_COLUMN : 0);
+    this.timeline = new Timeline(payload, (phase) => {
+      this.setPhase(phase);
+      this.update();
+    });
+    /** @type {FlameGraph | null} */
+    this.flame = null;
+    this.tabs = payload.kinds.map((kind) => this.makeTab(kind));
+
+    byId("kinds").replaceChildren(...this.tabs);
+    byId("phase-label").textContent = payload.comparison ? "Widths from" : "Phase";
+    setOptions("phase", payload.comparison ? ["new", "old"] : ["whole run", ...payload.phases]);
+    setOptions("measure", ["value", "count"]);
+    byId("phase-choice").hidden = !payload.comparison && payload.phases.length === 0;
+    byId("measure-choice").hidden = Boolean(payload.comparison);
+    this.listen();
+    this.restoreView();
+  }
+
+  listen() {
+    for (const id of ["phase", "measure", "invert", "only-matches"]) byId(id).onchange = () => this.update();
+    let pending = 0;
+    byId("search").oninput = () => {
+      clearTimeout(pending);
+      pending = setTimeout(() => this.update(), 100);
+    };
+    byId("search").onkeydown = (event) => {
+      if (event.key !== "Enter") return;
+      clearTimeout(pending);
+      this.update();
+      byId("flame").focus();
+    };
+    byId("theme").onclick = () => {
+      setTheme(!isDark());
+      this.update();
+    };
+    addEventListener("hashchange", () => this.restoreView());
+    addEventListener("keydown", (event) => {
+      const typing = event.target === byId("search") || event.target instanceof HTMLSelectElement;
+      if (typing || event.altKey || event.ctrlKey || event.metaKey) return;
+      if (event.key === "/") inputById("search").select();
+      else if (event.key === "i") byId("invert").click();
+      else return;
+      event.preventDefault();
+    });
+  }
+
+  /** @param {Kind} kind */
+  makeTab(kind) {
+    const tab = element("button", "", element("b", "", kind.name), element("span", "muted"));
+    tab.setAttribute("role", "tab");
+    tab.title = KIND_MEANINGS.get(kind.name) ?? "";
+    tab.onclick = () => {
+      this.kind = kind;
+      this.update();
+    };
+    tab.onkeydown = ({ key }) => {
+      const step = +(key === "ArrowRight") - +(key === "ArrowLeft");
+      if (!step) return;
+      const next = this.tabs[(this.tabs.indexOf(tab) + step + this.tabs.length) % this.tabs.length];
+      next.click();
+      next.focus();
+    };
+    return tab;
+  }
+
+  /** @param {string | null} name */
+  setPhase(name) {
+    inputById("phase").value = `${name === null ? 0 : this.payload.phases.indexOf(name) + 1}`;
+  }
+
+  restoreView() {
+    const saved = new URLSearchParams(location.hash.slice(1));
+    const { kinds } = this.payload;
+    this.kind = kinds.find((kind) => kind.name === saved.get("kind")) ?? kinds[0] ?? NO_KIND;
+    this.setPhase(saved.get("phase"));
+    inputById("measure").value = `${+saved.has("count")}`;
+    inputById("search").value = saved.get("search") ?? "";
+    inputById("invert").checked = saved.has("invert");
+    inputById("only-matches").checked = saved.has("only");
+    this.update();
+  }
+
+  /** @param {string | null} phase */
+  saveView(phase) {
+    const saved = new URLSearchParams({ kind: this.kind.name });
+    if (phase !== null) saved.set("phase", phase);
+    if (inputById("measure").value === "1") saved.set("count", "1");
+    if (inputById("search").value) saved.set("search", inputById("search").value);
+    if (inputById("invert").checked) saved.set("invert", "1");
+    if (inputById("only-matches").checked) saved.set("only", "1");
+    history.replaceState(null, "", `#${saved}`);
+  }
+
+  update() {
+    const index = +inputById("phase").value;
+    const phase = this.payload.phases[index - 1] ?? null;
+    const byCount = inputById("measure").value === "1";
+    const unit = byCount ? "count" : this.kind.unit;
+    const series = this.kind.series[index] ?? NO_SERIES;
+    const all = this.payload.comparison
+      ? pairWeights(series, this.kind.series[1 - index])
+      : { stacks: series.stacks, values: byCount ? series.counts : series.values, others: [] };
+    const { matches, matching } = this.search(all, unit);
+    const weights = inputById("only-matches").checked ? matching : all;
+    const whole = sum(all.values);
+
+    this.showTabs(index, byCount);
+    this.timeline.highlight(phase);
+    this.showFlame(weights, matches, unit, whole);
+    this.showTable(all, matches, unit, whole);
+    this.saveView(phase);
+  }
+
+  /**
+   * @param {Weights} all
+   * @param {string} unit
+   */
+  search(all, unit) {
+    const query = inputById("search").value;
+    let matches = null;
+    byId("matched").textContent = "";
+    try {
+      if (query) matches = matchNames(this.stacks.names, query);
+    } catch {
+      byId("matched").textContent = "Not a regular expression";
+    }
+    if (!matches) return { matches, matching: all };
+    const matching = keepMatching(this.stacks, all, matches);
+    const value = sum(matching.values);
+    byId("matched").textContent = matching.stacks.length
+      ? `${formatValue(value, unit)} (${formatShare(value, sum(all.values))}) matches`
+      : "No match";
+    return { matches, matching };
+  }
+
+  /**
+   * @param {number} index
+   * @param {boolean} byCount
+   */
+  showTabs(index, byCount) {
+    const per = this.payload.comparison?.per;
+    this.payload.kinds.forEach((kind, position) => {
+      const tab = this.tabs[position];
+      const { values, counts } = kind.series[index];
+      const total = byCount ? formatValue(sum(counts), "count") : formatValue(sum(values), kind.unit);
+      tab.children[1].textContent = per ? `${total} per ${per}` : total;
+      tab.setAttribute("aria-selected", `${kind === this.kind}`);
+      tab.tabIndex = kind === this.kind ? 0 : -1;
+    });
+  }
+
+  /**
+   * @param {Weights} weights
+   * @param {Uint8Array | null} matches
+   * @param {string} unit
+   * @param {number} whole
+   */
+  showFlame(weights, matches, unit, whole) {
+    const { comparison, kinds } = this.payload;
+    const showsOld = inputById("phase").value === "1";
+    const tree = new CallTree(this.stacks, weights, inputById("invert").checked);
+    const palette = comparison ? changePalette(this.stacks, comparison, showsOld) : this.palette;
+    /** @param {CallNode} node */
+    const describeValue = ({ value, other }) => {
+      if (!comparison) return `${formatValue(value, unit)} (${formatShare(value, whole)})`;
+      const [before, after] = showsOld ? [value, other] : [other, value];
+      return `${formatValue(before, unit)} → ${formatValue(after, unit)} (${formatChange(after - before, unit)})`;
+    };
+
+    const empty = tree.root.width === 0;
+    byId("flame").hidden = byId("selection").hidden = empty;
+    byId("nothing").hidden = !empty;
+    byId("nothing").textContent = !kinds.length
+      ? "This profile has no events."
+      : weights.stacks.length && !comparison
+        ? "Every value is zero. Set the width to count."
+        : "Nothing in this view.";
+    const view = { tree, palette, matches, describeValue };
+    this.flame ??= new FlameGraph(view);
+    this.flame.show(view);
+    showLegend(palette);
+  }
+
+  /**
+   * @param {Weights} weights
+   * @param {Uint8Array | null} matches
+   * @param {string} unit
+   * @param {number} whole
+   */
+  showTable(weights, matches, unit, whole) {
+    const { stacks } = this;
+    const { comparison } = this.payload;
+    /** @param {string} name */
+    const find = (name) => {
+      inputById("search").value = `"${name}"`;
+      this.update();
+      byId("flame").focus();
+    };
+    const wanted = matches && new Set(stacks.names.filter((_, name) => matches[name]));
+    /** @param {{name: string}} row */
+    const isWanted = (row) => !wanted || wanted.has(row.name);
+    if (comparison) this.table.show(changeColumns(unit, find), comparison.functions.filter(isWanted));
+    else this.table.show(totalColumns(stacks, unit, whole, find), functionTotals(stacks, weights).filter(isWanted));
+  }
+}
+
+/** @param {boolean} dark */
+function setTheme(dark) {
+  document.documentElement.dataset.theme = dark ? "dark" : "light";
+  byId("theme").setAttribute("aria-pressed", `${dark}`);
+}
+
+async function start() {
+  setTheme(matchMedia("(prefers-color-scheme: dark)").matches);
+  try {
+    const payload = await readPayload();
+    showHeading(payload);
+    showGaps(payload);
+    document.querySelector("main")?.removeAttribute("hidden");
+    new Report(payload);
+  } catch (error) {
+    byId("failure").hidden = false;
+    byId("failure").textContent = `This report is damaged, or the browser is too old for it: ${error}`;
+  }
+  document.body.removeAttribute("aria-busy");
+}
+
+start();

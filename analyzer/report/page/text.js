@@ -1,0 +1,112 @@
+// Numbers as people read them, and elements built from text. Nothing in the page parses markup, so
+// a name from the profile can only ever be text.
+
+/** @param {number} value */
+function threeDigits(value) {
+  return Math.abs(value) >= 100 ? Math.round(value).toLocaleString("en") : `${+value.toPrecision(3)}`;
+}
+
+/**
+ * @param {number} value
+ * @param {string} unit
+ */
+function formatValue(value, unit) {
+  /** @param {number} step @param {string[]} names */
+  const scaled = (step, names) => {
+    let power = 0;
+    while (power < names.length - 1 && Math.abs(value) >= step ** (power + 1)) power++;
+    return `${threeDigits(value / step ** power)} ${names[power]}`;
+  };
+  if (value === 0) return "0";
+  if (unit === "nanoseconds" || unit === "ns") return scaled(1000, ["ns", "µs", "ms", "s"]);
+  if (unit === "bytes") return scaled(1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
+  return unit === "count" ? threeDigits(value) : `${threeDigits(value)} ${unit}`;
+}
+
+/**
+ * @param {number} value
+ * @param {string} unit
+ */
+function formatChange(value, unit) {
+  return (value > 0 ? "+" : "") + formatValue(value, unit);
+}
+
+/**
+ * @param {number} part
+ * @param {number} whole
+ */
+function formatShare(part, whole) {
+  const percent = whole ? (100 * part) / whole : 0;
+  return percent > 0 && percent < 0.05 ? "<0.1%" : `${percent.toFixed(1)}%`;
+}
+
+/** @param {string} path */
+function baseName(path) {
+  return path.slice(path.lastIndexOf("/") + 1);
+}
+
+/** @param {string} id */
+function byId(id) {
+  return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
+/** @param {string} id */
+function inputById(id) {
+  return /** @type {HTMLInputElement} */ (byId(id));
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {string} className
+ * @param {...(Node | string)} children
+ */
+function element(tag, className, ...children) {
+  const made = document.createElement(tag);
+  if (className) made.className = className;
+  made.append(...children);
+  return made;
+}
+
+/**
+ * Fills a select. Each option's value is its index.
+ * @param {string} id
+ * @param {string[]} labels
+ */
+function setOptions(id, labels) {
+  byId(id).replaceChildren(...labels.map((label, index) => new Option(label, `${index}`)));
+}
+
+/**
+ * @param {MouseEvent} event
+ * @param {HTMLElement[]} lines None hides the tooltip.
+ */
+function showTooltip(event, lines) {
+  const tooltip = byId("tooltip");
+  tooltip.hidden = lines.length === 0;
+  tooltip.replaceChildren(...lines);
+  tooltip.style.left = "0";
+  const { width, height } = tooltip.getBoundingClientRect();
+  const below = event.clientY + 18;
+  tooltip.style.left = `${Math.max(0, Math.min(event.clientX + 12, innerWidth - width - 24))}px`;
+  tooltip.style.top = `${below + height < innerHeight ? below : event.clientY - height - 8}px`;
+}
+
+/**
+ * A flag for each name that a search matches. Throws SyntaxError for a bad /regex/.
+ * @param {string[]} names
+ * @param {string} query
+ */
+function matchNames(names, query) {
+  const inner = query.slice(1, -1);
+  const lower = query.toLowerCase();
+  /** @type {(name: string) => boolean} */
+  let test = (name) => name.toLowerCase().includes(lower);
+  if (/^".+"$/s.test(query)) {
+    test = (name) => name === inner;
+  } else if (/^\/.+\/$/s.test(query)) {
+    const pattern = new RegExp(inner);
+    test = (name) => pattern.test(name);
+  }
+  return Uint8Array.from(names, (name) => +test(name));
+}
