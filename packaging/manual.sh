@@ -1,0 +1,36 @@
+#!/bin/sh
+# manual.sh STACKREEL OUTPUT: writes the manual page from the command's own --help.
+set -eu
+stackreel=$1 output=$2
+
+typeset_help() {
+    help=$("$stackreel" help "$@")
+    printf '%s\n' "$help" | awk -v command="${1:-}" -f "$(dirname "$0")/manual.awk"
+}
+
+version=$("$stackreel" --version)
+{
+    cat <<END
+.TH STACKREEL 1 "" "$version" "User Commands"
+.nh
+.ad l
+.SH NAME
+stackreel \\- profile native programs, and answer in SQL
+.SH DESCRIPTION
+END
+    typeset_help
+    for command in $("$stackreel" --help | sed -n '/^Commands:/,/^$/s/^  \([a-z-]*\) .*/\1/p'); do
+        typeset_help "$command"
+    done
+    cat <<'END'
+.SH EXIT STATUS
+0 on success, 1 on failure, 2 on wrong usage, and 3 when
+.B diff
+finds a regression.
+.B record
+exits as the recorded command did.
+.SH SEE ALSO
+The full manual is installed under
+.IR share/doc/stackreel .
+END
+} >"$output"
