@@ -51,7 +51,6 @@ file(RELATIVE_PATH library_from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INS
 add_library(collector STATIC $<TARGET_OBJECTS:portable_objects> ${command_sources})
 target_compile_definitions(collector PRIVATE
   STACKREEL_LIBRARY_FROM_PROGRAM="${library_from_program}/libstackreel.so.1")
-target_compile_definitions(collector PRIVATE binary_open=mapped_open binary_close=mapped_close)
 target_link_libraries(collector PUBLIC reel PkgConfig::LIBELF Threads::Threads)
 if(NOT STACKREEL_SANITIZE)
   add_dependencies(collector stackreel_shared stackreel_static)

@@ -15,8 +15,6 @@ struct attachment;
  * raises this process's limits on descriptors and locked memory, so fork first. */
 struct attachment *attach_to(pid_t pid, const char *program, const struct record_options *options,
                              struct reel_error *error);
-#define attach_open(pid, at_exec, options, error)                                                  \
-    attach_to(pid, (at_exec) ? "" : NULL, options, error)
 void attach_close(struct attachment *attachment);
 
 /* If not, only time in user code is sampled, and the rest is counted as a loss. */

@@ -29,6 +29,11 @@ static _Atomic bool perf_allowed, kernel_samples_allowed;
  * few that do stand for the rest as well. */
 static _Atomic int64_t unclaimed_ns;
 
+static int64_t longest_gap_ns(void)
+{
+    return scheduler_tick_ns > period_ns ? scheduler_tick_ns : period_ns;
+}
+
 static clockid_t thread_clock(int tid, enum thread_clock clock)
 {
     return (clockid_t)(~(unsigned)tid << 3 | 4 | clock);
@@ -168,7 +173,7 @@ void sr_cpu_arm(struct sr_thread *thread, enum sr_cpu_start start, ucontext_t *c
     release_clocks(cpu);
     cpu->serial = sr_serial();
     cpu->pid = getpid();
-    cpu->has_ticked = false;
+    cpu->has_ticked = cpu->is_retired = false;
     cpu->charged_ns = start == SR_CPU_FROM_NOW ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
     if (!context)
         sr_tick_signal_admit();
@@ -179,17 +184,34 @@ void sr_cpu_arm(struct sr_thread *thread, enum sr_cpu_start start, ucontext_t *c
     set_changing(cpu, false);
 }
 
+/* The time goes to the last tick's stack, as no other tick may come. */
+void sr_cpu_settle(struct sr_thread *thread)
+{
+    struct sr_cpu_clock *cpu = &thread->cpu;
+    if (!sr_records(RECORD_CPU) || !cpu->serial || cpu->serial != sr_session.identity->serial)
+        return;
+    set_changing(cpu, true);
+    int64_t owed_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu->charged_ns;
+    int64_t value = cpu->has_ticked ? owed_ns / period_ns * period_ns : 0;
+    /* Far more is owed only if ticks were kept out, and then no sample says anything of it. */
+    if (owed_ns <= 8 * longest_gap_ns()) {
+        bool is_charged = value > 0 && sr_emit_sample(thread, NULL, value);
+        unclaimed_ns += is_charged ? owed_ns - value : owed_ns;
+    }
+    cpu->charged_ns += owed_ns;
+    set_changing(cpu, false);
+}
+
 void sr_cpu_retire(struct sr_thread *thread)
 {
-    bool was_sampled = thread->cpu.serial && thread->cpu.serial == sr_session.identity->serial;
+    thread->cpu.is_retired = true;
+    sr_cpu_settle(thread);
     sr_cpu_disarm(thread);
-    if (was_sampled)
-        unclaimed_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - thread->cpu.charged_ns;
 }
 
 static void claim_share_of_ended_threads(struct sr_cpu_clock *cpu)
 {
-    int64_t most = 3 * (scheduler_tick_ns > period_ns ? scheduler_tick_ns : period_ns);
+    int64_t most = 3 * longest_gap_ns();
     int64_t unclaimed = unclaimed_ns, share = unclaimed < most ? unclaimed : most;
     if (share > 0) {
         unclaimed_ns -= share;
@@ -251,7 +273,7 @@ void sr_cpu_tick(void *argument)
         return;
     }
     struct sr_thread *thread = sr_thread_get();
-    if (!thread || thread->cpu.suspended)
+    if (!thread || thread->cpu.is_retired)
         return;
     if (thread->cpu.serial != sr_session.identity->serial) {
         sr_cpu_arm(thread, SR_CPU_FROM_NOW, tick->context);

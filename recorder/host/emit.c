@@ -151,6 +151,7 @@ HOT void commit_with_stack(struct emission *emission, uint8_t *at)
     sr_message_commit(&emission->message);
 
     lane->writer.last_depth = trace->depth;
+    lane->last_ending = trace->ending;
     lane->frames = lane->last_frames;
     lane->last_frames = trace->frames;
 }
@@ -264,17 +265,29 @@ void sr_emit_wait_end(void)
     leave(&emission, recorded, LOSS_EVENTS_DROPPED);
 }
 
+static bool trace_sample(struct emission *emission, const ucontext_t *context)
+{
+    struct sr_lane *lane = emission->lane;
+    struct sr_trace *trace = &emission->trace;
+    if (!context) {
+        trace->depth = lane->writer.last_depth;
+        trace->ending = lane->last_ending;
+        memcpy(trace->frames, lane->last_frames, trace->depth * sizeof *trace->frames);
+        return trace->depth;
+    }
+    /* Running above the frame of an open wait, the thread has left it by longjmp. */
+    uintptr_t wait_frame = emission->thread->wait.frame;
+    if (wait_frame && sr_context_stack_pointer(context) >= wait_frame)
+        write_wait_end(emission, SR_NEVER_WAIT);
+    sr_unwind_signal(lane->walker, context, trace);
+    return true;
+}
+
 bool sr_emit_sample(struct sr_thread *thread, const ucontext_t *context, int64_t cpu_ns)
 {
     struct emission emission = {.thread = thread};
-    bool recorded = enter_lane(&emission, &thread->tick_lane);
-    /* Running above the frame of an open wait, the thread has left it by longjmp. */
-    if (recorded && thread->wait.frame && sr_context_stack_pointer(context) >= thread->wait.frame)
-        write_wait_end(&emission, SR_NEVER_WAIT);
-    if (recorded) {
-        sr_unwind_signal(emission.lane->walker, context, &emission.trace);
-        recorded = begin(&emission, MESSAGE_SAMPLE, SR_NEVER_WAIT);
-    }
+    bool recorded = enter_lane(&emission, &thread->tick_lane) && trace_sample(&emission, context) &&
+                    begin(&emission, MESSAGE_SAMPLE, SR_NEVER_WAIT);
     if (recorded)
         commit_with_stack(&emission, put_varint(emission.message.at, (uint64_t)cpu_ns));
     atomic_signal_fence(memory_order_seq_cst);

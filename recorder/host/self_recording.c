@@ -105,6 +105,8 @@ static int start_collector(void)
 
 static int finish(void)
 {
+    if (sr_tls.thread)
+        sr_cpu_settle(sr_tls.thread);
     sr_session_leave();
     if (sr_tls.thread)
         sr_cpu_disarm(sr_tls.thread);

@@ -144,6 +144,9 @@ bool sr_session_check(void)
 
 __attribute__((destructor)) void sr_session_exit(void)
 {
-    if (sr_records(SR_RECORDING) && !sr_in_vfork_child())
-        sr_notify_exit();
+    if (!sr_records(SR_RECORDING) || sr_in_vfork_child())
+        return;
+    if (sr_tls.thread)
+        sr_cpu_settle(sr_tls.thread);
+    sr_notify_exit();
 }

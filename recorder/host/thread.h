@@ -28,6 +28,7 @@ struct sr_lane {
     struct sr_walker *walker; /* heads the mapping that also holds both arrays */
     uint64_t *frames;
     uint64_t *last_frames;
+    enum reel_ending last_ending;
 };
 
 struct sr_cpu_clock {
@@ -38,8 +39,8 @@ struct sr_cpu_clock {
     bool perf_sees_kernel;
     bool has_ticked;
     volatile bool changing;
-    volatile bool suspended; /* for an exec */
-    int64_t charged_ns;      /* the thread's CPU time that samples stand for */
+    volatile bool is_retired; /* a late tick must not arm it again */
+    int64_t charged_ns;       /* the thread's CPU time that samples stand for */
     int64_t system_ns;
 };
 

@@ -1,8 +1,10 @@
 #include "recorder/launch/child.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -21,12 +23,18 @@ static sigset_t original_mask;
 static struct rlimit original_file_limit;
 
 static _Atomic pid_t forward_to;
+static _Atomic uint64_t signals_for_daemons;
 static _Atomic bool stop_requested;
 static struct shared_area *_Atomic area_to_ring;
 
 static bool is_own_business(int number)
 {
     return number == SIGCHLD || number == SIGPIPE || number == SIGXFSZ;
+}
+
+static bool means_stop(int number)
+{
+    return number == SIGINT || number == SIGTERM || number == SIGQUIT || number == SIGHUP;
 }
 
 static void on_signal(int number, siginfo_t *info, void *context)
@@ -40,8 +48,9 @@ static void on_signal(int number, siginfo_t *info, void *context)
         info->si_code <= 0 ? info->si_pid != command : number == SIGHUP && getsid(0) == getpid();
     if (command && is_for_us_alone && !is_own_business(number))
         kill(command, number);
-    if (!command &&
-        (number == SIGINT || number == SIGTERM || number == SIGQUIT || number == SIGHUP))
+    if (!command && !is_own_business(number) && info->si_code <= 0)
+        signals_for_daemons |= UINT64_C(1) << number;
+    else if (!command && means_stop(number))
         stop_requested = true;
     if (area_to_ring)
         shared_ring(area_to_ring);
@@ -81,8 +90,43 @@ void child_ring_on_signal(struct shared_area *area)
     area_to_ring = area;
 }
 
+/* Returns whether there was any. Only we reap them, so their pids are still theirs. */
+static bool signal_children(int number)
+{
+    siginfo_t unused;
+    int peek = WEXITED | WNOHANG | WNOWAIT | __WALL;
+    DIR *processes = waitid(P_ALL, 0, &unused, peek) == 0 ? opendir("/proc") : NULL;
+    if (!processes)
+        return false;
+    bool found = false;
+    for (struct dirent *entry; (entry = readdir(processes));) {
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (pid > 0 && waitid(P_PID, (id_t)pid, &unused, peek) == 0)
+            found |= kill(pid, number) == 0;
+    }
+    closedir(processes);
+    return found;
+}
+
+/* With the command gone, its daemons get what is sent to us. Ctrl-C, which would not reach a
+ * daemon, ends only the recording; so does a second request to stop. */
+static void pass_to_daemons(void)
+{
+    static bool were_asked_to_stop;
+    for (uint64_t numbers = atomic_exchange(&signals_for_daemons, 0); numbers;
+         numbers &= numbers - 1) {
+        int number = __builtin_ctzll(numbers);
+        bool is_final = means_stop(number) && number != SIGHUP; /* which asks for a reload */
+        bool is_passed = !(is_final && were_asked_to_stop) && signal_children(number);
+        if (means_stop(number) && !is_passed)
+            stop_requested = true;
+        were_asked_to_stop |= is_final;
+    }
+}
+
 bool child_stop_requested(void)
 {
+    pass_to_daemons();
     return stop_requested;
 }
 
@@ -122,8 +166,8 @@ bool child_fork(struct child *child, const char *path, char *const argv[], char 
         close(links[0]);
     } else {
         forward_to = child->pid;
-        if (stop_requested)
-            kill(child->pid, SIGTERM);
+        if (atomic_exchange(&stop_requested, false))
+            kill(child->pid, SIGINT);
     }
     sigprocmask(SIG_SETMASK, &before, NULL);
     close(links[1]);

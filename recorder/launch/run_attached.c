@@ -85,7 +85,8 @@ enum run_outcome run_attached(const struct run *run, int *wait_status, struct re
     if (sampling.child && !child_fork(&child, run->target->path, run->argv, environ, error))
         return RUN_NO_EXEC;
     sampling.attachment =
-        attach_open(sampling.child ? child.pid : run->pid, sampling.child, &run->options, error);
+        attach_to(sampling.child ? child.pid : run->pid, sampling.child ? run->target->path : NULL,
+                  &run->options, error);
     if (!sampling.attachment) {
         if (sampling.child)
             child_abandon(&child);

@@ -75,10 +75,8 @@ static int run_in_recording(const struct launch *launch, char *const envp[])
 static struct sr_thread *suspend_ticks(void)
 {
     struct sr_thread *thread = sr_in_vfork_child() ? NULL : sr_tls.thread;
-    if (thread) {
-        thread->cpu.suspended = true;
-        sr_cpu_disarm(thread);
-    }
+    if (thread)
+        sr_cpu_retire(thread);
     if (sr_tick_signal)
         sr_tick_signal_hand_over();
     return thread;
@@ -88,10 +86,9 @@ static void resume_ticks(struct sr_thread *thread)
 {
     if (sr_tick_signal)
         sr_tick_signal_take_back();
-    if (!thread)
-        return;
-    thread->cpu.suspended = false;
-    if (sr_records(RECORD_CPU))
+    if (thread)
+        thread->cpu.is_retired = false;
+    if (thread && sr_records(RECORD_CPU))
         sr_cpu_arm(thread, SR_CPU_FROM_NOW, NULL);
 }
 
