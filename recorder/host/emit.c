@@ -4,7 +4,6 @@
 #include <stackreel.h>
 
 #include "recorder/host/message.h"
-#include "recorder/host/x86_64/context.h"
 
 #define HOT static inline __attribute__((always_inline))
 
@@ -236,7 +235,7 @@ bool sr_emit_wait_begin(const struct sr_caller *caller, enum wait_kind kind, int
     if (recorded) {
         uint8_t *at = put_varint(emission.message.at, kind);
         commit_with_stack(&emission, put_varint(at, age(&emission, since_ns)));
-        emission.thread->wait.frame = caller->sp;
+        emission.thread->wait.frame = caller->pc;
         emission.thread->wait.number++;
     }
     return leave(&emission, recorded, LOSS_EVENTS_DROPPED);
@@ -265,6 +264,15 @@ void sr_emit_wait_end(void)
     leave(&emission, recorded, LOSS_EVENTS_DROPPED);
 }
 
+/* A whole stack without the caller of an open wait shows that longjmp has left it. */
+static bool has_left(const struct sr_trace *trace, uintptr_t wait_frame)
+{
+    for (uint32_t i = 0; i < trace->depth; i++)
+        if ((trace->frames[i] & SR_FRAME_ADDRESS) == wait_frame)
+            return false;
+    return trace->ending == REEL_ENDING_ROOT;
+}
+
 static bool trace_sample(struct emission *emission, const ucontext_t *context)
 {
     struct sr_lane *lane = emission->lane;
@@ -275,11 +283,10 @@ static bool trace_sample(struct emission *emission, const ucontext_t *context)
         memcpy(trace->frames, lane->last_frames, trace->depth * sizeof *trace->frames);
         return trace->depth;
     }
-    /* Running above the frame of an open wait, the thread has left it by longjmp. */
-    uintptr_t wait_frame = emission->thread->wait.frame;
-    if (wait_frame && sr_context_stack_pointer(context) >= wait_frame)
-        write_wait_end(emission, SR_NEVER_WAIT);
     sr_unwind_signal(lane->walker, context, trace);
+    uintptr_t wait_frame = emission->thread->wait.frame;
+    if (wait_frame && has_left(trace, wait_frame))
+        write_wait_end(emission, SR_NEVER_WAIT);
     return true;
 }
 

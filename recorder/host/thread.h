@@ -45,7 +45,7 @@ struct sr_cpu_clock {
 };
 
 struct sr_wait {
-    uintptr_t frame; /* where on the stack the open wait was called; 0 if none is open */
+    uintptr_t frame; /* the return address of the open wait's call; 0 if none is open */
     uint32_t number;
     int64_t interrupted_ns;
 };
