@@ -7,7 +7,8 @@ from bench import HERE, Bench, Run, check, check_close
 from table import Figure, typical
 
 ENVIRONMENT = {"PYTHONMALLOC": "malloc", "PYTHONHASHSEED": "0"}
-ROUNDS_OF_WORK = 100
+ROUNDS_OF_WORK = 80
+ROUNDS_OF_TRACED_WORK = 25
 HZ = 1000
 
 
@@ -59,7 +60,7 @@ def python(bench: Bench) -> list[Figure]:
 
 def heaptrack(bench: Bench) -> list[Figure]:
     """every allocation of that work, against heaptrack"""
-    command = json_work("rounds", bench.scaled(ROUNDS_OF_WORK))
+    command = json_work("rounds", bench.scaled(ROUNDS_OF_TRACED_WORK))
 
     def side(*recorder: object) -> Callable[[], Run]:
         def run() -> Run:

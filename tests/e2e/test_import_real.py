@@ -98,6 +98,13 @@ class Go(RealProfile):
         self.check_text("--binary", "program")
         self.assertEqual(self.rows("select debug_info from modules"), [("dwarf",)])
         self.check_heap(self.stacks("alloc", "heap.pb.gz"), 2)
+        self.assertEqual(self.losses(), {})
+
+        (self.dir / "program").unlink()
+        self.check_text()
+        self.assertNotIn("runtime.goexit", str(self.stacks("alloc", "heap.txt")))
+        self.stacks("alloc", "heap.pb.gz")
+        self.assertIn("import_inlines_misnamed", self.losses())
 
     def test_gccgo_from_the_binary_alone(self):
         self.make_profiles("gccgo", "-O2", "-g", "-no-pie", "-static-libgo")

@@ -21,7 +21,7 @@ struct importer {
     struct snapshot snapshot;
     struct layout layout;
     struct request_builder requests;
-    uint64_t shrunk, records, records_with_bare_address;
+    uint64_t shrunk, records, records_with_bare_address, records_with_doubtful_repeat;
     bool period_guessed;
 };
 
@@ -57,7 +57,7 @@ static void settle_mutex_period(struct importer *importer)
     const struct binary_facts *facts = &importer->layout.facts;
     if (strcmp(snapshot->format, "go-mutex") != 0 || snapshot->period <= 1)
         return;
-    if (facts->go_minor || facts->toolchain == TOOLCHAIN_GCCGO) {
+    if (facts->go_minor || snapshot->from_gccgo) {
         snapshot->period_applied = facts->go_minor >= FIRST_GO_TO_SCALE_MUTEXES;
         return;
     }
@@ -101,6 +101,7 @@ static void add_record(struct importer *importer, size_t index, size_t measure, 
         record.raw_value = sample->size;
     store_add_record(importer->store, &record);
     importer->records++;
+    importer->records_with_doubtful_repeat += importer->requests.has_doubtful_repeat;
     importer->records_with_bare_address += importer->requests.has_bare_address;
 }
 
@@ -144,6 +145,9 @@ static void add_losses(struct importer *importer)
         add_loss(importer, "import_address_unmapped", importer->records_with_bare_address,
                  "Some frames keep their addresses, because the profile does not say what was "
                  "loaded there.");
+    add_loss(importer, "import_inlines_misnamed", importer->records_with_doubtful_repeat,
+             "gccgo's protobuf gives an inlined function's callers its own name, and no binary "
+             "with DWARF was found to mend that; add --binary EXE.");
     add_loss(importer, "import_records_missing", snapshot->missing,
              "The profile's header counts more than its records hold: the file is cut short, or "
              "its writer dropped some.");

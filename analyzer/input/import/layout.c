@@ -52,16 +52,32 @@ static const struct snapshot_mapping *find_main(const struct placer *placer)
     return first;
 }
 
-static bool open_module(const struct placer *placer, const struct reel_module *module,
-                        struct code_file *file)
+static char *file_of(const struct placer *placer, const struct reel_module *module)
 {
     const struct search_paths *paths = placer->paths;
     if (paths->binary && (module->flags & REEL_MODULE_MAIN))
-        return code_file_open(paths->binary, file);
-    char *path = must_format("%s%s", paths->sysroot ? paths->sysroot : "", module->path);
+        return must_copy_text(paths->binary);
+    return must_format("%s%s", paths->sysroot ? paths->sysroot : "", module->path);
+}
+
+static bool open_module(const struct placer *placer, const struct reel_module *module,
+                        struct code_file *file)
+{
+    char *path = file_of(placer, module);
     bool opened = code_file_open(path, file);
     free(path);
     return opened;
+}
+
+/* The executable that a memory map names may well be gone. */
+static void inspect_mapped_main(const struct placer *placer)
+{
+    struct layout *layout = placer->layout;
+    struct reel_error ignored;
+    char *path = file_of(placer, layout->main);
+    if (layout->main->file_size || !inspect_binary(path, &layout->facts, &ignored))
+        layout->facts = (struct binary_facts){0};
+    free(path);
 }
 
 /* Without a build id, only the code can tell whether the file at hand is the one that ran. */
@@ -73,8 +89,7 @@ static bool check_module(const struct placer *placer, struct reel_module *module
         return true;
     uint32_t mapping = (uint32_t)(module - layout->modules) + 1;
     bool fits = calls_fit(&file, placer->snapshot, mapping, module->bias);
-    if (module == layout->main)
-        layout->main_has_dwarf = fits && file.has_dwarf;
+    layout->has_dwarf[mapping - 1] = fits && file.has_dwarf;
     code_file_close(&file);
     if (fits)
         return true;
@@ -91,7 +106,8 @@ static bool *find_needed(const struct snapshot *snapshot)
     bool *needed = must_alloc(snapshot->mappings.count + 1, sizeof *needed);
     for (size_t i = 0; i < snapshot->locations.count; i++) {
         const struct snapshot_location *location = &snapshot->locations.items[i];
-        needed[location->mapping] |= !location->line_count || snapshot->source == SOURCE_GO;
+        needed[location->mapping] |=
+            !location->line_count || snapshot->source == SOURCE_GO || snapshot->from_gccgo;
     }
     return needed;
 }
@@ -199,17 +215,19 @@ bool layout_init(const char *name, struct snapshot *snapshot, const struct searc
                  struct layout *layout, struct reel_error *error)
 {
     *layout = (struct layout){
-        .modules = must_alloc(snapshot->mappings.count + 1, sizeof *layout->modules)};
+        .modules = must_alloc(snapshot->mappings.count + 1, sizeof *layout->modules),
+        .has_dwarf = must_alloc(snapshot->mappings.count + 1, sizeof *layout->has_dwarf)};
     struct placer placer = {name, snapshot, paths, layout, error};
     if (paths->binary && !inspect_binary(paths->binary, &layout->facts, error))
         return false;
-    if (!snapshot->mappings.count)
-        return !paths->binary || place_binary(&placer);
-    if (!place_mappings(&placer))
+    if (snapshot->mappings.count ? !place_mappings(&placer)
+                                 : paths->binary && !place_binary(&placer))
         return false;
-    if (!paths->binary && layout->main && layout->main_has_dwarf && !paths->sysroot &&
-        !inspect_binary(layout->main->path, &layout->facts, error))
-        return false;
+    if (snapshot->source == SOURCE_GO) {
+        if (!paths->binary && layout->main)
+            inspect_mapped_main(&placer);
+        snapshot->from_gccgo |= layout->facts.toolchain == TOOLCHAIN_GCCGO;
+    }
     if (strcmp(snapshot->format, "gperftools-cpu") == 0)
         layout->signal_return = find_signal_return(&placer);
     return true;
@@ -218,4 +236,5 @@ bool layout_init(const char *name, struct snapshot *snapshot, const struct searc
 void layout_deinit(struct layout *layout)
 {
     free(layout->modules);
+    free(layout->has_dwarf);
 }

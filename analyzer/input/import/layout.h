@@ -9,8 +9,8 @@ struct layout {
     struct reel_module *modules; /* one for each mapping; the path is NULL if it names no file */
     struct reel_module *main;    /* NULL if unknown */
     struct binary_facts facts;   /* of the executable; zero without it */
-    bool main_has_dwarf;
-    uint64_t signal_return; /* a return address that the sampler's own signal left; else 0 */
+    bool *has_dwarf;             /* for each mapping */
+    uint64_t signal_return;      /* a return address that the sampler's own signal left; else 0 */
 };
 
 /* Gives a snapshot that has no memory map one mapping, for --binary, if it can be placed. Fails if
@@ -24,6 +24,12 @@ static inline struct reel_module *layout_module(const struct layout *layout,
 {
     struct reel_module *module = location->mapping ? &layout->modules[location->mapping - 1] : NULL;
     return module && module->path ? module : NULL;
+}
+
+static inline bool layout_has_dwarf(const struct layout *layout,
+                                    const struct snapshot_location *location)
+{
+    return location->mapping && layout->has_dwarf[location->mapping - 1];
 }
 
 #endif

@@ -52,11 +52,25 @@ static bool parse_any(const char *name, const uint8_t *data, size_t size, struct
     return false;
 }
 
+/* Nothing names the compiler, but gccgo's runtime has its sources in a folder of its own. A pprof
+ * file without addresses was rewritten by another tool since. */
+static bool has_gccgo_runtime(const struct snapshot *snapshot)
+{
+    for (size_t i = 0; i < snapshot->locations.count; i++) {
+        const struct snapshot_location *location = &snapshot->locations.items[i];
+        if (location->address && location->line_count == 1 &&
+            strstr(snapshot->lines.items[location->first_line].file, "/libgo/go/"))
+            return true;
+    }
+    return false;
+}
+
 bool snapshot_parse(const char *name, const uint8_t *data, size_t size, struct snapshot *snapshot,
                     struct reel_error *error)
 {
     if (!parse_any(name, data, size, snapshot, error))
         return false;
+    snapshot->from_gccgo = has_gccgo_runtime(snapshot);
     return snapshot_totals_fit(snapshot) ||
            reel_fail(error, ERANGE, "%s: its values add up to more than the limit of 2^62", name);
 }

@@ -10,10 +10,10 @@ enum {
 
 static enum pc_style style_of(const struct snapshot *snapshot, const struct layout *layout)
 {
+    if (snapshot->from_gccgo)
+        return PC_GCCGO;
     if (snapshot->source != SOURCE_GO)
         return snapshot->source == SOURCE_PPROF ? PC_ADJUSTED : PC_PHYSICAL;
-    if (layout->facts.toolchain == TOOLCHAIN_GCCGO)
-        return PC_GCCGO;
     /* Old versions of tcmalloc wrote the header that Go has. They wrote no comments. */
     return layout->facts.toolchain == TOOLCHAIN_GO || snapshot->lines.count ? PC_GO : PC_PHYSICAL;
 }
@@ -27,11 +27,9 @@ void request_builder_init(const struct snapshot *snapshot, const struct layout *
     for (size_t i = 0; i < snapshot->samples.count; i++)
         if (snapshot->samples.items[i].depth > deepest)
             deepest = snapshot->samples.items[i].depth;
-    /* With comments, a whole stack of gc's shows its root and so is not taken for a cut one. */
-    bool maybe_gccgo_heap = strcmp(snapshot->format, "go-heap") == 0 &&
-                            (builder->style == PC_GCCGO || snapshot->lines.count);
-    if (deepest == GO_DEPTH_LIMIT || deepest == GO_1_23_DEPTH_LIMIT ||
-        (deepest == GCCGO_HEAP_DEPTH_LIMIT && maybe_gccgo_heap))
+    bool gccgo_heap = snapshot->from_gccgo && strcmp(snapshot->format, "go-heap") == 0;
+    if (gccgo_heap ? deepest == GCCGO_HEAP_DEPTH_LIMIT
+                   : deepest == GO_DEPTH_LIMIT || deepest == GO_1_23_DEPTH_LIMIT)
         builder->cut_depth = deepest;
 }
 
@@ -47,28 +45,39 @@ bool is_heap_kind(const char *kind)
     return strcmp(kind, "alloc") == 0 || strcmp(kind, "inuse") == 0 || strcmp(kind, "peak") == 0;
 }
 
+/* Go's comments stand in only where there is no DWARF to read. So do the names in gccgo's protobuf,
+ * which gives each repeat of an address the name of the innermost function. */
+static bool is_looked_up(const struct request_builder *builder,
+                         const struct snapshot_location *location)
+{
+    const struct snapshot *snapshot = builder->snapshot;
+    return !location->line_count || ((snapshot->source == SOURCE_GO || snapshot->from_gccgo) &&
+                                     layout_has_dwarf(builder->layout, location));
+}
+
 static void add_location(struct request_builder *builder, const struct snapshot_location *location)
 {
-    const struct layout *layout = builder->layout;
-    struct reel_frame frame = {.pc = location->address,
-                               .module = layout_module(layout, location),
-                               .exact = location->exact};
-    /* Go's comments stand in only where there is no DWARF to read. */
-    bool look_up =
-        !location->line_count || (builder->snapshot->source == SOURCE_GO && frame.module &&
-                                  frame.module == layout->main && layout->main_has_dwarf);
-    if (look_up) {
+    const struct snapshot *snapshot = builder->snapshot;
+    bool gccgo_protobuf = snapshot->from_gccgo && snapshot->source == SOURCE_PPROF;
+    struct reel_frame frame = {.pc = location->address + gccgo_protobuf,
+                               .module = layout_module(builder->layout, location),
+                               .exact = location->exact && !gccgo_protobuf};
+    if (is_looked_up(builder, location)) {
         array_push(&builder->frames, frame);
         array_push(&builder->names, (struct named_frame){0});
         builder->has_bare_address |= !frame.module;
         return;
     }
+    builder->has_doubtful_repeat |= gccgo_protobuf && builder->frames.count &&
+                                    builder->frames.items[builder->frames.count - 1].pc == frame.pc;
     for (size_t i = 0; i < location->line_count; i++) {
-        const struct snapshot_line *line =
-            &builder->snapshot->lines.items[location->first_line + i];
+        const struct snapshot_line *line = &snapshot->lines.items[location->first_line + i];
+        /* The root that the comments leave out has another name in gccgo's runtime. */
+        bool is_kickoff = snapshot->from_gccgo && strcmp(line->function, "runtime.goexit") == 0;
         array_push(&builder->frames, frame);
         array_push(&builder->names,
-                   (struct named_frame){line->function, line->file, line->line, line->inlined});
+                   (struct named_frame){is_kickoff ? "runtime.kickoff" : line->function, line->file,
+                                        line->line, line->inlined});
     }
 }
 
@@ -81,9 +90,7 @@ static size_t hidden_runtime_frames(const struct request_builder *builder,
         return 0;
     for (size_t i = 0; i < sample->depth; i++) {
         const struct snapshot_location *location = snapshot_frame(builder->snapshot, sample, i);
-        if (location->line_count)
-            return i;
-        if (builder->layout->main_has_dwarf && layout_module(builder->layout, location))
+        if (location->line_count || layout_has_dwarf(builder->layout, location))
             return i;
     }
     return 0;
@@ -106,7 +113,7 @@ struct stack_request request_for(struct request_builder *builder,
                                  const struct snapshot_sample *sample, const char *kind)
 {
     builder->frames.count = builder->names.count = 0;
-    builder->has_bare_address = false;
+    builder->has_bare_address = builder->has_doubtful_repeat = false;
     uint64_t signal_return = builder->layout->signal_return;
     for (size_t i = hidden_runtime_frames(builder, sample, kind); i < sample->depth; i++) {
         const struct snapshot_location *location = snapshot_frame(builder->snapshot, sample, i);

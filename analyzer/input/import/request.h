@@ -9,8 +9,11 @@ struct request_builder {
     const struct snapshot *snapshot;
     const struct layout *layout;
     enum pc_style style;
-    uint32_t cut_depth;    /* the source's limit, if some stack has reached it; else 0 */
-    bool has_bare_address; /* of the last request: a frame has neither a name nor a module */
+    uint32_t cut_depth; /* the source's limit, if some stack has reached it; else 0 */
+
+    /* Of the last request: */
+    bool has_bare_address;    /* a frame has neither a name nor a module */
+    bool has_doubtful_repeat; /* a name stands twice, for recursion or for an inlined call */
 
     struct reel_stack stack;
     REEL_ARRAY(struct reel_frame) frames;
