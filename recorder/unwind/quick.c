@@ -39,31 +39,50 @@ static __attribute__((noinline, cold)) struct stamped_rule find_rule(struct sr_w
     return (struct stamped_rule){rule, module->stamp};
 }
 
-/* Of `count` frames whose return addresses are unchanged, how many would take the same step? */
-static uint32_t check_further(struct sr_walker *walker, uint32_t count)
+static bool still_holds(struct sr_walker *walker, const struct sr_memo_condition *condition)
 {
-    const struct sr_memo *memo = &walker->memo;
-    uint64_t recording = memo->stamp, checked = recording;
-    for (uint32_t i = 0; i < count; i++) {
-        const struct sr_memo_frame *frame = &memo->frames[i];
-        if (frame->bp && sr_load(frame->bp_address) != frame->bp)
-            return i;
-        if (unlikely(is_neither(frame->stamp, recording, checked))) {
-            const struct sr_module *module = sr_modules_find(&walker->modules, frame->pc - 1);
-            if (!module || module->stamp != frame->stamp)
-                return i;
-            checked = frame->stamp;
+    const struct sr_memo_frame *frame = &walker->memo.frames[condition->frame];
+    if (!condition->is_stamp)
+        return sr_load(frame->bp_address) == condition->value;
+    const struct sr_module *module = sr_modules_find(&walker->modules, frame->pc - 1);
+    return module && module->stamp == condition->value;
+}
+
+/* Of `count` frames whose return addresses are unchanged, how many would take the same step? Only
+ * the conditions of those are kept. */
+static uint32_t check_conditions(struct sr_walker *walker, uint32_t count)
+{
+    struct sr_memo *memo = &walker->memo;
+    uint32_t kept = 0;
+    while (kept < memo->condition_count && memo->conditions[kept].frame < count) {
+        if (unlikely(!still_holds(walker, &memo->conditions[kept]))) {
+            count = memo->conditions[kept].frame;
+            break;
         }
+        kept++;
     }
+    while (kept > 0 && memo->conditions[kept - 1].frame >= count)
+        kept--;
+    memo->condition_count = kept;
     return count;
+}
+
+static void note_condition(struct sr_memo *memo, const struct sr_memo_frame *frame, bool is_stamp,
+                           uint64_t value)
+{
+    memo->conditions[memo->condition_count++] =
+        (struct sr_memo_condition){(uint32_t)(frame - memo->frames), is_stamp, value};
 }
 
 /* Copies out the frames that this walk shares with the previous one, and returns their number. */
 static uint32_t replay(struct sr_walker *walker, uint64_t pc, uint64_t sp, uint64_t *out,
                        uint32_t room)
 {
-    const struct sr_memo *memo = &walker->memo;
+    struct sr_memo *memo = &walker->memo;
     uint32_t count = memo->count < room ? memo->count : room;
+    /* A signal handler may jump out of this walk, and leave the memo half written. */
+    memo->count = 0;
+    atomic_signal_fence(memory_order_seq_cst);
     if (count == 0 || memo->frames[0].pc != pc || memo->frames[0].sp != sp ||
         memo->stamp != walker->modules.stamp)
         return 0;
@@ -76,7 +95,7 @@ static uint32_t replay(struct sr_walker *walker, uint64_t pc, uint64_t sp, uint6
             break;
         out[same] = found;
     }
-    return memo->needs_more_checks ? check_further(walker, (uint32_t)same) : (uint32_t)same;
+    return check_conditions(walker, (uint32_t)same);
 }
 
 /* A frame and the memory around it. */
@@ -101,22 +120,24 @@ static inline __attribute__((always_inline)) void chase_frames(struct sr_walker 
             struct stamped_rule found = find_rule(walker, pc);
             rule = found.rule;
             stamp = found.stamp;
-            if (stamp != recording) {
+            if (is_neither(stamp, recording, checked)) {
                 checked = stamp;
-                walker->memo.needs_more_checks = true;
+                if (noted)
+                    note_condition(&walker->memo, noted, true, stamp);
             }
         }
 
-        uint64_t bp = 0, cfa = sp + sr_rule_cfa_offset(rule);
+        uint64_t cfa = sp + sr_rule_cfa_offset(rule);
         if (unlikely(rule & (SR_RULE_FROM_BP | SR_RULE_ROOT | SR_RULE_NEEDS_ROW))) {
             chase->last_rule = rule;
             if (!(rule & SR_RULE_FROM_BP))
                 break;
-            bp = sr_load(bp_address);
+            uint64_t bp = sr_load(bp_address);
             cfa = bp + sr_rule_cfa_offset(rule);
             if (bp < sp || bp % 8 != 0 || cfa < bp)
                 break;
-            walker->memo.needs_more_checks = true;
+            if (noted)
+                note_condition(&walker->memo, noted, false, bp);
         }
         if (unlikely(cfa > chase->readable_end)) {
             chase->readable_end = sr_readable_end(&walker->readable, sp, cfa);
@@ -125,7 +146,7 @@ static inline __attribute__((always_inline)) void chase_frames(struct sr_walker 
         }
 
         if (noted)
-            *noted++ = (struct sr_memo_frame){pc, sp, bp_address, bp, stamp};
+            *noted++ = (struct sr_memo_frame){pc, sp, bp_address};
         *out = pc;
         bp_address = sr_rule_bp_distance(rule) ? cfa - sr_rule_bp_distance(rule) : bp_address;
         sp = cfa;
@@ -149,12 +170,9 @@ static void chase_with_memo(struct sr_walker *walker, struct chase *chase, uint3
         chase->pc = sr_load(chase->sp - 8);
         chase->out += same;
     } else {
-        memo->needs_more_checks = false;
+        memo->condition_count = 0;
         memo->stamp = walker->modules.stamp;
     }
-    /* A signal handler may jump out of this walk and leave the memo half written. */
-    memo->count = 0;
-    atomic_signal_fence(memory_order_seq_cst);
     chase_frames(walker, chase, first + (room < SR_MEMO_FRAMES ? room : SR_MEMO_FRAMES),
                  &memo->frames[same]);
     uint32_t count = (uint32_t)(chase->out - first);

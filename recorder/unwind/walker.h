@@ -10,20 +10,26 @@ enum {
     SR_MEMO_FRAMES = 192
 };
 
-/* A frame of the previous walk, with all that its step depended on. */
 struct sr_memo_frame {
     uint64_t pc, sp;
     uint64_t bp_address; /* where its frame pointer is kept */
-    uint64_t bp;         /* 0 unless the step used it */
-    uint64_t stamp;
 };
 
+/* What a frame's step depended on besides its PC. */
+struct sr_memo_condition {
+    uint32_t frame;
+    bool is_stamp; /* of a module that can be unloaded; else the value is the frame pointer */
+    uint64_t value;
+};
+
+/* The previous walk. */
 struct sr_memo {
     uint64_t stamp;
     uint64_t first_bp;
-    uint32_t count;         /* the frame after these has only `sp` and `bp_address` */
-    bool needs_more_checks; /* some step used a frame pointer, or a module that can be unloaded */
+    uint32_t count; /* the frame after these has no `pc` */
+    uint32_t condition_count;
     struct sr_memo_frame frames[SR_MEMO_FRAMES + 1];
+    struct sr_memo_condition conditions[2 * SR_MEMO_FRAMES];
 };
 
 struct sr_walker {
