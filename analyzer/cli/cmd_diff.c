@@ -8,6 +8,7 @@
 #include "analyzer/cli/source.h"
 #include "analyzer/diff/comparison.h"
 #include "analyzer/report/report.h"
+#include "format/units.h"
 
 enum format {
     FORMAT_TABLE,
@@ -30,6 +31,17 @@ static const char *take_percent(const char *value, void *target)
         return "a percentage such as 5 or 2.5%";
     *(double *)target = percent / 100;
     return NULL;
+}
+
+static const char *take_requests(const char *value, void *target)
+{
+    struct side *sides = target;
+    char *copy = must_copy_text(value), *second = copy;
+    const char *first = strsep(&second, ":");
+    bool is_valid = second && reel_parse_count(first, 1, INT64_MAX, &sides[OLD].requests) &&
+                    reel_parse_count(second, 1, INT64_MAX, &sides[NEW].requests);
+    free(copy);
+    return is_valid ? NULL : "two counts such as 120000:135000";
 }
 
 static bool ends_with(const char *text, const char *ending)
@@ -56,10 +68,11 @@ static bool parse(int argc, char **argv, struct request *request, struct compari
     const char *phases[SIDES] = {0}, *format = formats[FORMAT_TABLE];
     struct filter filter = {0};
     const struct cli_option options[] = {
-        {"kind", 0, cli_text, &comparison->kind_name},
+        {"kind", 'k', cli_text, &comparison->kind_name},
         {"old-phase", 0, cli_text, &phases[OLD]},
         {"new-phase", 0, cli_text, &phases[NEW]},
         {"per", 0, cli_text, &comparison->per},
+        {"requests", 0, take_requests, comparison->sides},
         {"fail-above", 0, take_percent, &comparison->fail_above},
         {"drift", 0, take_percent, &comparison->drift_limit},
         {"limit", 'n', cli_count, &request->limit},
@@ -74,6 +87,13 @@ static bool parse(int argc, char **argv, struct request *request, struct compari
         !cli_expect_operands(&request->inputs, phases[OLD] && phases[NEW] ? 1 : 2, 2,
                              "two profiles, or one with --old-phase and --new-phase"))
         return false;
+    if (comparison->sides[OLD].requests) {
+        if (comparison->per && strcmp(comparison->per, "request") != 0) {
+            cli_usage_error("--per and --requests exclude each other");
+            return false;
+        }
+        comparison->per = "request";
+    }
     for (int side = OLD; side < SIDES; side++) {
         comparison->sides[side].filter = filter;
         if (phases[side])
@@ -159,11 +179,12 @@ static const struct cli_command diff_command = {
         "OLD and NEW are databases, logs or other tools' profiles.\n"
         "\n"
         "Options:\n"
-        "  --kind KIND          cpu, alloc, inuse, peak, mutex, block or a program's own;\n"
+        "  -k, --kind KIND      cpu, alloc, inuse, peak, mutex, block or a program's own;\n"
         "                       the first with samples by default\n"
         "  --old-phase NAME     only this phase of OLD\n"
         "  --new-phase NAME     only this phase of NEW\n"
         "  --per second|KIND    divide each side by its duration, or by its events of a kind\n"
+        "  --requests OLD:NEW   divide by these counts, as a load generator reports them\n"
         "  --fail-above PERCENT\n"
         "                       exit 3 if a function's total grew by more than this share of\n"
         "                       the old grand total, and by more than noise\n"

@@ -39,8 +39,10 @@ static bool select_side(struct side *side, const char *kind, const char *per,
     if (!side->kind || !profile_select(side->profile, side->kind, &side->filter,
                                        BY_STACK_AND_LABELS, &side->tally, error))
         return false;
-    side->exposure.divisor = 1;
-    if (!per)
+    side->exposure = (struct exposure){.divisor = 1, .period = (double)side->kind->period};
+    if (side->requests)
+        side->exposure.divisor = (double)side->requests;
+    if (side->requests || !per)
         return true;
     return strcmp(per, "second") == 0 ? divide_by_time(side, error)
                                       : divide_by_events(side, per, error);
@@ -73,13 +75,12 @@ static void sum_by_function(struct comparison *comparison, int which, struct ree
         size_t change;
         size_t last_row; /* plus one; so that recursion counts once */
     } *functions = must_alloc(profile->functions.count, sizeof *functions);
-    struct estimate whole = {0};
 
     for (size_t row = 0; row < side->tally.rows.count; row++) {
         const struct tally_row *samples = &side->tally.rows.items[row];
         const struct profile_stack *stack = &profile->stacks.items[samples->key.stack];
         struct estimate estimate = noise_estimate(side->kind, &samples->amount);
-        estimate_add(&whole, estimate);
+        side->total += estimate.value;
         for (uint32_t i = 0; i < stack->depth; i++) {
             uint32_t id = profile->locations.items[stack->frames[i].location].function;
             if (functions[id].last_row == row + 1)
@@ -93,9 +94,7 @@ static void sum_by_function(struct comparison *comparison, int which, struct ree
                 estimate_add(&change->self[which], estimate);
         }
     }
-    side->total = whole.value / side->exposure.divisor;
-    side->exposure.grain =
-        whole.value != 0 ? whole.variance / fabs(whole.value) : (double)side->kind->period;
+    side->total /= side->exposure.divisor;
     free(functions);
 }
 

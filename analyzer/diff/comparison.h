@@ -17,6 +17,7 @@ enum {
 struct side {
     const struct profile *profile;
     struct filter filter;
+    uint64_t requests;               /* as the user counted them, to divide by; else 0 */
     const struct profile_kind *kind; /* comparison_run fills in the rest */
     struct tally tally;
     struct exposure exposure;

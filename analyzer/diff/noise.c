@@ -37,19 +37,20 @@ struct estimate noise_estimate(const struct profile_kind *kind, const struct amo
 
 /* A side that happened to see few samples of a function, or none, understates its own variance. So
  * it gets at least the variance that it would have at the rate of both sides together. */
-static double variance_of_rate(struct estimate seen, struct exposure exposure, double pooled_rate)
+static double variance_of_rate(struct estimate seen, struct exposure own, struct estimate both,
+                               struct exposure other)
 {
-    double expected = pooled_rate * exposure.divisor * exposure.grain;
-    return fmax(seen.variance, expected) / (exposure.divisor * exposure.divisor);
+    double both_variance = own.period == other.period ? both.variance : both.value * own.period;
+    double expected = both_variance * own.divisor / (own.divisor + other.divisor);
+    return fmax(seen.variance, expected) / (own.divisor * own.divisor);
 }
 
 double noise_standard_error(struct estimate old, struct exposure old_exposure, struct estimate new,
                             struct exposure new_exposure)
 {
-    double pooled_rate =
-        (fabs(old.value) + fabs(new.value)) / (old_exposure.divisor + new_exposure.divisor);
-    return sqrt(variance_of_rate(old, old_exposure, pooled_rate) +
-                variance_of_rate(new, new_exposure, pooled_rate));
+    struct estimate both = {fabs(old.value) + fabs(new.value), old.variance + new.variance};
+    return sqrt(variance_of_rate(old, old_exposure, both, new_exposure) +
+                variance_of_rate(new, new_exposure, both, old_exposure));
 }
 
 /* Bonferroni's bound, which holds although a caller's total and its callee's go together. */

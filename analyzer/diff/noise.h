@@ -13,7 +13,7 @@ struct estimate {
 /* What one side of a comparison saw in all. */
 struct exposure {
     double divisor; /* seconds or events with --per; else 1 */
-    double grain;   /* the variance that a unit of value brings: about one sample's weight */
+    double period;  /* of sampling: the most variance that a unit of value can bring */
 };
 
 /* The value of some samples, and the variance that sampling gave it. Heap samples must be of one
