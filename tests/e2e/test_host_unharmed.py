@@ -99,18 +99,20 @@ class HostUnharmed(Truth):
         puppet.finish()
         self.assertEqual(os.listdir(self.dir), ["run.reel"])
 
-    def test_another_user_cannot_join_the_recording(self):
-        # With the recording's environment in hand, but not descended from its command.
-        script = """env -0 > environment; echo ready; read line"""
-        self.dir.chmod(0o755)
-        record = self.start(public_stackreel(), "record", "--", "sh", "-c", script)
+    def test_another_user_needs_the_recordings_token(self):
+        record = self.start(public_stackreel(), "record", "--", "sh", "-c",
+                            "env -0 > environment; echo ready; read line")
         record.stdout.readline()
-        settings = [setting for setting in (self.dir / "environment").read_text().split("\0")
-                    if setting.startswith(("LD_PRELOAD=", "STACKREEL"))]
-        result = self.execute(*AS_ROOT, "setpriv", "--reuid=65533", "--regid=65533", "--clear-groups",
-                              "env", *settings, "cat", "/proc/self/maps")
-        self.assertIn("libstackreel", result.stdout)
-        self.assertNotIn("memfd:stackreel", result.stdout)
+        settings = dict(setting.split("=", 1) for setting in
+                        (self.dir / "environment").read_text().split("\0")
+                        if setting.startswith(("LD_PRELOAD=", "STACKREEL_CONTACT=")))
+        address, token = settings["STACKREEL_CONTACT"].rsplit(":", 1)
+        stranger = (*AS_ROOT, "setpriv", "--reuid=65533", "--regid=65533", "--clear-groups", "env",
+                    f"LD_PRELOAD={settings['LD_PRELOAD']}")
+        for offered, admitted in ((token, True), (f"{int(token, 16) ^ 1:x}", False)):
+            maps = self.execute(*stranger, f"STACKREEL_CONTACT={address}:{offered}", "cat",
+                                "/proc/self/maps").stdout
+            self.assertEqual("memfd:stackreel" in maps, admitted)
         record.communicate("\n", timeout=30)
 
     def test_a_host_that_scribbles_over_the_shared_memory(self):

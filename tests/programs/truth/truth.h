@@ -87,13 +87,17 @@ static inline struct timespec deadline_in(clockid_t clock, int64_t ns)
     return timespec_of(clock_ns(clock) + ns);
 }
 
-/* Burns at least `ns` of CPU time, nearly all in user mode, and returns how much it was. */
+/* Burns at least `ns` of CPU time, nearly all in user mode, and returns how much it was. It seldom
+ * reads the CPU clock: that lets the scheduler switch threads between ticks, which timers miss. */
 static inline int64_t spin(int64_t ns)
 {
-    int64_t start = thread_cpu_ns(), spent;
+    int64_t start = thread_cpu_ns(), spent = 0;
     do {
-        for (int i = 0; i < 50000; i++)
-            __asm__ __volatile__("");
+        int64_t earliest_end = now_ns() + ns - spent;
+        do {
+            for (int i = 0; i < 20000; i++)
+                __asm__ __volatile__("");
+        } while (now_ns() < earliest_end);
         spent = thread_cpu_ns() - start;
     } while (spent < ns);
     return spent;
