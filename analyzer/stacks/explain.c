@@ -69,7 +69,9 @@ static void print_fate(const struct explanation *explanation, size_t index, cons
     else if (drop && !reason(explanation, RULE_KEEP, index))
         print_rule("dropped", drop, out);
     else
-        print_rule("joined with its split-off part", NULL, out);
+        print_rule(entry->frame.flags & FRAME_THUNK ? "a thunk, joined with its target"
+                                                    : "joined with its split-off part",
+                   NULL, out);
 }
 
 static void print_frame(const struct frame *frame, FILE *out)

@@ -2,10 +2,10 @@
 
 #include "analyzer/base/memory.h"
 
-/* Two builds at one path are one module here, so that a fleet in mid-upgrade still merges. */
-static const char *path_of(const struct module *module)
+/* Two builds of one name are one module here, so that a fleet in mid-upgrade still merges. */
+static const char *name_of(const struct module *module)
 {
-    return module ? module->path : NULL;
+    return module ? module->name : NULL;
 }
 
 static uint32_t function_id(struct locations *locations, const char *function)
@@ -22,13 +22,13 @@ static uint32_t function_id(struct locations *locations, const char *function)
 static const struct location *intern(struct locations *locations, const struct source_frame *source)
 {
     const uintptr_t key[] = {(uintptr_t)source->function, (uintptr_t)source->file, source->line,
-                             (uintptr_t)path_of(source->module)};
+                             (uintptr_t)name_of(source->module)};
     uint64_t hash = reel_hash_bytes(key, sizeof key, 0);
     struct reel_probe probe = reel_table_probe(&locations->by_content, hash);
     for (uintptr_t item; (item = reel_table_next(&locations->by_content, &probe));) {
         const struct location *known = (const struct location *)item;
         if (known->function == source->function && known->file == source->file &&
-            known->line == source->line && path_of(known->module) == path_of(source->module))
+            known->line == source->line && name_of(known->module) == name_of(source->module))
             return known;
     }
     struct location *location = must_alloc(1, sizeof *location);

@@ -12,7 +12,7 @@ struct locations {
     struct reel_table function_ids;
 };
 
-/* The strings of `source`, and its module's path, must be interned. */
+/* The strings of `source`, and its module's name, must be interned. */
 struct frame locations_frame(struct locations *locations, const struct source_frame *source);
 void locations_deinit(struct locations *locations);
 

@@ -2,28 +2,31 @@
 
 #include "analyzer/stacks/resolver.h"
 
-/* A part that is called by another part of the same function is real recursion. */
-static bool is_part_of(const struct frame *part, const struct frame *caller)
+/* Whether two frames are one call in the source: a function and its split-off part, or a thunk and
+ * its target. A part below a part, or a thunk below a thunk, is real recursion. */
+static bool is_one_call(const struct frame *inner, const struct frame *outer)
 {
-    return (part->flags & FRAME_PART) &&
-           part->location->function_id == caller->location->function_id &&
-           part->location->module == caller->location->module &&
-           ((part->flags & FRAME_INLINED) ||
-            (caller->flags & (FRAME_PART | FRAME_INLINED)) != FRAME_PART);
+    if (inner->location->function_id != outer->location->function_id)
+        return false;
+    if (outer->flags & FRAME_THUNK)
+        return (inner->flags & (FRAME_THUNK | FRAME_INLINED)) != FRAME_THUNK;
+    return (inner->flags & FRAME_PART) &&
+           ((inner->flags & FRAME_INLINED) ||
+            (outer->flags & (FRAME_PART | FRAME_INLINED)) != FRAME_PART);
 }
 
-/* The line is the part's; whether the function was inlined or is a part itself is the caller's. */
-static void join(struct frame *part, const struct frame *caller)
+/* The line is the inner frame's; how the function was called is the outer one's. */
+static void join(struct frame *inner, const struct frame *outer)
 {
-    const unsigned inherited = FRAME_INLINED | FRAME_PART;
-    part->flags = (uint8_t)((part->flags & ~inherited) | (caller->flags & inherited));
+    const unsigned inherited = FRAME_INLINED | FRAME_PART | FRAME_THUNK;
+    inner->flags = (uint16_t)((inner->flags & ~inherited) | (outer->flags & inherited));
 }
 
 void step_fix_up(struct frame_span *stack, struct judge *judge)
 {
     size_t kept = 0;
     struct frame callee;
-    uint8_t lost = 0; /* a gap below a dropped frame is a gap below the next one */
+    uint16_t lost = 0; /* a gap below a dropped frame is a gap below the next one */
     for (size_t i = 0; i < stack->count; i++) {
         struct frame frame = stack->frames[i];
         unsigned actions = frame.flags & FRAME_RECORDER
@@ -32,7 +35,7 @@ void step_fix_up(struct frame_span *stack, struct judge *judge)
         callee = frame;
         if (actions & RULE_DROP) {
             lost |= frame.flags & FRAME_LOST_CALLEE;
-        } else if (kept > 0 && is_part_of(&stack->frames[kept - 1], &frame)) {
+        } else if (kept > 0 && is_one_call(&stack->frames[kept - 1], &frame)) {
             join(&stack->frames[kept - 1], &frame);
         } else {
             frame.flags |= lost;

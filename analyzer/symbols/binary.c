@@ -39,6 +39,7 @@ struct binary *binary_open(const struct search_paths *paths, const struct reel_m
     binary->recorded = *recorded;
     binary->recorded.path = strings_intern(strings, recorded->path);
     module->path = strings_intern(strings, path_within_root(recorded->path));
+    module->name = strings_intern(strings, last_component(module->path));
     module->is_main = recorded->flags & REEL_MODULE_MAIN;
 
     find_module_binary(paths, recorded, files);
@@ -90,7 +91,7 @@ struct function *binary_function_at(struct binary *binary, uint64_t address)
 const char *binary_offset_name(struct binary *binary, uint64_t address)
 {
     return strings_take(binary->strings,
-                        must_format("%s+0x%" PRIx64, last_component(binary->module.path), address));
+                        must_format("%s+0x%" PRIx64, binary->module.name, address));
 }
 
 static enum language symbol_language(const struct binary *binary, const char *name)
@@ -119,6 +120,7 @@ static void name_by_symbol(struct binary *binary, const struct symbol *symbol, u
     frame->function =
         strings_take(binary->strings, must_format("%s%s", name, symbol->is_stub ? "@plt" : ""));
     frame->language = (uint8_t)language;
+    frame->flags |= symbol_is_thunk(symbol->name) ? FRAME_THUNK : 0;
     free(name);
 }
 
@@ -128,16 +130,17 @@ static struct scope *open_scope(struct binary *binary, struct function *function
     if (scope->routine)
         return scope;
     scope->routine = routine_of(&binary->routines, &scope->die, function->unit->language);
+    scope->flags = scope->routine->is_thunk ? FRAME_THUNK : 0;
     if (index == 0) {
         Dwarf_Attribute value;
         bool marked = false;
         dwarf_formflag(dwarf_attr(&scope->die, DW_AT_trampoline, &value), &marked);
-        scope->flags = marked ? FRAME_WRAPPER : 0;
+        scope->flags |= marked ? FRAME_WRAPPER : 0;
         return scope;
     }
     scope->call_file = (uint32_t)die_number(&scope->die, DW_AT_call_file);
     scope->call_line = (uint32_t)die_number(&scope->die, DW_AT_call_line);
-    scope->flags = FRAME_INLINED;
+    scope->flags |= FRAME_INLINED;
     /* GCC may split a function and inline the piece again. That "call" stands at the function's own
      * name, or nowhere, where no real recursion can. */
     const struct routine *routine = scope->routine;
@@ -192,5 +195,8 @@ void binary_symbolize(struct binary *binary, uint64_t address, source_frames *fr
         name_by_symbol(binary, symbol, address, &frame);
     if (symbol && frame.language != LANGUAGE_GO && symbol_is_part(symbol->name))
         frame.flags |= FRAME_PART;
+    /* GCC copies a small function into its thunk, and does not describe what was inlined in it. */
+    if ((frame.flags & FRAME_THUNK) && place.function && place.function->scopes.count == 1)
+        frame.flags |= FRAME_NO_INLINE_DATA;
     array_push(frames, frame);
 }

@@ -18,7 +18,7 @@ struct scope {
     Dwarf_Die die;
     uint32_t parent;
     uint32_t call_file, call_line; /* these and the rest are filled on first use */
-    uint8_t flags;                 /* of its frames */
+    uint16_t flags;                /* of its frames */
     const struct routine *routine;
 };
 

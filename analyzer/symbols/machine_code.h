@@ -9,12 +9,17 @@ struct jump {
     uint64_t end;    /* the address after the instruction */
     uint64_t target; /* where it goes, or the slot that holds that address */
     bool through_slot;
+    bool is_conditional;
 };
 
 /* Whether the bytes at `address`, which are the cursor's, read as a jump that can leave a function.
  * A landing pad before it is stepped over. */
 bool decode_jump(const struct elf_file *file, struct cursor code, uint64_t address,
                  struct jump *jump);
+
+/* Whether the bytes before `end` read as a call (or else a jump) with a fixed target or slot. */
+bool decode_branch_before(const struct elf_file *file, uint64_t end, bool is_call,
+                          struct jump *branch);
 
 /* Whether a signal handler returns to here. A stripped C library does not name the place. */
 bool is_signal_trampoline(const struct elf_file *file, uint64_t address);

@@ -23,12 +23,25 @@ bool decode_jump(const struct elf_file *file, struct cursor code, uint64_t addre
     accept(&code, "\xf3\x0f\x1e\xfa"); /* endbr64 */
     accept(&code, "\xf2");             /* bnd */
     jump->through_slot = accept(&code, "\xff\x25");
-    if (!jump->through_slot && !accept(&code, "\xe9") && !accept_conditional_jump(&code))
+    jump->is_conditional = !jump->through_slot && !accept(&code, "\xe9");
+    if (jump->is_conditional && !accept_conditional_jump(&code))
         return false;
     int32_t displacement = (int32_t)cursor_fixed(&code, 4);
     jump->end = address + (uint64_t)(code.at - start);
     jump->target = jump->end + (uint64_t)displacement;
     return !code.failed;
+}
+
+bool decode_branch_before(const struct elf_file *file, uint64_t end, bool is_call,
+                          struct jump *branch)
+{
+    struct cursor code = elf_file_bytes_at(file, end - 6);
+    *branch = (struct jump){.end = end};
+    branch->through_slot = accept(&code, is_call ? "\xff\x15" : "\xff\x25");
+    if (!branch->through_slot && (cursor_fixed(&code, 2) >> 8) != (is_call ? 0xe8 : 0xe9))
+        return false;
+    branch->target = end + (uint64_t)(int32_t)cursor_fixed(&code, 4);
+    return file->header.e_machine == EM_X86_64 && !code.failed;
 }
 
 bool is_signal_trampoline(const struct elf_file *file, uint64_t address)

@@ -30,6 +30,7 @@ const char *debug_info_name(enum debug_info debug_info);
 struct module {
     uint32_t id;          /* counts from 0 */
     const char *path;     /* as first recorded */
+    const char *name;     /* its last component, by which frames merge */
     const char *build_id; /* hexadecimal; "" if it has none */
     bool is_main;
     bool was_consulted; /* false if its frames all came with names */

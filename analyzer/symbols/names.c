@@ -73,6 +73,23 @@ bool symbol_is_mangled(const char *symbol)
     return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');
 }
 
+bool symbol_is_thunk(const char *symbol)
+{
+    return has_prefix(symbol, "_ZTh") || has_prefix(symbol, "_ZTv") || has_prefix(symbol, "_ZTc");
+}
+
+/* The target's name is demangled alone, for within a thunk's it would keep its parameters. */
+static char *demangle_cxx(const char *symbol)
+{
+    if (!symbol_is_thunk(symbol))
+        return cplus_demangle_v3(symbol, DMGL_ANSI);
+    const char *offsets = symbol + strlen("_ZT");
+    char *target = must_format("_Z%s", offsets + strspn(offsets, "chvn_0123456789"));
+    char *name = cplus_demangle_v3(target, DMGL_ANSI);
+    free(target);
+    return name;
+}
+
 /* Just past the bracket that closes the one at `at`, or NULL. */
 static const char *after_group(const char *at, char close)
 {
@@ -177,7 +194,7 @@ char *symbol_source_name(const char *symbol, enum language *language)
     char *stem = must_format("%.*s", size, symbol), *name = NULL;
     if (mangled && (name = rust_demangle(stem, DMGL_NO_OPTS))) {
         *language = LANGUAGE_RUST;
-    } else if (mangled && (name = cplus_demangle_v3(stem, DMGL_ANSI))) {
+    } else if (mangled && (name = demangle_cxx(stem))) {
         *language = LANGUAGE_CXX;
         name = simplify_cxx(name);
     } else {

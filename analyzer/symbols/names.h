@@ -22,6 +22,7 @@ size_t symbol_stem_size(const char *symbol, enum language language);
 /* Whether the symbol is a piece that the compiler moved out of a function, which then calls it. */
 bool symbol_is_part(const char *symbol);
 
+bool symbol_is_thunk(const char *symbol);
 bool symbol_is_mangled(const char *symbol);
 
 /* The stem, demangled or decoded; from malloc. A mangled name corrects `language`. */

@@ -72,7 +72,7 @@ static char *add_qualifier(char *prefix, Dwarf_Die *holder, int nesting)
 static char *cxx_name(Dwarf_Die *die, int nesting)
 {
     enum language language = LANGUAGE_CXX;
-    const char *name = linkage_name(die);
+    const char *name = die_symbol_name(die);
     if (name && symbol_is_mangled(name))
         return symbol_source_name(name, &language);
     if (!(name = die_text(die, DW_AT_name)))
@@ -126,6 +126,8 @@ const struct routine *routine_of(struct routines *routines, Dwarf_Die *die, enum
     char *name = source_name(routines, &origin, &routine->language);
     routine->name = name && *name ? strings_intern(routines->strings, name) : NULL;
     free(name);
+    const char *symbol = die_symbol_name(&origin);
+    routine->is_thunk = symbol && symbol_is_thunk(symbol);
     routine->line = inherited_number(&origin, DW_AT_decl_line);
     routine->column = inherited_number(&origin, DW_AT_decl_column);
     return routine;

@@ -8,6 +8,7 @@
 struct routine {
     const char *name; /* interned; NULL if DWARF gives none */
     enum language language;
+    bool is_thunk;
     uint32_t line, column;
 };
 

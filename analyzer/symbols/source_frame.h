@@ -15,6 +15,7 @@ enum frame_flag {
     FRAME_RECORDER = 32,       /* it is in libstackreel.so */
     FRAME_RESTORED = 64,       /* it had left the stack by a tail call */
     FRAME_LOST_CALLEE = 128,   /* what it called left by a tail call, and could not be restored */
+    FRAME_THUNK = 256, /* a C++ thunk, named as its target: it calls that, or holds a copy */
 };
 
 struct source_frame {
@@ -23,7 +24,7 @@ struct source_frame {
     const struct module *module;
     uint32_t line;
     uint8_t language; /* enum language */
-    uint8_t flags;
+    uint16_t flags;
 };
 
 typedef REEL_ARRAY(struct source_frame) source_frames;

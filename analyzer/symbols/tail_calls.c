@@ -3,20 +3,11 @@
 #include <dwarf.h>
 
 #include "analyzer/base/memory.h"
-#include "analyzer/symbols/machine_code.h"
+#include "analyzer/symbols/call_target.h"
 
 enum {
     MAX_CHAIN = 32,    /* tail calls in a row */
     MAX_VISITS = 1024, /* functions in one search */
-};
-
-/* What a call site calls. */
-struct target {
-    struct binary *binary;         /* where it is defined; NULL if not known */
-    struct function *function;     /* NULL if it has no DWARF */
-    const char *symbol;            /* may be NULL */
-    const struct routine *routine; /* may be NULL */
-    bool is_exact;                 /* DWARF gave its address, and not only its name */
 };
 
 struct step {
@@ -36,101 +27,12 @@ struct search {
     source_frames found, other;
 };
 
-static const struct call_site *call_at(struct function *function, uint64_t address)
-{
-    function_index_calls(function);
-    size_t low = 0, high = function->calls.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (function->calls.items[middle].address < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < function->calls.count ? &function->calls.items[low] : NULL;
-}
-
-static bool origin_of(const struct call_site *call, Dwarf_Die *origin)
-{
-    Dwarf_Die die = call->die;
-    return (die_reference(&die, DW_AT_call_origin, origin) ||
-            die_reference(&die, DW_AT_abstract_origin, origin)) &&
-           dwarf_tag(origin) == DW_TAG_subprogram;
-}
-
-static struct function *caller_at(struct code_address call, Dwarf_Die *origin)
-{
-    struct function *function = binary_function_at(call.binary, call.address);
-    const struct call_site *site = function ? call_at(function, call.address) : NULL;
-    return site && site->address == call.address && !site->is_tail && origin_of(site, origin)
-               ? function
-               : NULL;
-}
-
 bool call_has_known_target(struct code_address call)
 {
-    Dwarf_Die origin;
-    return caller_at(call, &origin) != NULL;
-}
-
-/* How well a symbol fits a call by name; 0 if it is another function that has that name. */
-static int fitness(struct binary *binary, const struct symbol *symbol, const struct target *target,
-                   bool is_local)
-{
-    bool is_clone = symbol->name[symbol_stem_size(symbol->name, LANGUAGE_C)] == '.';
-    struct function *function = binary_function_at(binary, symbol->address);
-    if (is_local && function &&
-        routine_of(&binary->routines, &function->die, function->unit->language) == target->routine)
-        return is_clone ? 3 : 6;
-    if (symbol->is_global)
-        return symbol->is_obsolete ? 4 : 5;
-    return is_local ? 2 - is_clone : 0; /* linkers make hidden symbols local */
-}
-
-/* Several equally good functions leave the target in its binary, but without DWARF. */
-static bool find_by_name(struct binary *binary, bool is_local, struct target *target)
-{
-    int best = 0;
-    struct symbol_search search = {0};
-    for (const struct symbol *symbol;
-         (symbol = symtab_next_named(&binary->symtab, target->symbol, &search));) {
-        int fit = fitness(binary, symbol, target, is_local);
-        struct function *function =
-            symbol->is_ifunc ? NULL : binary_function_at(binary, symbol->address);
-        if (fit > best)
-            target->function = function;
-        else if (fit == best && function != target->function)
-            target->function = NULL;
-        best = fit > best ? fit : best;
-    }
-    if (best)
-        target->binary = binary;
-    return best > 0;
-}
-
-static void locate(const struct search *search, struct binary *home, struct target *target)
-{
-    struct binary *callee_binary = search->query->callee.binary;
-    if (target->symbol && !find_by_name(home, true, target) && callee_binary)
-        find_by_name(callee_binary, false, target);
-}
-
-static struct target target_of(const struct search *search, struct binary *home,
-                               const struct function *caller, Dwarf_Die *origin)
-{
-    struct target target = {
-        .symbol = die_symbol_name(origin),
-        .routine = routine_of(&home->routines, origin, caller->unit->language),
-    };
-    Dwarf_Addr base, low, high;
-    if (dwarf_ranges(origin, 0, &base, &low, &high) > 0 &&
-        (target.function = binary_function_at(home, low))) {
-        target.binary = home;
-        target.is_exact = true;
-    } else {
-        locate(search, home, &target);
-    }
-    return target;
+    if (call.binary->toolchain == TOOLCHAIN_GO) /* whose only tail calls are those of wrappers */
+        return false;
+    struct target target = target_of_call(call.binary, call.address);
+    return target_is_known(&target);
 }
 
 static bool same_stem(const char *a, const char *b)
@@ -165,7 +67,7 @@ static bool is_goal(const struct search *search, const struct target *target)
     }
     if (target->function && target->function == search->callee)
         return true;
-    if (target->is_exact && target->binary == query->callee.binary)
+    if (target->is_exact && target->function && target->binary == query->callee.binary)
         return false;
     return (search->callee && target->routine == search->callee->scopes.items[0].routine) ||
            (target->symbol && callee_is_called(search, target->symbol));
@@ -188,68 +90,73 @@ static void accept_path(struct search *search)
 }
 
 static void visit(struct search *search, struct binary *binary, struct function *function);
+static bool pass_through(struct search *search, const struct target *target);
 
 /* Code without DWARF could jump anywhere, except that a function which another library exports is
  * taken not to jump back out of it. */
-static void follow(struct search *search, uint64_t address, const struct target *target)
+static void follow(struct search *search, uint64_t address, struct target target)
 {
     search->path[search->depth - 1].jump.address = address;
     search->jump_count++;
-    if (is_goal(search, target))
+    target_find_export(&target, search->query->callee.binary);
+    if (is_goal(search, &target))
         accept_path(search);
-    else if (target->function)
-        visit(search, target->binary, target->function);
-    else if (!target->symbol || (target->binary && !target->binary->symtab.is_glibc))
-        search->ambiguous = true;
+    else if (target.function)
+        visit(search, target.binary, target.function);
+    else if (!pass_through(search, &target))
+        search->ambiguous |= target.binary ? !target.binary->symtab.is_glibc : !target.symbol;
 }
 
-static const char *import_at(const struct binary *binary, const struct jump *jump)
+/* A function that is nothing but a jump to an import needs no DWARF. `operator new[]` is one. */
+static bool pass_through(struct search *search, const struct target *target)
 {
-    if (jump->through_slot)
-        return symtab_import(&binary->symtab, jump->target);
-    const struct symbol *stub = symtab_find(&binary->symtab, jump->target);
-    return stub && stub->is_stub && stub->address == jump->target ? stub->name : NULL;
+    const struct elf_file *file = target->entry ? target->binary->files.binary : NULL;
+    struct jump jump;
+    if (!file || search->depth == MAX_CHAIN ||
+        !decode_jump(file, elf_file_bytes_at(file, target->entry), target->entry, &jump) ||
+        jump.is_conditional)
+        return false;
+    struct target next = target_of_import(target->binary, &jump);
+    if (!target_is_known(&next))
+        return false;
+    search->path[search->depth++] = (struct step){NULL, {target->binary, 0}, false};
+    follow(search, jump.end - 1, next);
+    search->depth--;
+    return true;
 }
 
 /* clang writes no call site for a function that it knows as a builtin, such as malloc. The jump is
  * then found in the code, by its 32-bit displacement to the very start of a PLT stub. */
 static void follow_undescribed(struct search *search, struct binary *binary,
-                               struct function *function)
+                               struct function *function, uint64_t address, uint64_t end)
 {
-    const struct elf_file *file = binary->files.binary;
-    Dwarf_Addr base, low, high;
-    for (ptrdiff_t at = 0;
-         file && (at = dwarf_ranges(&function->die, at, &base, &low, &high)) > 0;) {
-        struct cursor segment = elf_file_bytes_at(file, low);
-        struct cursor code = cursor_take(&segment, high - low);
-        for (uint64_t address = low; cursor_left(&code); address++, code.at++) {
-            struct jump jump;
-            struct target target = {0};
-            if (!decode_jump(file, code, address, &jump) ||
-                !(target.symbol = import_at(binary, &jump)))
-                continue;
-            const struct call_site *call = call_at(function, address);
-            if (call && call->address < jump.end)
-                continue;
-            locate(search, binary, &target);
-            follow(search, jump.end - 1, &target);
-        }
+    struct cursor segment = elf_file_bytes_at(binary->files.binary, address);
+    struct jump jump;
+    for (struct cursor code = cursor_take(&segment, end - address); cursor_left(&code);
+         address++, code.at++) {
+        if (!decode_jump(binary->files.binary, code, address, &jump))
+            continue;
+        const struct call_site *site = call_site_from(function, address);
+        if (site && site->address < jump.end)
+            continue;
+        struct target target = target_of_import(binary, &jump);
+        if (target_is_known(&target))
+            follow(search, jump.end - 1, target);
     }
 }
 
-static void follow_described(struct search *search, struct binary *binary,
-                             struct function *function)
+static void follow_all(struct search *search, struct binary *binary, struct function *function)
 {
+    function_index_calls(function);
     for (size_t i = 0; i < function->calls.count && !search->ambiguous; i++) {
-        const struct call_site *call = &function->calls.items[i];
-        if (!call->is_tail)
-            continue;
-        Dwarf_Die origin;
-        struct target target = {0};
-        if (origin_of(call, &origin))
-            target = target_of(search, binary, function, &origin);
-        follow(search, call->address, &target);
+        const struct call_site *site = &function->calls.items[i];
+        if (site->is_tail)
+            follow(search, site->address, target_of_site(binary, function, site));
     }
+    Dwarf_Addr base, low, high;
+    for (ptrdiff_t at = 0; !search->ambiguous && binary->files.binary &&
+                           (at = dwarf_ranges(&function->die, at, &base, &low, &high)) > 0;)
+        follow_undescribed(search, binary, function, low, high);
 }
 
 static bool lists_all_tail_calls(struct function *function)
@@ -277,9 +184,7 @@ static void visit(struct search *search, struct binary *binary, struct function 
         return;
     size_t paths_before = search->path_count;
     search->path[search->depth++] = (struct step){function, {binary, 0}, false};
-    function_index_calls(function);
-    follow_described(search, binary, function);
-    follow_undescribed(search, binary, function);
+    follow_all(search, binary, function);
     /* Nothing tells how often a loop of tail calls went round. */
     if (search->path[--search->depth].in_loop && search->path_count > paths_before)
         search->ambiguous = true;
@@ -288,18 +193,18 @@ static void visit(struct search *search, struct binary *binary, struct function 
 static enum tail_result run(struct search *search)
 {
     const struct tail_query *query = search->query;
-    Dwarf_Die origin;
-    const struct function *caller = caller_at(query->call, &origin);
-    if (!caller)
+    struct target target = target_of_call(query->call.binary, query->call.address);
+    target_find_export(&target, query->callee.binary);
+    if (!target_is_known(&target) || is_goal(search, &target))
         return TAIL_NONE;
-    struct target target = target_of(search, query->call.binary, caller, &origin);
-    if (is_goal(search, &target) || !(target.symbol || target.binary))
-        return TAIL_NONE;
-    for (size_t i = 0; !target.binary && i < query->other_count; i++)
-        find_by_name(query->others[i], false, &target);
-    if (!target.function)
-        return target.binary ? TAIL_NONE : TAIL_ELSEWHERE;
-    visit(search, target.binary, target.function);
+    for (size_t i = 0; i < query->other_count; i++)
+        target_find_export(&target, query->others[i]);
+    if (!target.binary)
+        return TAIL_ELSEWHERE;
+    if (target.function)
+        visit(search, target.binary, target.function);
+    else
+        pass_through(search, &target);
     if (search->path_count && !search->ambiguous)
         return TAIL_RESTORED;
     /* A function with no tail call cannot have left by one: the stack was switched, or it is the

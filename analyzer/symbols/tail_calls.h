@@ -1,6 +1,6 @@
 /* Restores the frames that tail calls took off the stack.
  *
- * The call site at a return address names the function that was called. If another one is found
+ * The call before a return address names the function that was called. If another one is found
  * running there, the first left by a jump. Its frame, and those of any functions between, come back
  * only if the tail calls in DWARF allow one sequence of functions from the one to the other. */
 #ifndef STACKREEL_ANALYZER_SYMBOLS_TAIL_CALLS_H
@@ -33,7 +33,7 @@ enum tail_result {
     TAIL_ELSEWHERE, /* the function called is in none of the binaries given */
 };
 
-/* Whether DWARF names the function that is called there. If not, nothing can be restored. */
+/* Whether the function that is called there is known. If not, nothing can be restored. */
 bool call_has_known_target(struct code_address call);
 
 /* Appends the restored frames, innermost first. */

@@ -1,0 +1,123 @@
+#include "analyzer/symbols/call_target.h"
+
+#include <dwarf.h>
+
+const struct call_site *call_site_from(struct function *function, uint64_t address)
+{
+    function_index_calls(function);
+    size_t low = 0, high = function->calls.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (function->calls.items[middle].address < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < function->calls.count ? &function->calls.items[low] : NULL;
+}
+
+/* How well a symbol fits a call by name; 0 if the caller cannot have meant it. */
+static int fitness(struct binary *binary, const struct symbol *symbol, const struct target *target,
+                   bool is_callers)
+{
+    bool is_clone = symbol->name[symbol_stem_size(symbol->name, LANGUAGE_C)] == '.';
+    struct function *function = binary_function_at(binary, symbol->address);
+    if (is_callers && function &&
+        routine_of(&binary->routines, &function->die, function->unit->language) == target->routine)
+        return is_clone ? 3 : 6;
+    if (symbol->is_global)
+        return symbol->is_obsolete ? 4 : 5;
+    return is_callers ? 2 - is_clone : 0; /* linkers make hidden symbols local */
+}
+
+/* Several equally good functions leave only the binary known. */
+static void find_by_name(struct binary *binary, bool is_callers, struct target *target)
+{
+    int best = 0;
+    struct symbol_search search = {0};
+    for (const struct symbol *symbol;
+         (symbol = symtab_next_named(&binary->symtab, target->symbol, &search));) {
+        int fit = fitness(binary, symbol, target, is_callers);
+        struct function *function =
+            symbol->is_ifunc ? NULL : binary_function_at(binary, symbol->address);
+        if (fit > best) {
+            best = fit;
+            target->binary = binary;
+            target->function = function;
+            target->entry = symbol->is_ifunc ? 0 : symbol->address;
+        } else if (fit == best && symbol->address != target->entry &&
+                   (!function || function != target->function)) {
+            target->function = NULL;
+            target->entry = 0;
+        }
+    }
+}
+
+void target_find_export(struct target *target, struct binary *binary)
+{
+    if (binary && target->symbol && !target->binary)
+        find_by_name(binary, false, target);
+}
+
+struct target target_of_import(struct binary *binary, const struct jump *jump)
+{
+    struct target target = {0};
+    const struct symbol *stub = symtab_find(&binary->symtab, jump->target);
+    if (jump->through_slot)
+        target.symbol = symtab_import(&binary->symtab, jump->target);
+    else if (stub && stub->is_stub && stub->address == jump->target && *stub->name)
+        target.symbol = stub->name;
+    target_find_export(&target, binary);
+    return target;
+}
+
+/* Compilers leave some calls undescribed: all at -O0, builtins, and under LTO what other files
+ * declare. A direct call still names its target, if that is the very start of a function. */
+static struct target target_of_code(struct binary *binary, uint64_t end, bool is_call)
+{
+    struct jump branch;
+    if (!binary->files.binary || !decode_branch_before(binary->files.binary, end, is_call, &branch))
+        return (struct target){0};
+    const struct symbol *symbol = symtab_find(&binary->symtab, branch.target);
+    if (branch.through_slot || !symbol || symbol->is_stub || symbol->address != branch.target)
+        return target_of_import(binary, &branch);
+    return (struct target){.symbol = symbol->name,
+                           .binary = binary,
+                           .entry = branch.target,
+                           .function = binary_function_at(binary, branch.target),
+                           .is_exact = true};
+}
+
+struct target target_of_site(struct binary *binary, const struct function *caller,
+                             const struct call_site *site)
+{
+    Dwarf_Die die = site->die, origin;
+    if (!(die_reference(&die, DW_AT_call_origin, &origin) ||
+          die_reference(&die, DW_AT_abstract_origin, &origin)) ||
+        dwarf_tag(&origin) != DW_TAG_subprogram)
+        return target_of_code(binary, site->address + 1, !site->is_tail);
+    struct target target = {
+        .symbol = die_symbol_name(&origin),
+        .routine = routine_of(&binary->routines, &origin, caller->unit->language),
+    };
+    Dwarf_Addr base, low, high;
+    if (dwarf_ranges(&origin, 0, &base, &low, &high) > 0 &&
+        (target.function = binary_function_at(binary, low))) {
+        target.binary = binary;
+        target.is_exact = true;
+    } else if (target.symbol) {
+        find_by_name(binary, true, &target);
+    }
+    return target;
+}
+
+struct target target_of_call(struct binary *binary, uint64_t address)
+{
+    /* The code is asked first: it tells clones apart, and spares reading every call site. */
+    struct target target = target_of_code(binary, address + 1, true);
+    struct function *caller = target_is_known(&target) ? NULL : binary_function_at(binary, address);
+    const struct call_site *site = caller ? call_site_from(caller, address) : NULL;
+    if (site && site->address == address && !site->is_tail)
+        return target_of_site(binary, caller, site);
+    return target;
+}
