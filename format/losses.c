@@ -57,6 +57,8 @@ static const struct {
                                "are missing unless they ended later. Raise --size."},
     {"stack_cut_to_fit_log",
      "Stacks were cut at one frame for every 32 bytes of the log's size. Raise --size."},
+    {"too_many_kinds", "The processes together registered more than 4096 kinds, and the events of "
+                       "the later ones were dropped."},
 };
 
 const char *reel_loss_meaning(const char *reason)

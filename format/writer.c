@@ -188,8 +188,16 @@ void reel_writer_destroy(struct reel_writer *writer)
     free(writer);
 }
 
+/* A reader would refuse the whole log for one kind too many. */
+static inline bool is_beyond_limit(const struct reel_kind *kind)
+{
+    return kind->object.id >= REEL_MAX_KINDS;
+}
+
 void reel_writer_kind(struct reel_writer *writer, struct reel_kind *kind)
 {
+    if (is_beyond_limit(kind))
+        return;
     for (size_t i = 0; i < writer->kinds.count; i++)
         if (writer->kinds.items[i] == kind)
             return;
@@ -219,6 +227,10 @@ void reel_writer_process(struct reel_writer *writer, struct reel_process *proces
 
 void reel_writer_event(struct reel_writer *writer, const struct reel_event *event)
 {
+    if (is_beyond_limit(event->kind)) {
+        reel_writer_add_loss(writer, "too_many_kinds", 1);
+        return;
+    }
     if (!begin_records(writer))
         return;
     if (event->stack->depth > writer->encoder.max_depth)

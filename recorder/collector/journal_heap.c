@@ -16,6 +16,7 @@ struct process_heap {
     struct reel_process *process;
     struct journal_addresses addresses; /* -> the index of the live block there */
     uint64_t bytes;                     /* its part of the heap's */
+    int64_t last_ns;                    /* of its last allocation or free */
     bool ended;                         /* and so has no part any more */
 };
 
@@ -27,7 +28,7 @@ struct journal_heap {
 
     struct reel_table processes;
     struct process_heap *recent;
-    REEL_ARRAY(struct process_heap *) ending; /* their end is later than last_ns */
+    REEL_ARRAY(struct process_heap *) ending; /* still in the sum */
     int64_t next_end_ns;
 
     uint64_t bytes, peak_bytes; /* estimates, as reel_weigh gives them */
@@ -135,6 +136,9 @@ static void pass_ends(struct journal_heap *heap)
         }
         if (end_ns == now_ns)
             heap->last_ns = now_ns + 1;
+        /* The end may have become known only after other processes went on. */
+        if (heap->peak_ns > end_ns)
+            heap->peak_bytes -= owner->bytes;
         heap->bytes -= owner->bytes;
         owner->ended = true;
         if (owner != heap->recent) /* whose map is in use */
@@ -144,13 +148,14 @@ static void pass_ends(struct journal_heap *heap)
 }
 
 /* The time of the next heap event: later than the last, and not that of a process's end. */
-static inline int64_t take_time(struct journal_heap *heap, int64_t time_ns)
+static inline int64_t take_time(struct journal_heap *heap, struct process_heap *owner,
+                                int64_t time_ns)
 {
     bool plausible = time_ns > heap->last_ns && time_ns < LATEST_TIME;
     heap->last_ns = plausible ? time_ns : heap->last_ns + 1;
     while (heap->last_ns >= heap->next_end_ns)
         pass_ends(heap);
-    return heap->last_ns;
+    return owner->last_ns = heap->last_ns;
 }
 
 void journal_heap_end_process(struct journal_heap *heap, struct reel_process *process,
@@ -160,8 +165,8 @@ void journal_heap_end_process(struct journal_heap *heap, struct reel_process *pr
     process->end_ns = time_ns > process->start_ns ? time_ns : process->start_ns;
     if (!owner)
         return;
-    if (process->end_ns <= heap->last_ns)
-        process->end_ns = heap->last_ns + 1;
+    if (process->end_ns <= owner->last_ns)
+        process->end_ns = owner->last_ns + 1;
     await_end(heap, owner);
 }
 
@@ -188,7 +193,7 @@ static void free_block(struct journal_heap *heap, struct process_heap *owner, ui
                        int64_t time_ns)
 {
     struct heap_block *block = &heap->blocks.pool.items[index];
-    block->free_ns = take_time(heap, time_ns);
+    block->free_ns = take_time(heap, owner, time_ns);
     uncount_block(heap, owner, block);
     reel_writer_free(heap->writer, block->id, block->free_ns);
 
@@ -278,7 +283,7 @@ void journal_heap_alloc(struct journal_heap *heap, const struct reel_event *even
     struct reel_event allocation = {.kind = event->kind,
                                     .thread = event->thread,
                                     .stack = event->stack,
-                                    .time_ns = take_time(heap, event->time_ns),
+                                    .time_ns = take_time(heap, owner, event->time_ns),
                                     .value = event->value > 0 ? event->value : 0,
                                     .skip = event->skip,
                                     .id = ++heap->last_id};

@@ -21,7 +21,7 @@ void journal_heap_alloc(struct journal_heap *heap, const struct reel_event *even
 void journal_heap_free(struct journal_heap *heap, struct reel_process *process, uint64_t address,
                        int64_t time_ns);
 
-/* Sets the process's end_ns, to a time that keeps its place among the heap's. */
+/* Sets the process's end_ns, to no earlier than just after its last allocation or free. */
 void journal_heap_end_process(struct journal_heap *heap, struct reel_process *process,
                               int64_t time_ns);
 

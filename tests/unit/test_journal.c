@@ -296,6 +296,25 @@ static void heap_times_are_distinct_and_late_frees_are_ignored(void **state)
     end(model);
 }
 
+static void an_end_that_is_noticed_late_adds_nothing_to_the_peak(void **state)
+{
+    (void)state;
+    struct model *model = start(REEL_MIN_CAPACITY, 1, 1);
+    allocate(model, 0, 1, 1000000);
+    int64_t end_ns = model->end_ns[model->processes[0]->serial] = tick(model);
+    allocate(model, 1, 1, 900000);
+    journal_process_end(model->journal, model->processes[0], end_ns);
+    allocate(model, 1, 2, 200000);
+    release(model, 1, 1);
+    release(model, 1, 2);
+    while (!journal_totals(model->journal).wrapped)
+        allocate(model, 2, 1, 100);
+    finish(model);
+    check_heap(model, &model->seen);
+    assert_int_equal(seen_log_allocation(&model->seen, 1)->event.thread->process->end_ns, end_ns);
+    end(model);
+}
+
 static void check_wait(const struct seen_log *seen, int64_t start_ns, int64_t end_ns,
                        uint32_t flags)
 {
@@ -371,6 +390,7 @@ int main(void)
         cmocka_unit_test(blocks_that_outlast_their_chunks_cost_history_but_not_the_peak),
         cmocka_unit_test(a_live_set_too_large_for_the_log_is_counted),
         cmocka_unit_test(heap_times_are_distinct_and_late_frees_are_ignored),
+        cmocka_unit_test(an_end_that_is_noticed_late_adds_nothing_to_the_peak),
         cmocka_unit_test(open_waits_outlive_the_wrap_and_count_once),
         cmocka_unit_test(floods_of_marks_and_open_waits_are_counted),
     };

@@ -251,6 +251,23 @@ static void marks_losses_kinds_and_ends_are_in_the_summary(void **state)
     end(&rig);
 }
 
+static void kinds_past_the_limit_cost_their_events_and_not_the_log(void **state)
+{
+    (void)state;
+    struct rig rig;
+    start(&rig, 1 << 20);
+    struct reel_event event = plain_event(&rig, REEL_SAMPLING_NONE);
+    for (uint64_t period = 0; period < 4100; period++) {
+        event.kind = world_kind(rig.catalog, REEL_SAMPLING_NONE, period);
+        reel_writer_event(rig.writer, &event);
+    }
+    reel_writer_kind(rig.writer, event.kind);
+    finish(&rig, 0);
+    assert_int_equal(rig.seen.events.count, 4096);
+    assert_int_equal(seen_log_loss(&rig.seen, "too_many_kinds"), 4);
+    end(&rig);
+}
+
 static void a_sweep_keeps_what_is_held_and_what_that_needs(void **state)
 {
     (void)state;
@@ -283,6 +300,7 @@ int main(void)
         cmocka_unit_test(the_deepest_stack_is_whole_in_a_large_log_and_marked_in_a_small_one),
         cmocka_unit_test(long_names_are_cut_between_characters),
         cmocka_unit_test(marks_losses_kinds_and_ends_are_in_the_summary),
+        cmocka_unit_test(kinds_past_the_limit_cost_their_events_and_not_the_log),
         cmocka_unit_test(a_sweep_keeps_what_is_held_and_what_that_needs),
     };
     return cmocka_run_group_tests(tests, world_enter_folder, world_leave_folder);
