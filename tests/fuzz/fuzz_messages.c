@@ -1,0 +1,115 @@
+/* What a host may leave in the slots. Whatever it is, the collector must write a log that reads
+ * back undamaged. The input is dealt to three slots, at each pair of 0xfe bytes. */
+#include "format/reader.h"
+#include "recorder/collector/merger.h"
+#include "tests/fuzz/fuzz.h"
+
+/* The pids are made up, so they are put in a namespace that the collector does not watch. */
+#define hosts_add(hosts, process, namespace, ...)                                                  \
+    hosts_add(hosts, process, (namespace) | 1, __VA_ARGS__)
+#include "recorder/collector/decoder_notices.c" /* NOLINT(bugprone-suspicious-include) */
+
+#define SLOTS_USED 3
+
+static struct intake intake;
+static struct merger merger;
+
+static void forget(void *context, const struct host *host)
+{
+    merger_forget_host(context, host);
+}
+
+static struct reel_kind *declare(struct journal *journal, const char *name,
+                                 enum reel_sampling sampling)
+{
+    struct reel_kind wanted = {.sampling = sampling, .period = 100, .name = name, .unit = "unit"};
+    struct reel_kind *kind = reel_catalog_kind(journal_catalog(journal), &wanted);
+    journal_kind(journal, kind);
+    return kind;
+}
+
+static void deal(const uint8_t *data, size_t size)
+{
+    struct intake_stream *stream = intake.streams;
+    for (size_t i = 0; i < size; i++) {
+        if (i + 1 < size && data[i] == 0xfe && data[i + 1] == 0xfe) {
+            stream = &intake.streams[(stream - intake.streams + 1) % SLOTS_USED];
+            i++;
+        } else {
+            fuzz_check(reel_array_push(&stream->bytes, data[i]));
+        }
+    }
+}
+
+static void collect(struct journal *journal)
+{
+    struct hosts hosts = {.journal = journal, .watch = -1, .on_end = forget, .context = &merger};
+    struct decoder decoder = {
+        .journal = journal,
+        .catalog = journal_catalog(journal),
+        .hosts = &hosts,
+        .cpu = declare(journal, "cpu", REEL_SAMPLING_CPU),
+        .alloc = declare(journal, "alloc", REEL_SAMPLING_HEAP),
+        .waits = {declare(journal, "mutex", REEL_SAMPLING_WAIT)},
+        .first_serial = 1,
+    };
+    merger = (struct merger){.intake = &intake, .decoder = &decoder};
+    int64_t end_ns = monotonic_ns();
+    while (!merger_run(&merger, end_ns, 16)) {
+        hosts_bury(&hosts, merger.reached_ns);
+        hosts_review(&hosts, merger.reached_ns);
+        merger_hold(&merger);
+        hosts_hold(&hosts);
+        journal_sweep(journal);
+    }
+    hosts_finish(&hosts, end_ns);
+    struct reel_error error;
+    fuzz_check(journal_finish(journal, end_ns, &error));
+    merger_deinit(&merger);
+    execs_deinit(&decoder.execs);
+    hosts_deinit(&hosts);
+    merger.decoder = NULL;
+}
+
+static bool take_event(void *context, const struct reel_event *event, struct reel_error *error)
+{
+    (void)context, (void)error;
+    return event->stack->depth <= REEL_MAX_DEPTH;
+}
+
+static bool take_free(void *context, uint64_t id, int64_t time_ns, struct reel_error *error)
+{
+    (void)context, (void)error;
+    return id && time_ns >= 0;
+}
+
+static void read_back(const char *path)
+{
+    struct reel_error error;
+    struct reel_reader *reader = reel_reader_open(path, &error);
+    fuzz_check(reader);
+    fuzz_check(reel_reader_read(reader, &(struct reel_visitor){take_event, take_free, 0}, &error));
+    const struct reel_summary *summary = reel_reader_summary(reader);
+    fuzz_check(summary->finished);
+    for (size_t i = 0; i < summary->loss_count; i++)
+        fuzz_check(!strstr(summary->losses[i].reason, "damaged_log"));
+    reel_reader_close(reader);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/dev/shm/fuzz-messages-%d.reel", getpid());
+    struct reel_error error;
+    struct journal *journal =
+        journal_create(path, 4 << 20, &(struct reel_recording){"host", "command", 0}, "", &error);
+    fuzz_check(journal);
+    intake = (struct intake){0};
+    deal(data, size);
+    collect(journal);
+    intake_deinit(&intake);
+    journal_destroy(journal);
+    read_back(path);
+    unlink(path);
+    return 0;
+}

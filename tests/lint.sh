@@ -1,0 +1,51 @@
+#!/bin/sh
+# Checks the format and the types of all code, tests included, and runs the linters.
+#
+# Usage: tests/lint.sh [FILE...]     all tracked files if none is given
+# It needs the build that tests/run.sh makes, for its flags and generated headers.
+set -eu
+STACKREEL_ROOT=$(cd "$(dirname "$0")/.." && pwd)
+build=${STACKREEL_BUILD:-$STACKREEL_ROOT/build}
+# shellcheck source=packaging/debian-packages.sh
+. "$STACKREEL_ROOT/packaging/debian-packages.sh"
+install_missing clang-format clang-tidy git libunwind-dev mypy node-typescript shellcheck
+cd "$STACKREEL_ROOT"
+
+files=$(git ls-files -- "$@")
+matching() {
+    printf '%s\n' "$files" | grep -E "$1" || true
+}
+status=0
+check() {
+    xargs --no-run-if-empty "$@" || {
+        echo "lint: FAILED: $*" >&2
+        return 1
+    }
+}
+
+in_build() {
+    for file in $(matching '\.(c|cpp)$'); do
+        if grep -qF "\"$STACKREEL_ROOT/$file\"" "$build/compile_commands.json"; then
+            [ "$1" = no ] || echo "$file"
+        else
+            [ "$1" = yes ] || echo "$file"
+        fi
+    done
+}
+
+matching '\.(c|h|cpp)$' | check clang-format --dry-run -Werror || status=1
+matching '\.sh$|^\.ci/run$' | check shellcheck -x || status=1
+matching '\.bash$' | check shellcheck -s bash || status=1
+matching '\.py$' | grep -v '^tests/e2e/' | check /usr/bin/python3 -m mypy --strict \
+    --cache-dir "$build/mypy" --no-error-summary || status=1
+matching '^analyzer/.*\.js$' | check tsc --allowJs --checkJs --noEmit --strict --target es2021 \
+    --lib es2021,dom,dom.iterable || status=1
+
+tidy="clang-tidy --quiet --extra-arg=-fno-caret-diagnostics"
+# shellcheck disable=SC2086 # a list of words
+in_build yes | check -n 4 -P "$(nproc)" $tidy -p "$build" || status=1
+# Programs that the tests compile for themselves, and the fuzzers.
+# shellcheck disable=SC2086 # a list of words
+in_build no | check -I '{}' -P "$(nproc)" $tidy '{}' -- -D_GNU_SOURCE -I"$STACKREEL_ROOT" \
+    -I"$STACKREEL_ROOT/recorder/include" -isystem "$build/schema" || status=1
+exit $status

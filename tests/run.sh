@@ -1,0 +1,16 @@
+#!/bin/sh
+# Installs what is missing, builds, and runs the unit and end-to-end tests.
+#
+# Usage: tests/run.sh [CTEST_ARGUMENT...]     for example -R heap, or -L unit
+set -eu
+STACKREEL_ROOT=$(cd "$(dirname "$0")/.." && pwd)
+build=${STACKREEL_BUILD:-$STACKREEL_ROOT/build}
+# shellcheck source=packaging/debian-packages.sh
+. "$STACKREEL_ROOT/packaging/debian-packages.sh"
+
+# shellcheck disable=SC2046,SC2086 # lists of words
+install_missing $BUILD_PACKAGES $(sed 's/#.*//' "$STACKREEL_ROOT/tests/packages.txt")
+build_stackreel "$build" -DSTACKREEL_TESTS=ON -DSTACKREEL_WERROR=ON
+
+cd "$build"
+exec ctest --output-on-failure --no-tests=error --parallel "$(nproc)" "$@"
