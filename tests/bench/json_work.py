@@ -1,4 +1,4 @@
-"""Builds, writes and reads JSON: `json_work.py rounds N`, or `json_work.py seconds N` of CPU."""
+"""Builds, writes and reads JSON: `json_work.py batches N`, or `json_work.py seconds N` of CPU."""
 
 import json
 import sys
@@ -6,7 +6,7 @@ import time
 import zlib
 
 
-def one_round(seed: int) -> int:
+def one_batch(seed: int) -> int:
     orders = [
         {
             "id": seed * 1000 + number,
@@ -22,10 +22,10 @@ def one_round(seed: int) -> int:
 
 
 def main(unit: str, amount: float) -> None:
-    rounds = checksum = 0
-    while (rounds if unit == "rounds" else time.process_time()) < amount:
-        checksum ^= one_round(rounds)
-        rounds += 1
+    batches = checksum = 0
+    while (batches if unit == "batches" else time.process_time()) < amount:
+        checksum ^= one_batch(batches)
+        batches += 1
     print(f"checksum {checksum}\ncpu_ns {time.process_time_ns()}")
 
 

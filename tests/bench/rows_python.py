@@ -7,8 +7,8 @@ from bench import HERE, Bench, Run, check, check_close
 from table import Figure, typical
 
 ENVIRONMENT = {"PYTHONMALLOC": "malloc", "PYTHONHASHSEED": "0"}
-ROUNDS_OF_WORK = 80
-ROUNDS_OF_TRACED_WORK = 25
+BATCHES = 300
+TRACED_BATCHES = 25
 HZ = 1000
 
 
@@ -41,7 +41,7 @@ def check_cpu_profile(bench: Bench, cpu_ns: float) -> None:
 
 def python(bench: Bench) -> list[Figure]:
     """python3 with all default events, against the unrecorded run"""
-    command = json_work("rounds", bench.scaled(ROUNDS_OF_WORK))
+    command = json_work("batches", bench.scaled(BATCHES))
 
     def recorded() -> Run:
         run = bench.run(*bench.recorder(), *command, env=ENVIRONMENT)
@@ -60,7 +60,7 @@ def python(bench: Bench) -> list[Figure]:
 
 def heaptrack(bench: Bench) -> list[Figure]:
     """every allocation of that work, against heaptrack"""
-    command = json_work("rounds", bench.scaled(ROUNDS_OF_TRACED_WORK))
+    command = json_work("batches", bench.scaled(TRACED_BATCHES))
 
     def side(*recorder: object) -> Callable[[], Run]:
         def run() -> Run:
