@@ -50,8 +50,8 @@ static uint64_t start_of(const struct go_frame *frame)
 /* The rest of the kernel's chain from the frame record at `bp`, if the chain passes through it. */
 static bool find_in_chain(struct remote_walk *walk, uint64_t bp, struct cursor *rest)
 {
-    *rest = walk->sample->chain;
-    uint64_t record = walk->sample->registers.value[SR_BP];
+    *rest = walk->chain;
+    uint64_t record = walk->chain_record;
     while (record != bp && cursor_left(rest)) {
         if (!sr_read(&walk->memory, record, &record, sizeof record))
             return false;
@@ -101,8 +101,7 @@ static bool restore_caller(struct remote_walk *walk, const struct go_frame *fram
         found = go_table_parent(&closure.region->file->go, &closure.function, &caller.function) &&
                 find_call(&caller, start_of(frame), closure_start, &call);
     }
-    walk->position.guessed |= !found;
-    return !found || remote_append(walk, caller.region, call.pc, call.exact);
+    return found && remote_append(walk, caller.region, call.pc, call.exact);
 }
 
 static enum sr_step follow_chain(struct remote_walk *walk, const struct go_frame *from,
@@ -128,9 +127,9 @@ static enum sr_step follow_chain(struct remote_walk *walk, const struct go_frame
         if (is_root(&frame.function))
             return SR_AT_ROOT;
         /* What was interrupted may have no frame record, and then its caller is skipped. */
-        walk->position.guessed |=
-            exact && go_table_frame_size(&frame.region->file->go, &frame.function,
-                                         pc - frame.region->module->bias) <= 0;
+        uint64_t address = pc - frame.region->module->bias;
+        if (exact && go_table_frame_size(&frame.region->file->go, &frame.function, address) <= 0)
+            return SR_STUCK;
     }
     walk->outran_copy = true;
     return SR_STUCK;
@@ -164,6 +163,20 @@ static bool returns_to_its_caller(struct remote_walk *walk, const struct go_fram
            sr_code_call_target(&walk->memory, pc) == start_of(frame);
 }
 
+/* Around a call of duffzero or duffcopy, a function keeps a second frame record just below its
+ * stack pointer, where the copy does not reach. That record points to the function's own. */
+static void leave_second_record(struct remote_walk *walk, uint64_t own_record)
+{
+    uint64_t *registers = walk->position.registers.value;
+    if (registers[SR_BP] != registers[SR_SP] - 16)
+        return;
+    if (walk->chain_record == registers[SR_BP]) {
+        cursor_take(&walk->chain, sizeof own_record);
+        walk->chain_record = own_record;
+    }
+    registers[SR_BP] = own_record;
+}
+
 enum sr_step go_step(struct remote_walk *walk, const struct region *region,
                      const struct go_function *function)
 {
@@ -183,14 +196,20 @@ enum sr_step go_step(struct remote_walk *walk, const struct region *region,
 
     /* Go's tables leave out the frame pointer. Once it is set, it points to its old value. */
     uint64_t cfa = registers[SR_SP] + (uint64_t)walk->row.cfa_offset;
-    bool has_record = walk->row.cfa_offset > 8 && registers[SR_BP] == cfa - 16;
+    bool has_frame = walk->row.cfa_offset > 8;
+    if (has_frame)
+        leave_second_record(walk, cfa - 16);
+    bool has_record = has_frame && registers[SR_BP] == cfa - 16;
     if (has_record)
         walk->row.saved[SR_BP] = (struct sr_location){SR_AT_OFFSET, -16};
     walk->row.interrupts = is_injected(function);
 
     if (function->switches_stack && !returns_to_its_caller(walk, &frame, cfa))
-        return follow_chain(walk, &frame, walk->row.cfa_offset > 8);
+        return follow_chain(walk, &frame, has_frame);
     if (sr_step(position, &walk->row, &walk->memory) == SR_STEPPED)
         return SR_STEPPED;
+    /* Only in its prologue or epilogue does a function with a frame lack its record. */
+    if (has_frame && !has_record && !position->exact)
+        return SR_STUCK;
     return follow_chain(walk, &frame, has_record);
 }

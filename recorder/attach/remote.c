@@ -106,6 +106,8 @@ void remote_unwind(struct remote_walk *walk, const struct remote_sample *sample)
     walk->memory = (struct sr_memory){read_memory, walk};
     walk->position.registers = sample->registers;
     sr_position_begin(&walk->position, true);
+    walk->chain = sample->chain;
+    walk->chain_record = sample->registers.value[SR_BP];
     walk->depth = 0;
     walk->ending = REEL_ENDING_UNWIND;
     walk->met_unread_file = false;

@@ -31,6 +31,8 @@ struct remote_walk {
     /* The rest is the state of a walk, shared with go_frames.c. */
     const struct remote_sample *sample;
     struct sr_position position;
+    struct cursor chain;
+    uint64_t chain_record; /* the frame record that holds the chain's first address */
     struct sr_memory memory;
     struct sr_row row;
     struct sr_cfi_scratch scratch;

@@ -91,8 +91,10 @@ bool sr_code_trampoline_row(const struct sr_memory *memory, uint64_t pc, struct 
 
     if (matches(memory, pc, endbr64, sizeof endbr64))
         pc += sizeof endbr64;
+    /* Time in the kernel is sampled after the system call, although that never returns. */
     if (matches(memory, pc, signal_return, sizeof signal_return) ||
-        matches(memory, pc - 7, signal_return, sizeof signal_return)) {
+        matches(memory, pc - 7, signal_return, sizeof signal_return) ||
+        matches(memory, pc - 9, signal_return, sizeof signal_return)) {
         signal_return_row(row);
     } else if (matches(memory, pc, context_end, sizeof context_end)) {
         sr_row_init(row, SR_SP, 8);
