@@ -67,14 +67,41 @@ static void estimate_add(struct estimate *sum, struct estimate more)
     sum->variance += more.variance;
 }
 
+static bool has_build(const struct profile *profile, const struct profile_module *module)
+{
+    for (size_t i = 0; i < profile->modules.count; i++) {
+        const struct profile_module *other = &profile->modules.items[i];
+        if (strcmp(other->name, module->name) == 0 &&
+            strcmp(other->build_id, module->build_id) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool is_address(const char *name)
+{
+    const char *plus = strrchr(name, '+'), *number = plus ? plus + 1 : name;
+    return strncmp(number, "0x", 2) == 0 && !number[2 + strspn(number + 2, "0123456789abcdef")];
+}
+
+/* A function without a symbol is known by its address, which means nothing in another build. There
+ * it would seem new, and so a regression; such functions are compared as one. */
+static const char *comparable_name(const struct profile *profile,
+                                   const struct profile_location *location,
+                                   const struct profile *other)
+{
+    const char *name = profile->functions.items[location->function];
+    if (profile == other || !is_address(name) ||
+        (location->module && has_build(other, location->module)))
+        return name;
+    return "[functions without symbols]";
+}
+
 static void sum_by_function(struct comparison *comparison, int which, struct reel_table *index)
 {
     struct side *side = &comparison->sides[which];
-    const struct profile *profile = side->profile;
-    struct {
-        size_t change;
-        size_t last_row; /* plus one; so that recursion counts once */
-    } *functions = must_alloc(profile->functions.count, sizeof *functions);
+    const struct profile *profile = side->profile, *other = comparison->sides[!which].profile;
+    size_t *changes = must_alloc(profile->locations.count, sizeof *changes); /* indexes plus one */
 
     for (size_t row = 0; row < side->tally.rows.count; row++) {
         const struct tally_row *samples = &side->tally.rows.items[row];
@@ -82,20 +109,21 @@ static void sum_by_function(struct comparison *comparison, int which, struct ree
         struct estimate estimate = noise_estimate(side->kind, &samples->amount);
         side->total += estimate.value;
         for (uint32_t i = 0; i < stack->depth; i++) {
-            uint32_t id = profile->locations.items[stack->frames[i].location].function;
-            if (functions[id].last_row == row + 1)
-                continue;
-            if (!functions[id].last_row)
-                functions[id].change = change_of(comparison, index, profile->functions.items[id]);
-            functions[id].last_row = row + 1;
-            struct change *change = &comparison->changes.items[functions[id].change];
-            estimate_add(&change->total[which], estimate);
+            uint32_t id = stack->frames[i].location;
+            if (!changes[id])
+                changes[id] =
+                    1 + change_of(comparison, index,
+                                  comparable_name(profile, &profile->locations.items[id], other));
+            struct change *change = &comparison->changes.items[changes[id] - 1];
             if (i == 0)
                 estimate_add(&change->self[which], estimate);
+            if (change->last_row != samples)
+                estimate_add(&change->total[which], estimate);
+            change->last_row = samples;
         }
     }
     side->total /= side->exposure.divisor;
-    free(functions);
+    free(changes);
 }
 
 static bool is_well_sampled(struct estimate estimate)
@@ -162,10 +190,13 @@ static int rank_of(enum verdict verdict)
     return (verdict != VERDICT_WITHIN_NOISE) + (verdict == VERDICT_REGRESSED);
 }
 
-/* A function's callers change as much as it does, and would crowd it out of the list. */
+/* A function's callers change as much as it does, and would crowd it out of the list. So a change
+ * in callees counts for less, and for still less the smaller a part of the function it is. */
 static double weight_of(const struct change *change)
 {
-    return fabs(change->self_change) + fabs(change->after - change->before) / 10;
+    double size = fabs(change->after - change->before);
+    double part = size > 0 ? size / (fabs(change->after) + fabs(change->before)) : 0;
+    return fabs(change->self_change) + size * part / 10;
 }
 
 static int most_telling_first(const void *left, const void *right)

@@ -34,6 +34,7 @@ enum verdict {
 struct change {
     const char *function;
     struct estimate self[SIDES], total[SIDES]; /* as recorded, not divided */
+    const struct tally_row *last_row;          /* so that recursion counts once */
     double before, after, self_change;
     double noise; /* a change no larger than this means nothing */
     enum verdict verdict;

@@ -1,0 +1,106 @@
+"""Drives a report in headless Chromium, as a user would: by mouse and keyboard."""
+
+import os
+import shutil
+import tempfile
+
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.action_chains import ActionChains
+from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
+
+from harness import Scenario
+
+FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
+         "--disable-background-networking", "--disable-component-update", "--window-size=1280,1000"]
+ROW_HEIGHT = 20
+
+
+def on_path(program):
+    path = shutil.which(program)
+    assert path, f"{program} is not installed"
+    return path
+
+
+def start_browser(profile_dir):
+    options = webdriver.ChromeOptions()
+    options.binary_location = on_path("chromium")
+    for flag in FLAGS + [f"--user-data-dir={profile_dir}"] + ["--no-sandbox"] * (os.geteuid() == 0):
+        options.add_argument(flag)
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    return webdriver.Chrome(service=Service(on_path("chromedriver")), options=options)
+
+
+class PageScenario(Scenario):
+    """A test fails if the page logs any error, such as a refused request."""
+
+    @classmethod
+    def setUpClass(cls):
+        profile_dir = tempfile.mkdtemp(prefix="stackreel-browser-")
+        cls.addClassCleanup(shutil.rmtree, profile_dir, ignore_errors=True)
+        cls.browser = start_browser(profile_dir)
+        cls.addClassCleanup(cls.browser.quit)
+
+    def tearDown(self):
+        self.assertEqual(self.browser.get_log("browser"), [])
+
+    def open(self, name="report.html", fragment=""):
+        self.browser.get("about:blank")
+        self.browser.get((self.dir / name).as_uri() + fragment)
+        self.wait_until(lambda: not self.find("body").get_dom_attribute("aria-busy"), "the page")
+
+    def find(self, selector):
+        return self.browser.find_element(By.CSS_SELECTOR, selector)
+
+    def texts(self, selector):
+        return self.browser.execute_script(
+            "return [...document.querySelectorAll(arguments[0])].map((e) => e.textContent)", selector)
+
+    def click(self, selector, text):
+        self.browser.find_elements(By.CSS_SELECTOR, selector)[self.texts(selector).index(text)].click()
+
+    def hover(self, element):
+        ActionChains(self.browser, duration=0).move_to_element(element).perform()
+
+    def press(self, *keys):
+        ActionChains(self.browser).send_keys(*keys).perform()
+
+    def search(self, query):
+        box = self.find("#search")
+        box.send_keys(Keys.CONTROL, "a")
+        box.send_keys(Keys.DELETE, query, Keys.ENTER)
+
+    def selection(self):
+        """The selected frame's name, value and notes."""
+        return self.texts("#selection > *")
+
+    def walk_to(self, name):
+        """Goes down the heaviest path by keyboard."""
+        self.find("#flame").send_keys(Keys.ESCAPE)
+        for _ in range(20):
+            if self.selection()[0] == name:
+                return
+            self.press(Keys.DOWN)
+        self.fail(f"{name} is not on the heaviest path")
+
+    def table(self):
+        """The function table, as a dictionary of columns for each row."""
+        titles, cells = self.texts("#function-table th"), self.texts("#function-table td")
+        return [dict(zip(titles, cells[at:])) for at in range(0, len(cells), len(titles))]
+
+    def column(self, title):
+        return {row["Function"]: row[title] for row in self.table()}
+
+    def point_at(self, share, row):
+        """Moves the mouse into the flame graph, to a share of its width."""
+        canvas = self.find("#canvas")
+        x, y = (share - 0.5) * canvas.size["width"], (row + 0.5) * ROW_HEIGHT - canvas.size["height"] / 2
+        return ActionChains(self.browser, duration=0).move_to_element_with_offset(canvas, int(x), int(y))
+
+    def color_at(self, share, row):
+        return tuple(self.browser.execute_script(
+            """const canvas = document.getElementById("canvas"), copy = new OffscreenCanvas(1, 1);
+               const pen = copy.getContext("2d");
+               pen.drawImage(canvas, -Math.round(arguments[0] * canvas.width), -arguments[1]);
+               return [...pen.getImageData(0, 0, 1, 1).data];""", share, row * ROW_HEIGHT + 10))[:3]
