@@ -53,6 +53,30 @@ bool proc_status(pid_t pid, struct proc_status *status)
     return true;
 }
 
+struct proc_ticks proc_ticks(void)
+{
+    enum {
+        IDLE = 3,
+        IO_WAIT = 4,
+        STOLEN = 7
+    };
+    struct proc_ticks ticks = {0, 0};
+    char line[256];
+    FILE *file = fopen("/proc/stat", "re");
+    if (!file)
+        return ticks;
+    char *at = fgets(line, sizeof line, file) ? strchr(line, ' ') : NULL;
+    for (int column = 0; at && column <= STOLEN; column++) {
+        uint64_t count = strtoull(at, &at, 10);
+        if (column == STOLEN)
+            ticks.stolen = count;
+        else if (column != IDLE && column != IO_WAIT)
+            ticks.busy += count;
+    }
+    fclose(file);
+    return ticks;
+}
+
 static bool list_numbers(const char *path, pid_list *numbers)
 {
     DIR *folder = opendir(path);

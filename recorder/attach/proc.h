@@ -22,6 +22,14 @@ struct proc_mapping {
     const char *path;
 };
 
+/* Clock ticks of all processors since boot. */
+struct proc_ticks {
+    uint64_t busy;
+    uint64_t stolen; /* by a hypervisor */
+};
+
+struct proc_ticks proc_ticks(void);
+
 bool proc_status(pid_t pid, struct proc_status *status);
 
 /* Both append, and are false when memory runs out. */

@@ -208,6 +208,7 @@ bool sampler_init(struct sampler *sampler, const struct sampler_request *request
                   struct reel_error *error)
 {
     memset(sampler, 0, offsetof(struct sampler, spare));
+    sampler->first_ticks = proc_ticks();
     raise_limit(RLIMIT_NOFILE);
     raise_limit(RLIMIT_MEMLOCK);
     sampler->poller = epoll_create1(EPOLL_CLOEXEC);
@@ -282,5 +283,10 @@ uint64_t sampler_cpu_ns(const struct sampler *sampler)
         if (read(sampler->events.items[i], &count, sizeof count) == sizeof count)
             total += count;
     }
-    return total;
+
+    /* The events' clock runs on while a hypervisor has the processor. */
+    struct proc_ticks ticks = proc_ticks();
+    uint64_t busy = ticks.busy - sampler->first_ticks.busy;
+    uint64_t stolen = ticks.stolen - sampler->first_ticks.stolen;
+    return busy ? (uint64_t)((double)total * (double)busy / (double)(busy + stolen)) : total;
 }

@@ -23,6 +23,7 @@ struct sampler {
     REEL_ARRAY(int) events;
     pid_list processes;     /* those that existed at the start, the target first */
     uint64_t refused_count; /* descendants that this user may not sample */
+    struct proc_ticks first_ticks;
     uint8_t spare[PERF_RECORD_LIMIT];
 };
 

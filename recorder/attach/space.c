@@ -254,6 +254,25 @@ bool space_copy(struct space *space, const struct space *original)
     return true;
 }
 
+/* The old code stays known for a while: samples in the rest of the system call still point to it.
+ */
+void space_exec(struct space *space)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < space->regions.count; i++) {
+        struct region region = space->regions.items[i];
+        if (region.is_former) {
+            release(&region, 1);
+        } else {
+            region.is_former = true;
+            space->regions.items[kept++] = region;
+        }
+    }
+    space->regions.count = kept;
+    space->program = NULL;
+    space->expects_program = true;
+}
+
 void space_deinit(struct space *space)
 {
     release(space->regions.items, space->regions.count);

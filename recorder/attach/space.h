@@ -9,6 +9,7 @@ struct region {
     uint64_t start, end;
     struct mapped_file *file;   /* NULL for generated code, and for a file that cannot be read */
     struct reel_module *module; /* NULL for generated code */
+    bool is_former;             /* of the program before the last exec */
 };
 
 /* A zeroed one is empty. */
@@ -31,6 +32,7 @@ void shelf_deinit(struct shelf *shelf);
 bool space_map(struct space *space, struct shelf *shelf, pid_t tid,
                const struct proc_mapping *mapping);
 bool space_copy(struct space *space, const struct space *original);
+void space_exec(struct space *space);
 void space_deinit(struct space *space);
 
 const struct region *space_find(const struct space *space, uint64_t address);

@@ -93,13 +93,13 @@ static void end_image(struct tasks *tasks, struct task_process *process, int64_t
     if (process->definition)
         journal_process_end(tasks->shelf.journal, process->definition, time_ns);
     process->definition = NULL;
-    space_deinit(&process->space);
     remove_threads(tasks, process);
 }
 
 static void end_process(struct tasks *tasks, struct task_process *process, int64_t time_ns)
 {
     end_image(tasks, process, time_ns);
+    space_deinit(&process->space);
     size_t index = 0;
     while (tasks->processes.items[index] != process)
         index++;
@@ -223,7 +223,7 @@ void tasks_on_exec(struct tasks *tasks, pid_t pid, const char *name, int64_t tim
     char command[REEL_MAX_PATH + 1];
     bool has_command = read_command(pid, name, command, sizeof command);
     start_image(tasks, process, status.parent, has_command ? command : name, time_ns);
-    process->space.expects_program = true;
+    space_exec(&process->space);
     if (!find_thread(tasks, pid))
         add_thread(tasks, process, pid, name);
 }

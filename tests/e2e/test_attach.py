@@ -120,8 +120,8 @@ class Target(Attached):
         in_kernel = truth.pop("in_kernel")
         self.check_times(truth, 2)
         missing = self.losses().get("cpu_unsampled_ns", 0)
-        # The count includes time that a hypervisor took, which the program's clock leaves out.
-        self.assertGreater(self.total("in_kernel") + missing, 0.9 * in_kernel)
+        # In a virtual machine the count is an estimate.
+        self.assertGreater(self.total("in_kernel") + missing, 0.6 * in_kernel)
         self.assertLess(missing, 2 * in_kernel)
         with open("/proc/sys/kernel/perf_event_paranoid") as level:
             self.assertEqual("perf_event_paranoid" in messages, int(level.read()) > 1)
