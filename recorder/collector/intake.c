@@ -72,7 +72,7 @@ bool intake_collect(struct intake *intake)
         drop_decoded(&intake->streams[i]);
         backlog += intake->streams[i].bytes.count - intake->streams[i].decoded;
     }
-    if (backlog > intake->backlog_limit)
+    if (backlog > intake->backlog_limit && !intake->is_needed)
         return false;
     for (uint32_t i = 0; i < SLOT_COUNT; i++)
         intake->out_of_memory |= !collect_slot(intake, i);

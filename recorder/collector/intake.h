@@ -19,6 +19,7 @@ struct intake_stream {
 struct intake {
     struct shared_area *area;
     size_t backlog_limit;
+    bool is_needed; /* the backlog cannot be decoded without more, so the limit does not hold */
     uint64_t damage_count;
     bool out_of_memory;
     struct intake_stream streams[SLOT_COUNT];

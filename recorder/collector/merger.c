@@ -96,6 +96,7 @@ bool merger_run(struct merger *merger, int64_t horizon_ns, size_t budget)
         sift_down(&queue, 0);
     }
     bool is_done = time_at(&queue, 0) > horizon_ns;
+    merger->intake->is_needed = is_done;
     int64_t reached_ns = is_done ? horizon_ns : time_at(&queue, 0) - 1;
     if (reached_ns > merger->reached_ns)
         merger->reached_ns = reached_ns;

@@ -155,11 +155,30 @@ HOT void commit_with_stack(struct emission *emission, uint8_t *at)
     lane->last_frames = trace->frames;
 }
 
+/* An event takes a later lane only inside a signal handler. If its whole stack shows no signal, a
+ * handler has left the earlier lanes' events by longjmp. */
+static void free_abandoned_lanes(const struct emission *emission)
+{
+    const struct sr_trace *trace = &emission->trace;
+    for (uint32_t i = 0; i < trace->depth; i++)
+        if (trace->frames[i] & SR_FRAME_EXACT)
+            return;
+    if (trace->ending != REEL_ENDING_ROOT)
+        return;
+    for (struct sr_lane *lane = emission->thread->lanes; lane < emission->lane; lane++) {
+        sr_writer_abandon(&lane->writer);
+        atomic_signal_fence(memory_order_seq_cst);
+        lane->busy = false;
+    }
+}
+
 HOT bool unwind(struct emission *emission, const struct sr_caller *caller)
 {
     if (!enter(emission))
         return false;
     sr_unwind_caller(emission->lane->walker, caller, &emission->trace);
+    if (unlikely(emission->lane != emission->thread->lanes))
+        free_abandoned_lanes(emission);
     return true;
 }
 

@@ -49,3 +49,14 @@ bool sr_claim_any(struct sr_writer *writer, uint32_t room, enum sr_patience pati
     }
     return true;
 }
+
+void sr_writer_abandon(struct sr_writer *writer)
+{
+    if (writer->slot_number) {
+        struct slot *slot = &sr_session.area->slots[writer->slot_number - 1];
+        uint64_t state = slot_observe(slot);
+        if (slot_owner(state) == writer->serial && slot->last_writer == (uintptr_t)writer)
+            slot_commit(slot, slot_length(state));
+    }
+    *writer = (struct sr_writer){.slot_number = writer->slot_number};
+}

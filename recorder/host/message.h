@@ -76,4 +76,7 @@ static inline void sr_message_commit(const struct sr_message *message)
     slot_commit(message->slot, (uint32_t)(message->at - message->data));
 }
 
+/* For a writer that will never finish its message. */
+void sr_writer_abandon(struct sr_writer *writer);
+
 #endif

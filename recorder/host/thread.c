@@ -129,28 +129,27 @@ void sr_thread_refresh(struct sr_thread *thread, uint32_t serial)
     thread->serial = serial;
 }
 
-static size_t lane_size(uint32_t capacity, size_t *walker_size)
+static size_t frames_size(uint32_t capacity)
 {
-    *walker_size = (sr_walker_size() + 63) & ~(size_t)63;
-    return *walker_size + 2 * sizeof(uint64_t) * capacity;
+    return 2 * sizeof(uint64_t) * capacity;
 }
 
 bool sr_lane_prepare(struct sr_lane *lane)
 {
     uint32_t capacity = sr_session.settings.options.max_depth;
-    size_t walker_size;
+    size_t walker_size = (sr_walker_size() + 63) & ~(size_t)63;
     if (lane->capacity != capacity) {
         if (lane->walker)
             sr_syscall(SYS_munmap, (long)lane->walker,
-                       (long)lane_size(lane->capacity, &walker_size), 0, 0, 0, 0);
+                       (long)(walker_size + frames_size(lane->capacity)), 0, 0, 0, 0);
         lane->capacity = 0;
-        lane->walker = sr_map(lane_size(capacity, &walker_size));
+        lane->walker = sr_map(walker_size + frames_size(capacity));
         if (!lane->walker)
             return false;
-        lane->frames = (uint64_t *)((char *)lane->walker + walker_size);
-        lane->last_frames = lane->frames + capacity;
         lane->capacity = capacity;
     }
+    lane->frames = (uint64_t *)((char *)lane->walker + walker_size);
+    lane->last_frames = lane->frames + capacity;
     sr_walker_init(lane->walker);
     return true;
 }

@@ -1,6 +1,8 @@
 #include "recorder/host/interpose/heap_sampler.h"
 
+#include <dlfcn.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "format/table.h"
 #include "recorder/common/clock.h"
@@ -12,6 +14,8 @@
 
 /* While the heap is not recorded, the countdown only keeps a thread on the fast path. */
 #define IDLE_COUNTDOWN (UINT64_C(1) << 40)
+
+static _Atomic bool has_seen_allocation;
 
 /* Rounding an exponential gap up makes P(gap <= size) exactly 1 - exp(-size/interval). */
 static uint64_t draw_gap(void)
@@ -26,6 +30,8 @@ static uint64_t draw_gap(void)
 
 void sr_heap_reached_point(const struct sr_caller *caller, void *block, size_t size)
 {
+    if (!has_seen_allocation)
+        has_seen_allocation = true;
     sr_ensure_started();
     uint32_t session = sr_session.number;
     sr_tls.heap_samples++;
@@ -72,9 +78,20 @@ void sr_heap_settle(struct sr_resize resize, bool was_freed)
         sr_live_set_add(resize.block);
 }
 
+/* A malloc that comes before ours may be a whole allocator, or a wrapper that calls us. */
+static bool allocations_reach_us(void)
+{
+    if (sr_defines_first("malloc") || has_seen_allocation)
+        return true;
+    __typeof__(&malloc) first_malloc = dlsym(RTLD_DEFAULT, "malloc");
+    __typeof__(&free) first_free = dlsym(RTLD_DEFAULT, "free");
+    first_free(first_malloc(1));
+    return has_seen_allocation;
+}
+
 bool sr_hooks_start_heap(void)
 {
-    if (!sr_session.interposed || !sr_defines_first("malloc") ||
+    if (!sr_session.interposed || !allocations_reach_us() ||
         !sr_live_set_start(sr_session.settings.options.heap_interval == 1))
         return false;
     sr_hook_allocator_extras();
