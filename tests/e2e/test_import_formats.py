@@ -132,6 +132,9 @@ class SavedText(Import):
             (GO_HEAP.replace("3: 512", "3: many"), "input:3: expected a record"),
             (GO_HEAP + "1: 1 [1: 1] @" + " 0x1" * 65537, "input:6: the stack has more than 65536"),
             (gzip.compress(GO_HEAP.encode())[:-20], "input: the gzip data is cut short"),
+            (bytes(range(255, -1, -1)), "input: not a Stackreel log, nor a profile"),
+            (GO_HEAP.split("\n")[0] + "\n\0", "input:2: holds a NUL byte"),
+            ("a profile: total 1\n" + "1 @\n" * (2**23 + 1), "more than 2^23 records"),
             ("404 page not found\n", "input:1: not a Stackreel log, nor a profile"),
             (gzip.compress(bytes(1 << 20)) * 4096, "unpacks to more than the limit of 512 MiB"),
         ]:
@@ -155,6 +158,15 @@ class Protobuf(Import):
         self.assertEqual(self.rows("select distinct key, value from event_labels order by 1"),
                          [("shard", "4"), ("user", "ann")])
         self.assertEqual(self.losses(), {})
+
+    def test_heap_samples_are_worked_back_from_the_estimate(self):
+        self.load(GO_HEAP)
+        wanted = self.rows("select kind, sum(samples), sum(value) from totals group by 1")
+        self.execute("go", "tool", "pprof", "-proto", "-symbolize=none", "-output=heap.pb", "input")
+        self.load((self.dir / "heap.pb").read_bytes())
+        self.assertEqual(self.rows("select kind, sum(samples), sum(value) from totals group by 1"),
+                         wanted)
+        self.assertEqual([samples for _, samples, _ in wanted], [47, 5])
 
     def test_drop_frames_erases_nothing(self):
         profile = Builder("alloc_objects/count", "alloc_space/bytes")

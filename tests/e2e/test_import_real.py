@@ -100,6 +100,10 @@ class Go(RealProfile):
         self.check_heap(self.stacks("alloc", "heap.pb.gz"), 2)
         self.assertEqual(self.losses(), {})
 
+        self.execute("strip", "program")
+        self.stacks("alloc", "heap.txt", "--binary", "program")
+        self.assertIn("import_binary_unused", self.losses())
+
         (self.dir / "program").unlink()
         self.check_text()
         self.assertNotIn("runtime.goexit", str(self.stacks("alloc", "heap.txt")))
@@ -156,6 +160,14 @@ class Native(RealProfile):
         stacks = self.stacks("cpu", "cpu.prof")
         self.assertEqual(sum(value for _, value in stacks.values()), ticks * 10_000_000)
         self.assertGreater(self.only(stacks, ";main;spin;step$")[0], ticks / 2)
+
+    def test_a_delta_of_gperftools_snapshots(self):
+        self.execute(self.program, env={"LD_PRELOAD": "libtcmalloc.so.4", "HEAPPROFILE": "tc",
+                                        "HEAP_PROFILE_ALLOCATION_INTERVAL": str(60 * BLOCK)})
+        allocated = self.stacks("alloc", "tc.0002.heap", "--base", "tc.0001.heap")
+        self.assertEqual(self.only(allocated, ";keep;middle;inner$")[0], 40)
+        self.assertEqual(self.only(allocated, ";churn;inner$")[0], 20)
+        self.assertEqual(self.only(self.stacks("inuse"), ";keep;middle;inner$")[0], 100)
 
     def test_unsymbolized_protobuf(self):
         self.execute(self.program, env={"LD_PRELOAD": "libtcmalloc.so.4", "HEAPPROFILE": "tc"})

@@ -97,5 +97,7 @@ bool parse_gperftools_cpu(const char *name, const uint8_t *data, size_t size,
             return reel_fail(error, ERANGE, "%s: the record at byte %zu has an impossible count",
                              name, offset);
         add_record(snapshot, &stack, depth, amount);
+        if (snapshot_excess(snapshot))
+            return reel_fail(error, EFBIG, "%s: %s", name, snapshot_excess(snapshot));
     }
 }

@@ -2,6 +2,7 @@
 #include "analyzer/input/import/import.h"
 
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 
 #include "analyzer/base/quantity.h"
@@ -70,8 +71,15 @@ static void settle_mutex_period(struct importer *importer)
 static int64_t samples_behind(const struct snapshot *snapshot, const char *kind,
                               struct snapshot_amount raw)
 {
-    if (raw.count <= 0 || (snapshot->source == SOURCE_PPROF && strcmp(kind, "cpu") != 0))
+    if (raw.count <= 0)
         return 1;
+    if (snapshot->source == SOURCE_PPROF && is_heap_kind(kind) && snapshot->period > 1) {
+        /* The count is an estimate. Undoing that tells `diff` how noisy it is. */
+        struct reel_kind sampled = {.sampling = REEL_SAMPLING_HEAP,
+                                    .period = (uint64_t)snapshot->period};
+        return llround(
+            fmax(1, (double)raw.count / reel_weigh(&sampled, raw.value / raw.count).count));
+    }
     return snapshot->period_applied && raw.count >= snapshot->period ? raw.count / snapshot->period
                                                                      : raw.count;
 }
@@ -141,6 +149,10 @@ static void add_losses(struct importer *importer)
     else if (lacks_binary)
         add_loss(importer, "import_without_binary", importer->records_with_bare_address,
                  "No binary was given, so frames keep their addresses; add --binary EXE.");
+    else if (!snapshot->mappings.count)
+        add_loss(importer, "import_binary_unused", importer->records,
+                 "The binary is position-independent, and the profile has neither a memory map nor "
+                 "comments that match its symbols, so it was not used.");
     else
         add_loss(importer, "import_address_unmapped", importer->records_with_bare_address,
                  "Some frames keep their addresses, because the profile does not say what was "

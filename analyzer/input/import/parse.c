@@ -27,6 +27,15 @@ static bool parse_as_text(const char *name, const uint8_t *data, size_t size,
     return ok;
 }
 
+/* Zeros prove nothing, as UTF-16 is full of them. */
+static bool is_binary(const uint8_t *data, size_t size)
+{
+    for (size_t i = 0; i < size && i < 512; i++)
+        if (data[i] && data[i] < '\t')
+            return true;
+    return false;
+}
+
 /* Protobuf has no magic number, and text that starts with a blank line starts as protobuf does. So
  * the text parser looks first, and keeps the file once it has recognised a header. */
 static bool parse_any(const char *name, const uint8_t *data, size_t size, struct snapshot *snapshot,
@@ -43,13 +52,12 @@ static bool parse_any(const char *name, const uint8_t *data, size_t size, struct
         return true;
     if (snapshot->format)
         return false;
-    if (is_pprof(data, size))
+    if (!is_binary(data, size))
+        return false;
+    if (starts_as_pprof(data, size))
         return parse_pprof(name, data, size, snapshot, error);
-    /* Text says in which line its fault is. Binary data has no lines to speak of. */
-    if (size && memchr(data, 0, size < 64 ? size : 64) && !memchr(data, 0xfe, size < 2 ? size : 2))
-        return reel_fail(error, EINVAL, "%s: not a Stackreel log, nor a profile in a known format",
-                         name);
-    return false;
+    return reel_fail(error, EINVAL, "%s: not a Stackreel log, nor a profile in a known format",
+                     name);
 }
 
 /* Nothing names the compiler, but gccgo's runtime has its sources in a folder of its own. A pprof

@@ -14,7 +14,7 @@ bool is_gperftools_cpu(const uint8_t *data, size_t size);
 bool parse_gperftools_cpu(const char *name, const uint8_t *data, size_t size,
                           struct snapshot *snapshot, struct reel_error *error);
 
-bool is_pprof(const uint8_t *data, size_t size);
+bool starts_as_pprof(const uint8_t *data, size_t size);
 bool parse_pprof(const char *name, const uint8_t *data, size_t size, struct snapshot *snapshot,
                  struct reel_error *error);
 

@@ -18,7 +18,8 @@ typedef Perftools__Profiles__ValueType ValueType;
 
 /* Two bytes of input can decode to a hundred, so the file's size is no bound. */
 enum {
-    MAX_DECODED_MIB = 2048
+    MAX_DECODED_MIB = 2048,
+    MAX_FRAMES = 1 << 27, /* in all stacks, with each line of a location */
 };
 
 struct decoder {
@@ -206,7 +207,7 @@ static void read_stack(struct decoder *decoder, const Sample *sample)
     decoder->frame_count += depth;
     if (depth > REEL_MAX_DEPTH)
         refuse(decoder, "a stack has more than 65536 frames");
-    if (decoder->frame_count > SNAPSHOT_MAX_FRAMES)
+    if (decoder->frame_count > MAX_FRAMES)
         refuse(decoder, "its stacks have more than 2^27 frames in all");
 }
 
@@ -226,6 +227,7 @@ static void read_sample(struct decoder *decoder, const Sample *sample)
     }
     read_stack(decoder, sample);
     read_labels(decoder, sample);
+    refuse(decoder, snapshot_excess(decoder->snapshot));
 }
 
 static const char *read_profile(const Profile *profile, struct snapshot *snapshot)
@@ -264,19 +266,14 @@ static void release(void *context, void *block)
     free(block);
 }
 
-/* The first byte must be a field of Profile, and what follows must not pass for text. */
-bool is_pprof(const uint8_t *data, size_t size)
+/* The first byte must be a field of Profile. */
+bool starts_as_pprof(const uint8_t *data, size_t size)
 {
     const ProtobufCFieldDescriptor *field =
         size ? protobuf_c_message_descriptor_get_field(&perftools__profiles__profile__descriptor,
                                                        data[0] >> 3)
              : NULL;
-    if (!field || (data[0] & 7) != (field->type == PROTOBUF_C_TYPE_INT64 ? 0 : 2))
-        return false;
-    for (size_t i = 1; i < size && i < 64; i++)
-        if (data[i] && data[i] < '\t')
-            return true;
-    return false;
+    return field && (data[0] & 7) == (field->type == PROTOBUF_C_TYPE_INT64 ? 0 : 2);
 }
 
 /* Protobuf would merge two profiles that were joined with `cat`, and mix up their strings. */

@@ -3,6 +3,10 @@
 #include <math.h>
 #include <string.h>
 
+enum {
+    MAX_ITEMS = 1 << 23
+};
+
 void snapshot_deinit(struct snapshot *snapshot)
 {
     free(snapshot->samples.items);
@@ -95,6 +99,15 @@ void snapshot_add_label(struct snapshot *snapshot, const char *key, const char *
 {
     array_push(&snapshot->labels, (struct reel_label){key, value});
     snapshot_last_sample(snapshot)->label_count++;
+}
+
+const char *snapshot_excess(const struct snapshot *snapshot)
+{
+    if (snapshot->samples.count > MAX_ITEMS)
+        return "it has more than 2^23 records";
+    if (snapshot->locations.count > MAX_ITEMS)
+        return "it has more than 2^23 distinct addresses";
+    return snapshot->labels.count > MAX_ITEMS ? "it has more than 2^23 labels" : NULL;
 }
 
 static int by_start(const void *left, const void *right)

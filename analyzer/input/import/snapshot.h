@@ -9,8 +9,7 @@
 enum {
     SNAPSHOT_MAX_MEASURES = 32,
     SNAPSHOT_MAX_MAPPINGS = 65536,
-    SNAPSHOT_MAX_LABELS = 256,     /* of one sample */
-    SNAPSHOT_MAX_FRAMES = 1 << 27, /* of all samples together */
+    SNAPSHOT_MAX_LABELS = 256, /* of one sample */
 };
 
 enum snapshot_source {
@@ -123,6 +122,9 @@ static inline struct snapshot_location *snapshot_frame(const struct snapshot *sn
 {
     return &snapshot->locations.items[snapshot->frames.items[sample->first_frame + position]];
 }
+
+/* NULL, or a phrase that says which limit on its size the snapshot has passed. */
+const char *snapshot_excess(const struct snapshot *snapshot);
 
 /* Gives each location the mapping that holds its address. */
 void snapshot_assign_mappings(struct snapshot *snapshot);

@@ -278,6 +278,8 @@ static bool read_records(struct parser *parser)
         if (parser->snapshot->samples.count &&
             snapshot_last_sample(parser->snapshot)->label_count > SNAPSHOT_MAX_LABELS)
             return parser_fail(parser, "more than %d labels", SNAPSHOT_MAX_LABELS);
+        if (snapshot_excess(parser->snapshot))
+            return parser_fail(parser, "%s", snapshot_excess(parser->snapshot));
     }
     if (parser->awaiting_amounts)
         return parser_fail(parser, "the last stack has no \"t*:\" line; is the file cut short?");
