@@ -55,8 +55,8 @@ join kind k on k.kind_id = t.kind_id;
 
 -- The conditions overlap so that SQLite can start from a stack or from a function.
 create view stack_frames as
-select s.stack_id, p.position, f.name as function, l.file, l.line, m.name as module, n.inlined,
-       l.module_id
+select s.stack_id, p.position, f.name as function, l.file, l.line,
+       (select name from module m where m.module_id = l.module_id) as module, n.inlined, l.module_id
 from path s
 join position p on likelihood(p.position >= s.first_position, 0.5)
                and likelihood(p.position <= s.last_position, 0.5)
@@ -65,8 +65,7 @@ join node n on n.node_id = cast(substr(s.nodes, 8 * (p.position - s.first_positi
            and likelihood(s.rank <= n.last_rank, 0.01)
            and p.position = s.depth - 1 - n.level
 join location l on l.location_id = n.location_id
-join function f on f.function_id = l.function_id
-left join module m on m.module_id = l.module_id;
+join function f on f.function_id = l.function_id;
 
 create view stacks as
 select s.stack_id, s.depth, f.name as leaf,

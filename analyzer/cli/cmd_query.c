@@ -89,8 +89,9 @@ static bool prepare(sqlite3 *database, const struct query *query, sqlite3_stmt *
                     struct reel_error *error)
 {
     sqlite3_set_authorizer(database, authorize, NULL);
-    const char *rest;
-    if (sqlite3_exec(database, "pragma query_only = on", NULL, NULL, NULL) != SQLITE_OK ||
+    /* Joins over frames read pages at random, which a mapping spares the copying. */
+    const char *rest, *setup = "pragma query_only = on; pragma mmap_size = 2000000000";
+    if (sqlite3_exec(database, setup, NULL, NULL, NULL) != SQLITE_OK ||
         sqlite3_prepare_v2(database, query->sql, -1, statement, &rest) != SQLITE_OK)
         return explain_failure(database, query->path, error);
     if (!*statement)

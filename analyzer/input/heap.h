@@ -27,6 +27,14 @@ struct heap {
 void heap_begin(struct heap *heap, const struct reel_kind *alloc);
 void heap_allocate(struct heap *heap, uint64_t id, const struct event_row *allocation);
 void heap_free(struct heap *heap, uint64_t id, int64_t time_ns);
+/* A hint that this id will soon be allocated or freed. */
+static inline void heap_prefetch(const struct heap *heap, uint64_t id)
+{
+    if (heap->by_id.entries)
+        __builtin_prefetch(
+            &heap->by_id.entries[reel_table_probe(&heap->by_id, reel_hash_word(id)).position]);
+}
+
 void heap_finish(struct heap *heap);
 void heap_deinit(struct heap *heap);
 

@@ -1,22 +1,44 @@
+/* Two threads share the work. The caller's decodes the log and resolves its stacks; the other
+ * splits, sums and stores the events. Only `struct batch` and the reader's definitions, which do
+ * not change, pass between them. */
 #include "analyzer/input/log.h"
+
+#include <errno.h>
 
 #include "analyzer/base/memory.h"
 #include "analyzer/base/progress.h"
+#include "analyzer/base/relay.h"
 #include "analyzer/input/heap.h"
 #include "analyzer/input/raw_stacks.h"
 
 enum {
-    EVENTS_BETWEEN_CHECKS = 1024
+    BATCH_ITEMS = 2048,
+    LOOKAHEAD = 16, /* items between a prefetch and its use */
+};
+
+struct item {
+    struct reel_event event; /* a free has only an id and a time */
+    struct reel_weight weight;
+    uint32_t stack_id;
+};
+
+struct batch {
+    size_t count;
+    struct item items[BATCH_ITEMS];
+};
+
+struct log_reading {
+    struct reel_reader *reader;
+    struct raw_stacks raw_stacks;
+    struct relay *relay;
+    struct batch *batch;
+    char *activity;
 };
 
 struct log_input {
-    struct reel_reader *reader;
     struct store *store;
     struct contexts contexts;
-    struct raw_stacks raw_stacks;
     struct heap heap;
-    char *activity;
-    uint64_t event_count;
 };
 
 static void add_to_totals(struct log_input *input, const struct event_row *row)
@@ -47,52 +69,101 @@ static void add_wait(struct log_input *input, const struct reel_event *event,
     }
 }
 
-static bool on_event(void *argument, const struct reel_event *event, struct reel_error *error)
+static void add_event(struct log_input *input, const struct item *item)
 {
-    struct log_input *input = argument;
-    struct reel_weight weight = reel_weigh(event->kind, event->value);
+    const struct reel_event *event = &item->event;
     size_t phase = contexts_phase_at(&input->contexts, event->time_ns);
     struct event_row row = {
-        .stack = raw_stacks_resolve(&input->raw_stacks, event, weight.value),
+        .stack = item->stack_id,
         .time_ns = event->time_ns,
         .raw_value = event->value,
         .end_ns = NO_TIME,
-        .value = weight.value,
-        .count = weight.count,
+        .value = item->weight.value,
+        .count = item->weight.count,
         .samples = 1,
     };
     if (event->kind->sampling == REEL_SAMPLING_WAIT) {
         add_wait(input, event, &row, phase);
-    } else {
-        row.context = contexts_id(&input->contexts, event, phase);
-        if (event->kind->sampling == REEL_SAMPLING_HEAP && event->value >= 0)
-            heap_allocate(&input->heap, event->id, &row);
-        else
-            store_event(input->store, &row, row.time_ns);
-        if (!(event->flags & REEL_EVENT_CARRIED))
-            add_to_totals(input, &row);
+        return;
     }
-    if (++input->event_count % EVENTS_BETWEEN_CHECKS != 0)
+    row.context = contexts_id(&input->contexts, event, phase);
+    if (event->kind->sampling == REEL_SAMPLING_HEAP && event->value >= 0)
+        heap_allocate(&input->heap, event->id, &row);
+    else
+        store_event(input->store, &row, row.time_ns);
+    if (!(event->flags & REEL_EVENT_CARRIED))
+        add_to_totals(input, &row);
+}
+
+static bool store_batch(void *argument, void *buffer)
+{
+    struct log_input *input = argument;
+    const struct batch *batch = buffer;
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct item *item = &batch->items[i];
+        if (i + LOOKAHEAD < batch->count) {
+            store_prefetch(input->store, item[LOOKAHEAD].stack_id);
+            heap_prefetch(&input->heap, item[LOOKAHEAD].event.id);
+        }
+        if (item->event.kind)
+            add_event(input, item);
+        else
+            heap_free(&input->heap, item->event.id, item->event.time_ns);
+    }
+    return store_check(input->store, NULL);
+}
+
+/* False once the store has failed. */
+static bool send_batch(struct log_reading *reading)
+{
+    struct batch *batch = reading->batch;
+    for (struct item *item = batch->items; item < batch->items + batch->count; item++) {
+        if (item->event.kind) {
+            item->weight = reel_weigh(item->event.kind, item->event.value);
+            item->stack_id =
+                raw_stacks_resolve(&reading->raw_stacks, &item->event, item->weight.value);
+        }
+    }
+    bool ok = relay_send(reading->relay);
+    reading->batch = relay_buffer(reading->relay);
+    reading->batch->count = 0;
+    return ok;
+}
+
+static bool on_event(void *argument, const struct reel_event *event, struct reel_error *error)
+{
+    struct log_reading *reading = argument;
+    reading->batch->items[reading->batch->count++] = (struct item){.event = *event};
+    if (event->stack)
+        raw_stacks_prefetch(&reading->raw_stacks, event->stack);
+    if (reading->batch->count < BATCH_ITEMS)
         return true;
-    progress_show(input->activity, reel_reader_progress(input->reader));
-    return store_check(input->store, error);
+    progress_show(reading->activity, reel_reader_progress(reading->reader));
+    return send_batch(reading) || reel_fail(error, ECANCELED, "the store has failed");
 }
 
 static bool on_free(void *argument, uint64_t id, int64_t time_ns, struct reel_error *error)
 {
-    (void)error;
-    heap_free(&((struct log_input *)argument)->heap, id, time_ns);
-    return true;
+    return on_event(argument, &(struct reel_event){.id = id, .time_ns = time_ns}, error);
 }
 
-static void finish_log(struct log_input *input)
+static bool read_events(struct log_reading *reading, struct log_input *input,
+                        struct reel_error *error)
 {
-    heap_finish(&input->heap);
-    raw_stacks_store_losses(&input->raw_stacks, input->store);
-    const struct reel_summary *summary = reel_reader_summary(input->reader);
+    reading->relay = relay_start(sizeof(struct batch), store_batch, input);
+    reading->batch = relay_buffer(reading->relay);
+    bool ok = reel_reader_read(reading->reader, &(struct reel_visitor){on_event, on_free, reading},
+                               error) &&
+              send_batch(reading);
+    relay_finish(reading->relay);
+    return store_check(input->store, error) && ok;
+}
+
+static void store_losses(struct store *store, const struct reel_summary *summary)
+{
     for (size_t i = 0; i < summary->loss_count; i++) {
         const struct reel_loss *loss = &summary->losses[i];
-        store_loss(input->store, loss->reason, loss->count, reel_loss_meaning(loss->reason));
+        store_loss(store, loss->reason, loss->count, reel_loss_meaning(loss->reason));
     }
 }
 
@@ -109,27 +180,29 @@ bool read_log(struct reel_reader *reader, const char *path, const struct log_opt
                                      .duration_ns = summary->duration_ns,
                                      .log = summary,
                                  });
-    struct log_input input = {
+    struct log_reading reading = {
         .reader = reader,
-        .store = store,
         .raw_stacks = {.resolver = resolver, .without_frames = options->without_frames},
-        .heap.contexts = &input.contexts,
         .activity = must_format("Reading %s", path),
     };
+    struct log_input input = {.store = store, .heap.contexts = &input.contexts};
     contexts_init(&input.contexts, store, summary);
     for (size_t i = 0; i < summary->kind_count; i++)
         if (summary->kinds[i]->sampling == REEL_SAMPLING_HEAP)
             heap_begin(&input.heap, summary->kinds[i]);
-    bool ok = reel_reader_read(reader, &(struct reel_visitor){on_event, on_free, &input}, error);
-    if (ok)
-        finish_log(&input);
+    bool ok = read_events(&reading, &input, error);
+    if (ok) {
+        heap_finish(&input.heap);
+        raw_stacks_finish(&reading.raw_stacks, store);
+        store_losses(store, reel_reader_summary(reader));
+    }
     if (ok && options->explanation) {
         progress_clear();
-        raw_stacks_explain(&input.raw_stacks, path, options->explanation);
+        raw_stacks_explain(&reading.raw_stacks, path, options->explanation);
     }
     heap_deinit(&input.heap);
-    raw_stacks_deinit(&input.raw_stacks);
+    raw_stacks_deinit(&reading.raw_stacks);
     contexts_deinit(&input.contexts);
-    free(input.activity);
+    free(reading.activity);
     return ok && store_check(store, error);
 }

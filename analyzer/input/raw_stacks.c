@@ -15,16 +15,8 @@ static struct stack_request request_for(const struct raw_stack *raw)
     return (struct stack_request){.stack = raw->stack, .kind = raw->kind->name, .skip = raw->skip};
 }
 
-static struct raw_stack *find_or_resolve(struct raw_stacks *cache, const struct reel_event *event)
+static struct raw_stack resolve(const struct raw_stacks *cache, const struct reel_event *event)
 {
-    uint64_t hash = reel_hash_word((uintptr_t)event->stack ^
-                                   reel_hash_word((uintptr_t)event->kind << 16 ^ event->skip));
-    struct reel_probe probe = reel_table_probe(&cache->index, hash);
-    for (uintptr_t item; (item = reel_table_next(&cache->index, &probe));) {
-        struct raw_stack *raw = &cache->entries.items[item - 1];
-        if (raw->stack == event->stack && raw->kind == event->kind && raw->skip == event->skip)
-            return raw;
-    }
     struct raw_stack raw = {.stack = event->stack, .kind = event->kind, .skip = event->skip};
     struct stack_request request = request_for(&raw);
     struct reel_stack bare = {.ending = event->stack->ending};
@@ -33,9 +25,32 @@ static struct raw_stack *find_or_resolve(struct raw_stacks *cache, const struct 
     struct resolution resolution = resolver_resolve(cache->resolver, &request);
     raw.stack_id = store_stack_id(resolution.stack);
     raw.losses = resolution.losses;
-    array_push(&cache->entries, raw);
-    table_add(&cache->index, hash, cache->entries.count);
-    return &cache->entries.items[cache->entries.count - 1];
+    return raw;
+}
+
+static bool matches(const struct raw_stack *raw, const struct reel_event *event)
+{
+    return raw->stack == event->stack && raw->kind == event->kind && raw->skip == event->skip;
+}
+
+static struct raw_stack *find_or_resolve(struct raw_stacks *cache, const struct reel_event *event)
+{
+    while (cache->entries.count <= event->stack->object.id)
+        array_push(&cache->entries, (struct raw_stack){0});
+    struct raw_stack *first = &cache->entries.items[event->stack->object.id];
+    if (!first->stack)
+        *first = resolve(cache, event);
+    if (matches(first, event))
+        return first;
+    uint64_t hash = reel_hash_word((uintptr_t)event->stack ^
+                                   reel_hash_word((uintptr_t)event->kind << 16 ^ event->skip));
+    struct reel_probe probe = reel_table_probe(&cache->other_index, hash);
+    for (uintptr_t item; (item = reel_table_next(&cache->other_index, &probe));)
+        if (matches(&cache->others.items[item - 1], event))
+            return &cache->others.items[item - 1];
+    array_push(&cache->others, resolve(cache, event));
+    table_add(&cache->other_index, hash, cache->others.count);
+    return &cache->others.items[cache->others.count - 1];
 }
 
 uint32_t raw_stacks_resolve(struct raw_stacks *cache, const struct reel_event *event, int64_t value)
@@ -46,8 +61,15 @@ uint32_t raw_stacks_resolve(struct raw_stacks *cache, const struct reel_event *e
     return raw->stack_id;
 }
 
-void raw_stacks_store_losses(const struct raw_stacks *cache, struct store *store)
+void raw_stacks_finish(struct raw_stacks *cache, struct store *store)
 {
+    size_t used = 0;
+    for (size_t i = 0; i < cache->entries.count; i++)
+        if (cache->entries.items[i].stack)
+            cache->entries.items[used++] = cache->entries.items[i];
+    cache->entries.count = used;
+    for (size_t i = 0; i < cache->others.count; i++)
+        array_push(&cache->entries, cache->others.items[i]);
     for (size_t i = 0; i < cache->entries.count; i++)
         store_stack_losses(store, cache->entries.items[i].losses, cache->entries.items[i].samples);
 }
@@ -87,5 +109,6 @@ void raw_stacks_explain(struct raw_stacks *cache, const char *path, FILE *out)
 void raw_stacks_deinit(struct raw_stacks *cache)
 {
     free(cache->entries.items);
-    reel_table_deinit(&cache->index);
+    free(cache->others.items);
+    reel_table_deinit(&cache->other_index);
 }

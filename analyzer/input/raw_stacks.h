@@ -18,17 +18,24 @@ struct raw_stack {
 struct raw_stacks {
     struct resolver *resolver;
     bool without_frames;
-    REEL_ARRAY(struct raw_stack) entries;
-    struct reel_table index;
+    REEL_ARRAY(struct raw_stack) entries; /* by the raw stack's id: its first skip and kind */
+    REEL_ARRAY(struct raw_stack) others;
+    struct reel_table other_index;
 };
+
+static inline void raw_stacks_prefetch(const struct raw_stacks *cache,
+                                       const struct reel_stack *stack)
+{
+    if (stack->object.id < cache->entries.count)
+        __builtin_prefetch(&cache->entries.items[stack->object.id]);
+}
 
 /* Counts the event, with its weighted value, and returns its logical stack's id. */
 uint32_t raw_stacks_resolve(struct raw_stacks *cache, const struct reel_event *event,
                             int64_t value);
 
-void raw_stacks_store_losses(const struct raw_stacks *cache, struct store *store);
-
-/* Reorders the entries, so it comes last. */
+/* After the last event: stores the losses. Only then can stacks be explained. */
+void raw_stacks_finish(struct raw_stacks *cache, struct store *store);
 void raw_stacks_explain(struct raw_stacks *cache, const char *path, FILE *out);
 void raw_stacks_deinit(struct raw_stacks *cache);
 

@@ -23,6 +23,15 @@ struct kind {
     struct amount sum;
 };
 
+/* A stack's events mostly share their kind, labels and size. Summing a run of them here, by stack
+ * id, spares each event the cache misses of a hash table. */
+struct run {
+    uint32_t kind; /* plus 1; 0 if there is no run */
+    uint32_t label_set;
+    int64_t size;
+    struct amount amount;
+};
+
 struct store {
     struct sql sql;
     const struct resolver *resolver;
@@ -30,6 +39,7 @@ struct store {
     struct interner kind_names;
     REEL_ARRAY(struct kind) kinds;
     struct interner label_sets;
+    REEL_ARRAY(struct run) runs;
     uint32_t process_count, context_count;
 
     int64_t recording_id;
@@ -67,6 +77,7 @@ void store_destroy(struct store *store)
         totals_deinit(&store->kinds.items[i].totals);
     }
     free(store->kinds.items);
+    free(store->runs.items);
     interner_deinit(&store->kind_names);
     interner_deinit(&store->label_sets);
     reel_table_deinit(&store->record_contexts);
@@ -225,14 +236,38 @@ void store_event(struct store *store, const struct event_row *event, int64_t las
     event_writer_add(&store->events, event, last_ns);
 }
 
+static void end_run(struct store *store, uint32_t stack)
+{
+    const struct run *run = &store->runs.items[stack];
+    if (run->kind)
+        totals_add(&store->kinds.items[run->kind - 1].totals, &store->sql,
+                   (struct tally_key){stack, run->label_set, run->size}, &run->amount);
+}
+
 void store_total(struct store *store, uint32_t kind_id, uint32_t label_set,
                  const struct event_row *event)
 {
     struct kind *kind = &store->kinds.items[kind_id];
-    struct amount amount = event_amount(event);
-    amount_add(&kind->sum, &amount);
-    struct tally_key key = {event->stack, label_set, kind->is_heap ? event->raw_value : 0};
-    totals_add(&kind->totals, &store->sql, key, &amount);
+    struct run next = {kind_id + 1, label_set, kind->is_heap ? event->raw_value : 0,
+                       event_amount(event)};
+    amount_add(&kind->sum, &next.amount);
+    while (store->runs.count <= event->stack)
+        array_push(&store->runs, (struct run){0});
+    struct run *run = &store->runs.items[event->stack];
+    if (run->kind == next.kind && run->label_set == next.label_set && run->size == next.size) {
+        amount_add(&run->amount, &next.amount);
+    } else {
+        end_run(store, event->stack);
+        *run = next;
+    }
+}
+
+void store_prefetch(const struct store *store, uint32_t stack)
+{
+    if (stack < store->runs.count) {
+        __builtin_prefetch(&store->runs.items[stack].kind);
+        __builtin_prefetch(&store->runs.items[stack].amount.squares);
+    }
 }
 
 void store_peak(struct store *store, int64_t time_ns, const struct event_scan *scan)
@@ -270,6 +305,8 @@ void store_add_record(struct store *store, const struct record *record)
 bool store_finish(struct store *store, struct reel_error *error)
 {
     end_recording(store);
+    for (uint32_t stack = 0; stack < store->runs.count; stack++)
+        end_run(store, stack);
     progress_show("Writing stacks", -1);
     struct profile *stacks = write_stack_tables(&store->sql, store->resolver);
     progress_show("Writing totals", -1);

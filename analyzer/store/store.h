@@ -16,7 +16,7 @@ struct store;
 /* `database` is empty, and `name` is what messages call it. Stacks come from `resolver`. */
 struct store *store_create(sqlite3 *database, const char *name, const struct resolver *resolver);
 void store_destroy(struct store *store);
-bool store_check(struct store *store, struct reel_error *error);
+bool store_check(struct store *store, struct reel_error *error); /* `error` may be NULL */
 
 /* Writes stacks, totals and indexes, and commits. */
 bool store_finish(struct store *store, struct reel_error *error);
@@ -80,6 +80,9 @@ uint32_t store_context(struct store *store, const struct context *context);
 void store_event(struct store *store, const struct event_row *event, int64_t last_ns);
 void store_total(struct store *store, uint32_t kind, uint32_t label_set,
                  const struct event_row *event);
+
+/* A hint that store_total will soon be called for this stack. */
+void store_prefetch(const struct store *store, uint32_t stack);
 
 /* Notes when the heap was largest, and visits the stored allocations that were live then. */
 void store_peak(struct store *store, int64_t time_ns, const struct event_scan *scan);

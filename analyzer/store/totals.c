@@ -4,7 +4,7 @@
 #include "analyzer/store/function_sums.h"
 
 enum {
-    MOST_RECENT_ROWS = 1 << 19
+    MOST_RECENT_ROWS = 1 << 17
 };
 
 struct call {

@@ -1,0 +1,193 @@
+/* scripted_log OUT.reel HOST CAPACITY < script
+ *
+ * Writes a log with exactly the records that a test dictates, one a line, with text in hexadecimal:
+ *
+ *     kind NAME UNIT SAMPLING PERIOD           numbered from 0
+ *     process PID END COMMAND                  numbered from 0
+ *     thread PROCESS TID NAME [KEY VALUE]...   numbered from 0
+ *     event KIND THREAD STACK TIME VALUE ID FLAGS SKIP
+ *     free ID TIME
+ *     mark TIME NAME
+ *     loss REASON COUNT
+ *     finish TIME   or   flush TIME
+ *
+ * A stack is a word of the letters a to h, root first: this program's functions fn_a to fn_h. A
+ * capital letter is the same function at a second line. */
+#include <ctype.h>
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/catalog.h"
+#include "format/writer.h"
+
+enum {
+    MOST = 64
+};
+
+static volatile uintptr_t pcs[2];
+
+static __attribute__((noinline)) void note_caller(int line)
+{
+    pcs[line] = (uintptr_t)__builtin_return_address(0);
+}
+
+static int fn_a(void), fn_b(void), fn_c(void), fn_d(void), fn_e(void), fn_f(void), fn_g(void),
+    fn_h(void);
+static int (*const volatile functions[])(void) = {fn_a, fn_b, fn_c, fn_d, fn_e, fn_f, fn_g, fn_h};
+
+/* clang-format off */
+static int fn_a(void) { note_caller(0);
+                        note_caller(1); return 1; }
+static int fn_b(void) { note_caller(0);
+                        note_caller(1); return 2; }
+#define FUNCTION(name, result) static int name(void) { note_caller(0); note_caller(1); return result; }
+FUNCTION(fn_c, 3) FUNCTION(fn_d, 4) FUNCTION(fn_e, 5) FUNCTION(fn_f, 6) FUNCTION(fn_g, 7) FUNCTION(fn_h, 8)
+
+static struct reel_catalog *catalog;
+/* clang-format on */
+static struct reel_writer *writer;
+static struct reel_module *module;
+static struct reel_kind *kinds[MOST];
+static struct reel_process *processes[MOST];
+static struct reel_thread *threads[MOST];
+static size_t kind_count, process_count, thread_count;
+static char *rest;
+
+static char *word(void)
+{
+    char *next = strsep(&rest, " \n");
+    if (!next)
+        abort();
+    return next;
+}
+
+static int64_t number(void)
+{
+    return strtoll(word(), NULL, 10);
+}
+
+static char *text(void)
+{
+    char *digits = word();
+    size_t size = strlen(digits) / 2;
+    for (size_t i = 0; i < size; i++)
+        digits[i] = (char)strtol((char[]){digits[2 * i], digits[2 * i + 1], 0}, NULL, 16);
+    digits[size] = '\0';
+    return digits;
+}
+
+static void read_kind(void)
+{
+    struct reel_kind kind = {.name = text()};
+    kind.unit = text();
+    kind.sampling = (enum reel_sampling)number();
+    kind.period = (uint64_t)number();
+    reel_writer_kind(writer, kinds[kind_count++] = reel_catalog_kind(catalog, &kind));
+}
+
+static void read_process(void)
+{
+    struct reel_process process = {.serial = process_count + 1, .pid = (uint32_t)number()};
+    process.end_ns = number();
+    process.command = text();
+    reel_writer_process(writer,
+                        processes[process_count++] = reel_catalog_process(catalog, &process));
+}
+
+static void read_thread(void)
+{
+    struct reel_label labels[REEL_MAX_LABELS];
+    struct reel_thread thread = {.process = processes[number()], .labels = labels};
+    thread.tid = (uint32_t)number();
+    thread.name = text();
+    for (; rest && *rest; thread.label_count++) {
+        labels[thread.label_count].key = text();
+        labels[thread.label_count].value = text();
+    }
+    threads[thread_count++] = reel_catalog_thread(catalog, &thread);
+}
+
+static struct reel_stack *read_stack(void)
+{
+    static struct reel_frame *frames[REEL_MAX_DEPTH];
+    const char *letters = word();
+    size_t depth = strlen(letters);
+    for (size_t i = 0; i < depth; i++) {
+        functions[tolower(letters[i]) - 'a']();
+        frames[depth - 1 - i] =
+            reel_catalog_frame(catalog, module, pcs[!!isupper(letters[i])], false);
+    }
+    return reel_catalog_stack(catalog, frames, (uint32_t)depth, REEL_ENDING_ROOT);
+}
+
+static void read_event(void)
+{
+    struct reel_event event = {.kind = kinds[number()]};
+    event.thread = threads[number()];
+    event.stack = read_stack();
+    event.time_ns = number();
+    event.value = number();
+    event.id = (uint64_t)number();
+    event.flags = (uint32_t)number();
+    event.skip = (uint32_t)number();
+    if (event.flags & REEL_EVENT_CARRIED)
+        reel_writer_carry(writer, &event, -1);
+    else
+        reel_writer_event(writer, &event);
+}
+
+static bool obey(const char *verb, struct reel_error *error)
+{
+    if (strcmp(verb, "kind") == 0) {
+        read_kind();
+    } else if (strcmp(verb, "process") == 0) {
+        read_process();
+    } else if (strcmp(verb, "thread") == 0) {
+        read_thread();
+    } else if (strcmp(verb, "event") == 0) {
+        read_event();
+    } else if (strcmp(verb, "free") == 0) {
+        uint64_t id = (uint64_t)number();
+        reel_writer_free(writer, id, number());
+    } else if (strcmp(verb, "mark") == 0) {
+        int64_t time_ns = number();
+        reel_writer_mark(writer, &(struct reel_mark){time_ns, text()});
+    } else if (strcmp(verb, "loss") == 0) {
+        static char reason[REEL_MAX_NAME + 1];
+        snprintf(reason, sizeof reason, "%s", text());
+        reel_writer_loss(writer, reason, (uint64_t)number());
+    } else {
+        return (strcmp(verb, "flush") == 0 ? reel_writer_flush
+                                           : reel_writer_finish)(writer, number(), error);
+    }
+    return true;
+}
+
+int main(int argc, char **argv)
+{
+    static char path[PATH_MAX], line[REEL_MAX_DEPTH + 4096];
+    if (argc != 4 || !realpath(argv[0], path))
+        return 2;
+    catalog = reel_catalog_create();
+    struct dl_find_object self;
+    _dl_find_object(main, &self);
+    module = reel_catalog_module(catalog, &(struct reel_module){
+                                              .start = (uintptr_t)self.dlfo_map_start,
+                                              .end = (uintptr_t)self.dlfo_map_end,
+                                              .bias = self.dlfo_link_map->l_addr,
+                                              .flags = REEL_MODULE_MAIN,
+                                              .path = path,
+                                          });
+    struct reel_error error;
+    struct reel_recording recording = {argv[2], "scripted", 1700000000000000000};
+    writer = reel_writer_create(argv[1], strtoull(argv[3], NULL, 10), &recording, "", &error);
+    bool ok = writer;
+    while (ok && (rest = fgets(line, sizeof line, stdin)))
+        ok = obey(word(), &error);
+    if (!ok)
+        fprintf(stderr, "%s\n", error.message);
+    return !ok;
+}
