@@ -160,5 +160,5 @@ static int run(int argc, char **argv)
 }
 
 static const struct cli_command command = {
-    "analyze", 40, "Turn logs or other tools' profiles into a database", help, run};
+    "analyze", 40, "turn logs or other tools' profiles into a database", help, run};
 CLI_COMMAND(command);

@@ -167,6 +167,6 @@ static int run(int argc, char **argv)
     return export(&request);
 }
 
-static const struct cli_command command = {"export", 70, "Write a pprof profile or folded stacks",
+static const struct cli_command command = {"export", 70, "write a pprof profile or folded stacks",
                                            help, run};
 CLI_COMMAND(command);

@@ -191,6 +191,6 @@ static int run(int argc, char **argv)
     return ok ? CLI_OK : cli_fail(&error);
 }
 
-static const struct cli_command command = {"info", 30, "Say what a log or a database holds", help,
+static const struct cli_command command = {"info", 30, "say what a log or a database holds", help,
                                            run};
 CLI_COMMAND(command);

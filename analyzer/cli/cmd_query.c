@@ -233,5 +233,5 @@ static int run(int argc, char **argv)
     return answer(&query, &symbols);
 }
 
-static const struct cli_command command = {"query", 50, "Run SQL or a ready query", help, run};
+static const struct cli_command command = {"query", 50, "run SQL or a ready query", help, run};
 CLI_COMMAND(command);

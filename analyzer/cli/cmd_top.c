@@ -1,5 +1,6 @@
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "analyzer/base/escape.h"
 #include "analyzer/base/memory.h"
@@ -64,6 +65,19 @@ static void format_value(const struct listing *listing, int64_t value, struct qu
     snprintf(texts[1].text, sizeof texts[1].text, for_people ? "%.1f%%" : "%.2f", 100 * share);
 }
 
+/* The heaviest function is often a wrapper, such as an allocator's, so its callers come next. */
+static void suggest_callers(const struct listing *listing, const char *function)
+{
+    fflush(stdout);
+    fputs("Next: stackreel query ", stderr);
+    escape_shell(stderr, listing->profile->path);
+    fputs(" callers function=", stderr);
+    escape_shell(stderr, function);
+    fputs(" kind=", stderr);
+    escape_shell(stderr, listing->kind->name);
+    putc('\n', stderr);
+}
+
 static void print_functions(const struct listing *listing, const struct tally *tally)
 {
     static const char *const headings[] = {"self", "%", "total", "%", "function"};
@@ -90,6 +104,9 @@ static void print_functions(const struct listing *listing, const struct tally *t
                                    {listing->profile->functions.items[sums[i].function], false}});
     }
     table_end(table);
+    if (count > 0 && listing->format == TABLE_ALIGNED && !listing->by_total &&
+        isatty(STDOUT_FILENO))
+        suggest_callers(listing, listing->profile->functions.items[sums[0].function]);
     free(sums);
 }
 
@@ -160,6 +177,6 @@ static int run(int argc, char **argv)
     return ok ? CLI_OK : cli_fail(&error);
 }
 
-static const struct cli_command command = {"top", 60, "List the functions that cost most", help,
+static const struct cli_command command = {"top", 60, "list the functions that cost most", help,
                                            run};
 CLI_COMMAND(command);

@@ -10,6 +10,7 @@
 #include "analyzer/base/progress.h"
 #include "analyzer/base/suggest.h"
 #include "analyzer/cli/command.h"
+#include "analyzer/cli/strict_memory.h"
 
 /* The linker makes these two for the section that CLI_COMMAND fills. */
 extern const struct cli_command *const __start_cli_commands[] __attribute__((weak));
@@ -146,6 +147,9 @@ static int dispatch(int argc, char **argv)
         fputs(running->help, stdout);
         return CLI_OK;
     }
+    /* `record` must see its command to the end, and reports a lack of memory itself. */
+    if (strcmp(running->name, "record") != 0)
+        cli_end_when_memory_runs_out();
     return running->run(argc - 1, argv + 1);
 }
 

@@ -73,7 +73,7 @@ static sqlite3 *open_any(const char *path, const struct symbol_options *symbols,
     struct analysis analysis = {
         .paths = &path, .path_count = 1, .log.without_frames = without_frames};
     if (database && cli_analyze(&analysis, symbols ? symbols : &(struct symbol_options){0},
-                                database, name, NULL, error))
+                                database, name, without_frames ? NULL : stderr, error))
         return database;
     sqlite3_close(database);
     return NULL;

@@ -21,6 +21,8 @@ void database_explain(sqlite3 *database, const char *name, struct reel_error *er
         out_of_memory();
     bool is_system = status == SQLITE_IOERR || status == SQLITE_CANTOPEN;
     int code = is_system ? sqlite3_system_errno(database) : status == SQLITE_FULL ? ENOSPC : 0;
+    if (descriptor_vfs_errno())
+        code = descriptor_vfs_errno();
     const char *cause = code ? strerror(code) : sqlite3_errmsg(database);
     if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB)
         reel_error_set(error, EINVAL, "%s is damaged or cut short: %s", name, cause);

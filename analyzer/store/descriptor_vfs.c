@@ -127,10 +127,9 @@ static int keep_name(sqlite3_vfs *vfs, const char *name, int capacity, char *ful
     return SQLITE_OK;
 }
 
-static int last_error(sqlite3_vfs *vfs, int capacity, char *message)
+int descriptor_vfs_errno(void)
 {
-    (void)vfs, (void)capacity, (void)message;
-    return last_errno ? last_errno : errno;
+    return last_errno;
 }
 
 const char *descriptor_vfs(void)
@@ -145,7 +144,6 @@ const char *descriptor_vfs(void)
         vfs.xOpen = open_file;
         vfs.xAccess = access_file;
         vfs.xFullPathname = keep_name;
-        vfs.xGetLastError = last_error;
         must(sqlite3_vfs_register(&vfs, 0) == SQLITE_OK);
     }
     return vfs.zName;

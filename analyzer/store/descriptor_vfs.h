@@ -6,4 +6,7 @@
 /* Registers it and returns its name, for sqlite3_open_v2. */
 const char *descriptor_vfs(void);
 
+/* The errno of its last failure, or 0. SQLite loses that of a failed commit. */
+int descriptor_vfs_errno(void);
+
 #endif

@@ -19,5 +19,5 @@ with changes as (
 )
 select phase, allocated - freed as growth_bytes, allocated, freed, function
 from ranked
-where place <= :limit
+where place <= :limit and allocated > freed
 order by start_ns, phase, place;

@@ -32,7 +32,7 @@ class Commands(ScriptedScenario):
         return {path.name: path.read_bytes() for path in self.dir.iterdir() if path.is_file()}
 
     def test_every_command_has_help_with_examples_and_a_place_in_the_manual(self):
-        commands = re.findall(r"^  (\w+)  +[A-Z]", self.stackreel("--help").stdout, re.M)
+        commands = re.findall(r"^  (\w+)  +\w", self.stackreel("--help").stdout, re.M)
         self.assertLessEqual({"record", "info", "analyze", "query", "top", "export"}, set(commands))
         manual = (ROOT / "docs" / "commands.md").read_text()
         for command in commands:
@@ -93,8 +93,9 @@ class Commands(ScriptedScenario):
             self.assertIn("2023-11-14 22:13:20 UTC", text)
 
     def test_damaged_and_unfinished_logs_get_a_warning(self):
-        data = bytearray((self.dir / "run.reel").read_bytes())
-        data[len(data) // 2] ^= 0xFF
+        self.write_log(self.script, 20000 * MS, name="damaged.reel", size=256 << 10)
+        data = bytearray((self.dir / "damaged.reel").read_bytes())
+        data[len(data) // 3] ^= 0xFF
         (self.dir / "damaged.reel").write_bytes(data)
         self.write_log(self.script, 20000 * MS, name="cut.reel", last="flush")
         for name, warning in (("damaged.reel", "damaged"), ("cut.reel", "has no end")):
