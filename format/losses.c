@@ -11,9 +11,8 @@ static const struct {
     /* From the recorder. */
     {"calls_refused",
      "Calls to the C API were ignored: an unknown kind, too long a text or too many labels."},
-    {"cpu_unsampled_ns",
-     "This much CPU time was spent where no sample could be taken. With --pid it is mostly kernel "
-     "time, which needs root or kernel.perf_event_paranoid <= 1."},
+    {"cpu_unsampled_ns", "This much CPU time was spent where no sample could be taken, so cpu "
+                         "totals are too low by it."},
     {"events_dropped", "Events came faster than the collector took them and were dropped, so "
                        "totals are too low. Use --lossless, or sample less."},
     {"exec_not_followed", "Programs were started that could not load the recorder (static, setuid, "

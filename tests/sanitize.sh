@@ -9,8 +9,8 @@ ordinary=$(cd "${1:-$root/build}" && pwd)
 build=${STACKREEL_SANITIZE_BUILD:-$root/build-sanitize}
 [ $# -eq 0 ] || shift
 
-scenarios="test_fixtures test_log_format test_import_formats test_import_real test_c_api test_live_log
-    test_heap test_waits"
+scenarios="test_commands test_diff test_export test_fixtures test_import_formats test_live_log
+    test_log_format test_query test_store"
 # shellcheck disable=SC2046,SC2086 # lists of words
 [ $# -gt 0 ] || set -- $(basename -s .c "$root"/tests/unit/test_*.c) $scenarios
 
