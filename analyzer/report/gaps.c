@@ -68,8 +68,10 @@ static struct module_share *weigh_modules(const struct profile *profile, const s
         for (uint32_t i = 0; i < stack->depth; i++) {
             const struct profile_module *module =
                 profile->locations.items[stack->frames[i].location].module;
-            struct module_share *entry = module ? &shares[module - profile->modules.items] : NULL;
-            if (entry && entry->last_row != row + 1) {
+            if (!module)
+                continue;
+            struct module_share *entry = &shares[module - profile->modules.items];
+            if (entry->last_row != row + 1) {
                 entry->last_row = row + 1;
                 entry->share += weight;
             }

@@ -188,7 +188,8 @@ class Report {
     const describeValue = ({ value, other }) => {
       if (!comparison) return `${formatValue(value, unit)} (${formatShare(value, whole)})`;
       const [before, after] = showsOld ? [value, other] : [other, value];
-      return `${formatValue(before, unit)} → ${formatValue(after, unit)} (${formatChange(after - before, unit)})`;
+      const change = formatChange(after - before, unit);
+      return `${formatValue(before, unit)} → ${formatValue(after, unit)} (${change})`;
     };
 
     const empty = tree.root.width === 0;
@@ -223,8 +224,12 @@ class Report {
     const wanted = matches && new Set(stacks.names.filter((_, name) => matches[name]));
     /** @param {{name: string}} row */
     const isWanted = (row) => !wanted || wanted.has(row.name);
-    if (comparison) this.table.show(changeColumns(unit, find), comparison.functions.filter(isWanted));
-    else this.table.show(totalColumns(stacks, unit, whole, find), functionTotals(stacks, weights).filter(isWanted));
+    if (comparison) {
+      this.table.show(changeColumns(unit, find), comparison.functions.filter(isWanted));
+    } else {
+      const rows = functionTotals(stacks, weights).filter(isWanted);
+      this.table.show(totalColumns(stacks, unit, whole, find), rows);
+    }
   }
 }
 
