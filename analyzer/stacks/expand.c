@@ -67,10 +67,10 @@ static void append_named(struct expander *expander, const struct named_frame *na
     struct strings *strings = &expander->sites.binaries.strings;
     const struct binary *binary = expander->binaries.items[index];
     const char *file = named->file ? named->file : "";
-    enum language language =
-        has_suffix(file, ".go") || (has_suffix(file, ".s") && strchr(named->function, '.'))
-            ? LANGUAGE_GO
-            : LANGUAGE_C;
+    enum language language = has_suffix(file, ".go") || has_prefix(named->function, "runtime.") ||
+                                     (has_suffix(file, ".s") && strchr(named->function, '.'))
+                                 ? LANGUAGE_GO
+                                 : LANGUAGE_C;
     struct source_frame source = {
         .function = symbol_is_mangled(named->function)
                         ? strings_take(strings, symbol_source_name(named->function, &language))
@@ -85,12 +85,29 @@ static void append_named(struct expander *expander, const struct named_frame *na
     append(expander, &frame, 1, index);
 }
 
-static void append_call(struct expander *expander, struct site *call, const struct site *callee,
-                        struct judge *judge, size_t index)
+/* The recorder calls the program's functions, and those it stands in for, through pointers. What it
+ * calls directly in the C library is its own work, up to any signal that interrupted it. */
+static void claim_for_recorder(struct expander *expander, const struct reel_stack *stack)
+{
+    for (size_t i = expander->frames.count; i-- > 0;) {
+        struct frame *frame = &expander->frames.items[i];
+        const struct binary *binary = expander->binaries.items[frame->origin];
+        if (!binary || !(binary->symtab.is_glibc || (binary->recorded.flags & REEL_MODULE_VDSO)))
+            return;
+        frame->flags |= FRAME_RECORDER;
+        if (stack->frames[frame->origin]->exact && i > 0 && frame[-1].origin != frame->origin)
+            return;
+    }
+}
+
+static void append_call(struct expander *expander, const struct reel_stack *stack, size_t index,
+                        struct site *call, const struct site *callee, struct judge *judge)
 {
     const struct link *link = sites_link(&expander->sites, call, callee, judge,
                                          expander->distinct.items, expander->distinct.count);
-    if (link)
+    if (call->has_known_target && (call->frames[0].flags & FRAME_RECORDER))
+        claim_for_recorder(expander, stack);
+    else if (link)
         append(expander, link->frames, link->count, index);
     size_t innermost = expander->frames.count;
     append(expander, call->frames, call->count, index);
@@ -112,6 +129,7 @@ static void expand_physical(struct expander *expander, const struct stack_reques
                             struct judge *judge)
 {
     const struct site *callee = NULL;
+    size_t callee_frame = 0;
     for (size_t i = 0; i < request->stack->depth; i++) {
         if (append_if_named(expander, request, i)) {
             callee = NULL;
@@ -120,10 +138,16 @@ static void expand_physical(struct expander *expander, const struct stack_reques
         struct site *site = site_of(expander, request, i);
         bool is_return = request->style == PC_ADJUSTED ? i > 0 : !request->stack->frames[i]->exact;
         if (is_return && (callee || i == 0))
-            append_call(expander, site, callee, judge, i);
+            append_call(expander, request->stack, i, site, callee, judge);
         else
             append(expander, site->frames, site->count, i);
-        callee = site;
+        /* For its caller, an interposer is the real function that it passed the call on to. */
+        bool passes_on = callee && (site->frames[0].flags & FRAME_RECORDER) &&
+                         !(expander->frames.items[callee_frame].flags & FRAME_RECORDER);
+        if (!passes_on) {
+            callee = site;
+            callee_frame = expander->frames.count - 1;
+        }
     }
 }
 

@@ -71,12 +71,17 @@ struct target target_of_import(struct binary *binary, const struct jump *jump)
     return target;
 }
 
-/* Compilers leave some calls undescribed: all at -O0, builtins, and under LTO what other files
- * declare. A direct call still names its target, if that is the very start of a function. */
-static struct target target_of_code(struct binary *binary, uint64_t end, bool is_call)
+/* The instruction is asked before DWARF. It tells clones apart, and compilers leave some calls
+ * undescribed: all at -O0, builtins, and under LTO some to other files. Its target counts only if
+ * it is the very start of a function. */
+static struct target target_of_code(struct binary *binary, const struct call_site *site)
 {
+    const struct elf_file *file = binary->files.binary;
     struct jump branch;
-    if (!binary->files.binary || !decode_branch_before(binary->files.binary, end, is_call, &branch))
+    if (!file ||
+        !(site->is_at_start
+              ? decode_jump(file, elf_file_bytes_at(file, site->address), site->address, &branch)
+              : decode_branch_before(file, site->address + 1, !site->is_tail, &branch)))
         return (struct target){0};
     const struct symbol *symbol = symtab_find(&binary->symtab, branch.target);
     if (branch.through_slot || !symbol || symbol->is_stub || symbol->address != branch.target)
@@ -88,14 +93,14 @@ static struct target target_of_code(struct binary *binary, uint64_t end, bool is
                            .is_exact = true};
 }
 
-struct target target_of_site(struct binary *binary, const struct function *caller,
-                             const struct call_site *site)
+static struct target target_of_origin(struct binary *binary, const struct function *caller,
+                                      Dwarf_Die site)
 {
-    Dwarf_Die die = site->die, origin;
-    if (!(die_reference(&die, DW_AT_call_origin, &origin) ||
-          die_reference(&die, DW_AT_abstract_origin, &origin)) ||
+    Dwarf_Die origin;
+    if (!(die_reference(&site, DW_AT_call_origin, &origin) ||
+          die_reference(&site, DW_AT_abstract_origin, &origin)) ||
         dwarf_tag(&origin) != DW_TAG_subprogram)
-        return target_of_code(binary, site->address + 1, !site->is_tail);
+        return (struct target){0};
     struct target target = {
         .symbol = die_symbol_name(&origin),
         .routine = routine_of(&binary->routines, &origin, caller->unit->language),
@@ -111,13 +116,19 @@ struct target target_of_site(struct binary *binary, const struct function *calle
     return target;
 }
 
+struct target target_of_site(struct binary *binary, const struct function *caller,
+                             const struct call_site *site)
+{
+    struct target target = target_of_code(binary, site);
+    return target_is_known(&target) ? target : target_of_origin(binary, caller, site->die);
+}
+
 struct target target_of_call(struct binary *binary, uint64_t address)
 {
-    /* The code is asked first: it tells clones apart, and spares reading every call site. */
-    struct target target = target_of_code(binary, address + 1, true);
+    struct target target = target_of_code(binary, &(struct call_site){.address = address});
     struct function *caller = target_is_known(&target) ? NULL : binary_function_at(binary, address);
     const struct call_site *site = caller ? call_site_from(caller, address) : NULL;
     if (site && site->address == address && !site->is_tail)
-        return target_of_site(binary, caller, site);
+        return target_of_origin(binary, caller, site->die);
     return target;
 }

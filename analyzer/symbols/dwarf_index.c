@@ -273,7 +273,8 @@ static void add_call(struct function *function, Dwarf_Die *die)
         dwarf_lowpc(die, &call.address) == 0)
         call.address--;
     else
-        dwarf_formaddr(dwarf_attr(die, DW_AT_call_pc, &value), &call.address);
+        call.is_at_start =
+            dwarf_formaddr(dwarf_attr(die, DW_AT_call_pc, &value), &call.address) == 0;
     call.is_tail =
         dwarf_hasattr(die, DW_AT_call_tail_call) || dwarf_hasattr(die, DW_AT_GNU_tail_call);
     array_push(&function->calls, call);

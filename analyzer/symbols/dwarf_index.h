@@ -23,9 +23,10 @@ struct scope {
 };
 
 struct call_site {
-    uint64_t address; /* the last byte of the call, or some byte of a tail call */
+    uint64_t address;
     Dwarf_Die die;
     bool is_tail;
+    bool is_at_start; /* of the instruction, rather than at its last byte */
 };
 
 struct function {

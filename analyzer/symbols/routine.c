@@ -87,6 +87,14 @@ static char *cxx_name(Dwarf_Die *die, int nesting)
     return qualified;
 }
 
+/* gccgo decodes the names in DWARF, but for those that go:linkname gave. */
+static bool is_encoded(struct routines *routines, const char *name)
+{
+    return has_prefix(name, "g.") ||
+           (strchr(name, '_') &&
+            symtab_next_named(routines->symtab, name, &(struct symbol_search){0}));
+}
+
 static char *source_name(struct routines *routines, Dwarf_Die *die, enum language *language)
 {
     const char *symbol = linkage_name(die), *name = die_text(die, DW_AT_name);
@@ -96,7 +104,7 @@ static char *source_name(struct routines *routines, Dwarf_Die *die, enum languag
         return NULL;
     if (*language == LANGUAGE_CXX)
         return cxx_name(die, 0);
-    if (*language == LANGUAGE_GO || (*language == LANGUAGE_GCCGO && !has_prefix(name, "g.")))
+    if (*language == LANGUAGE_GO || (*language == LANGUAGE_GCCGO && !is_encoded(routines, name)))
         return must_copy_text(name);
     const char *public_name = symtab_public_name(routines->symtab, name);
     if (!public_name && symbol && *name == '_')

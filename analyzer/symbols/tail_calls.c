@@ -44,10 +44,12 @@ static bool same_stem(const char *a, const char *b)
 static bool callee_is_called(const struct search *search, const char *name)
 {
     struct symtab *symtab = &search->query->callee.binary->symtab;
+    const char *public_target = symtab->is_glibc ? symtab_public_name(symtab, name) : NULL;
     for (const struct symbol *alias = search->callee_symbol; alias;
          alias = symtab_next_alias(symtab, alias)) {
         const char *public_name = symtab->is_glibc ? symtab_public_name(symtab, alias->name) : NULL;
-        if (same_stem(alias->name, name) || (public_name && same_stem(public_name, name)))
+        if (same_stem(alias->name, name) ||
+            (public_name && same_stem(public_name, public_target ? public_target : name)))
             return true;
     }
     return false;
