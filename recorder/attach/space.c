@@ -48,11 +48,13 @@ static bool leads_to(const char *path, const struct mapped_file *file)
     return stat(path, &status) == 0 && is_same_file(&status, &file->status);
 }
 
-/* Devices are not compared: overlay and btrfs file systems give the mapping another. */
+/* Overlay and btrfs file systems give a mapping another device than its file, and an overlay may
+ * put the layer in the high bits of an inode number. */
 static struct mapped_file *shelf_open(struct shelf *shelf, const char *path, uint64_t inode)
 {
     struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_ino != inode)
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
+        (uint32_t)status.st_ino != (uint32_t)inode)
         return NULL;
     for (size_t i = 0; i < shelf->files.count; i++)
         if (is_same_file(&shelf->files.items[i]->status, &status))

@@ -1,6 +1,7 @@
 """Sampling from outside: `record --pid`, and static and Go commands."""
 
 import os
+import re
 import shutil
 import signal
 
@@ -11,7 +12,7 @@ NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
 class Attached(Scenario):
     def attach(self, pid, *options, command=(STACKREEL,)):
-        """Returns once the recorder has written down the process, and so is sampling it."""
+        """Returns once the log names its kind, which is written after sampling has begun."""
         (self.dir / "run.reel").unlink(missing_ok=True)
         recorder = self.start(*command, "record", "-o", "run.reel", "--pid", pid, *options)
 
@@ -19,7 +20,7 @@ class Attached(Scenario):
             if recorder.poll() is not None:
                 self.assertEqual(recorder.returncode, 0, recorder.stderr.read())
                 return True
-            return str(pid) in self.stackreel("info", "run.reel", status=None).stdout
+            return re.search(r"\bcpu\b", self.stackreel("info", "run.reel", status=None).stdout)
 
         self.wait_until(is_sampling, "the recorder")
         return recorder
@@ -136,6 +137,24 @@ class Target(Attached):
         self.assertIn("no such process", self.execute(*command, target.pid, status=1).stderr)
         self.assertEqual((self.dir / "run.reel").read_text(), "earlier")
 
+    def test_a_sandbox_that_forbids_perf_events_is_named(self):
+        sandbox = self.compile("truth/deny_perf.c")
+        target = self.start_target(self.target)
+        result = self.execute(sandbox, STACKREEL, "record", "--pid", target.pid, status=1)
+        self.assertIn("PERFMON", result.stderr)
+
+    def test_what_an_ordinary_user_may_not_read_is_counted(self):
+        command = self.as_nobody()
+        # The shell's first child stays root's, and the library is deleted once it is loaded.
+        script = f"sleep 100 >&- 2>&- & exec {' '.join(NOBODY)} ./target ./library.so"
+        target = self.start_target("env", "LD_PRELOAD=./library.so", "sh", "-c", script)
+        self.library.unlink()
+        recorder = self.attach(target.pid, command=command)
+        self.release(target)
+        self.finish(recorder)
+        self.assertEqual(self.losses()["attach_processes_refused"], 1)
+        self.assertGreater(self.losses()["attach_file_unreadable"], 150)
+
     def test_files_are_found_through_the_targets_root(self):
         hidden = self.dir / "hidden"
         hidden.mkdir()
@@ -150,6 +169,13 @@ class Target(Attached):
         self.check_times({name: int(truth[name]) for name in ("in_main", "in_library")}, 2)
         self.check_rooted()
         self.assertIsNone(target.poll(), "the target goes on")
+
+        self.stackreel("bundle", "run.reel", "-o", "bundle")
+        shutil.copytree(f"/proc/{target.pid}/root{hidden}", f"{self.dir}/sysroot{hidden}")
+        self.release(target)
+        for option, folder in (("--debug-dir", "bundle"), ("--sysroot", "sysroot")):
+            self.stackreel("analyze", "run.reel", "-o", "run.db", option, folder)
+            self.check_times({"in_library": int(truth["in_library"])}, 1)
 
     def test_a_deleted_program_is_still_unwound(self):
         target = self.start_target(self.target, "main", "pause")
@@ -182,7 +208,10 @@ class Target(Attached):
         recorder.send_signal(signal.SIGSTOP)
         print(file=target.stdin, flush=True)
         used = sum(int(target.stdout.readline().split()[1]) for _ in range(5))
+        before = self.stackreel("info", "run.reel").stdout
         recorder.send_signal(signal.SIGCONT)
+        # The kernel reports an overflow with the first record that fits again.
+        self.wait_until(lambda: self.stackreel("info", "run.reel").stdout != before, "a drain")
         used += self.release(target)["in_main"]
         self.finish(recorder)
         lost = self.losses()["attach_samples_lost"]
