@@ -115,7 +115,8 @@ class Bench:
         """The words that go before a command to record it."""
         return [self.stackreel, "record", "-o", log, *options, "--"]
 
-    def interleave(self, *sides: Callable[[], Result], most: int | None = None) -> list[list[Result]]:
+    def interleave(self, *sides: Callable[[], Result],
+                   most: int | None = None) -> list[list[Result]]:
         """Runs every side once a round, in the opposite order each time. Gives each side's results.
         `most` caps the rounds of a slow row."""
         results: list[list[Result]] = [[] for _ in sides]

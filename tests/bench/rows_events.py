@@ -46,8 +46,10 @@ def against_libunwind(bench: Bench, measure: str, paths: int, target: float) -> 
                                            lambda: emit(bench, "nothing", paths, events))
 
     def net(runs: list[Run]) -> list[float]:
-        return [nanoseconds_each(run, events) - nanoseconds_each(walk, events)
-                for run, walk in zip(runs, walks)]
+        costs = [nanoseconds_each(run, events) - nanoseconds_each(walk, events)
+                 for run, walk in zip(runs, walks)]
+        check(min(costs) > 0, "the loop took longer without the call; the machine is too noisy")
+        return costs
 
     collector = [run.cpu * 1e9 / events - nanoseconds_each(run, events) for run in ours]
     return [Figure(measure, "ns", net(ours), "`unw_backtrace`", net(theirs), target,

@@ -138,8 +138,9 @@ def analyze(bench: Bench) -> list[Figure]:
     check(bench.value("select count(*) from stack_frames where inlined") > 0, "nothing is inlined")
     listing = theirs[-1].output.read_text(errors="replace")
     check("(inlined)" in listing, "perf showed no inlined frames")
-    return [Figure(f"wall time, {seconds:g} CPU-seconds of python3", "s", [run.wall for run in ours],
-                   "`perf script --inline`", [run.wall for run in theirs], 0.15,
+    return [Figure(f"wall time, {seconds:g} CPU-seconds of python3", "s",
+                   [run.wall for run in ours], "`perf script --inline`",
+                   [run.wall for run in theirs], 0.15,
                    also=f"{bench.total('cpu', 'samples'):,.0f} samples against "
                         f"{listing.count(' cpu-clock'):,}; CPU: "
                         f"{typical([run.cpu for run in ours], 's')}")]

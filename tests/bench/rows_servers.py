@@ -71,8 +71,8 @@ def nginx_command(bench: Bench, port: int) -> Command:
 
 
 def nginx_load(bench: Bench, port: int) -> Load:
-    report = bench.run(*on_processor(-1), "wrk", "-t1", "-c50", f"-d{bench.scaled(2)}s", "--latency",
-                       f"http://127.0.0.1:{port}/page.html").output.read_text()
+    report = bench.run(*on_processor(-1), "wrk", "-t1", "-c50", f"-d{bench.scaled(2)}s",
+                       "--latency", f"http://127.0.0.1:{port}/page.html").output.read_text()
     requests = re.search(r"(\d+) requests in", report)
     p99 = re.search(r"99%\s+([\d.]+)(us|ms|s)", report)
     if not requests or not p99 or "Non-2xx" in report or "Socket errors" in report:

@@ -1,4 +1,4 @@
-"""Compares Stackreel with its peers, and prints a Markdown table. docs/benchmarks.md has the method.
+"""Compares Stackreel with its peers, and prints a Markdown table (see docs/benchmarks.md).
 Exits 1 if a row failed to run or to verify its data; a missed target is only reported."""
 
 import argparse

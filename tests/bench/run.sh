@@ -10,7 +10,8 @@ install_missing python3
 case " $* " in
 *" --help "* | *" -h "*) ;;
 *)
-    install_missing binutils heaptrack libc6-dbg libunwind-dev linux-perf llvm nginx python3-dbg \
+    python=$(basename "$(readlink -f /usr/bin/python3)")
+    install_missing binutils heaptrack libc6-dbg libunwind-dev linux-perf llvm nginx "$python-dbg" \
         redis-server redis-tools time util-linux wrk zstd
     build_stackreel "$build" >&2
     ;;

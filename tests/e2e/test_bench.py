@@ -7,8 +7,9 @@ from harness import BUILD, ROOT, Scenario
 
 class Harness(Scenario):
     def bench(self, build, *rows, status=0):
-        result = self.execute("/usr/bin/python3", "-B", ROOT / "tests" / "bench" / "run.py", "--build",
-                              build, "--rounds", 1, "--scale", 0.01, *rows, status=status)
+        result = self.execute("/usr/bin/python3", "-B", ROOT / "tests" / "bench" / "run.py",
+                              "--build", build, "--rounds", 1, "--scale", 0.01, *rows,
+                              status=status)
         return [[cell.strip(" *") for cell in line.split("|")[1:]]
                 for line in result.stdout.splitlines() if line.startswith("|")][2:]
 
@@ -21,7 +22,8 @@ class Harness(Scenario):
         (self.dir / "lib").symlink_to(BUILD / "lib")
         cheat = self.dir / "bin" / "stackreel"
         cheat.parent.mkdir()
-        cheat.write_text('#!/bin/sh\n[ "$1" != record ] || { shift; set -- record --max-depth 8 "$@"; }\n'
+        cheat.write_text('#!/bin/sh\n'
+                         '[ "$1" != record ] || { shift; set -- record --max-depth 8 "$@"; }\n'
                          f'exec "{BUILD}/bin/stackreel" "$@"\n')
         cheat.chmod(0o755)
         (cells,) = self.bench(self.dir, "event", status=1)

@@ -49,7 +49,9 @@ class Import(Scenario):
         def name(location):
             address, mapping, _ = listing.locations[location]
             start, offset, path = listing.mappings.get(mapping, (0, 0, ""))
-            return f"{Path(path).name}+{address - start + offset:#x}" if path else f"{address + 1:#x}"
+            if not path:
+                return f"{address + 1:#x}"
+            return f"{Path(path).name}+{address - start + offset:#x}"
 
         wanted = collections.defaultdict(lambda: [0, 0])
         for values, locations in listing.samples:
@@ -114,7 +116,8 @@ class SavedText(Import):
             self.load(text)
             wanted, windows = self.rows(TOTALS), "\ufeff" + text.replace("\n", "\r\n")
             for form in (windows.encode(), windows.encode("utf-16-le"), windows.encode("utf-16-be"),
-                         "\n\n" + text.replace("\n", "\n\n").rstrip(), gzip.compress(text.encode())):
+                         "\n\n" + text.replace("\n", "\n\n").rstrip(),
+                         gzip.compress(text.encode())):
                 with self.subTest(form[:30]):
                     self.load(form)
                     self.assertEqual(self.rows(TOTALS), wanted)
@@ -122,7 +125,8 @@ class SavedText(Import):
     def test_a_pipe(self):
         self.load(GO_HEAP)
         for name in ("-", "/dev/stdin"):
-            self.execute("sh", "-c", 'gzip < input | "$0" analyze "$1" -o piped.db', STACKREEL, name)
+            self.execute("sh", "-c", 'gzip < input | "$0" analyze "$1" -o piped.db',
+                         STACKREEL, name)
             self.assertEqual(self.rows(TOTALS, database="piped.db"), self.rows(TOTALS))
 
     def test_a_fault_names_its_line_and_keeps_the_old_database(self):
@@ -174,7 +178,8 @@ class Protobuf(Import):
         profile.sample([profile.location(name, file="a.go") for name in names], [1, 8])
         profile.fields.append((7, profile.text(r"runtime\..*")))
         self.load(profile.encode())
-        self.assertEqual(self.rows(TOTALS), [("alloc", "main.main;runtime.sortslice;main.work", 1, 8)])
+        self.assertEqual(self.rows(TOTALS),
+                         [("alloc", "main.main;runtime.sortslice;main.work", 1, 8)])
 
     def test_invalid_profiles(self):
         def spoiled(spoil):
@@ -190,7 +195,7 @@ class Protobuf(Import):
             (spoiled(lambda profile: profile.sample([99], [1])), "a location that is not there"),
             (spoiled(lambda profile: profile.sample([], [1, 2])), "one value for each sample type"),
             (spoiled(lambda profile: profile.add(3, (5, 99))), "string index is out of range"),
-            (spoiled(lambda profile: profile.add(4, (4, message((1, 99))))), "a function that is not"),
+            (spoiled(lambda profile: profile.add(4, (4, message((1, 99))))), "a function that"),
             (spoiled(lambda profile: profile.fields.append((5, message((1, 1))))), "used twice"),
         ]:
             with self.subTest(cause):

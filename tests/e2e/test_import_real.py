@@ -41,10 +41,10 @@ class Go(RealProfile):
 
     def check_text(self, *options):
         self.check_heap(self.stacks("alloc", "heap.txt", *options), 2)
-        self.assertEqual(self.rows("select ending from stacks where depth > 20 and leaf = 'main.inner'"),
-                         [("depth",)])
-        self.assertEqual(self.rows("select distinct line from stack_frames where function = 'main.inner'"),
-                         [(self.line_of("kept = append"),)])
+        deep = self.rows("select ending from stacks where depth > 20 and leaf = 'main.inner'")
+        self.assertEqual(deep, [("depth",)])
+        lines = self.rows("select distinct line from stack_frames where function = 'main.inner'")
+        self.assertEqual(lines, [(self.line_of("kept = append"),)])
         self.check_heap(self.stacks("alloc", "heap.txt", "--base", "old.txt", *options), 1)
         self.check_heap(self.stacks("inuse"), 2)
 
@@ -137,8 +137,10 @@ class Native(RealProfile):
 
         self.compile("import/native.c", "-O0")
         stacks = self.stacks("alloc", "tc.0001.heap")
-        self.assertEqual([folded for folded in stacks if not re.search(r";native\+0x\w+$", folded)], [])
-        self.assertEqual(self.value("select debug_info from modules where module = 'native'"), "rebuilt")
+        self.assertEqual([bool(re.search(r";native\+0x\w+$", folded)) for folded in stacks],
+                         [True, True])
+        self.assertEqual(self.value("select debug_info from modules where module = 'native'"),
+                         "rebuilt")
         refusal = self.stackreel("analyze", "tc.0001.heap", "--binary", "native", status=1)
         self.assertIn("is not the build", refusal.stderr)
 
