@@ -34,7 +34,7 @@ install_missing() (
     as_root apt-get update -qq >&2 || echo "apt-get update failed; trying the lists at hand" >&2
     # shellcheck disable=SC2086 # a list of words
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends \
-        -o DPkg::Lock::Timeout=300 $missing </dev/null >&2
+        -o DPkg::Lock::Timeout=300 $missing </dev/null >/dev/null
 )
 
 # build_stackreel DIR [CMAKE_ARGUMENT...]: installs BUILD_PACKAGES, configures and builds.

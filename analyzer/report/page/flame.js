@@ -228,11 +228,24 @@ function narrowLabel({ narrow }) {
 }
 
 /**
+ * Template arguments and namespaces go first, since the end of a name says the most.
  * @param {CanvasRenderingContext2D} pen
  * @param {string} text
  * @param {number} room
  */
 function shorten(pen, text, room) {
+  /** @param {string} candidate */
+  const fits = (candidate) => pen.measureText(candidate).width <= room;
+  if (fits(text)) return text;
+  for (let before = ""; before !== text && !text.includes("operator");) {
+    before = text;
+    text = text.replace(/(?<=\w)<[^<>]*>/g, "");
+  }
+  const scopes = text.split("::");
+  while (scopes.length > 1 && !fits(text)) {
+    scopes.shift();
+    text = scopes.join("::");
+  }
   let shown = text;
   let length = text.length;
   for (let width; length > 0 && (width = pen.measureText(shown).width) > room;) {

@@ -14,6 +14,23 @@ const NO_KIND = { name: "", unit: "count", series: [] };
 /** @type {Series} */
 const NO_SERIES = { stacks: [], values: [], counts: [] };
 
+/**
+ * Spares a search or a new theme the work of summing all stacks again.
+ * @template {unknown[]} Inputs
+ * @template Result
+ * @param {(...inputs: Inputs) => Result} compute
+ * @returns {(...inputs: Inputs) => Result}
+ */
+function rememberLast(compute) {
+  /** @type {{inputs: Inputs, result: Result} | undefined} */
+  let last;
+  return (...inputs) => {
+    if (!last || last.inputs.some((input, index) => input !== inputs[index]))
+      last = { inputs, result: compute(...inputs) };
+    return last.result;
+  };
+}
+
 class Report {
   /** @param {Payload} payload */
   constructor(payload) {
@@ -28,6 +45,9 @@ class Report {
     });
     /** @type {FlameGraph | null} */
     this.flame = null;
+    this.weightsOf = rememberLast(this.weightsOf.bind(this));
+    this.treeOf = rememberLast(this.treeOf.bind(this));
+    this.totalsOf = rememberLast(functionTotals);
     this.tabs = payload.kinds.map((kind) => this.makeTab(kind));
 
     byId("kinds").replaceChildren(...this.tabs);
@@ -121,9 +141,7 @@ class Report {
     const byCount = inputById("measure").value === "1";
     const unit = byCount ? "count" : this.kind.unit;
     const series = this.kind.series[index] ?? NO_SERIES;
-    const all = this.payload.comparison
-      ? pairWeights(series, this.kind.series[1 - index])
-      : { stacks: series.stacks, values: byCount ? series.counts : series.values, others: [] };
+    const all = this.weightsOf(series, this.kind.series[1 - index], byCount);
     const { matches, matching } = this.search(all, unit);
     const weights = inputById("only-matches").checked ? matching : all;
     const whole = sum(all.values);
@@ -133,6 +151,25 @@ class Report {
     this.showFlame(weights, matches, unit, whole);
     this.showTable(all, matches, unit, whole);
     this.saveView(phase);
+  }
+
+  /**
+   * @param {Series} series
+   * @param {Series} otherSide
+   * @param {boolean} byCount
+   * @returns {Weights}
+   */
+  weightsOf(series, otherSide, byCount) {
+    if (this.payload.comparison) return pairWeights(series, otherSide);
+    return { stacks: series.stacks, values: byCount ? series.counts : series.values, others: [] };
+  }
+
+  /**
+   * @param {Weights} weights
+   * @param {boolean} inverted
+   */
+  treeOf(weights, inverted) {
+    return new CallTree(this.stacks, weights, inverted);
   }
 
   /**
@@ -182,7 +219,7 @@ class Report {
   showFlame(weights, matches, unit, whole) {
     const { comparison, kinds } = this.payload;
     const showsOld = inputById("phase").value === "1";
-    const tree = new CallTree(this.stacks, weights, inputById("invert").checked);
+    const tree = this.treeOf(weights, inputById("invert").checked);
     const palette = comparison ? changePalette(this.stacks, comparison, showsOld) : this.palette;
     /** @param {CallNode} node */
     const describeValue = ({ value, other }) => {
@@ -227,7 +264,7 @@ class Report {
     if (comparison) {
       this.table.show(changeColumns(unit, find), comparison.functions.filter(isWanted));
     } else {
-      const rows = functionTotals(stacks, weights).filter(isWanted);
+      const rows = this.totalsOf(stacks, weights).filter(isWanted);
       this.table.show(totalColumns(stacks, unit, whole, find), rows);
     }
   }

@@ -65,11 +65,13 @@ class CallTree {
     const { frames, start, end, nameOf, flagsOf } = this.stacks;
     /** @type {Map<number, CallNode>} */
     const byName = new Map();
+    /** @type {CallNode | undefined} */
+    let child;
     for (const member of node.members) {
       const stack = this.weights.stacks[member];
       if (node.depth >= end[stack] - start[stack]) continue;
       const frame = frames[this.inverted ? end[stack] - 1 - node.depth : start[stack] + node.depth];
-      let child = byName.get(nameOf[frame]);
+      if (child?.frame !== frame) child = byName.get(nameOf[frame]);
       if (!child) byName.set(nameOf[frame], (child = new CallNode(node, frame)));
       if (flagsOf[frame] & FRAME_INLINED) child.inlined = true;
       this.add(child, member);
