@@ -4,7 +4,7 @@
 
 BUILD_PACKAGES="cmake gcc libc6-dev ninja-build pkg-config protobuf-c-compiler
 libdeflate-dev libdw-dev libelf-dev libiberty-dev liblz4-dev libprotobuf-c-dev libsqlite3-dev
-libzstd-dev zlib1g-dev"
+libxxhash-dev libzstd-dev zlib1g-dev"
 
 is_installed() {
     dpkg-query --show --showformat '${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed
