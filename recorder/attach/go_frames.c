@@ -112,24 +112,19 @@ static enum sr_step follow_chain(struct remote_walk *walk, const struct go_frame
     if (!sr_register_is_known(registers, SR_BP) ||
         !find_in_chain(walk, registers->value[SR_BP], &chain))
         return SR_STUCK;
-    struct cursor first = chain;
-    uint64_t next_pc = cursor_fixed(&first, 8);
-    if (!has_record && sr_code_call_target(&walk->memory, next_pc) != start_of(from) &&
-        !restore_caller(walk, from, next_pc))
-        return SR_STUCK;
-
     struct go_frame frame = *from;
     while (cursor_left(&chain)) {
         bool exact = is_injected(&frame.function);
         uint64_t pc = cursor_fixed(&chain, 8);
-        if (!find_frame(walk, pc - !exact, &frame) || !remote_append(walk, frame.region, pc, exact))
+        bool skips_caller =
+            !has_record && sr_code_call_target(&walk->memory, pc) != start_of(&frame);
+        if ((skips_caller && !restore_caller(walk, &frame, pc)) ||
+            !find_frame(walk, pc - !exact, &frame) || !remote_append(walk, frame.region, pc, exact))
             return SR_STUCK;
         if (is_root(&frame.function))
             return SR_AT_ROOT;
-        /* What was interrupted may have no frame record, and then its caller is skipped. */
-        uint64_t address = pc - frame.region->module->bias;
-        if (exact && go_table_frame_size(&frame.region->file->go, &frame.function, address) <= 0)
-            return SR_STUCK;
+        uint64_t address = pc - !exact - frame.region->module->bias;
+        has_record = go_table_frame_size(&frame.region->file->go, &frame.function, address) > 0;
     }
     walk->outran_copy = true;
     return SR_STUCK;

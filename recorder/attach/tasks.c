@@ -156,7 +156,9 @@ void tasks_adopt(struct tasks *tasks, pid_t pid, int64_t time_ns)
 
 void tasks_await_exec(struct tasks *tasks, pid_t pid)
 {
-    add_process(tasks, pid);
+    struct task_process *process = add_process(tasks, pid);
+    if (process)
+        read_mappings(tasks, process, &(pid_list){&pid, 1, 1});
 }
 
 struct task *tasks_thread(struct tasks *tasks, pid_t pid, pid_t tid, int64_t time_ns)
