@@ -8,12 +8,18 @@
 #include "analyzer/cli/command.h"
 #include "format/array.h"
 #include "format/units.h"
+#include "recorder/common/command_line.h"
 #include "recorder/launch/child.h"
+#include "recorder/launch/perf_access.h"
 #include "recorder/launch/run.h"
 
 /* As a shell has them. */
 #define STATUS_NOT_EXECUTABLE 126
 #define STATUS_NOT_FOUND 127
+
+/* The summary explains a rate under this share of --hz, given enough CPU time to judge by. */
+#define LOW_RATE_SHARE 0.8
+#define LOW_RATE_LEAST_NS 100000000
 
 static const char *const option_names[] = {
     "--output", "--events",    "--hz",       "--heap-interval", "--wait-threshold", "--size",
@@ -92,13 +98,52 @@ static int parse(char **words, struct run *run)
     return CLI_OK;
 }
 
+/* A line too long for the log is cut. */
+static void describe_command(const struct run *run, char line[REEL_MAX_PATH + 1])
+{
+    if (!run->argv) {
+        read_command_line(run->pid, line);
+        return;
+    }
+    memset(line, 0, REEL_MAX_PATH + 1);
+    FILE *stream = fmemopen(line, REEL_MAX_PATH, "w");
+    if (!stream)
+        return;
+    for (char *const *word = run->argv; *word; word++) {
+        if (word != run->argv)
+            fputc(' ', stream);
+        escape_shell(stream, *word);
+    }
+    fclose(stream);
+}
+
+static const char *cause_of_low_rate(const struct run *run)
+{
+    if (run->options.timer_only)
+        return "timers fire only at the kernel's tick";
+    switch (perf_access_probe()) {
+    case PERF_ACCESS_NONE:
+        return "perf events are denied here (by kernel.perf_event_paranoid or seccomp), and timers "
+               "fire only at the kernel's tick";
+    case PERF_ACCESS_USER_TIME:
+        return "system time is sampled only at the kernel's tick, unless you are root or "
+               "kernel.perf_event_paranoid is 1";
+    default:
+        return "short threads are sampled only at the kernel's tick, and so is the system time of "
+               "a process that has dropped root, unless kernel.perf_event_paranoid is 1";
+    }
+}
+
 static void report_rate(const struct run *run, const struct collector_totals *totals)
 {
     if (totals->sampled_cpu_ns <= 0)
         return;
+    double rate = (double)totals->sample_count * 1e9 / (double)totals->sampled_cpu_ns;
     fprintf(stderr, "  cpu: %s samples of %s, at %.0f Hz (asked for %u)\n",
-            count_text(totals->sample_count), time_text(totals->sampled_cpu_ns),
-            (double)totals->sample_count * 1e9 / (double)totals->sampled_cpu_ns, run->options.hz);
+            count_text(totals->sample_count), time_text(totals->sampled_cpu_ns), rate,
+            run->options.hz);
+    if (rate < LOW_RATE_SHARE * run->options.hz && totals->sampled_cpu_ns > LOW_RATE_LEAST_NS)
+        fprintf(stderr, "    %s; the totals hold all the same\n", cause_of_low_rate(run));
 }
 
 static void report_end(const struct run *run, const struct collector_totals *totals,
@@ -180,6 +225,9 @@ static int run_record(int argc, char **argv)
     if (run.argv && !target_find(run.argv[0], &target, &error))
         return fail_to_run(&error);
 
+    char command[REEL_MAX_PATH + 1];
+    describe_command(&run, command);
+    run.command = command;
     child_take_signals();
     int wait_status = 0;
     enum run_outcome outcome = !run.argv || explain_target(&run)

@@ -28,16 +28,19 @@ bool hosts_init(struct hosts *hosts)
     return hosts->watch >= 0;
 }
 
-static void stop_watching(struct host *host)
+static void stop_watching(struct hosts *hosts, struct host *host)
 {
-    if (host->pidfd >= 0)
-        close(host->pidfd);
+    if (host->pidfd < 0)
+        return;
+    /* Closing alone would leave it in the set while a forked child has a copy. */
+    epoll_ctl(hosts->watch, EPOLL_CTL_DEL, host->pidfd, NULL);
+    close(host->pidfd);
     host->pidfd = -1;
 }
 
 static void free_host(struct hosts *hosts, struct host *host)
 {
-    stop_watching(host);
+    stop_watching(hosts, host);
     hosts->gone_count -= host->gone_ns != INT64_MAX;
     reel_table_remove(&hosts->by_pid, host->pid_key, (uintptr_t)host);
     reel_table_deinit_items(&host->waits.by_tid);
@@ -68,7 +71,7 @@ static void note_gone(struct hosts *hosts, struct host *host, int64_t time_ns)
     if (host->gone_ns != INT64_MAX)
         return;
     read_cpu_clock(host);
-    stop_watching(host);
+    stop_watching(hosts, host);
     host->gone_ns = time_ns;
     hosts->gone_count++;
 }
@@ -141,7 +144,7 @@ bool hosts_add(struct hosts *hosts, const struct reel_process *process, uint64_t
         .gone_ns = INT64_MAX,
         .cpu_at_start_ns = cpu_ns,
         .cpu_ns = cpu_ns,
-        .waits = {hosts->journal, reel_hash_word((uint64_t)now_ns ^ pid_key)},
+        .waits = {.journal = hosts->journal, .random = reel_hash_word((uint64_t)now_ns ^ pid_key)},
     };
     if (!host->process ||
         !reel_table_add(&hosts->by_serial, reel_hash_word(process->serial), (uintptr_t)host)) {

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -14,6 +15,8 @@
 #include "recorder/host/cpu.h"
 #include "recorder/host/scouts.h"
 #include "recorder/unwind/x86_64/syscall.h"
+
+#define MOST_DESCRIPTORS_TO_CLOSE (1 << 20)
 
 enum stage {
     STARTING,
@@ -61,14 +64,25 @@ static bool collect(struct collector *collector, struct reel_error *error)
     return working && collector_finish(collector, error);
 }
 
+/* With a descriptor table of its own, the log is safe from the host's close and fork. */
+static void take_empty_descriptor_table(void)
+{
+    if (close_range(0, ~0u, CLOSE_RANGE_UNSHARE) == 0)
+        return;
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || unshare(CLONE_FILES) != 0)
+        return;
+    for (rlim_t copy = 0; copy < limit.rlim_cur && copy < MOST_DESCRIPTORS_TO_CLOSE; copy++)
+        close((int)copy);
+}
+
 static void *run_collector(void *unused)
 {
     sr_tls.is_collector = true;
     if (sr_tls.thread)
         sr_cpu_disarm(sr_tls.thread);
     sr_syscall(SYS_prctl, PR_SET_NAME, (long)"stackreel", 0, 0, 0, 0);
-    /* With a descriptor table of its own, the log is safe from the host's close and fork. */
-    close_range(0, ~0u, CLOSE_RANGE_UNSHARE);
+    take_empty_descriptor_table();
 
     struct reel_error error = {0};
     struct collector *collector = collector_create(&self.setup, &error);

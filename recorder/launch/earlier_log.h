@@ -1,5 +1,5 @@
 /* Whether a command starts is known only after its log exists. Until then the file that the log
- * replaced is kept under a second name. */
+ * replaced is kept under a second name or, where it can have none, kept open. */
 #ifndef STACKREEL_RECORDER_LAUNCH_EARLIER_LOG_H
 #define STACKREEL_RECORDER_LAUNCH_EARLIER_LOG_H
 
@@ -7,8 +7,9 @@
 #include <stdbool.h>
 
 struct earlier_log {
-    const char *path;
-    bool is_kept;
+    char path[PATH_MAX];
+    int file;
+    bool has_second_name;
     char second_name[PATH_MAX + 32];
 };
 

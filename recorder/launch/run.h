@@ -10,6 +10,7 @@ struct run {
     struct record_options options;
     int64_t duration_ns; /* 0 for no limit */
     char *const *argv;   /* NULL when attaching to `pid` */
+    const char *command; /* as it goes into the log */
     const struct target *target;
     int pid;
     void (*warn)(const char *format, ...);
@@ -29,8 +30,5 @@ enum run_outcome {
 /* Each sets the command's wait status if there is one that ran. */
 enum run_outcome run_preloaded(const struct run *run, int *wait_status, struct reel_error *error);
 enum run_outcome run_attached(const struct run *run, int *wait_status, struct reel_error *error);
-
-/* The command as it goes into the log. */
-void run_describe(const struct run *run, char line[REEL_MAX_PATH + 1]);
 
 #endif

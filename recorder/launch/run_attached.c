@@ -47,11 +47,9 @@ static bool sample(struct sampling *sampling, int64_t duration_ns, struct reel_e
 static enum run_outcome record(const struct run *run, struct sampling *sampling,
                                struct reel_error *error)
 {
-    char command[REEL_MAX_PATH + 1];
-    run_describe(run, command);
     struct earlier_log earlier;
     earlier_log_keep(&earlier, run->path);
-    sampling->journal = reception_start_journal(run->path, run->options.capacity, command,
+    sampling->journal = reception_start_journal(run->path, run->options.capacity, run->command,
                                                 &sampling->contact, &sampling->origin_ns, error);
     if (!sampling->journal) {
         earlier_log_drop(&earlier);

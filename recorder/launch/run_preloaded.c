@@ -2,44 +2,21 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "recorder/common/clock.h"
-#include "recorder/common/command_line.h"
 #include "recorder/common/environment.h"
-#include "recorder/common/task_clock.h"
 #include "recorder/launch/child.h"
 #include "recorder/launch/earlier_log.h"
+#include "recorder/launch/perf_access.h"
 #include "recorder/launch/run.h"
 
 /* How long descendants of an ended command get to join, before they count as not recorded. */
 #define JOINING_PATIENCE_NS SECOND
 
-void run_describe(const struct run *run, char line[REEL_MAX_PATH + 1])
-{
-    if (!run->argv) {
-        read_command_line(run->pid, line);
-        return;
-    }
-    size_t used = 0;
-    for (char *const *word = run->argv; *word && used < REEL_MAX_PATH; word++)
-        used +=
-            (size_t)snprintf(line + used, REEL_MAX_PATH + 1 - used, "%s%s", used ? " " : "", *word);
-}
-
-/* A filter may kill for the call instead of refusing it, so a child of ours tries. */
 static bool seccomp_spares_perf(void)
 {
-    if (prctl(PR_GET_SECCOMP) <= 0)
-        return false;
-    pid_t probe = fork();
-    if (probe == 0) {
-        prctl(PR_SET_DUMPABLE, 0);
-        _exit(task_clock_open(SECOND, false, 0) < 0);
-    }
-    int status;
-    return probe > 0 && waitpid(probe, &status, 0) == probe && status == 0;
+    return prctl(PR_GET_SECCOMP) > 0 && perf_access_probe() != PERF_ACCESS_NONE;
 }
 
 /* AddressSanitizer ends a program in which it is not the first library. */
@@ -91,13 +68,12 @@ static bool collect(const struct run *run, struct collector *collector, struct c
 
 enum run_outcome run_preloaded(const struct run *run, int *wait_status, struct reel_error *error)
 {
-    char library[PATH_MAX], command[REEL_MAX_PATH + 1];
+    char library[PATH_MAX];
     if (!target_find_library(library, error))
         return RUN_NO_LOG;
-    run_describe(run, command);
     struct collector_setup setup = {
         .path = run->path,
-        .command = command,
+        .command = run->command,
         .options = run->options,
         .seccomp_spares_perf = (run->options.events & RECORD_CPU) && seccomp_spares_perf(),
     };

@@ -1,22 +1,28 @@
 """The C API as stackreel.h documents it, with the shared and the static library."""
 
 from harness import LINK_SHARED, LINK_STATIC
-from truth import CLOCKS, HIGH_RATES, MIB, MS, Facts, Truth, build
+from truth import CLOCKS, HIGH_RATES, MIB, MS, Facts, Truth, build, denying
 
 NONE = ("-e", "none")
 
 
 class SharedLibrary(Truth):
     link = LINK_SHARED
+    own_kinds = {"cpu", "alloc", "block"}  # what stackreel_start can record
 
     def run_api(self, scenario, record=NONE):
         return self.measure(build("truth/api.c", *self.link), scenario, record=record)
 
-    def run_self(self, *arguments):
+    def run_self(self, *arguments, wrapper=()):
         program = build("truth/self_recording.c", *self.link)
-        facts = Facts(self.execute(program, *arguments).stdout)
+        facts = Facts(self.execute(*wrapper, program, *arguments).stdout)
         if (self.dir / "own.reel").exists():
             self.analyze("own.reel")
+        return facts
+
+    def assertRecordsItself(self, *arguments, **options):
+        facts = self.run_self(*arguments, **options)
+        self.assertWitnessed(facts, self.own_kinds)
         return facts
 
     def probes(self, columns):
@@ -56,8 +62,8 @@ class SharedLibrary(Truth):
         self.assertEqual(self.from_main()[2], "given_stacks")
         self.assertEqual(stacks[1][1], "root")
         self.assertEqual(stacks[3][:2], ("given_stacks;take_stack", "depth"))
-        self.assertEqual(stacks[4][0], "take_stack")
-        self.assertNotEqual(stacks[5][0], "take_stack")
+        self.assertEqual(stacks[4][0], "never_called")
+        self.assertNotEqual(stacks[5][0], "never_called")
         self.assertEqual((stacks[6][2], stacks[7][2]), (0, 1))
 
     def test_labels(self):
@@ -72,9 +78,7 @@ class SharedLibrary(Truth):
         self.assertCountEqual(self.rows("""select distinct kind from events join event_labels
             using (event_id) where event_labels.value = '/cart'"""),
                               [("probe",), ("cpu",), ("alloc",), ("block",)])
-        refused = {reason: count for reason, count in self.losses().items()
-                   if "name" in reason or "label" in reason}
-        self.assertEqual(sum(refused.values()), 4, self.losses())
+        self.assertEqual(self.losses()["calls_refused"], 4)
 
     def test_errno_is_left_alone(self):
         self.run_api("errno_stays", record=HIGH_RATES)
@@ -101,7 +105,7 @@ class SharedLibrary(Truth):
         self.assertTrue(400 * MS <= sum(parts.values()) <= facts["across"], parts)
 
     def test_start_and_stop_refuse_what_they_document(self):
-        self.assertWitnessed(self.run_self("refusals"))
+        self.assertRecordsItself("refusals")
         self.assertFalse((self.dir / "second.reel").exists())
 
     def test_start_under_record_is_refused(self):
@@ -115,40 +119,43 @@ class SharedLibrary(Truth):
             self.assertEqual(self.rows("""select value, leaf from events join stacks using (stack_id)
                                           where kind = 'round'"""), [(number, "three_logs")])
             self.assertEqual({kind for (kind,) in self.rows("select kind from events")},
-                             kinds | {"round"})
+                             kinds & self.own_kinds | {"round"})
             self.assertEqual(self.value("select count(*) > 0 from event_labels"), number == 0)
             # The collector's own allocations are not the program's.
-            self.assertEqual(self.total("alloc"), 32 * MIB if number == 1 else 0)
+            self.assertEqual(self.total("alloc"), 32 * MIB if "alloc" in kinds & self.own_kinds else 0)
 
     def test_threads_that_are_older_than_the_recording(self):
         for clock, flags in CLOCKS.items():
             with self.subTest(clock):
-                self.assertWitnessed(self.run_self("threads_exist", " ".join(flags)))
+                self.assertRecordsItself("threads_exist", " ".join(flags))
                 self.assertCpu(Facts(f"fact older_thread {100 * MS}"), "older_thread")
 
     def test_exit_finishes_the_log(self):
-        self.assertWitnessed(self.run_self("never_stops"))
+        self.assertRecordsItself("never_stops")
 
     def test_a_forked_childs_exit_does_not_finish_the_log(self):
-        self.assertWitnessed(self.run_self("child_exits"))
+        self.assertRecordsItself("child_exits")
 
     def test_the_collector_takes_none_of_the_programs_signals(self):
-        self.assertWitnessed(self.run_self("waits_for_signal"))
+        self.assertRecordsItself("waits_for_signal")
 
     def test_the_collector_never_writes_to_the_programs_files(self):
-        facts = self.run_self("closes_descriptors")
-        if facts["stop"] == 0:
-            self.assertWitnessed(facts)
+        self.assertRecordsItself("closes_descriptors")
+        self.assertRecordsItself("closes_descriptors", wrapper=denying("close_range"))
 
     def test_start_and_stop_in_a_loop(self):
         for clock, flags in CLOCKS.items():
             with self.subTest(clock):
-                facts = self.run_self("in_a_loop", " ".join(HIGH_RATES + flags))
-                self.assertWitnessed(facts)
+                facts = self.assertRecordsItself("in_a_loop", " ".join(HIGH_RATES + flags))
                 self.assertEqual(facts["descriptors_gained"], 0)
-                # The C library may give a new thread an arena of 64 MiB; 40 leaks would be more.
+                # The C library may give a new thread an arena of 64 MiB; twelve leaks are more.
                 self.assertLess(facts["kib_gained"], 200 * 1024)
 
 
 class StaticLibrary(SharedLibrary):
     link = LINK_STATIC
+    own_kinds = {"cpu"}
+
+    def test_start_says_what_it_cannot_record(self):
+        self.run_self("never_stops")
+        self.assertLessEqual({"heap_not_interposed", "waits_not_interposed"}, set(self.losses()))

@@ -2,7 +2,7 @@
 
 import re
 
-from truth import AS_ROOT, AS_USER, CLOCKS, Truth, build
+from truth import AS_ROOT, AS_USER, CLOCKS, Truth, build, denying
 
 ONLY_CPU = ("-e", "cpu")
 USERS = {"root": AS_ROOT, "ordinary": AS_USER}
@@ -10,7 +10,7 @@ USERS = {"root": AS_ROOT, "ordinary": AS_USER}
 
 class CpuTime(Truth):
     def each_setting(self, scenario, check):
-        denied = (*AS_USER, build("truth/deny_perf.c"))
+        denied = (*AS_USER, *denying("perf_event_open"))
         settings = {name: (user, ()) for name, user in USERS.items()}
         settings.update(denied=(denied, ()), timer=(AS_USER, CLOCKS["timer"]))
         for name, (user, flags) in settings.items():
@@ -62,10 +62,16 @@ class CpuTime(Truth):
                     self.assertGreater(self.rate(), 0.85 * (hz if allowed else min(hz, 100)))
                     self.assertLess(self.rate(), 1.5 * hz)
 
-    def test_the_rate_achieved_is_reported(self):
-        result = self.profile(build("truth/cpu.c"), "user_bound", record=ONLY_CPU + CLOCKS["timer"])
-        rates = [int(rate) for rate in re.findall(r"(\d+) Hz", result.stderr.replace(",", ""))]
-        self.assertTrue(any(abs(rate / self.rate() - 1) < 0.1 for rate in rates), result.stderr)
+    def test_a_low_rate_is_reported_with_its_cause(self):
+        for wrapper, flags, cause in (((), CLOCKS["timer"], "timers fire only"),
+                                      (denying("perf_event_open"), (), "denied"),
+                                      (denying("perf_event_open", "kill"), (), "denied")):
+            with self.subTest(wrapper=wrapper):
+                facts = self.measure_as(wrapper, build("hosts/signals.c"), "resets_every_signal",
+                                        record=("--hz", 5000, *flags))
+                self.assertWitnessed(facts)
+                self.assertWithin(int(re.search(r"at (\d+) Hz", self.summary)[1]), self.rate(), 0.01)
+                self.assertIn(cause, self.summary)
 
     def test_threads_fork_and_exec_share_one_log(self):
         def pids(function):

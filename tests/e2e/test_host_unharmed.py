@@ -105,12 +105,12 @@ class HostUnharmed(Truth):
         record.stdout.readline()
         settings = dict(setting.split("=", 1) for setting in
                         (self.dir / "environment").read_text().split("\0")
-                        if setting.startswith(("LD_PRELOAD=", "STACKREEL_CONTACT=")))
-        address, token = settings["STACKREEL_CONTACT"].rsplit(":", 1)
+                        if setting.startswith(("LD_PRELOAD=", "STACKREEL_COLLECTOR=")))
+        address, token = settings["STACKREEL_COLLECTOR"].rsplit(":", 1)
         stranger = (*AS_ROOT, "setpriv", "--reuid=65533", "--regid=65533", "--clear-groups", "env",
                     f"LD_PRELOAD={settings['LD_PRELOAD']}")
         for offered, admitted in ((token, True), (f"{int(token, 16) ^ 1:x}", False)):
-            maps = self.execute(*stranger, f"STACKREEL_CONTACT={address}:{offered}", "cat",
+            maps = self.execute(*stranger, f"STACKREEL_COLLECTOR={address}:{offered}", "cat",
                                 "/proc/self/maps").stdout
             self.assertEqual("memfd:stackreel" in maps, admitted)
         record.communicate("\n", timeout=30)

@@ -47,8 +47,8 @@ class Libraries(Truth):
         self.place_tls_libraries()
         self.host(program(), "many_with_tls")
         self.profile(program(), "many_with_tls", record=("--heap-interval", "1"))
-        self.assertEqual(self.value("""select count(distinct module) from stack_frames
-                                       where function = 'work_a'"""), 64)
+        self.assertGreaterEqual(self.total("alloc", "work_a", "samples"), 2 * 64)
+        self.assertEqual(self.rooted_share("alloc", "work_a"), 1)
 
     def test_the_recorder_is_loaded_by_dlopen(self):
         self.place_tls_libraries()

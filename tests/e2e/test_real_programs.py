@@ -66,7 +66,7 @@ class RealPrograms(Truth):
                      "-d", 500, "-t", "set,get,lpush,zadd,lrange_100")
         report = self.execute("redis-cli", *client, "info").stdout
         self.stop(server)
-        return {name: float(number) for name, number in re.findall(r"(?m)^(\w+):([\d.]+)$", report)}
+        return {name: float(number) for name, number in re.findall(r"(?m)^(\w+):(\d+\.?\d*)$", report)}
 
     def test_redis_cpu(self):
         info = self.redis_under_load("-e", "cpu", "--hz", "4000")

@@ -4,6 +4,7 @@ import fcntl
 import os
 import pty
 import select
+import shlex
 import shutil
 import signal
 import stat
@@ -106,6 +107,25 @@ class RecordCommand(Truth):
         for command in ("no-such-command", "./no-such-command", "./plain", "./orphan", "/usr"):
             with self.subTest(command):
                 self.assertRefused("--", command, naming=command, statuses=(1, 126, 127))
+
+    def test_the_earlier_log_comes_back_whatever_its_name(self):
+        (self.dir / "orphan").write_text("#!/no/such/shell\n")
+        (self.dir / "orphan").chmod(0o755)
+        (self.dir / "latest").symlink_to("run.reel")
+        self.assertRefused("-o", "latest", "--", "./orphan", naming="orphan", statuses=(127,))
+        self.assertTrue((self.dir / "latest").is_symlink())
+        # No longer name can be made from this one.
+        longest = self.dir / ("x" * 245)
+        longest.write_text("an earlier log")
+        self.assertRefused("-o", longest, "--", "./orphan", naming="orphan", statuses=(127,))
+        self.assertEqual(longest.read_bytes(), b"an earlier log")
+
+    def test_the_log_has_the_command_as_it_could_be_typed(self):
+        command = ["true", "--save", "", "two words", "it's", "$HOME"]
+        self.profile(*command)
+        self.assertEqual(shlex.split(self.value("select command from recordings")), command)
+        self.profile("true", "x" * 100000)
+        self.assertRegex(self.value("select command from recordings"), "^true x{4000,4095}$")
 
     def test_an_output_that_cannot_be_written(self):
         (self.dir / "folder").mkdir()

@@ -51,6 +51,11 @@ def build(source, *flags):
     return program
 
 
+def denying(call, effect="refuse"):
+    """A wrapper under which a system call fails, or kills its caller."""
+    return (build("truth/deny.c"), call, effect)
+
+
 @functools.cache
 def public_stackreel():
     """A copy of the product for other users, who may not be able to reach the build."""
@@ -84,13 +89,15 @@ class Truth(Scenario):
         return Facts(self.profile(*command, **options).stdout)
 
     def measure_as(self, user, *command, record=(), **options):
-        """The same under AS_ROOT or AS_USER, either perhaps followed by a wrapper."""
+        """The same under AS_ROOT or AS_USER, either perhaps followed by a wrapper. What
+        `record` said is left in `self.summary`."""
         self.dir.chmod(0o777)
         result = self.execute(*user, public_stackreel(), "record", "-o", "run.reel", *record, "--",
                               *command, **options)
         if not os.access(self.dir / "run.reel", os.R_OK):
             self.execute(*AS_ROOT, "chown", os.geteuid(), "run.reel")
         self.analyze()
+        self.summary = result.stderr
         return Facts(result.stdout)
 
     def analyze(self, log="run.reel", **options):

@@ -29,11 +29,13 @@ void sr_wait_end(const struct sr_open_wait *wait);
         wait_result;                                                                               \
     })
 
-/* The C library refuses any other deadline, in some calls even when it need not wait. */
+/* The C library refuses any other deadline, in some calls even when it need not wait. Its locks
+ * take NULL for none, though their declarations tell the compiler that they never get it. */
 static inline bool sr_is_valid_deadline(clockid_t clock, const struct timespec *deadline)
 {
-    return (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC) && deadline->tv_nsec >= 0 &&
-           deadline->tv_nsec < SECOND;
+    __asm__("" : "+r"(deadline));
+    return (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC) &&
+           (!deadline || (deadline->tv_nsec >= 0 && deadline->tv_nsec < SECOND));
 }
 
 #endif

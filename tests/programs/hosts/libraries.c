@@ -104,13 +104,15 @@ static void loads_recorder(void)
 static void same_address(void)
 {
     const char *paths[] = {"./a.so", "./b.so"}, *functions[] = {"work_a", "work_b"};
-    plugin_function *previous = NULL;
+    void *previous = NULL;
     for (int i = 0; i < 6; i++) {
         void *library = dlopen(paths[i % 2], RTLD_NOW);
         plugin_function *run = entry_of(library);
         fact(functions[i % 2], run(i % 2 ? 100 * MS : 50 * MS));
-        fact("address_reused", run == previous);
-        previous = run;
+        Dl_info place;
+        CHECK(dladdr(run, &place));
+        fact("address_reused", place.dli_fbase == previous);
+        previous = place.dli_fbase;
         CHECK(dlclose(library) == 0);
     }
     witness();

@@ -43,7 +43,8 @@ static void *repeat(void *index)
 {
     void (*const jobs[])() = {load_and_unload, take_backtrace, throw_and_catch, list_libraries};
     while (thread_cpu_ns() < 60 * MS)
-        jobs[(size_t)index % COUNT(jobs)]();
+        for (int i = 0; i < 20; i++)
+            jobs[(size_t)index % COUNT(jobs)]();
     return nullptr;
 }
 

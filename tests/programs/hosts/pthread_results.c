@@ -176,6 +176,9 @@ static void rwlock_results(void)
     observe("write own write lock", pthread_rwlock_wrlock(&lock));
     CHECK(pthread_rwlock_unlock(&lock) == 0 && pthread_rwlock_rdlock(&lock) == 0);
     observe("upgrade", pthread_rwlock_timedwrlock(&lock, &past));
+    const struct timespec *volatile none = NULL;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): glibc takes it */
+    observe("no deadline", pthread_rwlock_timedrdlock(&lock, none));
     witness();
 }
 

@@ -80,9 +80,14 @@ NAMED size_t take_stack(uintptr_t *pcs)
     return (size_t)backtrace((void **)pcs, 64);
 }
 
+NAMED void never_called(void)
+{
+    abort();
+}
+
 static void given_stacks(void)
 {
-    uintptr_t pcs[64], entry = (uintptr_t)take_stack, nowhere = 0x1234;
+    uintptr_t pcs[64], entry = (uintptr_t)never_called, nowhere = 0x1234;
     size_t depth = take_stack(pcs);
     kind = stackreel_kind("probe", "count");
     stackreel_event_pcs(kind, 1, 0, pcs, depth, 0);

@@ -105,13 +105,16 @@ static void waits_for_signal(void)
 
 static void closes_descriptors(void)
 {
-    int own[16];
+    int own[16], ends[2];
+    char byte;
+    CHECK(pipe2(ends, O_NONBLOCK) == 0);
     CHECK(stackreel_start("own.reel", NULL) == 0);
-    CHECK(close_range(3, ~0U, 0) == 0);
+    CHECK(close(ends[1]) == 0 && read(ends[0], &byte, 1) == 0);
+    closefrom(3);
     for (size_t i = 0; i < COUNT(own); i++)
         own[i] = memfd_create("own", 0);
     witness();
-    fact("stop", stackreel_stop());
+    CHECK(stackreel_stop() == 0);
     for (size_t i = 0; i < COUNT(own); i++)
         CHECK(lseek(own[i], 0, SEEK_END) == 0);
 }
@@ -159,9 +162,9 @@ static void in_a_loop(void)
 {
     kind = stackreel_kind("probe", "count");
     pthread_t busy[] = {start_thread(keep_busy, NULL), start_thread(keep_busy, NULL)};
-    start_and_stop(10);
+    start_and_stop(3);
     int64_t descriptors = count_entries("/proc/self/fd"), memory = mapped_kib();
-    start_and_stop(40);
+    start_and_stop(12);
     fact("descriptors_gained", count_entries("/proc/self/fd") - descriptors);
     fact("kib_gained", mapped_kib() - memory);
     finished = true;

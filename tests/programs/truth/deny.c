@@ -1,0 +1,27 @@
+/* deny CALL EFFECT COMMAND...: runs a command under a seccomp filter, as a container may. The call
+ * is perf_event_open or close_range, and the effect is "refuse" (with EPERM) or "kill". */
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stddef.h>
+#include <sys/prctl.h>
+
+#include "tests/programs/truth/truth.h"
+
+int main(int argc, char **argv)
+{
+    CHECK(argc > 3);
+    unsigned call = strcmp(argv[1], "close_range") == 0 ? SYS_close_range : SYS_perf_event_open;
+    bool kills = strcmp(argv[2], "kill") == 0;
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, kills ? SECCOMP_RET_KILL_PROCESS : SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog filter = {COUNT(steps), steps};
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+    CHECK(kills || (syscall(call, 1, 0, -1, -1, 0) == -1 && errno == EPERM));
+    execvp(argv[3], argv + 3);
+    CHECK(false);
+}
