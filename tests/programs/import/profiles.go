@@ -8,7 +8,9 @@ import (
 	"runtime"
 	"runtime/pprof"
 	"sync"
+	"sync/atomic"
 	"time"
+	"unsafe"
 )
 
 const blockSize = 4096
@@ -89,6 +91,10 @@ func parked(c chan int) {
 func hold(lock *sync.Mutex, held chan int) {
 	lock.Lock()
 	held <- 1
+	// The lock's first word changes when a second goroutine asks for it.
+	for atomic.LoadInt32((*int32)(unsafe.Pointer(lock))) == 1 {
+		time.Sleep(time.Millisecond)
+	}
 	time.Sleep(200 * time.Millisecond)
 	lock.Unlock()
 	held <- 1
