@@ -1,18 +1,33 @@
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "analyzer/cli/arguments.h"
 #include "analyzer/cli/command.h"
 #include "format/reader.h"
+#include "recorder/common/clock.h"
 #include "recorder/common/contact.h"
 
+#define START_PATIENCE_NS SECOND
 #define PATIENCE_SECONDS 5
+
+/* A script may mark right after it has put `record` in the background. */
+static bool await_recording(const char *path, char *contact, struct reel_error *error)
+{
+    int64_t deadline_ns = monotonic_ns() + START_PATIENCE_NS;
+    while (!reel_read_contact(path, contact, REEL_MAX_CONTACT + 1, error)) {
+        if (monotonic_ns() > deadline_ns)
+            return false;
+        usleep(10000);
+    }
+    return true;
+}
 
 static bool send_mark(const char *path, const char *name, struct reel_error *error)
 {
     char text[REEL_MAX_CONTACT + 1];
     struct contact contact;
-    if (!reel_read_contact(path, text, sizeof text, error))
+    if (!await_recording(path, text, error))
         return false;
     if (!contact_parse(text, &contact))
         return reel_fail(error, EINVAL, "%s: its recorder takes no marks", path);
@@ -44,7 +59,8 @@ static const struct cli_command mark_command = {
     .help = "Usage: stackreel mark LOG NAME\n"
             "\n"
             "Starts a phase, which lasts until the next mark. Whatever happens after this\n"
-            "command has returned belongs to it.\n"
+            "command has returned belongs to it. It waits a second for a recording that is\n"
+            "just starting.\n"
             "\n"
             "Examples:\n"
             "  stackreel mark run.reel warmup\n"
