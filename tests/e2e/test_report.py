@@ -169,6 +169,14 @@ class ReportTest(PageScenario):
         self.assertIn("build it with -g", self.find("#gaps").text)
         self.walk_to("[cut at the depth limit]")
 
+    def test_a_wrap_and_too_many_phases_are_admitted(self):
+        self.show_script("churn=400000", *(f"mark=phase{n}" for n in range(203)),
+                         record=["-e", "heap", "--heap-interval", "1", "--lossless", "--size", "1M"])
+        alerts = " ".join(self.texts("#alerts a"))
+        self.assertIn("The log wrapped: complete only from", alerts)
+        self.assertIn("Phases that cannot be chosen: 3", alerts)
+        self.assertTrue(self.find(".overwritten").is_displayed())
+
     def test_import_has_no_timeline_and_the_page_asks_for_nothing(self):
         self.show_stacks(SMALL)
         self.assertFalse(self.find("#timeline").is_displayed())
