@@ -21,9 +21,13 @@ static bool divide_by_time(struct side *side, struct reel_error *error)
 static bool divide_by_events(struct side *side, const char *name, struct reel_error *error)
 {
     const struct profile_kind *kind = profile_kind(side->profile, name, error);
+    if (!kind) {
+        struct reel_error cause = *error;
+        return reel_fail(error, cause.code, "--per takes 'second' or a kind, and %s",
+                         cause.message);
+    }
     struct tally events = {0};
-    bool selected =
-        kind && profile_select(side->profile, kind, &side->filter, BY_STACK, &events, error);
+    bool selected = profile_select(side->profile, kind, &side->filter, BY_STACK, &events, error);
     side->exposure.divisor = tally_sum(&events).count;
     tally_deinit(&events);
     return selected && (side->exposure.divisor > 0 ||

@@ -91,6 +91,7 @@ class RecordedTest(DiffScenario):
             ("run.reel cpu.pb.gz --kind work", 1, "cpu.pb.gz"),
             ("run.reel run.reel --new-phase stedy", 1, "steady"),
             ("run.reel run.reel --per reqest", 1, "request"),
+            ("run.reel run.reel --per seconds", 1, "'second'"),
             ("run.reel run.reel --phase steady --per request", 1, "no such event"),
             ("cpu.pb.gz cpu.pb.gz --per second", 1, "no duration"),
             ("cpu.pb.gz cpu.pb.gz -o cpu.pb.gz", 1, "cpu.pb.gz"),
