@@ -85,14 +85,20 @@ static void append_named(struct expander *expander, const struct named_frame *na
     append(expander, &frame, 1, index);
 }
 
-/* The recorder calls the program's functions, and those it stands in for, through pointers. What it
- * calls directly in the C library is its own work, up to any signal that interrupted it. */
-static void claim_for_recorder(struct expander *expander, const struct reel_stack *stack)
+static bool is_c_library(const struct binary *binary)
+{
+    return binary && (binary->symtab.is_glibc || (binary->recorded.flags & REEL_MODULE_VDSO));
+}
+
+/* Marks the recorder's own work below one of its frames, down to any signal that interrupted it. It
+ * calls the program's functions, and those it stands in for, through pointers. So its own is what
+ * it calls directly in the C library, and whatever the C API calls. */
+static void claim_for_recorder(struct expander *expander, const struct reel_stack *stack,
+                               const struct site *call)
 {
     for (size_t i = expander->frames.count; i-- > 0;) {
         struct frame *frame = &expander->frames.items[i];
-        const struct binary *binary = expander->binaries.items[frame->origin];
-        if (!binary || !(binary->symtab.is_glibc || (binary->recorded.flags & REEL_MODULE_VDSO)))
+        if (!call->is_in_api && !is_c_library(expander->binaries.items[frame->origin]))
             return;
         frame->flags |= FRAME_RECORDER;
         if (stack->frames[frame->origin]->exact && i > 0 && frame[-1].origin != frame->origin)
@@ -105,8 +111,8 @@ static void append_call(struct expander *expander, const struct reel_stack *stac
 {
     const struct link *link = sites_link(&expander->sites, call, callee, judge,
                                          expander->distinct.items, expander->distinct.count);
-    if (call->has_known_target && (call->frames[0].flags & FRAME_RECORDER))
-        claim_for_recorder(expander, stack);
+    if (call->is_in_api || (call->has_known_target && (call->frames[0].flags & FRAME_RECORDER)))
+        claim_for_recorder(expander, stack, call);
     else if (link)
         append(expander, link->frames, link->count, index);
     size_t innermost = expander->frames.count;

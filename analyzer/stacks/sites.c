@@ -47,6 +47,26 @@ static uint8_t losses_of(const struct binary *binary)
     return binary->module.debug_info == DEBUG_INFO_REBUILT ? 1u << STACK_LOSS_BINARY_REBUILT : 0;
 }
 
+static bool is_api(const char *function)
+{
+    static const char *const names[] = {"stackreel_event", "stackreel_event_pcs", "stackreel_kind",
+                                        "stackreel_label", "stackreel_mark",      "stackreel_start",
+                                        "stackreel_stop"};
+    for (size_t i = 0; i < REEL_COUNT_OF(names) && has_prefix(function, "stackreel_"); i++)
+        if (strcmp(function, names[i]) == 0)
+            return true;
+    return false;
+}
+
+/* With LTO the API may be inlined into the program, and more of the recorder into it. */
+static void mark_api_frames(struct site *site)
+{
+    for (size_t i = site->count; i-- > 0;) {
+        site->is_in_api |= is_api(site->frames[i].location->function);
+        site->frames[i].flags |= site->is_in_api ? FRAME_RECORDER : 0;
+    }
+}
+
 static struct site *make_site(struct sites *sites, struct code_address code)
 {
     symbolize(sites, code);
@@ -54,6 +74,7 @@ static struct site *make_site(struct sites *sites, struct code_address code)
     site->code = code;
     site->count = (uint32_t)sites->scratch.count;
     convert_scratch(sites, site->frames);
+    mark_api_frames(site);
     if (code.binary) {
         site->losses = losses_of(code.binary);
         site->owner = binary_function_at(code.binary, code.address);
@@ -112,7 +133,8 @@ const struct link *sites_link(struct sites *sites, struct site *call, const stru
         call->has_known_target = call->code.binary && call_has_known_target(call->code);
     }
     struct link key = {.call = call, .callee = callee ? callee->owner : judge};
-    if (!call->has_known_target || !key.callee)
+    if (!call->has_known_target || !key.callee ||
+        (call->last_link && call->last_link->result == TAIL_NEVER))
         return NULL;
     struct tail_query query = {.call = call->code, .is_entry = is_entry, .context = judge};
     if (callee)

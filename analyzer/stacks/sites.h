@@ -22,6 +22,7 @@ struct site {
     const void *owner;        /* the same for all sites in one function; NULL if that is unknown */
     const struct link *last_link;
     uint8_t losses;
+    bool is_in_api; /* within a function of the C API, whose callees are all the recorder's */
     bool call_checked, has_known_target;
     uint32_t count;
     struct frame frames[];

@@ -12,7 +12,7 @@ enum frame_flag {
     FRAME_WRAPPER = 4,         /* the compiler says that it made this function up */
     FRAME_UNNAMED = 8,         /* its name is an address */
     FRAME_NO_INLINE_DATA = 16, /* it may stand for more functions than one */
-    FRAME_RECORDER = 32,       /* it is in libstackreel.so */
+    FRAME_RECORDER = 32,       /* it is libstackreel's own work */
     FRAME_RESTORED = 64,       /* it had left the stack by a tail call */
     FRAME_LOST_CALLEE = 128,   /* what it called left by a tail call, and could not be restored */
     FRAME_THUNK = 256, /* a C++ thunk, named as its target: it calls that, or holds a copy */

@@ -209,11 +209,9 @@ static enum tail_result run(struct search *search)
         pass_through(search, &target);
     if (search->path_count && !search->ambiguous)
         return TAIL_RESTORED;
-    /* A function with no tail call cannot have left by one: the stack was switched, or it is the
-     * function with which the program took the stack itself. */
-    bool may_have_left =
-        query->callee.binary ? search->jump_count > 0 : search->jump_count > 0 && search->ambiguous;
-    return may_have_left ? TAIL_LOST : TAIL_NONE;
+    if (search->jump_count == 0) /* the stack was switched, or taken by the program itself */
+        return target.is_exact ? TAIL_NEVER : TAIL_NONE;
+    return query->callee.binary || search->ambiguous ? TAIL_LOST : TAIL_NONE;
 }
 
 enum tail_result tail_calls_restore(const struct tail_query *query, source_frames *frames)

@@ -2,7 +2,7 @@
 
 import re
 
-from harness import LINK_SHARED
+from harness import LINK_SHARED, LINK_STATIC
 from stack_scenarios import EXACT_HEAP, StackScenario
 
 
@@ -105,12 +105,29 @@ class Steps(StackScenario):
         self.assertRegex(text, r"note  scenarios.c:\d+  \(inlined\)  <- skipped")
         self.assertRegex(text, r"(?s)1\. expand.*2\. fix up.*3\. skip.*4\. prune.*5\. merge")
 
+    def test_the_leaf_of_a_wait_is_the_code_that_waited(self):
+        for flags in (["-O0"], ["-O2", "-D_FORTIFY_SOURCE=2"]):
+            self.profile(self.compile("stacks/waits.cc", *flags, compiler="g++"))
+            for kind, leaf in (("mutex", "take_turn"), ("block", "doze")):
+                self.assertIn((leaf,), self.rows("select leaf from totals join stacks "
+                                                 "using (stack_id) where kind = ?", kind))
+
     def test_what_the_recorder_calls_is_not_shown_as_the_programs_call(self):
         self.profile(self.compile("stacks/busy_heap.c"),
                      record=["-e", "cpu,heap", "--heap-interval", "4K"])
         callees = self.rows("select callee from call_totals where kind = 'cpu' and caller = 'churn'")
         self.assertIn(("calloc",), callees)
         self.assertLessEqual({name for name, in callees}, {"calloc", "free"})
+
+    def test_time_in_a_linked_in_recorder_is_its_callers(self):
+        program = self.compile("stacks/busy_events.c", *LINK_STATIC)
+        self.execute(program)
+        for _ in ("with DWARF", "with symbols alone"):
+            self.stackreel("analyze", "run.reel", "-o", "run.db")
+            own, total = self.rows("select self, total from function_totals "
+                                   "where kind = 'cpu' and function = 'emit'")[0]
+            self.assertEqual(own, total, self.rows("select * from call_totals where caller = 'emit'"))
+            self.execute("strip", "--strip-debug", program)
 
     def test_cpu_stacks_have_public_names_and_no_stubs(self):
         self.profile(self.compile("stacks/clock.c"), record=["-e", "cpu"])
