@@ -115,7 +115,7 @@ static inline __attribute__((always_inline)) void chase_frames(struct sr_walker 
     uint64_t pc = chase->pc, sp = chase->sp, bp_address = chase->bp_address, *out = chase->out;
     uint64_t recording = walker->modules.stamp, checked = recording;
     for (; out < out_end; out++) {
-        uint64_t stamp, rule = sr_rule_at(sr_rule_home(pc), pc, &stamp);
+        uint64_t stamp, rule = sr_rule_at(pc, 0, &stamp);
         if (unlikely(is_neither(stamp, recording, checked))) {
             struct stamped_rule found = find_rule(walker, pc);
             rule = found.rule;

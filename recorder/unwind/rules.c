@@ -30,28 +30,28 @@ uint64_t sr_rule_pack(const struct sr_row *row)
 uint64_t sr_rule_find(uint64_t pc, uint64_t stamp)
 {
     for (size_t way = 0; way < SR_RULE_WAYS; way++) {
-        uint64_t found, rule = sr_rule_at(sr_rule_home(pc) ^ way, pc, &found);
+        uint64_t found, rule = sr_rule_at(pc, way, &found);
         if (found == stamp)
             return rule;
     }
     return 0;
 }
 
-static size_t choose_slot(uint64_t pc, uint8_t recording)
+static struct sr_rule_entry *choose_entry(uint64_t pc, uint8_t recording)
 {
     static _Atomic unsigned evictions;
     for (size_t way = 0; way < SR_RULE_WAYS; way++) {
-        size_t slot = sr_rule_home(pc) ^ way;
-        uint64_t rule = atomic_load_explicit(&sr_rule_cache[slot].rule, memory_order_relaxed);
+        struct sr_rule_entry *entry = sr_rule_entry(pc, way);
+        uint64_t rule = atomic_load_explicit(&entry->rule, memory_order_relaxed);
         if (!rule || rule >> RECORDING_SHIFT != recording)
-            return slot;
+            return entry;
     }
-    return sr_rule_home(pc) ^ evictions++ % SR_RULE_WAYS;
+    return sr_rule_entry(pc, evictions++ % SR_RULE_WAYS);
 }
 
 void sr_rule_store(uint64_t pc, uint64_t rule, uint64_t stamp, uint64_t recording_stamp)
 {
-    struct sr_rule_entry *entry = &sr_rule_cache[choose_slot(pc, (uint8_t)recording_stamp)];
+    struct sr_rule_entry *entry = choose_entry(pc, (uint8_t)recording_stamp);
     rule |= recording_stamp << RECORDING_SHIFT;
     atomic_store_explicit(&entry->rule, rule, memory_order_relaxed);
     /* Whoever finds the rule relies on its module having been announced. */

@@ -23,7 +23,7 @@
 
 enum {
     SR_RULE_CACHE_BITS = 15,
-    SR_RULE_WAYS = 4
+    SR_RULE_WAYS = 5
 };
 
 struct sr_rule_entry {
@@ -43,10 +43,15 @@ static inline uint64_t sr_rule_bp_distance(uint64_t rule)
     return (uint16_t)(rule >> 32);
 }
 
-/* Where an address's rule is unless another took the place first. */
-static inline size_t sr_rule_home(uint64_t pc)
+/* Way 0 is where an address's rule is unless another took the place first. Each step of a walk
+ * waits for it, so it takes one instruction, and keeps neighbours in the code together. The others
+ * are hashed, for code that is spaced evenly. */
+static inline struct sr_rule_entry *sr_rule_entry(uint64_t pc, size_t way)
 {
-    return (uint32_t)pc * 0x9e3779b1u >> (32 - SR_RULE_CACHE_BITS);
+    if (way == 0)
+        return (struct sr_rule_entry *)((uint32_t *)sr_rule_cache +
+                                        (pc & ((1 << SR_RULE_CACHE_BITS) - 1) << 2));
+    return &sr_rule_cache[((uint32_t)pc * 0x9e3779b1u >> (32 - SR_RULE_CACHE_BITS)) ^ (way - 1)];
 }
 
 static inline uint64_t sr_rule_seal(uint64_t pc, uint64_t rule, uint64_t stamp)
@@ -54,11 +59,13 @@ static inline uint64_t sr_rule_seal(uint64_t pc, uint64_t rule, uint64_t stamp)
     return pc ^ __builtin_bswap64(rule * 0xbf58476d1ce4e5b9u) ^ stamp;
 }
 
-/* The rule in a slot. It is the one for `pc` only if `stamp` turns out to be that of its module. */
-static inline uint64_t sr_rule_at(size_t slot, uint64_t pc, uint64_t *stamp)
+/* The rule in one way. It is the one for `pc` only if `stamp` turns out to be that of its module.
+ */
+static inline uint64_t sr_rule_at(uint64_t pc, size_t way, uint64_t *stamp)
 {
-    uint64_t rule = atomic_load_explicit(&sr_rule_cache[slot].rule, memory_order_relaxed);
-    uint64_t seal = atomic_load_explicit(&sr_rule_cache[slot].seal, memory_order_acquire);
+    const struct sr_rule_entry *entry = sr_rule_entry(pc, way);
+    uint64_t rule = atomic_load_explicit(&entry->rule, memory_order_relaxed);
+    uint64_t seal = atomic_load_explicit(&entry->seal, memory_order_acquire);
     *stamp = sr_rule_seal(pc, rule, seal);
     return rule;
 }

@@ -286,8 +286,18 @@ static void the_cache_gives_only_what_was_stored(void **state)
     }
     /* A writer that stopped between an entry's two words. */
     for (size_t way = 0; way < SR_RULE_WAYS; way++)
-        sr_rule_cache[sr_rule_home(first + 5) ^ way].rule += 8;
+        sr_rule_entry(first + 5, way)->rule += 8;
     assert_int_equal(sr_rule_find(first + 5, stamp), 0);
+}
+
+static void evenly_spaced_code_fits_the_cache(void **state)
+{
+    (void)state;
+    const uint64_t stamp = 0x1234567890abcd02, first = 0x7f0000001000, count = 500;
+    for (uint64_t i = 1; i <= count; i++)
+        sr_rule_store(first + (i << 17), 8 * i, stamp, stamp);
+    for (uint64_t i = 1; i <= count; i++)
+        assert_int_equal(sr_rule_cfa_offset(sr_rule_find(first + (i << 17), stamp)), 8 * i);
 }
 
 int main(void)
@@ -303,6 +313,7 @@ int main(void)
         cmocka_unit_test(steps_check_direction_alignment_and_bounds),
         cmocka_unit_test(a_guess_is_marked_and_must_follow_a_call),
         cmocka_unit_test(the_cache_gives_only_what_was_stored),
+        cmocka_unit_test(evenly_spaced_code_fits_the_cache),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
