@@ -49,8 +49,9 @@ static const struct {
     {"freed_blocks_not_carried",
      "Allocations from before the wrap that were freed after it are missing, so memory in use is "
      "too low at earlier times; the end and the peak are right. Raise --size."},
-    {"live_set_outgrew_log", "Live allocations filled half of the log and these were dropped, so "
-                             "inuse and peak are too low. Raise --size or --heap-interval."},
+    {"live_set_outgrew_log",
+     "Live allocations filled their share of the log and these were dropped, so "
+     "inuse and peak are too low. Raise --size or --heap-interval."},
     {"marks_outgrew_log", "The oldest marks were dropped when the log wrapped. Raise --size."},
     {"open_waits_outgrew_log", "Waits that had not ended found no room when the log wrapped; they "
                                "are missing unless they ended later. Raise --size."},

@@ -19,7 +19,7 @@ enum {
 };
 
 /* The share of the ring that each cargo may fill, as parts of it. */
-static const unsigned cargo_parts[REEL_CARGO_COUNT] = {2, 8};
+static const unsigned cargo_parts[REEL_CARGO_COUNT] = {2, 4, 8};
 
 struct reel_writer {
     struct reel_encoder encoder;
@@ -266,7 +266,11 @@ static void carry(struct reel_writer *writer, enum reel_cargo cargo, const struc
 
 static bool is_full(const struct reel_writer *writer, enum reel_cargo cargo)
 {
-    return writer->ring.carried[cargo] >= writer->ring.lap / cargo_parts[cargo];
+    const uint64_t *carried = writer->ring.carried, lap = writer->ring.lap;
+    if (carried[cargo] >= lap / cargo_parts[cargo])
+        return true;
+    return cargo != REEL_CARGO_HISTORY && carried[REEL_CARGO_LIVE] + carried[REEL_CARGO_ENDED] >=
+                                              lap / cargo_parts[REEL_CARGO_LIVE];
 }
 
 void reel_writer_carry(struct reel_writer *writer, const struct reel_event *event, int64_t free_ns)
@@ -281,11 +285,6 @@ bool reel_writer_try_carry(struct reel_writer *writer, enum reel_cargo cargo,
         return false;
     carry(writer, cargo, event, free_ns);
     return true;
-}
-
-bool reel_writer_carry_is_full(const struct reel_writer *writer)
-{
-    return is_full(writer, REEL_CARGO_LIVE);
 }
 
 void reel_writer_mark(struct reel_writer *writer, const struct reel_mark *mark)

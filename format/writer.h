@@ -14,6 +14,7 @@ enum {
 /* What is repeated before its chunk is overwritten. Each has its own share of the ring. */
 enum reel_cargo {
     REEL_CARGO_LIVE,    /* allocations that are live or were at the peak, and open waits */
+    REEL_CARGO_ENDED,   /* what ended processes never freed; its share is part of the first */
     REEL_CARGO_HISTORY, /* other allocations, which only tell what was live earlier in the log */
     REEL_CARGO_COUNT
 };
@@ -68,9 +69,6 @@ bool reel_writer_finish(struct reel_writer *writer, int64_t now_ns, struct reel_
  * wrap has to be written again if its chunk is at or below the second. */
 uint32_t reel_writer_chunk(const struct reel_writer *writer);
 uint32_t reel_writer_expiring_chunk(const struct reel_writer *writer);
-
-/* Whether carried allocations fill so much of the ring that more would crowd out new events. */
-bool reel_writer_carry_is_full(const struct reel_writer *writer);
 
 uint64_t reel_writer_bytes_written(const struct reel_writer *writer);
 bool reel_writer_has_wrapped(const struct reel_writer *writer);

@@ -91,6 +91,12 @@ static inline bool was_live_at_peak(const struct journal_heap *heap, const struc
            (block->free_ns < 0 || block->free_ns > heap->peak_ns);
 }
 
+static bool counts_for_peak(const struct journal_heap *heap, const struct heap_block *block)
+{
+    int64_t end_ns = block->thread->process->end_ns;
+    return was_live_at_peak(heap, block) && (end_ns < 0 || end_ns > heap->peak_ns);
+}
+
 static inline struct process_heap *find_process(struct journal_heap *heap,
                                                 const struct reel_process *process)
 {
@@ -305,7 +311,7 @@ static void drop_live_block(struct journal_heap *heap, uint32_t index)
         *place = 0;
         uncount_block(heap, owner, block);
     }
-    if (was_live_at_peak(heap, block) && (process->end_ns < 0 || process->end_ns > heap->peak_ns))
+    if (counts_for_peak(heap, block))
         heap->peak_bytes -= weight_of(block);
     reel_writer_add_loss(heap->writer, "live_set_outgrew_log", 1);
     block_list_release(&heap->blocks, index);
@@ -317,6 +323,9 @@ static void carry_block(struct journal_heap *heap, uint32_t index)
     struct reel_event event = event_of(block);
     bool live = block->free_ns < 0 || was_live_at_peak(heap, block);
     bool history = block->life != IN_ONE_CHUNK;
+    /* Many short processes must not crowd out the leaks of the server that they talk to. */
+    bool ended = block->thread->process->end_ns >= 0 && !counts_for_peak(heap, block);
+    enum reel_cargo cargo = ended ? REEL_CARGO_ENDED : REEL_CARGO_LIVE;
     heap->history_count -= block->life == FREED_LATER;
     block->life = IN_ONE_CHUNK;
     if (!live) {
@@ -324,7 +333,7 @@ static void carry_block(struct journal_heap *heap, uint32_t index)
             !reel_writer_try_carry(heap->writer, REEL_CARGO_HISTORY, &event, block->free_ns))
             reel_writer_add_loss(heap->writer, "freed_blocks_not_carried", 1);
         block_list_release(&heap->blocks, index);
-    } else if (reel_writer_try_carry(heap->writer, REEL_CARGO_LIVE, &event, block->free_ns)) {
+    } else if (reel_writer_try_carry(heap->writer, cargo, &event, block->free_ns)) {
         block_list_unlink(&heap->blocks, index);
         block_list_append(&heap->blocks, index, reel_writer_chunk(heap->writer));
     } else {

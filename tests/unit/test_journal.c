@@ -270,6 +270,24 @@ static void a_live_set_too_large_for_the_log_is_counted(void **state)
     end(model);
 }
 
+static void what_ended_processes_left_does_not_crowd_out_a_running_ones_leaks(void **state)
+{
+    (void)state;
+    struct model *model = start(REEL_MIN_CAPACITY, 1, 1);
+    for (uint64_t round = 0; round < 400; round++) {
+        allocate(model, 0, round, 1000);
+        for (uint64_t address = 0; address < 50; address++)
+            allocate(model, 1, address, 10);
+        journal_process_end(model->journal, model->processes[1], tick(model));
+        start_process(model, 1);
+    }
+    finish(model);
+    assert_true(seen_log_loss(&model->seen, "live_set_outgrew_log") > 0);
+    for (uint64_t round = 0; round < 400; round++)
+        assert_non_null(seen_log_allocation(&model->seen, model->ids[0][round]));
+    end(model);
+}
+
 static void heap_times_are_distinct_and_late_frees_are_ignored(void **state)
 {
     (void)state;
@@ -389,6 +407,7 @@ int main(void)
         cmocka_unit_test(leaks_and_the_peak_outlive_many_wraps),
         cmocka_unit_test(blocks_that_outlast_their_chunks_cost_history_but_not_the_peak),
         cmocka_unit_test(a_live_set_too_large_for_the_log_is_counted),
+        cmocka_unit_test(what_ended_processes_left_does_not_crowd_out_a_running_ones_leaks),
         cmocka_unit_test(heap_times_are_distinct_and_late_frees_are_ignored),
         cmocka_unit_test(an_end_that_is_noticed_late_adds_nothing_to_the_peak),
         cmocka_unit_test(open_waits_outlive_the_wrap_and_count_once),
