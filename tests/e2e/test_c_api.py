@@ -62,8 +62,8 @@ class SharedLibrary(Truth):
         self.assertEqual(self.from_main()[2], "given_stacks")
         self.assertEqual(stacks[1][1], "root")
         self.assertEqual(stacks[3][:2], ("given_stacks;take_stack", "depth"))
-        self.assertEqual(stacks[4][0], "never_called")
-        self.assertNotEqual(stacks[5][0], "never_called")
+        self.assertEqual(stacks[4][0], "starts_here")
+        self.assertEqual(stacks[5][0], "ends_here")
         self.assertEqual((stacks[6][2], stacks[7][2]), (0, 1))
 
     def test_labels(self):
@@ -89,6 +89,10 @@ class SharedLibrary(Truth):
         self.assertEqual(self.total("probe", "on_alarm", "samples"), facts["handled"])
         self.assertEqual(self.total("probe", column="samples"), facts["handled"] + facts["calls"])
         self.assertEqual(self.total("probe", "in_handlers"), self.total("probe"))
+
+    def test_a_handler_that_jumps_out_of_a_call(self):
+        self.assertWitnessed(self.run_api("jumps_out_of_calls", record=HIGH_RATES))
+        self.assertEqual(self.total("probe"), 600)
 
     def test_thread_names(self):
         self.run_api("thread_names")

@@ -45,6 +45,16 @@ class Processes(Truth):
         if "exec_not_followed" not in self.losses():
             self.assertWitnessed(facts)
 
+    def test_a_host_that_changes_its_root(self):
+        self.host(program(), "changes_root", user=AS_ROOT)
+
+    def test_a_host_in_namespaces_of_its_own(self):
+        self.host("unshare", "--pid", "--fork", "--mount-proc", "--net", program(), "prefork",
+                  user=AS_ROOT)
+
+    def test_a_fork_without_handlers(self):
+        self.host(program(), "bare_fork", check=self.assertEveryChild)
+
     def test_a_daemon(self):
         self.host(program(), "daemonize", status=3)
 

@@ -92,20 +92,15 @@ class NothingLost(Truth):
 
 
 class Depth(Truth):
-    def descend(self, levels, *flags):
-        """How many `descend` frames each event has, its whole depth, and its ending."""
-        self.profile(program(), "depths", *levels, record=("-e", "none", *flags))
-        return self.rows("""select (select count(*) from stack_frames
-                where stack_id = stacks.stack_id and function = 'descend'), depth, ending
-            from events join stacks using (stack_id) where kind = 'number' order by time_ns""")
-
     def test_stacks_are_whole_up_to_the_limit_and_marked_beyond(self):
         for limit, flags in ((1024, ()), (40, ("--max-depth", 40)), (65536, ("--max-depth", 65536))):
             with self.subTest(limit):
-                levels = [limit - 5, limit - 4, limit, limit + 1000]
-                stacks = self.descend(levels, *flags)
+                self.profile(program(), "depths", limit - 5, limit - 4, limit, limit + 1000,
+                             record=("-e", "none", *flags))
+                stacks = self.rows("""select folded, ending from events join stacks using (stack_id)
+                                      where kind = 'number' order by time_ns""")
                 # Below descend are depths, main, two functions of the C library and _start.
-                self.assertEqual([(frames, ending) for frames, _, ending in stacks],
+                self.assertEqual([(folded.count("descend"), ending) for folded, ending in stacks],
                                  [(limit - 5, "root"), (limit - 4, "depth"), (limit, "depth"),
                                   (limit, "depth")])
 

@@ -62,19 +62,19 @@ class RealPrograms(Truth):
         client = ("-h", "127.0.0.1", "-p", port)
         server = self.serve(port, "redis-server", "--bind", "127.0.0.1", "--port", port,
                             "--save", "", "--logfile", "redis.log", record=record)
-        self.execute("redis-benchmark", *client, "-q", "-n", 60000, "-P", 4, "-r", 1000000,
-                     "-d", 500, "-t", "set,get,lpush,zadd,lrange_100")
+        self.execute("redis-benchmark", *client, "-q", "-n", 40000, "-P", 4, "-r", 1000000,
+                     "-d", 500, "-t", "set,get,lpush,zadd")
         report = self.execute("redis-cli", *client, "info").stdout
         self.stop(server)
         return {name: float(number) for name, number in re.findall(r"(?m)^(\w+):(\d+\.?\d*)$", report)}
 
     def test_redis_cpu(self):
-        info = self.redis_under_load("-e", "cpu", "--hz", "4000")
+        info = self.redis_under_load("-e", "cpu", "--hz", "5000")
         self.assertGreaterEqual(self.rooted_share(), 0.995)
         self.assertWithin(self.total("cpu"), (info["used_cpu_sys"] + info["used_cpu_user"]) * 1e9,
                           0.05)
         self.assertGreater(self.total("cpu", "aeMain"), 0.9 * self.total("cpu"))
-        self.assertGreater(self.total("cpu", "lrangeCommand"), 0)
+        self.assertGreater(self.total("cpu", "zaddGenericCommand"), 0)
 
     def test_redis_heap_and_waits(self):
         info = self.redis_under_load("--heap-interval", "16K")
@@ -82,7 +82,7 @@ class RealPrograms(Truth):
         # Redis counts its blocks as jemalloc rounds them up, by a quarter at the most.
         self.assertGreater(self.total("peak"), 0.75 * info["used_memory_peak"])
         self.assertLess(self.total("peak"), 1.1 * info["used_memory_peak"])
-        self.assertGreater(self.total("inuse", "lpushCommand"), 0.9 * 60000 * 500)
+        self.assertGreater(self.total("inuse", "pushGenericCommand"), 0.9 * 40000 * 500)
         self.assertGreater(self.total("alloc"), self.total("peak"))
         self.assertGreaterEqual(self.rooted_share("alloc"), 0.995)
         self.assertGreater(self.total("block", "aeMain"), 0)

@@ -36,6 +36,20 @@ static void fork_while_allocating(void)
     witness();
 }
 
+/* _Fork runs no fork handlers. */
+static void bare_fork(void)
+{
+    pid_t child = _Fork();
+    if (child == 0) {
+        brief_child();
+        spin(200 * MS);
+        _exit(0);
+    }
+    CHECK(wait_status(child) == 0);
+    witness();
+    report_cpu_account();
+}
+
 static int vfork_and_exec(const char *program, char **command)
 {
     pid_t child = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork): under test */
@@ -122,6 +136,13 @@ static void exec_as_nobody(void)
     become_nobody();
     execl(arguments[0], arguments[0], "witness", NULL);
     CHECK(false);
+}
+
+/* No path, /proc included, leads anywhere afterwards. */
+static void changes_root(void)
+{
+    CHECK(chroot(".") == 0);
+    worker();
 }
 
 /* The daemon starts its work well after the command has exited. */
@@ -281,4 +302,4 @@ static void ends_by(void)
 MAIN(SCENARIO(witness), SCENARIO(brief_child), SCENARIO(fork_while_allocating), SCENARIO(spawns),
      SCENARIO(prefork), SCENARIO(exec_as_nobody), SCENARIO(daemonize), SCENARIO(exec_chain),
      SCENARIO(report_signal_state), SCENARIO(exec_other), SCENARIO(check_files_and_work),
-     SCENARIO(closes_descriptors), SCENARIO(ends_by))
+     SCENARIO(closes_descriptors), SCENARIO(ends_by), SCENARIO(changes_root), SCENARIO(bare_fork))

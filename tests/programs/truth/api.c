@@ -1,5 +1,6 @@
 /* Uses the C API as stackreel.h documents it. */
 #include <execinfo.h>
+#include <setjmp.h>
 #include <stackreel.h>
 #include <sys/prctl.h>
 #include <sys/time.h>
@@ -80,14 +81,16 @@ NAMED size_t take_stack(uintptr_t *pcs)
     return (size_t)backtrace((void **)pcs, 64);
 }
 
-NAMED void never_called(void)
-{
-    abort();
-}
+/* With no padding between them, one address is the start of one and the end of the other. */
+void starts_here(void);
+__asm__(".pushsection .text\n"
+        ".type ends_here, @function\n ends_here: ud2\n .size ends_here, 2\n"
+        ".type starts_here, @function\n starts_here: ud2\n .size starts_here, 2\n"
+        ".popsection");
 
 static void given_stacks(void)
 {
-    uintptr_t pcs[64], entry = (uintptr_t)never_called, nowhere = 0x1234;
+    uintptr_t pcs[64], entry = (uintptr_t)starts_here, nowhere = 0x1234;
     size_t depth = take_stack(pcs);
     kind = stackreel_kind("probe", "count");
     stackreel_event_pcs(kind, 1, 0, pcs, depth, 0);
@@ -172,6 +175,30 @@ static void in_handlers(void)
     fact("handled", handled);
 }
 
+static sigjmp_buf escape;
+
+static void jump_out(int number)
+{
+    handled++;
+    siglongjmp(escape, number);
+}
+
+/* Most jumps leave an event half written. */
+static void jumps_out_of_calls(void)
+{
+    struct itimerval soon = {{0, 0}, {0, 100}};
+    kind = stackreel_kind("probe", "count");
+    set_handler(SIGALRM, jump_out, 0);
+    sigsetjmp(escape, 1);
+    if (handled < 600) {
+        stackreel_event(kind, 1, 0);
+        CHECK(setitimer(ITIMER_REAL, &soon, NULL) == 0);
+        for (;;)
+            stackreel_event(kind, 0, 0);
+    }
+    witness();
+}
+
 static void *rename_self(void *unused)
 {
     CHECK(pthread_setname_np(pthread_self(), "first name") == 0);
@@ -231,4 +258,4 @@ static void marks(void)
 }
 
 MAIN(SCENARIO(kinds), SCENARIO(skips), SCENARIO(values), SCENARIO(given_stacks), SCENARIO(labels),
-     SCENARIO(errno_stays), SCENARIO(in_handlers), SCENARIO(thread_names), SCENARIO(marks))
+     SCENARIO(errno_stays), SCENARIO(in_handlers), SCENARIO(thread_names), SCENARIO(marks), SCENARIO(jumps_out_of_calls))
