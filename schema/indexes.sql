@@ -1,8 +1,36 @@
 -- Built once the tables are full, which is faster than keeping them up to date.
+pragma threads = 2;
+
 create unique index function_by_name on function (name);
 create index location_by_function on location (function_id);
 create index node_by_location on node (location_id);
-create index path_by_rank on path (rank);
+create index path_by_rank on path (tier, rank);
 
-pragma analysis_limit = 2000;
-analyze;
+-- The planner gets the proportions of a large profile, whatever this one's are, so that every
+-- database has the same plans. Measured averages mislead it: one deep recursion can be most nodes.
+-- The figures for node and path are high on purpose. If a join with stack_frames seemed to give few
+-- rows, SQLite would scan all events again for each of them, rather than index them once.
+analyze sqlite_master;
+delete from sqlite_stat1;
+insert into sqlite_stat1 values
+    ('recording', null, '4'),
+    ('kind', 'sqlite_autoindex_kind_1', '8 1'),
+    ('recording_kind', 'recording_kind', '32 8 1'),
+    ('phase', null, '16'),
+    ('process', null, '64'),
+    ('module', null, '64'),
+    ('label', 'label', '1000 2 1'),
+    ('context', null, '1000'),
+    ('event', null, '10000000'),
+    ('function', 'function_by_name', '4000 1'),
+    ('location', 'location_by_function', '16000 4'),
+    ('node', 'node_by_location', '32000000 2000'),
+    ('path', 'path', '6000000 30 30'),
+    ('path', 'path_by_rank', '6000000 9000 1'),
+    ('position', null, '4096'),
+    ('stack', null, '200000'),
+    ('stack_text', null, '200000'),
+    ('total', 'total', '400000 100000 1'),
+    ('function_total', 'function_total', '16000 2000 1'),
+    ('call_total', 'call_total', '64000 8000 4 1');
+analyze sqlite_master;

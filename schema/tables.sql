@@ -152,11 +152,12 @@ create table node (
     last_rank integer not null
 );
 
--- And this leads from a stack to its nodes. A deep stack has several rows.
+-- And this leads from a stack to its nodes. A row has the levels of one tier, level / 128.
 create table path (
     stack_id integer,
     first_position integer,
     last_position integer not null,
+    tier integer not null,
     rank integer not null,
     depth integer not null,
     nodes blob not null, -- a node_id in 8 decimal digits for each position

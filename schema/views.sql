@@ -5,21 +5,21 @@ select e.event_id, c.recording_id, c.kind, e.time_ns, c.pid, c.tid, c.thread, c.
        coalesce(e.count, 1.0) as count, coalesce(e.value, e.raw_value) as value, e.raw_value,
        coalesce(e.samples, 1) as samples
 from event e
-join context c on c.context_id = e.context_id
+cross join context c on c.context_id = e.context_id
 where not c.carried;
 
 create view event_labels as
 select e.event_id, l.key, l.value
 from event e
-join context c on c.context_id = e.context_id
-join label l on l.label_set_id = c.label_set_id;
+cross join context c on c.context_id = e.context_id
+cross join label l on l.label_set_id = c.label_set_id;
 
 create view allocations as
 select c.recording_id, c.pid, e.stack_id, e.raw_value as size, coalesce(e.count, 1.0) as count,
        coalesce(e.value, e.raw_value) as value, e.time_ns as alloc_ns, e.end_ns as free_ns,
        c.tid, c.thread, c.phase, c.carried, e.event_id, c.process_id
 from event e
-join context c on c.context_id = e.context_id
+cross join context c on c.context_id = e.context_id
 where c.kind = 'alloc' and c.process_id is not null;
 
 create view waits as
@@ -27,7 +27,7 @@ select e.event_id, c.recording_id, c.kind, e.time_ns, c.pid, c.tid, c.thread, c.
        coalesce(e.count, 1.0) as count, coalesce(e.end_ns - e.time_ns, e.raw_value) as duration_ns,
        c.open
 from event e
-join context c on c.context_id = e.context_id
+cross join context c on c.context_id = e.context_id
 where c.kind in ('mutex', 'block') and c.process_id is not null and e.samples is null;
 
 -- As `events`, and it also has the kinds inuse and peak: the allocations that make them up.
@@ -42,8 +42,8 @@ union all
 select a.event_id, a.recording_id, 'peak', a.pid, a.tid, a.thread, a.phase, a.stack_id, a.count,
        a.value
 from allocations a
-join recording r on r.recording_id = a.recording_id
-join process p on p.process_id = a.process_id
+cross join recording r on r.recording_id = a.recording_id
+cross join process p on p.process_id = a.process_id
 where a.alloc_ns <= r.peak_ns
   and (a.free_ns is null or a.free_ns > r.peak_ns)
   and (p.end_ns is null or p.end_ns > r.peak_ns);
@@ -61,8 +61,8 @@ from path s
 join position p on likelihood(p.position >= s.first_position, 0.5)
                and likelihood(p.position <= s.last_position, 0.5)
 join node n on n.node_id = cast(substr(s.nodes, 8 * (p.position - s.first_position) + 1, 8) as integer)
-           and likelihood(s.rank >= n.first_rank, 0.01)
-           and likelihood(s.rank <= n.last_rank, 0.01)
+           and s.tier = n.level / 128
+           and s.rank between n.first_rank and n.last_rank
            and p.position = s.depth - 1 - n.level
 join location l on l.location_id = n.location_id
 join function f on f.function_id = l.function_id;

@@ -1,10 +1,11 @@
-/* Two threads share the work. The caller's decodes the log and resolves its stacks; the other
- * splits, sums and stores the events. Only `struct batch` and the reader's definitions, which do
- * not change, pass between them. */
+/* Two threads share the work. The caller's decodes the log; the other resolves, splits, sums and
+ * stores its events. Only batches and the reader's definitions, which do not change, pass between.
+ */
 #include "analyzer/input/log.h"
 
 #include <errno.h>
 
+#include "analyzer/base/huge_pages.h"
 #include "analyzer/base/memory.h"
 #include "analyzer/base/progress.h"
 #include "analyzer/base/relay.h"
@@ -13,13 +14,15 @@
 
 enum {
     BATCH_ITEMS = 2048,
+    LARGE_LOG = 8 << 20,
     LOOKAHEAD = 16, /* items between a prefetch and its use */
 };
 
 struct item {
     struct reel_event event; /* a free has only an id and a time */
-    struct reel_weight weight;
+    uint32_t raw_stack_id;   /* read while the stack is still in the decoding thread's cache */
     uint32_t stack_id;
+    struct reel_weight weight;
 };
 
 struct batch {
@@ -29,14 +32,15 @@ struct batch {
 
 struct log_reading {
     struct reel_reader *reader;
-    struct raw_stacks raw_stacks;
     struct relay *relay;
     struct batch *batch;
     char *activity;
+    bool is_large;
 };
 
 struct log_input {
     struct store *store;
+    struct raw_stacks raw_stacks;
     struct contexts contexts;
     struct heap heap;
 };
@@ -95,10 +99,25 @@ static void add_event(struct log_input *input, const struct item *item)
         add_to_totals(input, &row);
 }
 
+static void resolve_batch(struct raw_stacks *raw_stacks, struct batch *batch)
+{
+    for (size_t i = 0; i < batch->count; i++) {
+        struct item *item = &batch->items[i];
+        if (i + LOOKAHEAD < batch->count)
+            raw_stacks_prefetch(raw_stacks, item[LOOKAHEAD].raw_stack_id);
+        if (item->event.kind) {
+            item->weight = reel_weigh(item->event.kind, item->event.value);
+            item->stack_id = raw_stacks_resolve(raw_stacks, item->raw_stack_id, &item->event,
+                                                item->weight.value);
+        }
+    }
+}
+
 static bool store_batch(void *argument, void *buffer)
 {
     struct log_input *input = argument;
-    const struct batch *batch = buffer;
+    struct batch *batch = buffer;
+    resolve_batch(&input->raw_stacks, batch);
     for (size_t i = 0; i < batch->count; i++) {
         const struct item *item = &batch->items[i];
         if (i + LOOKAHEAD < batch->count) {
@@ -116,14 +135,8 @@ static bool store_batch(void *argument, void *buffer)
 /* False once the store has failed. */
 static bool send_batch(struct log_reading *reading)
 {
-    struct batch *batch = reading->batch;
-    for (struct item *item = batch->items; item < batch->items + batch->count; item++) {
-        if (item->event.kind) {
-            item->weight = reel_weigh(item->event.kind, item->event.value);
-            item->stack_id =
-                raw_stacks_resolve(&reading->raw_stacks, &item->event, item->weight.value);
-        }
-    }
+    if (reading->is_large)
+        prefer_huge_pages();
     bool ok = relay_send(reading->relay);
     reading->batch = relay_buffer(reading->relay);
     reading->batch->count = 0;
@@ -133,9 +146,8 @@ static bool send_batch(struct log_reading *reading)
 static bool on_event(void *argument, const struct reel_event *event, struct reel_error *error)
 {
     struct log_reading *reading = argument;
-    reading->batch->items[reading->batch->count++] = (struct item){.event = *event};
-    if (event->stack)
-        raw_stacks_prefetch(&reading->raw_stacks, event->stack);
+    reading->batch->items[reading->batch->count++] =
+        (struct item){*event, .raw_stack_id = event->stack ? event->stack->object.id : 0};
     if (reading->batch->count < BATCH_ITEMS)
         return true;
     progress_show(reading->activity, reel_reader_progress(reading->reader));
@@ -150,6 +162,8 @@ static bool on_free(void *argument, uint64_t id, int64_t time_ns, struct reel_er
 static bool read_events(struct log_reading *reading, struct log_input *input,
                         struct reel_error *error)
 {
+    if (reading->is_large)
+        prefer_huge_pages();
     reading->relay = relay_start(sizeof(struct batch), store_batch, input);
     reading->batch = relay_buffer(reading->relay);
     bool ok = reel_reader_read(reading->reader, &(struct reel_visitor){on_event, on_free, reading},
@@ -182,10 +196,14 @@ bool read_log(struct reel_reader *reader, const char *path, const struct log_opt
                                  });
     struct log_reading reading = {
         .reader = reader,
-        .raw_stacks = {.resolver = resolver, .without_frames = options->without_frames},
         .activity = must_format("Reading %s", path),
+        .is_large = summary->stored_bytes >= LARGE_LOG,
     };
-    struct log_input input = {.store = store, .heap.contexts = &input.contexts};
+    struct log_input input = {
+        .store = store,
+        .raw_stacks = {.resolver = resolver, .without_frames = options->without_frames},
+        .heap.contexts = &input.contexts,
+    };
     contexts_init(&input.contexts, store, summary);
     for (size_t i = 0; i < summary->kind_count; i++)
         if (summary->kinds[i]->sampling == REEL_SAMPLING_HEAP)
@@ -193,15 +211,15 @@ bool read_log(struct reel_reader *reader, const char *path, const struct log_opt
     bool ok = read_events(&reading, &input, error);
     if (ok) {
         heap_finish(&input.heap);
-        raw_stacks_finish(&reading.raw_stacks, store);
+        raw_stacks_finish(&input.raw_stacks, store);
         store_losses(store, reel_reader_summary(reader));
     }
     if (ok && options->explanation) {
         progress_clear();
-        raw_stacks_explain(&reading.raw_stacks, path, options->explanation);
+        raw_stacks_explain(&input.raw_stacks, path, options->explanation);
     }
     heap_deinit(&input.heap);
-    raw_stacks_deinit(&reading.raw_stacks);
+    raw_stacks_deinit(&input.raw_stacks);
     contexts_deinit(&input.contexts);
     free(reading.activity);
     return ok && store_check(store, error);

@@ -33,11 +33,12 @@ static bool matches(const struct raw_stack *raw, const struct reel_event *event)
     return raw->stack == event->stack && raw->kind == event->kind && raw->skip == event->skip;
 }
 
-static struct raw_stack *find_or_resolve(struct raw_stacks *cache, const struct reel_event *event)
+static struct raw_stack *find_or_resolve(struct raw_stacks *cache, uint32_t raw_id,
+                                         const struct reel_event *event)
 {
-    while (cache->entries.count <= event->stack->object.id)
+    while (cache->entries.count <= raw_id)
         array_push(&cache->entries, (struct raw_stack){0});
-    struct raw_stack *first = &cache->entries.items[event->stack->object.id];
+    struct raw_stack *first = &cache->entries.items[raw_id];
     if (!first->stack)
         *first = resolve(cache, event);
     if (matches(first, event))
@@ -53,9 +54,10 @@ static struct raw_stack *find_or_resolve(struct raw_stacks *cache, const struct 
     return &cache->others.items[cache->others.count - 1];
 }
 
-uint32_t raw_stacks_resolve(struct raw_stacks *cache, const struct reel_event *event, int64_t value)
+uint32_t raw_stacks_resolve(struct raw_stacks *cache, uint32_t raw_id,
+                            const struct reel_event *event, int64_t value)
 {
-    struct raw_stack *raw = find_or_resolve(cache, event);
+    struct raw_stack *raw = find_or_resolve(cache, raw_id, event);
     raw->samples++;
     raw->value += (double)value;
     return raw->stack_id;

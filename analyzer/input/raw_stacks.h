@@ -23,16 +23,18 @@ struct raw_stacks {
     struct reel_table other_index;
 };
 
-static inline void raw_stacks_prefetch(const struct raw_stacks *cache,
-                                       const struct reel_stack *stack)
+static inline void raw_stacks_prefetch(const struct raw_stacks *cache, uint32_t raw_id)
 {
-    if (stack->object.id < cache->entries.count)
-        __builtin_prefetch(&cache->entries.items[stack->object.id]);
+    if (raw_id < cache->entries.count) {
+        __builtin_prefetch(&cache->entries.items[raw_id].stack);
+        __builtin_prefetch(&cache->entries.items[raw_id].value);
+    }
 }
 
-/* Counts the event, with its weighted value, and returns its logical stack's id. */
-uint32_t raw_stacks_resolve(struct raw_stacks *cache, const struct reel_event *event,
-                            int64_t value);
+/* Counts the event, with its weighted value, and returns its logical stack's id. `raw_id` is the id
+ * of the event's stack. */
+uint32_t raw_stacks_resolve(struct raw_stacks *cache, uint32_t raw_id,
+                            const struct reel_event *event, int64_t value);
 
 /* After the last event: stores the losses. Only then can stacks be explained. */
 void raw_stacks_finish(struct raw_stacks *cache, struct store *store);

@@ -10,7 +10,7 @@
 enum {
     NODE_DIGITS = 8,
     MOST_NODES = 100000000,
-    PATH_POSITIONS = 128, /* SQLite copies a whole blob to read any part of it */
+    TIER_LEVELS = 128, /* as in views.sql; SQLite copies a whole blob to read any part of it */
 };
 
 struct node {
@@ -93,15 +93,17 @@ static void write_nodes(struct sql *sql, const struct tree *tree)
 static void write_path(struct sql *sql, const struct tree *tree, uint32_t stack_id, uint32_t depth)
 {
     uint32_t node = tree->leaves[stack_id];
-    for (uint32_t first = 0; first < depth; first += PATH_POSITIONS) {
-        char digits[PATH_POSITIONS][NODE_DIGITS];
-        uint32_t count = MIN(depth - first, PATH_POSITIONS);
+    for (uint32_t first = 0, count; first < depth; first += count) {
+        char digits[TIER_LEVELS][NODE_DIGITS];
+        uint32_t level = depth - 1 - first;
+        count = level % TIER_LEVELS + 1;
         for (uint32_t i = 0; i < count; i++, node = tree->nodes.items[node].parent)
             for (uint32_t digit = NODE_DIGITS, id = node + 1; digit-- > 0; id /= 10)
                 digits[i][digit] = (char)('0' + id % 10);
-        sql_run(sql, "insert into path values (?, ?, ?, ?, ?, ?)", sql_int(stack_id),
-                sql_int(first), sql_int(first + count - 1), sql_int(tree->ranks[stack_id]),
-                sql_int(depth), sql_blob(digits, count * sizeof *digits));
+        sql_run(sql, "insert into path values (?, ?, ?, ?, ?, ?, ?)", sql_int(stack_id),
+                sql_int(first), sql_int(first + count - 1), sql_int(level / TIER_LEVELS),
+                sql_int(tree->ranks[stack_id]), sql_int(depth),
+                sql_blob(digits, count * sizeof *digits));
     }
 }
 

@@ -3,6 +3,7 @@
 import json
 import math
 import random
+import sqlite3
 from collections import Counter, namedtuple
 
 from scripted import CARRIED, MS, OPEN, Script, ScriptedScenario, folded
@@ -78,6 +79,36 @@ class Relations(ScriptedScenario):
         self.assertCountEqual(self.rows("select caller, callee, total from call_totals"),
                               [(folded(a), folded(b), total) for (a, b), total in calls.items()])
         self.assertEqual(self.exported()["[empty]"], 5)
+
+    def test_natural_joins_are_not_quadratic(self):
+        generator = random.Random(4)
+        script = Script().builtin_kinds()
+        script.thread(0, 101, "worker", {"route": "/a"})
+        for time in range(2000):
+            stack = "".join(generator.choices("abcdefgh", k=8))
+            script.event(generator.choice(script.kinds), stack, time, 1, 1)
+        self.analyze(script, 3000)
+        connection = sqlite3.connect(self.dir / "run.db")
+        self.addCleanup(connection.close)
+        joins = [f"stack_frames f using (stack_id) where {condition}" for condition in (
+            "1", "position = 0", "function = 'fn_a'", "function like '%a'", "module like 's%'",
+            "position = 0 and function = 'fn_a'", "position < 3 and not inlined and line > 1",
+            "function in ('fn_a', 'fn_b') and file like '%.c' and position = 1")]
+        joins += ["stacks using (stack_id) where leaf = 'fn_a'",
+                  "stacks using (stack_id) where folded like '%a' and ending = 'root'",
+                  "stack_frames f using (stack_id) join stack_frames c on c.stack_id = f.stack_id"
+                  " and c.position = f.position + 1 where f.function = 'fn_a' and c.function = 'fn_b'",
+                  "stack_frames f using (stack_id) join stack_frames c using (stack_id)"
+                  " where f.position = 0 and c.position = 1"]
+        for source in ("events", "events join event_labels using (event_id)", "allocations", "waits",
+                       "costs", "totals"):
+            for join in joins:
+                for more in ("", " and count > 0" + " and kind = 'mutex'" * (source != "allocations")):
+                    with self.subTest(source=source, join=join + more):
+                        # A scan within a scan would take millions of SQLite's steps.
+                        connection.set_progress_handler(lambda: True, 1_500_000)
+                        query = f"select total(count) from {source} join {join}{more}"
+                        self.assertGreater(connection.execute(query).fetchone()[0], 0)
 
     def test_each_sample_is_weighted_before_any_sum(self):
         script = Script().builtin_kinds(heap_interval=4096, wait_threshold=1000)
