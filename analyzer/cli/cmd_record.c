@@ -129,8 +129,8 @@ static const char *cause_of_low_rate(const struct run *run)
         return "system time is sampled only at the kernel's tick, unless you are root or "
                "kernel.perf_event_paranoid is 1";
     default:
-        return "short threads are sampled only at the kernel's tick, and so is the system time of "
-               "a process that has dropped root, unless kernel.perf_event_paranoid is 1";
+        return "the rate falls for short threads, for stacks that are slow to walk, and for the "
+               "system time of a process that has dropped root";
     }
 }
 
@@ -170,7 +170,10 @@ static void report_end(const struct run *run, const struct collector_totals *tot
               stderr);
     for (size_t i = 0; i < totals->log.loss_count; i++) {
         const struct reel_loss *loss = &totals->log.losses[i];
-        fprintf(stderr, "  %s: %s. %s\n", loss->reason, count_text(loss->count),
+        const char *suffix = strrchr(loss->reason, '_');
+        bool is_time = suffix && strcmp(suffix, "_ns") == 0;
+        fprintf(stderr, "  %s: %s. %s\n", loss->reason,
+                is_time ? time_text((int64_t)loss->count) : count_text(loss->count),
                 reel_loss_meaning(loss->reason) ?: "");
     }
     fputs("Next: stackreel analyze ", stderr);

@@ -15,6 +15,9 @@
 
 #define PERF_PAGE_SIZE 4096
 
+/* Walking stacks for ticks takes at most one part in this many of a thread's time. */
+#define DUTY_PARTS 4
+
 /* The kernel's three CPU clocks of a thread. The first two advance only at the scheduler's tick. */
 enum thread_clock {
     USER_AND_SYSTEM,
@@ -174,6 +177,7 @@ void sr_cpu_arm(struct sr_thread *thread, enum sr_cpu_start start, ucontext_t *c
     cpu->serial = sr_serial();
     cpu->pid = getpid();
     cpu->has_ticked = cpu->is_retired = false;
+    cpu->resume_ns = 0;
     cpu->charged_ns = start == SR_CPU_FROM_NOW ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
     if (!context)
         sr_tick_signal_admit();
@@ -230,11 +234,11 @@ static bool system_time_advanced(struct sr_cpu_clock *cpu)
 
 /* Where the perf event sees only user mode, each of its ticks is one period, and the time that it
  * missed goes to the timer's ticks in the kernel: so to the calls that spent it. */
-static int64_t periods_to_charge(struct sr_cpu_clock *cpu, bool from_perf)
+static int64_t periods_to_charge(struct sr_cpu_clock *cpu, bool from_perf, int64_t cpu_ns)
 {
-    int64_t owed_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu->charged_ns;
+    int64_t owed_ns = cpu_ns - cpu->charged_ns;
     int64_t periods = (owed_ns + period_ns / 2) / period_ns;
-    if (!cpu->perf_page)
+    if (!cpu->perf_page || cpu->resume_ns)
         return periods;
     if (cpu->perf_sees_kernel) /* a tick that comes a little late or early is still one period */
         return periods > 2 ? periods - 1 : owed_ns > -period_ns;
@@ -244,17 +248,35 @@ static int64_t periods_to_charge(struct sr_cpu_clock *cpu, bool from_perf)
     return system_time_advanced(cpu) || overdue ? owed_ns / period_ns : 0;
 }
 
+/* A walk that outlasts the period would leave the host no time at all. What the skipped ticks stand
+ * for goes to the next sample. */
+static void rest_if_slow(struct sr_cpu_clock *cpu, int64_t began_ns, int64_t began_cpu_ns)
+{
+    cpu->resume_ns = 0;
+    if ((monotonic_ns() - began_ns) * DUTY_PARTS <= period_ns)
+        return;
+    int64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_cpu_ns;
+    if (cost_ns * DUTY_PARTS > period_ns)
+        cpu->resume_ns = began_cpu_ns + cost_ns * DUTY_PARTS;
+}
+
 static void take_sample(struct sr_thread *thread, const struct sr_tick *tick)
 {
     struct sr_cpu_clock *cpu = &thread->cpu;
     if (!cpu->has_ticked)
         claim_share_of_ended_threads(cpu);
-    int64_t value = periods_to_charge(cpu, tick->from_perf) * period_ns;
+    int64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (cpu_ns < cpu->resume_ns)
+        return;
+    int64_t value = periods_to_charge(cpu, tick->from_perf, cpu_ns) * period_ns;
     if (value <= 0)
         return;
+    int64_t began_ns = monotonic_ns();
+    bool is_recorded = sr_emit_sample(thread, tick->context, value);
+    rest_if_slow(cpu, began_ns, cpu_ns);
     /* A tick never waits for a slot, as the collector may need a lock that this thread holds. With
      * --lossless the time stays owed to the next one. */
-    if (!sr_emit_sample(thread, tick->context, value)) {
+    if (!is_recorded) {
         if (sr_session.settings.options.lossless)
             return;
         sr_count_loss(LOSS_EVENTS_DROPPED);

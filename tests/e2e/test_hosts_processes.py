@@ -49,8 +49,11 @@ class Processes(Truth):
         self.host(program(), "changes_root", user=AS_ROOT)
 
     def test_a_host_in_namespaces_of_its_own(self):
-        self.host("unshare", "--pid", "--fork", "--mount-proc", "--net", program(), "prefork",
-                  user=AS_ROOT)
+        isolated = ("unshare", "--pid", "--fork", "--mount-proc")
+        self.host(*isolated, program(), "witness", user=AS_ROOT)
+        # With a network of its own as well, a new program has no way to the collector.
+        self.measure_as(AS_ROOT, *isolated, "--net", program(), "witness")
+        self.assertEqual(self.losses().get("exec_not_followed"), 1)
 
     def test_a_fork_without_handlers(self):
         self.host(program(), "bare_fork", check=self.assertEveryChild)

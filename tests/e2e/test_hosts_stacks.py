@@ -24,6 +24,14 @@ class Stacks(Truth):
 
         self.scenario("switches_fibers", check=check)
 
+    def test_a_walk_that_outlasts_the_period_does_not_starve_the_host(self):
+        for depth, hz in ((60000, 10000), (1, 50000)):
+            with self.subTest(depth=depth, hz=hz):
+                facts = self.measure(build("hosts/stacks.c"), "slow_to_walk", depth, timeout=30,
+                                     record=("--max-depth", 65536, "--hz", hz))
+                self.assertCpuAccounted(facts)
+                self.assertGreater(self.total("cpu"), 0.8 * facts["cpu"])
+
     def assertRightOrMarked(self, facts):
         self.assertCpuAccounted(facts)
         self.assertEqual(self.total("alloc", "called_back"), facts["called_back"])

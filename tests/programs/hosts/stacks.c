@@ -206,5 +206,27 @@ static void generated_code(void)
     report_cpu_account();
 }
 
-MAIN(SCENARIO(minimum_thread_stack), SCENARIO(small_signal_stack), SCENARIO(catches_overflow),
-     SCENARIO(switches_fibers), SCENARIO(wrong_cfi), SCENARIO(generated_code))
+NAMED void fixed_work(void)
+{
+    for (long i = 0; i < 200000000; i++)
+        __asm__ __volatile__("");
+}
+
+NAMED void work_at_depth(int levels)
+{
+    if (levels > 0)
+        work_at_depth(levels - 1);
+    else
+        fixed_work();
+}
+
+/* The work is a count and not a time, so it never ends if ticks take all of the thread's time. */
+static void slow_to_walk(void)
+{
+    work_at_depth(atoi(arguments[2]));
+    report_cpu_account();
+}
+
+MAIN(SCENARIO(slow_to_walk), SCENARIO(minimum_thread_stack), SCENARIO(small_signal_stack),
+     SCENARIO(catches_overflow), SCENARIO(switches_fibers), SCENARIO(wrong_cfi),
+     SCENARIO(generated_code))

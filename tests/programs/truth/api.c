@@ -258,4 +258,5 @@ static void marks(void)
 }
 
 MAIN(SCENARIO(kinds), SCENARIO(skips), SCENARIO(values), SCENARIO(given_stacks), SCENARIO(labels),
-     SCENARIO(errno_stays), SCENARIO(in_handlers), SCENARIO(thread_names), SCENARIO(marks), SCENARIO(jumps_out_of_calls))
+     SCENARIO(errno_stays), SCENARIO(in_handlers), SCENARIO(thread_names), SCENARIO(marks),
+     SCENARIO(jumps_out_of_calls))
