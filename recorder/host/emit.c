@@ -87,6 +87,13 @@ static void read_name_if_stale(struct sr_thread *thread, int64_t now_ns)
     sr_thread_refresh(thread, thread->serial);
 }
 
+HOT enum sr_order order_of(enum message_type type)
+{
+    if (type == MESSAGE_ALLOC || type == MESSAGE_FREE)
+        return SR_AFTER_HEAP;
+    return type == MESSAGE_EVENT ? SR_AFTER_NOTICES : SR_AFTER_ALL;
+}
+
 /* Begins an event's message, after the thread's name and labels if the collector lacks them. */
 HOT bool begin(struct emission *emission, enum message_type type, enum sr_patience patience)
 {
@@ -98,7 +105,7 @@ HOT bool begin(struct emission *emission, enum message_type type, enum sr_patien
     uint32_t labels = labels_size(&thread->labels, copy);
     uint32_t room =
         FIELDS_ROOM + emission->trace.depth * FRAME_ROOM + THREAD_NAME_SIZE + VARINT_ROOM + labels;
-    if (unlikely(!sr_message_begin(message, writer, room, patience)))
+    if (unlikely(!sr_message_begin(message, writer, room, patience, order_of(type))))
         return false;
     if (unlikely(!sr_session.interposed)) {
         uint32_t before = thread->version;
@@ -231,7 +238,8 @@ bool sr_emit_alloc(const struct sr_caller *caller, const void *block, size_t siz
 
 HOT uint64_t age(const struct emission *emission, int64_t since_ns)
 {
-    return since_ns ? (uint64_t)(emission->message.time_ns - since_ns) : 0;
+    int64_t time_ns = emission->message.time_ns;
+    return since_ns && since_ns < time_ns ? (uint64_t)(time_ns - since_ns) : 0;
 }
 
 void sr_emit_free(uintptr_t block, int64_t since_ns)

@@ -7,6 +7,8 @@
 /* How many slots hosts may move through before the collector is woken early. */
 #define SLOTS_PER_RING 32
 
+struct sr_ordering sr_ordering;
+
 static bool claim_among(struct sr_writer *writer, uint32_t first, uint32_t count, uint32_t room,
                         uint32_t *length)
 {

@@ -4,6 +4,7 @@
 
 #include "recorder/common/clock.h"
 #include "recorder/host/thread.h"
+#include "recorder/host/x86_64/processor.h"
 
 /* Room for a context, and for the type and time of two messages. */
 #define SR_HEAD_ROOM 64u
@@ -20,6 +21,40 @@ enum sr_patience {
     SR_WAIT_IF_LOSSLESS,
     SR_NEVER_WAIT,
 };
+
+/* A message that follows its writer's last within a moment may have the same time, which spares
+ * reading the clock, provided that no message which it must come after lies between. */
+enum sr_order {
+    SR_AFTER_ALL,
+    SR_AFTER_NOTICES, /* modules, kinds and marks */
+    SR_AFTER_HEAP,    /* those, and other threads' allocations and frees */
+};
+
+struct sr_ordering {
+    _Alignas(128) _Atomic uint32_t notice_count;
+    _Alignas(128) const struct sr_writer *_Atomic last_heap_writer;
+};
+
+extern struct sr_ordering sr_ordering __attribute__((visibility("hidden")));
+
+static inline bool sr_may_share_time(struct sr_writer *writer, enum sr_order order)
+{
+    if (order == SR_AFTER_ALL)
+        return false;
+    bool is_next = true;
+    if (order == SR_AFTER_HEAP &&
+        atomic_load_explicit(&sr_ordering.last_heap_writer, memory_order_relaxed) != writer) {
+        atomic_store_explicit(&sr_ordering.last_heap_writer, writer, memory_order_relaxed);
+        is_next = false;
+    }
+    uint32_t notices = atomic_load_explicit(&sr_ordering.notice_count, memory_order_relaxed);
+    uint64_t cycles = sr_cycles();
+    if (is_next && notices == writer->notices_seen && cycles - writer->cycles < SR_MOMENT_CYCLES)
+        return true;
+    writer->notices_seen = notices;
+    writer->cycles = cycles;
+    return false;
+}
 
 /* Finds the writer another slot and claims it. */
 bool sr_claim_any(struct sr_writer *writer, uint32_t room, enum sr_patience patience,
@@ -43,10 +78,9 @@ static inline void sr_message_head(struct sr_message *message, struct sr_writer 
 
 /* Claims a slot with `room` bytes for fields. The clock is read while the slot is held, so times
  * never fall within a slot. */
-static inline __attribute__((always_inline)) bool sr_message_begin(struct sr_message *message,
-                                                                   struct sr_writer *writer,
-                                                                   uint32_t room,
-                                                                   enum sr_patience patience)
+static inline __attribute__((always_inline)) bool
+sr_message_begin(struct sr_message *message, struct sr_writer *writer, uint32_t room,
+                 enum sr_patience patience, enum sr_order order)
 {
     uint32_t length;
     room += SR_HEAD_ROOM;
@@ -56,10 +90,11 @@ static inline __attribute__((always_inline)) bool sr_message_begin(struct sr_mes
     struct slot *slot = message->slot = &sr_session.area->slots[writer->slot_number - 1];
     message->data = slot_data(sr_session.area, writer->slot_number - 1);
     message->at = message->data + length;
-    message->time_ns = monotonic_ns();
     message->continues = same_slot && length && writer->last_ns &&
                          slot->last_writer == (uintptr_t)writer &&
                          slot->last_owner == writer->serial;
+    message->time_ns =
+        sr_may_share_time(writer, order) && message->continues ? writer->last_ns : monotonic_ns();
     if (unlikely(!message->continues)) {
         slot->last_writer = (uintptr_t)writer;
         slot->last_owner = writer->serial;
@@ -74,6 +109,9 @@ static inline __attribute__((always_inline)) bool sr_message_begin(struct sr_mes
 static inline void sr_message_commit(const struct sr_message *message)
 {
     slot_commit(message->slot, (uint32_t)(message->at - message->data));
+    /* The collector's core has these lines, and the next claim would wait for them. */
+    sr_prefetch_to_write(message->at + 192);
+    sr_prefetch_to_write(message->at + 256);
 }
 
 /* For a writer that will never finish its message. */

@@ -15,8 +15,9 @@ static bool begin_as(struct sr_message *message, uint32_t serial, enum message_t
     /* A tick must not wait, and it may be what found a module. */
     enum sr_patience patience =
         sr_tls.thread && sr_tls.thread->tick_lane.busy ? SR_NEVER_WAIT : SR_WAIT_IF_LOSSLESS;
-    if (!serial || !sr_message_begin(message, &writer, NOTICE_ROOM, patience))
+    if (!serial || !sr_message_begin(message, &writer, NOTICE_ROOM, patience, SR_AFTER_ALL))
         return false;
+    sr_ordering.notice_count++;
     message->slot->last_writer = 0;
     usual_slot_number = writer.slot_number;
     sr_message_head(message, &writer, type);

@@ -17,6 +17,8 @@ struct sr_writer {
     uint32_t thread_version;
     int64_t last_ns;
     uint32_t last_depth;
+    uint32_t notices_seen; /* these two as of the last reading of the clock */
+    uint64_t cycles;
 };
 
 /* All that recording one event needs. An event in a signal handler takes another lane than the one

@@ -71,7 +71,7 @@ static bool send_number(struct sr_writer *writer, uint32_t number, enum step fat
     struct sr_message message;
     uint32_t size = size_of(number);
     pass(BEFORE_CLAIM, fatal);
-    if (!sr_message_begin(&message, writer, size + VARINT_ROOM, SR_WAIT_IF_LOSSLESS))
+    if (!sr_message_begin(&message, writer, size + VARINT_ROOM, SR_WAIT_IF_LOSSLESS, SR_AFTER_HEAP))
         return false;
     pass(CLAIMED, fatal);
     sr_message_head(&message, writer, MESSAGE_EVENT);
@@ -175,7 +175,7 @@ static void a_message_that_interrupts_another_takes_another_slot(void **state)
     (void)state;
     struct sr_writer outer = {.serial = 1};
     struct sr_message message = {0};
-    assert_true(sr_message_begin(&message, &outer, 0, SR_NEVER_WAIT));
+    assert_true(sr_message_begin(&message, &outer, 0, SR_NEVER_WAIT, SR_AFTER_ALL));
     struct sr_writer inner = {.serial = 1, .slot_number = outer.slot_number};
     assert_true(send_number(&inner, 7, NEVER));
     assert_int_not_equal(inner.slot_number, outer.slot_number);
