@@ -8,8 +8,9 @@ create index path_by_rank on path (tier, rank);
 
 -- The planner gets the proportions of a large profile, whatever this one's are, so that every
 -- database has the same plans. Measured averages mislead it: one deep recursion can be most nodes.
--- The figures for node and path are high on purpose. If a join with stack_frames seemed to give few
--- rows, SQLite would scan all events again for each of them, rather than index them once.
+-- Those for function, location and node are far too high on purpose, so that these tables are
+-- searched and never scanned, and a join with them never seems to give so few rows that all events
+-- could be scanned again for each. tests/e2e/test_store.py checks the common joins.
 analyze sqlite_master;
 delete from sqlite_stat1;
 insert into sqlite_stat1 values
@@ -22,11 +23,11 @@ insert into sqlite_stat1 values
     ('label', 'label', '1000 2 1'),
     ('context', null, '1000'),
     ('event', null, '10000000'),
-    ('function', 'function_by_name', '4000 1'),
-    ('location', 'location_by_function', '16000 4'),
-    ('node', 'node_by_location', '32000000 2000'),
-    ('path', 'path', '6000000 30 30'),
-    ('path', 'path_by_rank', '6000000 9000 1'),
+    ('function', 'function_by_name', '1000000000 1'),
+    ('location', 'location_by_function', '4000000000 4'),
+    ('node', 'node_by_location', '8000000000000 2000'),
+    ('path', 'path', '200000 1 1'),
+    ('path', 'path_by_rank', '200000 300 1'),
     ('position', null, '4096'),
     ('stack', null, '200000'),
     ('stack_text', null, '200000'),

@@ -89,8 +89,10 @@ static bool prepare(sqlite3 *database, const struct query *query, sqlite3_stmt *
                     struct reel_error *error)
 {
     sqlite3_set_authorizer(database, authorize, NULL);
-    /* Joins over frames read pages at random, which a mapping spares the copying. */
-    const char *rest, *setup = "pragma query_only = on; pragma mmap_size = 2000000000";
+    /* Joins over frames read pages at random, which a mapping spares the copying, and the index
+     * that SQLite makes for a join with events outgrows its own cache. */
+    const char *rest, *setup = "pragma query_only = on; pragma mmap_size = 2000000000;"
+                               "pragma temp_store = memory";
     if (sqlite3_exec(database, setup, NULL, NULL, NULL) != SQLITE_OK ||
         sqlite3_prepare_v2(database, query->sql, -1, statement, &rest) != SQLITE_OK)
         return explain_failure(database, query->path, error);

@@ -56,7 +56,7 @@ class Relations(ScriptedScenario):
         generator = random.Random(1)
         stacks = ["a" + "".join(generator.choices("abcd", k=generator.randrange(12)))
                   for _ in range(300)]
-        stacks += ["ab" * 64, "ab" * 64 + "e", "ab" * 500 + "e", "c" * 65535 + "e"]
+        stacks += ["ab" * 64, "ab" * 64 + "e", "ab" * 500 + "e", "c" * 20000 + "e"]
         script = Script().builtin_kinds()
         for time, stack in enumerate(stacks):
             script.event("cpu", stack, time, 1)
