@@ -19,7 +19,8 @@ static bool seccomp_spares_perf(void)
     return prctl(PR_GET_SECCOMP) > 0 && perf_access_probe() != PERF_ACCESS_NONE;
 }
 
-/* AddressSanitizer ends a program in which it is not the first library. */
+/* AddressSanitizer ends a program in which it is not the first library. The library tells it not
+ * to, but is not heard if the program has default options of its own. */
 static void reassure_address_sanitizer(void)
 {
     char *options;

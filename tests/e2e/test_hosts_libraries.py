@@ -80,6 +80,11 @@ class Libraries(Truth):
         self.place(plugin(), "plugins/a.so")
         self.host("./app", "by_origin", check=lambda facts: self.assertCpu(facts, "work_a"))
 
+    def test_a_program_built_with_address_sanitizer(self):
+        checked = build("hosts/processes.c", "-fsanitize=address")
+        for command in ((checked,), ("env", checked)):
+            self.assertWitnessed(self.measure(*command, "witness", record=HIGH_RATES))
+
     def test_dlerror_keeps_its_message(self):
         self.host(program(), "pending_dlerror")
 

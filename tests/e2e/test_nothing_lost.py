@@ -97,12 +97,15 @@ class Depth(Truth):
             with self.subTest(limit):
                 self.profile(program(), "depths", limit - 5, limit - 4, limit, limit + 1000,
                              record=("-e", "none", *flags))
-                stacks = self.rows("""select folded, ending from events join stacks using (stack_id)
-                                      where kind = 'number' order by time_ns""")
-                # Below descend are depths, main, two functions of the C library and _start.
-                self.assertEqual([(folded.count("descend"), ending) for folded, ending in stacks],
-                                 [(limit - 5, "root"), (limit - 4, "depth"), (limit, "depth"),
-                                  (limit, "depth")])
+                self.assertEqual(self.rows("""select ending from events join stacks using (stack_id)
+                                              order by time_ns"""), [("root",)] + 3 * [("depth",)])
+                folded = self.stackreel("export", "run.db", "--kind", "number", "--format", "folded",
+                                        "-o", "-").stdout
+                # Below descend are depths, main, two functions of the C library and _start. Each
+                # value is its event's depth, and the last two are cut to the same stack.
+                self.assertCountEqual(
+                    [(line.count("descend"), int(line.split()[-1])) for line in folded.splitlines()],
+                    [(limit - 5, limit - 5), (limit - 4, limit - 4), (limit, 2 * limit + 1000)])
 
     def test_every_kind_is_recorded_at_great_depth(self):
         facts = self.measure(program(), "deep_work", 60000, record=("--max-depth", 65536, "--hz", 100))

@@ -181,7 +181,7 @@ class RecordCommand(Truth):
 
     def test_a_setuid_program_is_named_as_such(self):
         shutil.copy("/usr/bin/true", self.dir / "special")
-        self.execute(*AS_ROOT, "chown", "65534", "special")
+        self.execute(*AS_ROOT, "chown", "65533", "special")
         self.execute(*AS_ROOT, "chmod", "4755", "special")
         self.assertRegex(self.stackreel(*RECORD, "--", "./special").stderr, "setuid|set-user-ID")
 

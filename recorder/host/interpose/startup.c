@@ -136,3 +136,9 @@ bool sr_hooks_are_reached(void)
 {
     return sr_defines_first("pthread_cond_clockwait");
 }
+
+/* AddressSanitizer would end a program in which it is not the first library. */
+SR_EXPORT const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}
