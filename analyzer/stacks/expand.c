@@ -42,6 +42,12 @@ static bool is_unnamed(const struct site *site)
     return site->frames[site->count - 1].flags & FRAME_UNNAMED;
 }
 
+static bool is_trampoline(const struct site *site)
+{
+    const char *function = site->frames[0].location->function;
+    return strcmp(function, "__restore_rt") == 0 || strcmp(function, "__start_context") == 0;
+}
+
 static struct site *site_of(struct expander *expander, const struct stack_request *request,
                             size_t index)
 {
@@ -53,10 +59,10 @@ static struct site *site_of(struct expander *expander, const struct stack_reques
     }
     struct site *site = sites_get(&expander->sites, code);
     if (code.binary && !raw->exact && is_unnamed(site)) {
-        /* The kernel and makecontext "return" to the first byte of a function. */
+        /* Other profilers do not mark the "return" to the first byte of a trampoline. */
         code.address++;
         struct site *next = sites_get(&expander->sites, code);
-        site = is_unnamed(next) ? site : next;
+        site = is_trampoline(next) ? next : site;
     }
     expander->losses |= site->losses;
     return site;

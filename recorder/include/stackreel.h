@@ -56,12 +56,26 @@ STACKREEL_API int stackreel_start(const char *path, const char *options);
 /* Finishes the log that stackreel_start began. Returns 0 or -errno: -EINVAL if there is none. */
 STACKREEL_API int stackreel_stop(void);
 
-/* A tail call would take the caller's frame off the stack before it is recorded. */
+/* A tail call would take the caller's frame off the stack before it is recorded, and two calls that
+ * the compiler merged into one instruction would have one stack. */
+#if defined(__clang__) && __clang_major__ >= 12
+#define STACKREEL_OWN_CALL_(call)                                                                  \
+    __attribute__((nomerge)) (call);                                                               \
+    STACKREEL_NO_TAIL_CALL()
+#elif defined(__GNUC__) && !defined(__clang__)
+#define STACKREEL_OWN_CALL_(call)                                                                  \
+    __label__ stackreel_returned;                                                                  \
+    call;                                                                                          \
+    __asm__ goto("" : : : : stackreel_returned);                                                   \
+    stackreel_returned:                                                                            \
+    (void)0
+#else
+#define STACKREEL_OWN_CALL_(call)                                                                  \
+    call;                                                                                          \
+    STACKREEL_NO_TAIL_CALL()
+#endif
 #define stackreel_event(kind, value, skip)                                                         \
-    __extension__({                                                                                \
-        (stackreel_event)(kind, value, skip);                                                      \
-        STACKREEL_NO_TAIL_CALL();                                                                  \
-    })
+    __extension__({ STACKREEL_OWN_CALL_((stackreel_event)(kind, value, skip)); })
 
 #ifdef __cplusplus
 }

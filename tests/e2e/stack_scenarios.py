@@ -12,6 +12,8 @@ C_EVENTS = {
     3: "main;inlining;note_twice_removed",
     4: "main;inlining",
     5: "",
+    6: "main;look_up;on_hit",
+    7: "main;look_up;on_hit",
     10: "main;tail_calls;first_jumper;second_jumper;inlined_jumper;namesake;note",
     11: "main;tail_calls;first_jumper;second_jumper",
     12: "main;tail_calls;far_entry;far_middle;namesake",

@@ -21,8 +21,8 @@ class Go(StackScenario):
     def test_gccgo_calls_the_c_api_through_its_artifacts(self):
         for flags in (["-O0", "-g"], ["-O2", "-g"], ["-O0", "-g0"]):
             with self.subTest(flags=flags):
-                self.execute("gccgo", *flags, PROGRAMS / "stacks/scenarios_gccgo.go", "-o", "program",
-                             *LINK_SHARED)
+                self.execute("gccgo", *flags, PROGRAMS / "stacks/scenarios_gccgo.go", "-o",
+                             "program", *LINK_SHARED)
                 self.profile("./program", record=["-e", "none"])
                 self.assertEqual(self.stacks(), GCCGO_EVENTS)
                 self.assertEqual(self.rows("select distinct ending from stacks"), [("root",)])

@@ -64,7 +64,8 @@ class Matrix(StackScenario):
         self.each_build("gcc", self.build_c, self.check_c)
 
     def test_c_with_clang(self):
-        self.each_build("clang", lambda *flags: self.build_c(*flags, compiler="clang"), self.check_c)
+        self.each_build("clang", lambda *flags: self.build_c(*flags, compiler="clang"),
+                        self.check_c)
 
     def build_cxx(self, compiler):
         return lambda *flags: self.compile("stacks/scenarios.cc", *flags, *LINK_SHARED,
@@ -92,8 +93,8 @@ class Matrix(StackScenario):
                 self.check_static(self.build_c(*flags, link=LINK_STATIC, compiler=compiler))
 
     def test_recorder_built_into_the_program_with_lto_and_pgo(self):
-        folders = ["format"] + [f"recorder/{name}" for name in
-                                ("common", "collector", "unwind", "unwind/x86_64", "host", "host/x86_64")]
+        parts = ("common", "collector", "unwind", "unwind/x86_64", "host", "host/x86_64")
+        folders = ["format", *(f"recorder/{part}" for part in parts)]
         sources = [path for folder in folders for path in sorted((ROOT / folder).glob("*.c"))]
         link = [*sources, '-DSTACKREEL_VERSION="0"', "-w", "-llz4", "-lz", "-lm"]
         for compiler in ("gcc", "clang"):
@@ -109,7 +110,8 @@ class Matrix(StackScenario):
         link = [f"-Clink-arg={flag}" for flag in LINK_SHARED]
         for flags in (["-Copt-level=0"], ["-O"], ["-O", "-Csymbol-mangling-version=v0"]):
             with self.subTest(flags=flags):
-                self.execute("/usr/bin/rustc", "-g", *flags, *link, PROGRAMS / "stacks/scenarios.rs")
+                self.execute("/usr/bin/rustc", "-g", *flags, *link,
+                             PROGRAMS / "stacks/scenarios.rs")
                 self.profile("./scenarios", record=EXACT_HEAP)
                 found = {**self.stacks(), **self.stacks("alloc", values=[70001])}
                 closure = r"scenarios::main::\{+closure[#0]*\}+"

@@ -10,7 +10,8 @@ class Steps(StackScenario):
     def pprof_samples(self, kind):
         """Each sample of the export as (values, functions from the leaf), by `go tool pprof`."""
         self.stackreel("export", "run.db", "--kind", kind, "-o", "out.pb.gz")
-        text = self.execute("/usr/bin/go", "tool", "pprof", "-traces", "-unit=B", "out.pb.gz").stdout
+        text = self.execute("/usr/bin/go", "tool", "pprof", "-traces", "-unit=B",
+                            "out.pb.gz").stdout
         samples = []
         for block in re.split(r"-+\+-+\n", text)[1:-1]:
             words = re.sub(r" \(inline\)|.*: .*", "", block).split()
@@ -19,8 +20,8 @@ class Steps(StackScenario):
 
     def analyze_with(self, rules, *options, **arguments):
         (self.dir / "my.rules").write_bytes(rules if isinstance(rules, bytes) else rules.encode())
-        return self.stackreel("analyze", "run.reel", "-o", "run.db", "--rules", "my.rules", *options,
-                              **arguments)
+        return self.stackreel("analyze", "run.reel", "-o", "run.db", "--rules", "my.rules",
+                              *options, **arguments)
 
     def test_a_tail_call_is_never_guessed(self):
         for compiler in ("gcc", "clang"):
@@ -115,7 +116,8 @@ class Steps(StackScenario):
     def test_what_the_recorder_calls_is_not_shown_as_the_programs_call(self):
         self.profile(self.compile("stacks/busy_heap.c"),
                      record=["-e", "cpu,heap", "--heap-interval", "4K"])
-        callees = self.rows("select callee from call_totals where kind = 'cpu' and caller = 'churn'")
+        callees = self.rows("select callee from call_totals "
+                            "where kind = 'cpu' and caller = 'churn'")
         self.assertIn(("calloc",), callees)
         self.assertLessEqual({name for name, in callees}, {"calloc", "free"})
 
@@ -126,7 +128,7 @@ class Steps(StackScenario):
             self.stackreel("analyze", "run.reel", "-o", "run.db")
             own, total = self.rows("select self, total from function_totals "
                                    "where kind = 'cpu' and function = 'emit'")[0]
-            self.assertEqual(own, total, self.rows("select * from call_totals where caller = 'emit'"))
+            self.assertEqual(own, total)
             self.execute("strip", "--strip-debug", program)
 
     def test_cpu_stacks_have_public_names_and_no_stubs(self):

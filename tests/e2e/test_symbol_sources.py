@@ -108,7 +108,8 @@ class Sources(StackScenario):
 
     def with_dwz(self):
         shutil.copy(self.build_c(), self.dir / "twin")
-        self.execute("dwz", "-m", "common.debug", "-M", self.dir / "common.debug", "scenarios", "twin")
+        self.execute("dwz", "-m", "common.debug", "-M", self.dir / "common.debug",
+                     "scenarios", "twin")
 
     def test_dwz(self):
         self.with_dwz()
@@ -158,14 +159,16 @@ class Sources(StackScenario):
                           self.analyze(*options))
             self.assertEqual(self.status(), "rebuilt")
             self.assertNotIn("main;", self.stacks(module="scenarios")[50])
-            self.assertEqual(self.losses()["binary_rebuilt"], self.value("select count(*) from events"))
+            self.assertEqual(self.losses()["binary_rebuilt"],
+                             self.value("select count(*) from events"))
         self.check("--binary", "saved")
 
     def test_a_rebuilt_binary_without_a_build_id_is_never_used(self):
         program = self.build_c("-Wl,--build-id=none")
         self.record()
         os.utime(program, (0, 86400))
-        self.assertRegex(self.analyze(), r"wanted \d+ bytes from .*, found \d+ bytes from 1970-01-02")
+        self.assertRegex(self.analyze(),
+                         r"wanted \d+ bytes from .*, found \d+ bytes from 1970-01-02")
         self.assertEqual(self.status(), "rebuilt")
 
     def test_a_path_that_is_no_binary_any_more(self):
@@ -176,7 +179,8 @@ class Sources(StackScenario):
         program.unlink()
         os.mkfifo(program)
         self.assertIn("scenarios is not a regular file", self.analyze(timeout=20))
-        self.assertIn("--debug-dir nowhere: No such", self.analyze("--debug-dir", "nowhere", status=1))
+        self.assertIn("--debug-dir nowhere: No such",
+                      self.analyze("--debug-dir", "nowhere", status=1))
 
     def test_a_bundle_outlives_a_redeploy(self):
         def separated(*flags):
@@ -205,12 +209,13 @@ class Sources(StackScenario):
         program = self.compile("stacks/clock.c")
         self.profile(program, record=["-e", "cpu"])
         program.unlink()
-        self.assertIn("clock was not found", self.stackreel("bundle", "run.reel", "-o", "all").stderr)
+        self.assertIn("clock was not found",
+                      self.stackreel("bundle", "run.reel", "-o", "all").stderr)
         for pattern, suffixes in (("%libc.so%", ["", ".debug"]), ("[vdso]", [""])):
             build_id = self.value("select build_id from modules where module like ?", pattern)
             for suffix in suffixes:
-                self.assertEqual(self.build_id(f"all/.build-id/{build_id[:2]}/{build_id[2:]}{suffix}"),
-                                 build_id)
+                place = f"all/.build-id/{build_id[:2]}/{build_id[2:]}{suffix}"
+                self.assertEqual(self.build_id(place), build_id)
         self.stackreel("bundle", "run.reel", status=2)
         self.stackreel("bundle", "run.reel", "-o", "run.db", status=1)
         self.stackreel("bundle", PROGRAMS / "stacks/clock.c", "-o", "none", status=1)

@@ -31,7 +31,8 @@ class Symbolize(Scenario):
         output = self.execute("llvm-symbolizer", f"--obj={binary}", input=text,
                               env={"DEBUGINFOD_URLS": ""}).stdout
         return [[(function, os.path.basename(file), int(number)) for function, file, number in
-                 re.findall(r"(.*)\n(.*):(\d+):\d+", block)] for block in output.strip().split("\n\n")]
+                 re.findall(r"(.*)\n(.*):(\d+):\d+", block)]
+                for block in output.strip().split("\n\n")]
 
     def assertAgreesWithLlvm(self, binary, count):
         addresses = self.addresses(binary, count)
@@ -78,8 +79,10 @@ class Symbolize(Scenario):
             with open(self.dir / "in") as source:
                 self.assertEqual(self.stackreel("symbolize", LIBC, stdin=source).stdout, clean)
         for word in ("main", "-1", "0x", "1" * 17):
-            result = self.stackreel("symbolize", LIBC, input="1\n" * 50000 + f"\n{word}\n", status=1)
-            self.assertIn(f"input:50002: expected a hexadecimal address, not '{word}'", result.stderr)
+            result = self.stackreel("symbolize", LIBC, input="1\n" * 50000 + f"\n{word}\n",
+                                    status=1)
+            self.assertIn(f"input:50002: expected a hexadecimal address, not '{word}'",
+                          result.stderr)
         self.assertIn("not an ELF file", self.stackreel("symbolize", __file__, status=1).stderr)
         self.stackreel("symbolize", status=2)
 

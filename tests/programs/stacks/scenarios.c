@@ -14,6 +14,7 @@ void *volatile kept;
 
 static inline void note(int value, unsigned skip)
 {
+    /* NOLINTNEXTLINE(bugprone-signal-handler): the C API may be called in a handler */
     stackreel_event(kind, value, skip);
 }
 
@@ -177,6 +178,30 @@ static void callbacks(void)
     sink += 20;
 }
 
+/* Compilers like to keep one copy of a call that begins, or ends, both branches. */
+static inline void on_hit(void)
+{
+    stackreel_event(kind, 6, 0);
+    sink += 23;
+    stackreel_event(kind, 7, 0);
+}
+
+static inline void on_miss(void)
+{
+    stackreel_event(kind, 6, 0);
+    sink ^= 24;
+    stackreel_event(kind, 7, 0);
+}
+
+static NOINLINE void look_up(int found)
+{
+    if (found)
+        on_hit();
+    else
+        on_miss();
+    sink += 25;
+}
+
 /* The recorder's own functions have this prefix too. */
 static NOINLINE void sr_record(void)
 {
@@ -203,6 +228,7 @@ int main(int argc, char **argv)
     unlocking();
     callbacks();
     sr_record();
+    look_up(opaque_one);
     allocating();
     return argc > 1 && stackreel_stop() != 0;
 }
