@@ -106,7 +106,7 @@ class Heap(Truth):
         self.run_heap("forked_child_frees")
 
     def test_leak_and_peak_outlive_many_wraps(self):
-        self.run_heap("many_wraps", 1000000, record=EVERY_BLOCK + ("--size", "1M"))
+        self.run_heap("many_wraps", 1000000, record=EVERY_BLOCK + ("--size", "256K"))
         self.assertLess(self.total("alloc", column="samples"), 1000000 / 5)
         self.assertEqual(self.total("alloc", "leak"), 0)
         self.assertGreater(self.value("select complete_from_ns from recordings"), 0)
