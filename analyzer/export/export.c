@@ -29,7 +29,10 @@ bool exporter_init(struct exporter *exporter, const struct profile *profile, con
 
 static struct pprof_header heap_header(const struct exporter *exporter)
 {
-    struct profile_kind kind = *exporter->kinds[exporter->kinds[0] ? 0 : 1];
+    struct profile_kind kind = {.unit = "bytes"};
+    for (size_t i = 0; i < 2; i++)
+        if (exporter->kinds[i])
+            kind.period = exporter->kinds[i]->period;
     kind.name = heap_kinds[0];
     struct pprof_header header = pprof_header_of(&kind);
     kind.name = heap_kinds[1];

@@ -124,9 +124,9 @@ static struct path *make_paths(size_t count)
         size_t shared = path.depth - random_below(path.depth / 2u + 1);
         path.depth = (uint16_t)(LEAST_DEPTH + random_below(MOST_DEPTH - LEAST_DEPTH + 1));
         for (size_t level = shared; level < path.depth; level++)
-            path.functions[level] =
-                (uint16_t)((path.functions[level - 1] * 389u + 251 * random_below(CALLEES) + 1) %
-                           FUNCTIONS);
+            path.functions[level] = (uint16_t)((path.functions[level - 1] * (size_t)389 +
+                                                251 * random_below(CALLEES) + 1) %
+                                               FUNCTIONS);
         for (size_t level = 0; level < path.depth; level++)
             leaf_first[path.depth - 1 - level] = frames[path.functions[level]];
         path.stack =
