@@ -15,7 +15,7 @@ static inline uint64_t sr_cycles(void)
 
 static inline void sr_prefetch_to_write(const void *address)
 {
-    __asm__("prefetchw %a0" : : "p"(address));
+    __asm__("prefetchw (%0)" : : "r"(address));
 }
 
 #endif
