@@ -84,7 +84,7 @@ static int parse(char **words, struct run *run)
             return cli_usage_error("%s takes no value", name);
         if (!is_flag && !value && (!(value = *++words) || strcmp(value, "--") == 0))
             return cli_usage_error("%s needs a value", name);
-        const char *expected = set_option(run, name, value);
+        const char *expected = set_option(run, name, value ?: "");
         if (expected)
             return cli_usage_error("%s takes %s, not '%s'", name, expected, value);
     }

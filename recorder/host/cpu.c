@@ -223,13 +223,16 @@ static void claim_share_of_ended_threads(struct sr_cpu_clock *cpu)
     }
 }
 
-/* Whether the scheduler's tick that fired the timer found the thread in the kernel. */
-static bool system_time_advanced(struct sr_cpu_clock *cpu)
+/* Whether the timer's tick is the place for time that a user-mode perf event missed: the
+ * scheduler's tick found the thread in the kernel, or several have passed because the signal was
+ * blocked. */
+static bool perf_was_blind(struct sr_cpu_clock *cpu)
 {
-    int64_t before = cpu->system_ns;
-    cpu->system_ns =
-        clock_ns(thread_clock(0, USER_AND_SYSTEM)) - clock_ns(thread_clock(0, USER_ONLY));
-    return cpu->system_ns - before > scheduler_tick_ns / 2;
+    int64_t user_before = cpu->user_ns, system_before = cpu->system_ns;
+    cpu->user_ns = clock_ns(thread_clock(0, USER_ONLY));
+    cpu->system_ns = clock_ns(thread_clock(0, USER_AND_SYSTEM)) - cpu->user_ns;
+    return cpu->system_ns - system_before > scheduler_tick_ns / 2 ||
+           cpu->user_ns - user_before > scheduler_tick_ns * 3 / 2;
 }
 
 /* Where the perf event sees only user mode, each of its ticks is one period, and the time that it
@@ -245,7 +248,7 @@ static int64_t periods_to_charge(struct sr_cpu_clock *cpu, bool from_perf, int64
     if (from_perf)
         return owed_ns > -period_ns;
     bool overdue = owed_ns > 50 * scheduler_tick_ns;
-    return system_time_advanced(cpu) || overdue ? owed_ns / period_ns : 0;
+    return perf_was_blind(cpu) || overdue ? owed_ns / period_ns : 0;
 }
 
 /* A walk that outlasts the period would leave the host no time at all. What the skipped ticks stand
@@ -305,6 +308,6 @@ void sr_cpu_tick(void *argument)
     if (!thread->cpu.has_ticked) {
         thread->cpu.has_ticked = true;
         add_perf_event(&thread->cpu);
-        system_time_advanced(&thread->cpu);
+        perf_was_blind(&thread->cpu);
     }
 }

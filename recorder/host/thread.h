@@ -43,7 +43,7 @@ struct sr_cpu_clock {
     volatile bool changing;
     volatile bool is_retired; /* a late tick must not arm it again */
     int64_t charged_ns;       /* the thread's CPU time that samples stand for */
-    int64_t system_ns;
+    int64_t user_ns, system_ns;
     int64_t resume_ns; /* ticks are skipped until the thread's clock reaches this; else 0 */
 };
 

@@ -120,13 +120,15 @@ class SharedLibrary(Truth):
         self.run_self("three_logs")
         for number, kinds in enumerate(({"cpu"}, {"alloc"}, set())):
             self.analyze(f"{number}.reel")
-            self.assertEqual(self.rows("""select value, leaf from events join stacks using (stack_id)
+            self.assertEqual(self.rows("""select value, leaf from events
+                                          join stacks using (stack_id)
                                           where kind = 'round'"""), [(number, "three_logs")])
             self.assertEqual({kind for (kind,) in self.rows("select kind from events")},
                              kinds & self.own_kinds | {"round"})
             self.assertEqual(self.value("select count(*) > 0 from event_labels"), number == 0)
             # The collector's own allocations are not the program's.
-            self.assertEqual(self.total("alloc"), 32 * MIB if "alloc" in kinds & self.own_kinds else 0)
+            self.assertEqual(self.total("alloc"),
+                             32 * MIB if "alloc" in kinds & self.own_kinds else 0)
 
     def test_threads_that_are_older_than_the_recording(self):
         for clock, flags in CLOCKS.items():

@@ -52,7 +52,8 @@ class CpuTime(Truth):
 
     def test_the_rate_asked_for_is_reached_where_the_kernel_allows(self):
         for name, user in USERS.items():
-            allowed = self.execute(*user, build("truth/perf_allowed.c"), status=None).returncode == 0
+            probe = self.execute(*user, build("truth/perf_allowed.c"), status=None)
+            allowed = probe.returncode == 0
             for hz in (50, 1000, 4000):
                 with self.subTest(name, hz=hz):
                     flags = () if hz == 1000 else ("--hz", hz)
@@ -70,7 +71,8 @@ class CpuTime(Truth):
                 facts = self.measure_as(wrapper, build("hosts/signals.c"), "resets_every_signal",
                                         record=("--hz", 5000, *flags))
                 self.assertWitnessed(facts)
-                self.assertWithin(int(re.search(r"at (\d+) Hz", self.summary)[1]), self.rate(), 0.01)
+                self.assertWithin(int(re.search(r"at (\d+) Hz", self.summary)[1]),
+                                  self.rate(), 0.01)
                 self.assertIn(cause, self.summary)
 
     def test_threads_fork_and_exec_share_one_log(self):

@@ -76,7 +76,8 @@ class Heap(Truth):
         self.assertEqual(self.total("alloc", "churn", "count"), 10000)
 
     def test_estimates(self):
-        facts = self.measure(build("truth/heap.c"), "leak_spike_churn", 200000, record=sampled("8K"))
+        facts = self.measure(build("truth/heap.c"), "leak_spike_churn", 200000,
+                             record=sampled("8K"))
         self.assertBytes(facts, 0.05)
 
     def test_tiny_and_huge_blocks_at_one_stack(self):

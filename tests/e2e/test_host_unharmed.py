@@ -82,7 +82,8 @@ class HostUnharmed(Truth):
                 self.assertRegex(puppet.finish(), "truncated|removed")
 
     def test_shared_memory_is_small_reserved_private_and_nameless(self):
-        puppet = Puppet(self, "--max-depth", "65536", wrapper=("sh", "-c", 'umask 0; exec "$@"', "sh"))
+        puppet = Puppet(self, "--max-depth", "65536",
+                        wrapper=("sh", "-c", 'umask 0; exec "$@"', "sh"))
         puppet.ask("work", 64)
         shared = re.findall(r"(?m)^(\w+)-(\w+) rw-s \S+ \S+ (\d+) +(.*)$",
                             Path(f"/proc/{puppet.pid}/maps").read_text())

@@ -1,6 +1,6 @@
 """Hosts whose stacks are small, foreign or wrongly described."""
 
-from truth import MIB, Truth, build
+from truth import AS_ROOT, AS_USER, MIB, Truth, build
 
 
 class Stacks(Truth):
@@ -11,7 +11,8 @@ class Stacks(Truth):
         self.scenario("minimum_thread_stack")
 
     def test_a_small_signal_stack(self):
-        self.scenario("small_signal_stack", check=self.assertCpuAccounted)
+        for user in (AS_ROOT, AS_USER):
+            self.scenario("small_signal_stack", check=self.assertCpuAccounted, user=user)
 
     def test_a_host_that_catches_its_own_stack_overflow(self):
         self.scenario("catches_overflow")

@@ -13,7 +13,8 @@ class LiveLog(Truth):
             puppet.ask("emit", number)
         puppet.finish()
         self.analyze()
-        self.assertEqual(self.rows("select phase from events where kind = 'number' order by time_ns"),
+        self.assertEqual(self.rows("""select phase from events where kind = 'number'
+                                      order by time_ns"""),
                          [(name,) for number, name in enumerate(names, 1) for _ in range(number)])
 
     def test_a_mark_from_the_recorded_script(self):

@@ -38,7 +38,8 @@ class NothingLost(Truth):
             os.killpg(record.pid, signal.SIGKILL)
             beats = Facts(output + record.stdout.read()).each["beat"]
             self.analyze()
-            logged = {beat for (beat,) in self.rows("select value from events where kind = 'number'")}
+            logged = {beat for (beat,) in
+                      self.rows("select value from events where kind = 'number'")}
             self.assertEqual([beat for beat in beats
                               if beat < beats[-1] - 250 * MS and beat not in logged], [])
 
@@ -93,22 +94,25 @@ class NothingLost(Truth):
 
 class Depth(Truth):
     def test_stacks_are_whole_up_to_the_limit_and_marked_beyond(self):
-        for limit, flags in ((1024, ()), (40, ("--max-depth", 40)), (65536, ("--max-depth", 65536))):
+        for limit, flags in ((1024, ()), (40, ("--max-depth", 40)),
+                             (65536, ("--max-depth", 65536))):
             with self.subTest(limit):
                 self.profile(program(), "depths", limit - 5, limit - 4, limit, limit + 1000,
                              record=("-e", "none", *flags))
                 self.assertEqual(self.rows("""select ending from events join stacks using (stack_id)
                                               order by time_ns"""), [("root",)] + 3 * [("depth",)])
-                folded = self.stackreel("export", "run.db", "--kind", "number", "--format", "folded",
-                                        "-o", "-").stdout
+                folded = self.stackreel("export", "run.db", "--kind", "number", "--format",
+                                        "folded", "-o", "-").stdout
                 # Below descend are depths, main, two functions of the C library and _start. Each
                 # value is its event's depth, and the last two are cut to the same stack.
                 self.assertCountEqual(
-                    [(line.count("descend"), int(line.split()[-1])) for line in folded.splitlines()],
+                    [(line.count("descend"), int(line.split()[-1]))
+                     for line in folded.splitlines()],
                     [(limit - 5, limit - 5), (limit - 4, limit - 4), (limit, 2 * limit + 1000)])
 
     def test_every_kind_is_recorded_at_great_depth(self):
-        facts = self.measure(program(), "deep_work", 60000, record=("--max-depth", 65536, "--hz", 100))
+        facts = self.measure(program(), "deep_work", 60000,
+                             record=("--max-depth", 65536, "--hz", 100))
         self.assertWitnessed(facts)
         self.assertEqual(self.rows("""select distinct depth > 60000, ending from stacks
             where stack_id in (select stack_id from stack_frames where function = 'witness')"""),

@@ -66,7 +66,8 @@ class RealPrograms(Truth):
                      "-d", 500, "-t", "set,get,lpush,zadd")
         report = self.execute("redis-cli", *client, "info").stdout
         self.stop(server)
-        return {name: float(number) for name, number in re.findall(r"(?m)^(\w+):(\d+\.?\d*)$", report)}
+        return {name: float(number)
+                for name, number in re.findall(r"(?m)^(\w+):(\d+\.?\d*)$", report)}
 
     def test_redis_cpu(self):
         info = self.redis_under_load("-e", "cpu", "--hz", "5000")
@@ -93,8 +94,10 @@ class RealPrograms(Truth):
     def test_nginx_with_workers(self):
         port = free_port()
         self.dir.chmod(0o755)
-        (self.dir / "nginx.conf").write_text(NGINX_CONFIG.format(port=port, page="stack reel " * 300))
-        server = self.serve(port, "/usr/sbin/nginx", "-p", self.dir, "-c", "nginx.conf", "-e", "stderr")
+        config = NGINX_CONFIG.format(port=port, page="stack reel " * 300)
+        (self.dir / "nginx.conf").write_text(config)
+        server = self.serve(port, "/usr/sbin/nginx", "-p", self.dir, "-c", "nginx.conf",
+                            "-e", "stderr")
         load = self.execute("wrk", "-t1", "-c32", "-d2s", "--timeout", "30s", "-H",
                             "Accept-Encoding: gzip", f"http://127.0.0.1:{port}/").stdout
         self.assertNotRegex(load, "Socket errors|Non-2xx")

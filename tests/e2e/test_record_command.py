@@ -20,7 +20,8 @@ class RecordCommand(Truth):
     def test_streams_and_arguments_are_the_commands_own(self):
         data = bytes(range(256)) * 1000
         result = self.stackreel(*RECORD, "--", "sh", "-c", 'cat; printf "[%s]" "$@" >&2', "sh",
-                                "-o", "", "a b", "--", "--help", input=data, text=False, errors=None)
+                                "-o", "", "a b", "--", "--help",
+                                input=data, text=False, errors=None)
         self.assertEqual(result.stdout, data)
         self.assertIn(b"[-o][][a b][--][--help]", result.stderr)
 
@@ -71,7 +72,8 @@ class RecordCommand(Truth):
         keyboard, terminal = pty.openpty()
         self.addCleanup(os.close, keyboard)
         self.addCleanup(os.close, terminal)
-        record = self.start(STACKREEL, *RECORD, "--", "/usr/bin/python3", "-c", script, stdin=terminal,
+        record = self.start(STACKREEL, *RECORD, "--", "/usr/bin/python3", "-c", script,
+                            stdin=terminal,
                             preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
         record.stdout.readline()
         os.write(keyboard, b"\x03")

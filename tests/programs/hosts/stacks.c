@@ -73,7 +73,7 @@ static void small_signal_stack(void)
     use_signal_stack(guarded_stack(size), size);
     witness();
     set_handler(SIGUSR1, spin_in_handler, SA_ONSTACK);
-    for (int i = 0; i < 5; i++)
+    for (int i = 0; i < 10; i++)
         CHECK(raise(SIGUSR1) == 0);
     witness();
     report_cpu_account();
