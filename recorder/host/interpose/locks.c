@@ -31,6 +31,7 @@ static inline int try_c11_mutex(mtx_t *mutex)
     return mtx_trylock(mutex) == thrd_success ? 0 : EBUSY;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `arguments` and `type` cannot take them */
 #define LOCK(name, parameters, arguments, is_valid, attempt)                                       \
     SR_DECLARE_NEXT(name);                                                                         \
     __attribute__((noinline)) static int sr_wait_in_##name parameters                              \
@@ -52,6 +53,7 @@ static inline int try_c11_mutex(mtx_t *mutex)
 #define CLOCK_LOCK(name, type, attempt)                                                            \
     LOCK(name, (type lock, clockid_t clock, const struct timespec *deadline),                      \
          (lock, clock, deadline), sr_is_valid_deadline(clock, deadline), attempt(lock))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 PLAIN_LOCK(pthread_mutex_lock, pthread_mutex_t *, try_mutex)
 TIMED_LOCK(pthread_mutex_timedlock, pthread_mutex_t *, try_mutex)
