@@ -162,11 +162,40 @@ struct reel_frame *reel_catalog_frame(struct reel_catalog *catalog, struct reel_
     return shelve(catalog, FRAMES, hash, &frame, sizeof frame);
 }
 
+static uint64_t stack_hash(const struct reel_catalog *catalog, struct reel_frame **frames,
+                           uint32_t depth, enum reel_ending ending)
+{
+    return salted(catalog, reel_hash_bytes(frames, depth * sizeof *frames, ending));
+}
+
+uint64_t reel_catalog_prefetch_entry(const struct reel_catalog *catalog, struct reel_frame **frames,
+                                     uint32_t depth, enum reel_ending ending)
+{
+    const struct reel_table *table = &catalog->shelves[STACKS];
+    uint64_t hash = stack_hash(catalog, frames, depth, ending);
+    if (table->entries)
+        __builtin_prefetch(&table->entries[reel_table_probe(table, hash).position]);
+    return hash;
+}
+
+void reel_catalog_prefetch_stack(const struct reel_catalog *catalog, uint64_t hash)
+{
+    reel_stack_prefetch(
+        (const struct reel_stack *)reel_table_find(&catalog->shelves[STACKS], hash));
+}
+
+/* Its frames lie behind it; five cache lines hold a usual depth. */
+void reel_stack_prefetch(const struct reel_stack *stack)
+{
+    for (uintptr_t line = 0; stack && line < 5; line++)
+        __builtin_prefetch((const void *)((uintptr_t)stack + 64 * line));
+}
+
 struct reel_stack *reel_catalog_stack(struct reel_catalog *catalog, struct reel_frame **frames,
                                       uint32_t depth, enum reel_ending ending)
 {
     size_t size = depth * sizeof *frames;
-    uint64_t hash = salted(catalog, reel_hash_bytes(frames, size, ending));
+    uint64_t hash = stack_hash(catalog, frames, depth, ending);
     FOR_EACH_MATCH(reel_stack, found, &catalog->shelves[STACKS], hash)
     {
         if (found->depth == depth && found->ending == ending &&

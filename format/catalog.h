@@ -16,6 +16,12 @@ struct reel_frame *reel_catalog_frame(struct reel_catalog *catalog, struct reel_
                                       uint64_t pc, bool exact);
 struct reel_stack *reel_catalog_stack(struct reel_catalog *catalog, struct reel_frame **frames,
                                       uint32_t depth, enum reel_ending ending);
+/* Hints that reel_catalog_stack will soon be called. The second takes what the first returned. */
+uint64_t reel_catalog_prefetch_entry(const struct reel_catalog *catalog, struct reel_frame **frames,
+                                     uint32_t depth, enum reel_ending ending);
+void reel_catalog_prefetch_stack(const struct reel_catalog *catalog, uint64_t hash);
+void reel_stack_prefetch(const struct reel_stack *stack); /* which may be NULL */
+
 /* A process is identified by its serial alone. */
 struct reel_process *reel_catalog_process(struct reel_catalog *catalog,
                                           const struct reel_process *process);

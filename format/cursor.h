@@ -74,6 +74,16 @@ static inline uint64_t cursor_varint(struct cursor *cursor)
     return 0;
 }
 
+/* A varint that is at most `most`. */
+static inline uint64_t cursor_bounded(struct cursor *cursor, uint64_t most)
+{
+    uint64_t value = cursor_varint(cursor);
+    if (value <= most)
+        return value;
+    cursor_fail(cursor);
+    return 0;
+}
+
 static inline int64_t cursor_zigzag(struct cursor *cursor)
 {
     uint64_t coded = cursor_varint(cursor);

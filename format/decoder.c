@@ -41,7 +41,7 @@ static void *decode_module(struct reel_decoder *decoder, struct cursor *fields)
     module.flags = (uint32_t)cursor_varint(fields);
     module.file_size = cursor_varint(fields);
     module.file_mtime_ns = cursor_varint(fields);
-    module.build_id_size = (uint32_t)reel_decode_bounded(fields, REEL_MAX_BUILD_ID);
+    module.build_id_size = (uint32_t)cursor_bounded(fields, REEL_MAX_BUILD_ID);
     struct cursor build_id = cursor_take(fields, module.build_id_size);
     cursor_text(fields, path, sizeof path);
     if (fields->failed)
@@ -70,8 +70,8 @@ static void *decode_stack(struct reel_decoder *decoder, struct cursor *fields)
     uint64_t base_number = cursor_varint(fields);
     const struct reel_stack *base =
         base_number ? reel_defined(&decoder->stacks, base_number, fields) : NULL;
-    uint32_t shared = (uint32_t)reel_decode_bounded(fields, base ? base->depth : 0);
-    uint64_t head = reel_decode_bounded(fields, (uint64_t)(REEL_MAX_DEPTH - shared) << 2 | 3);
+    uint32_t shared = (uint32_t)cursor_bounded(fields, base ? base->depth : 0);
+    uint64_t head = cursor_bounded(fields, (uint64_t)(REEL_MAX_DEPTH - shared) << 2 | 3);
     uint32_t fresh = (uint32_t)(head >> 2), depth = shared + fresh;
     if (!reel_array_reserve(&decoder->scratch, depth))
         return define(decoder, &decoder->stacks, NULL, fields);
@@ -92,10 +92,10 @@ static void *decode_process(struct reel_decoder *decoder, struct cursor *fields)
     char command[REEL_MAX_PATH + 1];
     struct reel_process process = {.command = command};
     process.serial = cursor_varint(fields);
-    process.pid = (uint32_t)reel_decode_bounded(fields, UINT32_MAX);
-    process.parent_pid = (uint32_t)reel_decode_bounded(fields, UINT32_MAX);
+    process.pid = (uint32_t)cursor_bounded(fields, UINT32_MAX);
+    process.parent_pid = (uint32_t)cursor_bounded(fields, UINT32_MAX);
     process.start_ns = reel_decode_time(fields);
-    process.end_ns = (int64_t)reel_decode_bounded(fields, REEL_MAX_TIME + 1) - 1;
+    process.end_ns = (int64_t)cursor_bounded(fields, REEL_MAX_TIME + 1) - 1;
     cursor_text(fields, command, sizeof command);
     if (fields->failed)
         return NULL;
@@ -111,9 +111,9 @@ static void *decode_thread(struct reel_decoder *decoder, struct cursor *fields)
     struct reel_label labels[REEL_MAX_LABELS];
     struct reel_thread thread = {.name = name, .labels = labels};
     thread.process = reel_defined(&decoder->processes, cursor_varint(fields), fields);
-    thread.tid = (uint32_t)reel_decode_bounded(fields, UINT32_MAX);
+    thread.tid = (uint32_t)cursor_bounded(fields, UINT32_MAX);
     cursor_text(fields, name, sizeof name);
-    thread.label_count = (uint32_t)reel_decode_bounded(fields, REEL_MAX_LABELS);
+    thread.label_count = (uint32_t)cursor_bounded(fields, REEL_MAX_LABELS);
     for (uint32_t i = 0; i < thread.label_count; i++) {
         cursor_text(fields, texts[i][0], sizeof texts[i][0]);
         cursor_text(fields, texts[i][1], sizeof texts[i][1]);
@@ -129,8 +129,8 @@ static void *decode_kind(struct reel_decoder *decoder, struct cursor *fields)
 {
     char name[REEL_MAX_NAME + 1], unit[REEL_MAX_NAME + 1];
     struct reel_kind kind = {.name = name, .unit = unit};
-    kind.sampling = (enum reel_sampling)reel_decode_bounded(fields, REEL_SAMPLING_WAIT);
-    kind.period = reel_decode_bounded(fields, REEL_MAX_TIME);
+    kind.sampling = (enum reel_sampling)cursor_bounded(fields, REEL_SAMPLING_WAIT);
+    kind.period = cursor_bounded(fields, REEL_MAX_TIME);
     cursor_text(fields, name, sizeof name);
     cursor_text(fields, unit, sizeof unit);
     if (fields->failed)

@@ -44,18 +44,9 @@ void reel_decoder_start_chunk(struct reel_decoder *decoder);
 /* Takes a MODULE, STACK, PROCESS, THREAD or KIND, and returns its object or NULL. */
 void *reel_decode_definition(struct reel_decoder *decoder, struct reel_record *record);
 
-static inline uint64_t reel_decode_bounded(struct cursor *fields, uint64_t most)
-{
-    uint64_t value = cursor_varint(fields);
-    if (value <= most)
-        return value;
-    cursor_fail(fields);
-    return 0;
-}
-
 static inline int64_t reel_decode_time(struct cursor *fields)
 {
-    return (int64_t)reel_decode_bounded(fields, REEL_MAX_TIME);
+    return (int64_t)cursor_bounded(fields, REEL_MAX_TIME);
 }
 
 static inline void *reel_defined(const reel_definitions *definitions, uint64_t number,
@@ -86,7 +77,7 @@ static inline bool reel_decode_event(struct reel_decoder *decoder, struct cursor
     if (head & 1) {
         event->kind = reel_defined(&decoder->kinds, cursor_varint(fields), fields);
         event->thread = reel_defined(&decoder->threads, cursor_varint(fields), fields);
-        event->skip = (uint32_t)reel_decode_bounded(fields, UINT32_MAX);
+        event->skip = (uint32_t)cursor_bounded(fields, UINT32_MAX);
     }
     reel_decode_next_time(decoder, fields);
     uint64_t value = (uint64_t)cursor_zigzag(fields);

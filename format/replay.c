@@ -3,8 +3,11 @@
 
 #include <stdlib.h>
 
+#include "format/lookahead.h"
+
 enum {
-    TABLE_ENTRY_COST = 48
+    TABLE_ENTRY_COST = 48,
+    CACHED_CATALOG_BYTES = 4 << 20,
 };
 
 #define MAX_ID ((UINT64_C(1) << 62) - 1)
@@ -112,7 +115,7 @@ static bool replay_carry(struct replay *replay, struct cursor *fields)
         return true;
     uint64_t id = replay->carried_id += (uint64_t)cursor_zigzag(fields);
     int64_t lifetime =
-        (int64_t)reel_decode_bounded(fields, (uint64_t)(REEL_MAX_TIME - event->time_ns) + 1) - 1;
+        (int64_t)cursor_bounded(fields, (uint64_t)(REEL_MAX_TIME - event->time_ns) + 1) - 1;
     if (id == 0 || id >= replay->next_id)
         cursor_fail(fields);
     if (fields->failed)
@@ -202,7 +205,7 @@ static inline bool replay_record(struct replay *replay, struct reel_record *reco
     case REEL_RECORD_WAIT:
         return replay_wait(replay, fields);
     case REEL_RECORD_NEXT_ID:
-        replay->next_id = reel_decode_bounded(fields, MAX_ID);
+        replay->next_id = cursor_bounded(fields, MAX_ID);
         if (replay->next_id == 0)
             cursor_fail(fields);
         return true;
@@ -233,7 +236,11 @@ static bool replay_chunk(struct replay *replay, struct reel_found_chunk *chunk)
     replay->carried_id = 0;
     reader->unread = &records;
     bool going = true;
+    struct reel_lookahead lookahead = {.records = records};
+    bool outgrows_caches = reel_catalog_bytes(reader->decoder.catalog) > CACHED_CATALOG_BYTES;
     for (struct reel_record record; going && reel_next_record(&records, &record);) {
+        if (outgrows_caches)
+            reel_lookahead_step(&lookahead, &reader->decoder);
         going = replay_record(replay, &record);
         if (record.fields.failed) {
             reel_scan_note_damage(&reader->scan, chunk);

@@ -7,8 +7,8 @@
 
 static bool take_context(struct decoder *decoder, struct decoder_run *run, struct cursor *fields)
 {
-    run->serial = (uint32_t)decoder_number(fields, UINT32_MAX);
-    run->tid = (uint32_t)decoder_number(fields, INT32_MAX);
+    run->serial = (uint32_t)cursor_bounded(fields, UINT32_MAX);
+    run->tid = (uint32_t)cursor_bounded(fields, INT32_MAX);
     run->host = hosts_find(decoder->hosts, run->serial);
     run->thread = NULL;
     run->stack = NULL;
@@ -61,7 +61,7 @@ static bool read_stack(struct decoder *decoder, struct decoder_run *run, struct 
     if (fields->failed || shared > run->frames.count || fresh > REEL_MAX_DEPTH - shared)
         return false;
     if (!fresh && shared == run->frames.count && run->stack && run->stack->ending == ending &&
-        run->modules_version == run->host->modules.version)
+        run->host && run->modules_version == run->host->modules.version)
         return true;
     if (!reel_array_reserve(&run->frames, shared + fresh + 1)) {
         decoder->out_of_memory = true;
@@ -92,20 +92,20 @@ static struct reel_event read_event(struct decoder *decoder, const struct host *
 {
     struct reel_event event = {.time_ns = time_ns};
     if (type == MESSAGE_EVENT) {
-        uint64_t kind = decoder_number(fields, MAX_KINDS);
+        uint64_t kind = cursor_bounded(fields, MAX_KINDS);
         event.kind = host ? host->kinds[kind] : NULL;
         event.value = cursor_zigzag(fields);
-        event.skip = (uint32_t)decoder_number(fields, UINT32_MAX);
+        event.skip = (uint32_t)cursor_bounded(fields, UINT32_MAX);
     } else if (type == MESSAGE_SAMPLE) {
         event.kind = decoder->cpu;
-        event.value = (int64_t)decoder_number(fields, MOST_SAMPLE_NS);
+        event.value = (int64_t)cursor_bounded(fields, MOST_SAMPLE_NS);
     } else if (type == MESSAGE_ALLOC) {
         event.kind = decoder->alloc;
-        event.value = (int64_t)decoder_number(fields, MOST_BLOCK_SIZE);
+        event.value = (int64_t)cursor_bounded(fields, MOST_BLOCK_SIZE);
         *address = cursor_fixed(fields, sizeof *address);
     } else {
-        event.kind = decoder->waits[decoder_number(fields, WAIT_BLOCK)];
-        uint64_t age = decoder_number(fields, INT64_MAX);
+        event.kind = decoder->waits[cursor_bounded(fields, WAIT_BLOCK)];
+        uint64_t age = cursor_bounded(fields, INT64_MAX);
         event.time_ns = age < (uint64_t)time_ns ? time_ns - (int64_t)age : 0;
     }
     return event;

@@ -38,14 +38,4 @@ bool decoder_take(struct decoder *decoder, struct decoder_run *run, enum message
 bool decoder_take_notice(struct decoder *decoder, struct decoder_run *run, enum message_type type,
                          int64_t time_ns, struct cursor *fields);
 
-/* A number that is at most `most`. */
-static inline uint64_t decoder_number(struct cursor *fields, uint64_t most)
-{
-    uint64_t number = cursor_varint(fields);
-    if (number <= most)
-        return number;
-    cursor_fail(fields);
-    return 0;
-}
-
 #endif

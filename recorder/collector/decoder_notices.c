@@ -14,12 +14,12 @@ struct notice {
 
 static uint32_t read_pid(struct notice *notice)
 {
-    return (uint32_t)decoder_number(notice->fields, INT32_MAX);
+    return (uint32_t)cursor_bounded(notice->fields, INT32_MAX);
 }
 
 static int64_t read_cpu_time(struct notice *notice)
 {
-    return (int64_t)decoder_number(notice->fields, MOST_CPU_NS);
+    return (int64_t)cursor_bounded(notice->fields, MOST_CPU_NS);
 }
 
 /* Reads the text that ends a notice, and returns whether the notice is to be acted on. */
@@ -59,7 +59,7 @@ static void take_exit(struct notice *notice)
 static void take_exec(struct notice *notice)
 {
     uint32_t pid = read_pid(notice);
-    int64_t age = (int64_t)decoder_number(notice->fields, (uint64_t)notice->time_ns);
+    int64_t age = (int64_t)cursor_bounded(notice->fields, (uint64_t)notice->time_ns);
     if (read_last_text(notice, REEL_MAX_PATH))
         execs_attempted(&notice->decoder->execs, pid, notice->time_ns - age, notice->text);
 }
@@ -73,8 +73,8 @@ static void take_module(struct notice *notice)
     module.bias = cursor_varint(fields);
     module.file_size = cursor_varint(fields);
     module.file_mtime_ns = cursor_varint(fields);
-    module.flags = (uint32_t)decoder_number(fields, UINT8_MAX);
-    module.build_id_size = (uint32_t)decoder_number(fields, REEL_MAX_BUILD_ID);
+    module.flags = (uint32_t)cursor_bounded(fields, UINT8_MAX);
+    module.build_id_size = (uint32_t)cursor_bounded(fields, REEL_MAX_BUILD_ID);
     struct cursor build_id = cursor_take(fields, module.build_id_size);
     if (module.start >= module.end)
         cursor_fail(fields);
@@ -88,7 +88,7 @@ static void take_module(struct notice *notice)
 static void take_kind(struct notice *notice)
 {
     char name[REEL_MAX_NAME + 1];
-    uint64_t number = decoder_number(notice->fields, MAX_KINDS);
+    uint64_t number = cursor_bounded(notice->fields, MAX_KINDS);
     cursor_text(notice->fields, name, sizeof name);
     if (!read_last_text(notice, REEL_MAX_NAME))
         return;

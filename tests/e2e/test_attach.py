@@ -138,9 +138,9 @@ class Target(Attached):
         self.assertEqual((self.dir / "run.reel").read_text(), "earlier")
 
     def test_a_sandbox_that_forbids_perf_events_is_named(self):
-        sandbox = self.compile("truth/deny_perf.c")
+        sandbox = (self.compile("truth/deny.c"), "perf_event_open", "refuse")
         target = self.start_target(self.target)
-        result = self.execute(sandbox, STACKREEL, "record", "--pid", target.pid, status=1)
+        result = self.execute(*sandbox, STACKREEL, "record", "--pid", target.pid, status=1)
         self.assertIn("PERFMON", result.stderr)
 
     def test_what_an_ordinary_user_may_not_read_is_counted(self):

@@ -171,7 +171,7 @@ class ReportTest(PageScenario):
 
     def test_a_wrap_and_too_many_phases_are_admitted(self):
         self.show_script("churn=400000", *(f"mark=phase{n}" for n in range(203)),
-                         record=["-e", "heap", "--heap-interval", "1", "--lossless", "--size", "1M"])
+                         record=["-e", "heap", "--heap-interval", "1", "--lossless", "--size", "128K"])
         alerts = " ".join(self.texts("#alerts a"))
         self.assertIn("The log wrapped: complete only from", alerts)
         self.assertIn("Phases that cannot be chosen: 3", alerts)

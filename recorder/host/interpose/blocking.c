@@ -12,6 +12,7 @@
 #include "recorder/host/interpose/wait.h"
 #include "recorder/host/x86_64/context.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `arguments` cannot take them */
 #define BLOCKING_AS(type, name, parameters, arguments, may_wait)                                   \
     SR_EXPORT type name parameters                                                                 \
     {                                                                                              \
@@ -52,6 +53,7 @@ static bool take_if_posted(sem_t *semaphore)
             return SR_NEXT(name) arguments;                                                        \
         return take_if_posted(semaphore) ? 0 : SR_WAITING(WAIT_BLOCK, SR_NEXT(name) arguments);    \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static bool is_not_zero(const struct timespec *timeout)
 {

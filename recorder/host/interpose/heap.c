@@ -71,12 +71,14 @@ SR_EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
     return failure;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `parameters` and `arguments` cannot take them */
 #define ALLOCATOR(name, parameters, arguments)                                                     \
     SR_EXPORT void *name parameters                                                                \
     {                                                                                              \
         uint64_t progress = sr_heap_progress();                                                    \
         return sr_heap_allocated(SR_NEXT(name) arguments, size, progress);                         \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 ALLOCATOR(aligned_alloc, (size_t alignment, size_t size), (alignment, size))
 ALLOCATOR(memalign, (size_t alignment, size_t size), (alignment, size))
