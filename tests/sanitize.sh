@@ -45,7 +45,7 @@ status=0
 (cd "$stage" && ctest --parallel "$(nproc)" --timeout 600 --output-on-failure) || status=1
 for report in "$stage"/reports/*; do
     [ -f "$report" ] || continue
-    cat "$report"
-    status=1
+    # The unwinder's tests run on fibers, of which ASan always warns.
+    if grep -v "ASan doesn't fully support makecontext" "$report"; then status=1; fi
 done
 exit $status

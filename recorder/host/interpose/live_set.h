@@ -12,10 +12,11 @@
 
 extern _Atomic uint8_t sr_live_filter[SR_LIVE_BUCKETS] __attribute__((visibility("hidden")));
 
-/* Neighbouring blocks share a cache line of the filter. */
+/* One cache line of the filter serves 32 KiB of the heap, so the filter takes little of the cache.
+ */
 static inline uint16_t sr_live_bucket(uintptr_t block)
 {
-    return (uint16_t)(block >> 4 ^ block >> 20);
+    return (uint16_t)(block >> 9 ^ block >> 25);
 }
 
 static inline bool sr_live_set_may_hold(uintptr_t block)
