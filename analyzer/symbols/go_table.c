@@ -17,7 +17,8 @@ struct go_table {
     uint8_t pc_step;
     int wrapper_id; /* the "function id" that marks wrappers, which changes with the version */
     size_t function_count;
-    uint64_t text, data_base;
+    uint64_t text;
+    uint64_t data_base; /* of inline trees */
     struct cursor names, unit_files, file_names, pc_values, functions;
 };
 
@@ -173,16 +174,20 @@ static uint64_t find_header(const struct elf_file *file)
     return 0;
 }
 
-/* Inline trees are relative to a field of the runtime's module record, which is known by its first
- * two fields: the addresses of the header and of the names. */
-static uint64_t find_data_base(const struct go_table *table, uint64_t header, uint64_t names)
+/* The runtime's module record is known by its first two fields: the addresses of the header and of
+ * the names. It has a section of its own from Go 1.26 on. */
+static struct cursor find_module_record(const struct elf_file *file, uint64_t header,
+                                        uint64_t names)
 {
+    static const char *const homes[] = {".go.module", ".noptrdata"};
     const uint64_t start[] = {header, names};
-    struct cursor data = elf_file_contents(table->file, ".noptrdata");
-    const uint8_t *record = memmem(data.at, cursor_left(&data), start, sizeof start);
-    if (!record)
-        return 0;
-    return number_at(from(data, (uint64_t)(record - data.at)), table->is_1_20 ? 320 : 304, 8);
+    for (size_t i = 0; i < REEL_COUNT_OF(homes); i++) {
+        struct cursor data = elf_file_contents(file, homes[i]);
+        const uint8_t *record = memmem(data.at, cursor_left(&data), start, sizeof start);
+        if (record)
+            return from(data, (uint64_t)(record - data.at));
+    }
+    return cursor_over("", 0);
 }
 
 static int find_wrapper_id(const struct go_table *table)
@@ -212,9 +217,11 @@ struct go_table *go_table_create(const struct elf_file *file, struct strings *st
         .pc_values = from(header, number_at(header, 56, 8)),
         .functions = from(header, number_at(header, 64, 8)),
     };
+    struct cursor module = find_module_record(file, address, address + number_at(header, 32, 8));
+    table.text = table.text ?: number_at(module, 176, 8); /* Go 1.26 has it only there */
+    table.data_base = number_at(module, table.is_1_20 ? 320 : 304, 8);
     if (!address || !table.text || table.function_count >= cursor_left(&table.functions) / 8)
         return NULL;
     table.wrapper_id = find_wrapper_id(&table);
-    table.data_base = find_data_base(&table, address, address + number_at(header, 32, 8));
     return must_copy(&table, sizeof table);
 }

@@ -64,6 +64,14 @@ class Symbolize(Scenario):
             self.assertGreater(len(pairs), 2700)
             self.assertGreaterEqual(same, 0.99 * len(pairs))
 
+            # Go 1.26 leaves the start of the code out of the table's header.
+            image = bytearray((self.dir / "stripped").read_bytes())
+            header = image.index(b"\xf0\xff\xff\xff\0\0\x01\x08")
+            image[header + 24:header + 32] = bytes(8)
+            (self.dir / "newer").write_bytes(image)
+            self.assertEqual([frames for frames in self.ours("newer", addresses) if frames[0][2]],
+                             [ours for ours, _ in pairs])
+
     def test_glibc_has_its_public_names(self):
         names = ["malloc", "free", "read", "puts", "qsort_r", "pthread_mutex_lock", "clock_gettime",
                  "pthread_cond_wait", "__libc_start_main", "_exit"]
