@@ -98,3 +98,23 @@ def malloc(bench: Bench) -> list[Figure]:
     return [Figure("thread CPU per pair", "ns", [nanoseconds_each(run, pairs) for run in ours],
                    "unrecorded", [nanoseconds_each(run, pairs) for run in theirs], 1.3,
                    also=f"with the collector: {typical(with_collector, 'times')}")]
+
+
+def added_to_lock(bench: Bench, thread_count: int, measure: str) -> Figure:
+    pairs = bench.scaled(20_000_000)
+    command = [bench.compile("lock_loop.c"), pairs, thread_count]
+    ours, theirs = bench.interleave(
+        lambda: bench.run(*bench.recorder("-e", "mutex", "--wait-threshold", 0), *command),
+        lambda: bench.run(*command))
+    bench.analyze()
+    check(bench.value("select count(*) from events") == 0, "a free lock was recorded")
+    alone = [nanoseconds_each(run, pairs) for run in theirs]
+    added = [nanoseconds_each(run, pairs) - base for run, base in zip(ours, alone)]
+    return Figure(measure, "ns", added, "the limit", [3] * len(added), 1,
+                  also=f"unrecorded: {typical(alone, 'ns')}")
+
+
+def lock(bench: Bench) -> list[Figure]:
+    """what recording adds to taking and releasing a free mutex"""
+    return [added_to_lock(bench, 1, "thread CPU added per pair, one thread"),
+            added_to_lock(bench, 2, "the same in a threaded process")]

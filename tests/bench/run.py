@@ -22,10 +22,10 @@ from table import HEADING, Figure, failure_markdown
 ROWS: dict[str, Callable[[Bench], list[Figure]]] = {
     row.__name__.replace("_", "-"): row
     for row in (rows_events.event, rows_events.shuffled, rows_events.threads, rows_events.malloc,
-                rows_python.python, rows_python.heaptrack, rows_servers.redis, rows_servers.nginx,
-                rows_python.startup, rows_python.size_python, rows_servers.size_redis,
-                rows_analyzer.symbolize, rows_python.analyze, rows_analyzer.scale,
-                rows_analyzer.queries)}
+                rows_events.lock, rows_python.python, rows_python.heaptrack, rows_servers.redis,
+                rows_servers.nginx, rows_python.startup, rows_python.size_python,
+                rows_servers.size_redis, rows_analyzer.symbolize, rows_python.analyze,
+                rows_analyzer.scale, rows_analyzer.queries)}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -34,8 +34,8 @@ def parse_arguments() -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
         epilog="rows:\n" + "\n".join(f"  {name:13}{row.__doc__}" for name, row in ROWS.items()))
     parser.add_argument("rows", nargs="*", metavar="ROW", help="the rows to run (default: all)")
-    parser.add_argument("--rounds", type=int, default=7,
-                        help="runs of each side (default: 7; the slowest rows stop at 3)")
+    parser.add_argument("--rounds", type=int, default=15,
+                        help="runs of each side (default: 15; the slowest rows stop at 3)")
     parser.add_argument("--scale", type=float, default=1,
                         help="the share of the full work to do, for a quick trial (default: 1)")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)

@@ -116,6 +116,7 @@ static void go_comments_name_frames_and_labels(void **state)
                  "goroutine 2/2 @ 51 121(main.in,C:/my dir/a.go,3,inlined) 111(main.f,a.go,7) "
                  "105(main.f,a.go,9) 901(runtime.goexit,,0) user=a \"b\" n=A;");
     assert_reads("threadcreate profile: total 5\n5 @\n#\t0x0\n", "threadcreate 5/5 @;");
+    assert_reads("threadcreate profile: total 5\n5 @ 0x0 0x0\n#\t0x0\n", "threadcreate 5/5 @;");
 }
 
 static void faults_name_the_line_and_the_cause(void **state)

@@ -59,6 +59,9 @@ static bool start_record(struct parser *parser, char *at)
             return parser_fail(parser, "the stack has more than %d frames", REEL_MAX_DEPTH);
         array_push(&parser->stack.pcs, pc);
     }
+    /* Newer Go pads the stacks of its threadcreate profile with zeros. */
+    while (parser->stack.pcs.count && !parser->stack.pcs.items[parser->stack.pcs.count - 1])
+        parser->stack.pcs.count--;
     return true;
 }
 
