@@ -25,7 +25,8 @@ struct attachment {
     struct journal *journal;
     struct reel_kind *kind;
     int64_t origin_ns, next_check_ns;
-    uint64_t sample_count; /* that the kernel took, whatever became of them */
+    uint64_t sample_count;   /* that the kernel took, whatever became of them */
+    uint64_t overflow_count; /* that the rings have told of */
     bool missed_records;
     struct tasks tasks;
     struct remote_walk walk;
@@ -257,6 +258,7 @@ static void take_overflow(struct attachment *attachment, struct cursor body)
     cursor_take(&body, 8);
     uint64_t count = cursor_fixed(&body, 8);
     journal_loss(attachment->journal, "attach_samples_lost", count);
+    attachment->overflow_count += count;
     attachment->missed_records = true;
 }
 
@@ -319,6 +321,9 @@ void attach_end(struct attachment *attachment)
     sampler_switch(&attachment->sampler, false);
     attachment->next_check_ns = 0;
     attach_drain(attachment);
+    uint64_t lost = sampler_lost_count(&attachment->sampler);
+    if (lost > attachment->overflow_count)
+        journal_loss(attachment->journal, "attach_samples_lost", lost - attachment->overflow_count);
     uint64_t period_ns = attachment->request.period_ns;
     uint64_t used_ns = sampler_cpu_ns(&attachment->sampler);
     uint64_t sampled_ns = attachment->sample_count * period_ns;

@@ -21,6 +21,7 @@ enum {
     SMALLEST_STACK_COPY = 8 << 10,
     RING_SPAN_NS = 50000000, /* a ring should hold this much of a busy processor */
     MAX_SCANS = 8,
+    READ_LOST_COUNT = 1 << 4, /* PERF_FORMAT_LOST, from Linux 6.0 on */
 };
 
 static int open_event(const struct perf_event_attr *attributes, pid_t tid, int cpu)
@@ -100,6 +101,14 @@ static bool open_rings(struct sampler *sampler, pid_t pid, struct reel_error *er
                      pid);
 }
 
+static bool kernel_accepts(const struct sampler *sampler)
+{
+    int trial = open_event(&sampler->attributes, 0, sampler->rings.items[0].cpu);
+    if (trial >= 0)
+        close(trial);
+    return trial >= 0;
+}
+
 static void describe_events(struct sampler *sampler, const struct sampler_request *request)
 {
     uint64_t copy = sampler->rings.items[0].size * request->period_ns / RING_SPAN_NS;
@@ -131,11 +140,10 @@ static void describe_events(struct sampler *sampler, const struct sampler_reques
         .clockid = CLOCK_MONOTONIC,
     };
 
-    int trial = open_event(&sampler->attributes, 0, sampler->rings.items[0].cpu);
-    if (trial >= 0)
-        close(trial);
-    else
-        sampler->attributes.exclude_kernel = true;
+    sampler->attributes.exclude_kernel = !kernel_accepts(sampler);
+    sampler->attributes.read_format = READ_LOST_COUNT;
+    if (!kernel_accepts(sampler))
+        sampler->attributes.read_format = 0;
 }
 
 /* Sets errno when it fails. */
@@ -275,14 +283,31 @@ void sampler_drain(struct sampler *sampler,
     }
 }
 
+struct event_counts {
+    uint64_t cpu_ns, lost;
+};
+
+static struct event_counts sum_counts(const struct sampler *sampler)
+{
+    struct event_counts total = {0};
+    for (size_t i = 0; i < sampler->events.count; i++) {
+        struct event_counts counts = {0};
+        if (read(sampler->events.items[i], &counts, sizeof counts) > 0) {
+            total.cpu_ns += counts.cpu_ns;
+            total.lost += counts.lost;
+        }
+    }
+    return total;
+}
+
+uint64_t sampler_lost_count(const struct sampler *sampler)
+{
+    return sum_counts(sampler).lost;
+}
+
 uint64_t sampler_cpu_ns(const struct sampler *sampler)
 {
-    uint64_t total = 0;
-    for (size_t i = 0; i < sampler->events.count; i++) {
-        uint64_t count;
-        if (read(sampler->events.items[i], &count, sizeof count) == sizeof count)
-            total += count;
-    }
+    uint64_t total = sum_counts(sampler).cpu_ns;
 
     /* The events' clock runs on while a hypervisor has the processor. */
     struct proc_ticks ticks = proc_ticks();

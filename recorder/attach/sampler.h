@@ -46,6 +46,10 @@ void sampler_drain(struct sampler *sampler,
                    void (*visit)(void *context, const struct sampler_record *record),
                    void *context);
 
+/* Records that found their ring full; 0 where the kernel does not say. A ring itself tells of them
+ * only with the next record that fits, which may never come. */
+uint64_t sampler_lost_count(const struct sampler *sampler);
+
 /* The CPU time of all the threads while the events were on, sampled or not. */
 uint64_t sampler_cpu_ns(const struct sampler *sampler);
 

@@ -217,6 +217,16 @@ class Target(Attached):
         lost = self.losses()["attach_samples_lost"]
         self.assertWithin((self.samples() + lost) * 250_000, used, 0.1)
 
+    def test_an_overflow_that_no_record_follows_is_counted(self):
+        target = self.start_target(self.target, *["main"] * 4, "pause")
+        recorder = self.attach(target.pid, "--hz", "4000")
+        recorder.send_signal(signal.SIGSTOP)
+        output, _ = target.communicate("\n\n", timeout=60)
+        recorder.send_signal(signal.SIGCONT)
+        self.finish(recorder)
+        used = sum(int(line.split()[1]) for line in output.splitlines())
+        self.assertWithin((self.samples() + self.losses()["attach_samples_lost"]) * 250_000, used, 0.1)
+
     def test_a_static_command_is_sampled_from_outside(self):
         program = self.compile("attach/target.c", "-static", "-DSTATIC", output="static")
         result = self.profile(program, "main", "thread", "child", input="\n")
