@@ -116,7 +116,8 @@ static inline __attribute__((always_inline)) void chase_frames(struct sr_walker 
     uint64_t recording = walker->modules.stamp, checked = recording;
     for (; out < out_end; out++) {
         uint64_t stamp, rule = sr_rule_at(pc, 0, &stamp);
-        if (unlikely(is_neither(stamp, recording, checked))) {
+        /* An empty entry unseals to the PC itself, and a stamp may lie on the stack as junk. */
+        if (unlikely(is_neither(stamp, recording, checked) || !rule)) {
             struct stamped_rule found = find_rule(walker, pc);
             rule = found.rule;
             stamp = found.stamp;

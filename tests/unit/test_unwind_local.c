@@ -272,6 +272,11 @@ static void junk_between_guard_pages_harms_nothing(void **state)
     }
     assert_int_equal(errno, EDOM);
     assert_true(frames > 36000);
+
+    stack[0] = sr_recording_stamp;
+    sr_unwind_caller(run->walker, &(struct sr_caller){stack[0], (uint64_t)&stack[1], 0},
+                     &run->trace);
+    assert_int_equal(run->trace.depth, 0);
     munmap(pages, 4 * (size_t)PAGE);
     destroy_run(run);
 }
