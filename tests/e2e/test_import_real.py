@@ -193,7 +193,11 @@ class RoundTrip(RealProfile):
                 self.assertTrue(wanted)
                 self.assertEqual(self.rows(query.format(kinds), database="again.db"), wanted)
                 count = f"select sum(count) from totals where kind in ({kinds})"
-                self.assertWithin(self.value(count, database="again.db"), self.value(count), 0.02)
+                # pprof's counts are whole numbers, so each of its rows is rounded.
+                rows = self.value(f"select count(*) from events where kind in ({kinds})",
+                                  database="again.db")
+                self.assertAlmostEqual(self.value(count, database="again.db"), self.value(count),
+                                       delta=max(0.02 * self.value(count), 0.5 * rows))
 
 
 if __name__ == "__main__":
