@@ -78,7 +78,7 @@ class RealPrograms(Truth):
         self.assertGreater(self.total("cpu", "zaddGenericCommand"), 0)
 
     def test_redis_heap_and_waits(self):
-        info = self.redis_under_load("--heap-interval", "16K")
+        info = self.redis_under_load("--heap-interval", "4K")
         self.assertNothingDropped()
         # Redis counts its blocks as jemalloc rounds them up, by a quarter at the most.
         self.assertGreater(self.total("peak"), 0.75 * info["used_memory_peak"])
