@@ -1,15 +1,15 @@
-pkg_check_modules(ANALYZER_LIBRARIES REQUIRED IMPORTED_TARGET libdw libelf libdeflate libzstd
-                  sqlite3 libprotobuf-c)
+pkg_check_modules(ANALYZER_LIBRARIES REQUIRED IMPORTED_TARGET libdw libdeflate libzstd sqlite3)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 
-file(GLOB_RECURSE stage_sources CONFIGURE_DEPENDS *.c)
-list(FILTER stage_sources EXCLUDE REGEX "/analyzer/cli/")
-add_library(analyzer STATIC ${stage_sources})
-target_link_libraries(analyzer PUBLIC reel schema
-                      PkgConfig::ANALYZER_LIBRARIES ${IBERTY_LIBRARY} Threads::Threads
-                      ${CMAKE_DL_LIBS})
+# The program carries its data files, so it needs none at run time. See embedded.h.
+file(GLOB_RECURSE data_files CONFIGURE_DEPENDS *.html *.css *.js
+     ${PROJECT_SOURCE_DIR}/schema/*.sql ${PROJECT_SOURCE_DIR}/schema/*.rules)
+add_custom_command(OUTPUT embedded_files.c
+                   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${data_files}"
+                           -DOUTPUT=embedded_files.c -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake
+                   DEPENDS embed.cmake ${data_files} VERBATIM)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
-add_executable(stackreel ${cli_sources})
-target_link_libraries(stackreel PRIVATE analyzer collector)
-install(TARGETS stackreel)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_library(analyzer STATIC ${sources} embedded_files.c)
+target_link_libraries(analyzer PUBLIC format schema PkgConfig::ANALYZER_LIBRARIES ${IBERTY_LIBRARY}
+                      Threads::Threads ${CMAKE_DL_LIBS})

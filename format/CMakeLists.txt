@@ -1,9 +1,11 @@
 pkg_check_modules(LZ4 REQUIRED IMPORTED_TARGET liblz4)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
-add_library(reel_objects OBJECT ${sources})
-set_target_properties(reel_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
-                                              C_VISIBILITY_PRESET hidden)
+# libstackreel writes logs, and reads none.
+file(GLOB writer_sources CONFIGURE_DEPENDS *.c write/*.c)
+add_library(writer_objects OBJECT ${writer_sources})
+set_target_properties(writer_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
+                                                C_VISIBILITY_PRESET hidden)
 
-add_library(reel STATIC $<TARGET_OBJECTS:reel_objects>)
-target_link_libraries(reel PUBLIC PkgConfig::LZ4 ZLIB::ZLIB m)
+file(GLOB reader_sources CONFIGURE_DEPENDS read/*.c)
+add_library(format STATIC $<TARGET_OBJECTS:writer_objects> ${reader_sources})
+target_link_libraries(format PUBLIC common PkgConfig::LZ4)

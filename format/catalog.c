@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "format/table.h"
+#include "common/table.h"
 
 enum shelf {
     MODULES,

@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "format/error.h"
+#include "common/error.h"
 
 struct reel_sink {
     int descriptor;

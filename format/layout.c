@@ -2,7 +2,7 @@
 
 #include <zlib.h>
 
-#include "format/cursor.h"
+#include "common/cursor.h"
 
 /* Each checksum stands just before the bytes that it covers. */
 enum {

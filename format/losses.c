@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "format/array.h"
+#include "common/array.h"
 
 static const struct {
     const char *reason;

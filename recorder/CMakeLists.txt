@@ -1,7 +1,6 @@
-pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
-
-file(GLOB_RECURSE portable_sources CONFIGURE_DEPENDS common/*.c collector/*.c unwind/*.c)
-file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS attach/*.c launch/*.c)
+file(GLOB_RECURSE portable_sources CONFIGURE_DEPENDS common/*.c collector/*.c sources/slots/*.c
+     unwind/*.c)
+file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS sources/perf/*.c launch/*.c)
 file(GLOB host_sources CONFIGURE_DEPENDS host/*.c host/x86_64/*.c)
 file(GLOB interposer_sources CONFIGURE_DEPENDS host/interpose/*.c)
 list(FILTER host_sources EXCLUDE REGEX "/linked_in.c$")
@@ -21,8 +20,8 @@ add_host_objects(portable_objects ${portable_sources})
 add_host_objects(host_objects ${host_sources})
 add_host_objects(interposer_objects ${interposer_sources})
 add_host_objects(linked_in_objects host/linked_in.c)
-set(library_objects $<TARGET_OBJECTS:reel_objects> $<TARGET_OBJECTS:portable_objects>
-                    $<TARGET_OBJECTS:host_objects>)
+set(library_objects $<TARGET_OBJECTS:common_host_objects> $<TARGET_OBJECTS:writer_objects>
+                    $<TARGET_OBJECTS:portable_objects> $<TARGET_OBJECTS:host_objects>)
 
 # The shared library has its own hidden lz4 and CRC, which cannot clash with the host's.
 find_library(LZ4_ARCHIVE liblz4.a REQUIRED)
@@ -51,7 +50,7 @@ file(RELATIVE_PATH library_from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INS
 add_library(collector STATIC $<TARGET_OBJECTS:portable_objects> ${command_sources})
 target_compile_definitions(collector PRIVATE
   STACKREEL_LIBRARY_FROM_PROGRAM="${library_from_program}/libstackreel.so.1")
-target_link_libraries(collector PUBLIC reel PkgConfig::LIBELF Threads::Threads)
+target_link_libraries(collector PUBLIC format Threads::Threads)
 if(NOT STACKREEL_SANITIZE)
   add_dependencies(collector stackreel_shared stackreel_static)
 endif()

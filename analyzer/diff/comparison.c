@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "analyzer/base/memory.h"
+#include "common/memory.h"
 
 static bool divide_by_time(struct side *side, struct reel_error *error)
 {

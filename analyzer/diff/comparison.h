@@ -4,9 +4,9 @@
 
 #include <stdio.h>
 
-#include "analyzer/base/json.h"
 #include "analyzer/diff/noise.h"
 #include "analyzer/store/selection.h"
+#include "common/text/json.h"
 
 enum {
     OLD,

@@ -2,9 +2,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "analyzer/base/memory.h"
 #include "analyzer/diff/comparison.h"
 #include "analyzer/export/pprof.h"
+#include "common/memory.h"
 
 struct difference {
     const struct profile *profile; /* the first that had the stack */

@@ -2,11 +2,11 @@
 #include <math.h>
 #include <string.h>
 
-#include "analyzer/base/escape.h"
-#include "analyzer/base/json.h"
-#include "analyzer/base/memory.h"
-#include "analyzer/base/quantity.h"
 #include "analyzer/diff/comparison.h"
+#include "common/memory.h"
+#include "common/text/escape.h"
+#include "common/text/json.h"
+#include "common/text/quantity.h"
 
 /* A rate may well be a fraction of its unit. */
 static struct quantity rate_of(double value, const char *unit)

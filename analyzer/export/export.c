@@ -2,10 +2,10 @@
 
 #include <math.h>
 
-#include "analyzer/base/memory.h"
 #include "analyzer/export/folded.h"
 #include "analyzer/export/pprof.h"
 #include "analyzer/store/kinds.h"
+#include "common/memory.h"
 
 static const char *const heap_kinds[] = {"alloc", "inuse"};
 

@@ -1,8 +1,8 @@
 #include "analyzer/export/folded.h"
 
-#include "analyzer/base/escape.h"
-#include "analyzer/base/interner.h"
-#include "analyzer/base/memory.h"
+#include "common/interner.h"
+#include "common/memory.h"
+#include "common/text/escape.h"
 
 /* Numbers the names as they are printed: one that held the separator must not read as two frames.
  */

@@ -4,10 +4,10 @@
 
 #include <zlib.h>
 
-#include "analyzer/base/memory.h"
-#include "analyzer/base/varint.h"
 #include "analyzer/export/pprof_tables.h"
 #include "analyzer/store/kinds.h"
+#include "common/memory.h"
+#include "common/varint.h"
 
 enum {
     SAMPLE_FIELD_TAG = 2 << 3 | 2, /* field 2, length-delimited */
@@ -88,9 +88,9 @@ static void write_part(struct pprof_writer *writer, const PprofProfile *part)
 static void write_sample(struct pprof_writer *writer, const PprofSample *sample)
 {
     size_t size = protobuf_c_message_get_packed_size(&sample->base);
-    uint8_t *at = make_room(writer, 1 + VARINT_MAX_SIZE + size);
+    uint8_t *at = make_room(writer, 1 + VARINT_ROOM + size);
     *at++ = SAMPLE_FIELD_TAG;
-    at = varint_put(at, size);
+    at = put_varint(at, size);
     at += protobuf_c_message_pack(&sample->base, at);
     writer->pending.count = (size_t)(at - writer->pending.items);
 }

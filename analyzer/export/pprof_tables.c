@@ -1,7 +1,7 @@
 #include "analyzer/export/pprof_tables.h"
 
-#include "analyzer/base/escape.h"
-#include "analyzer/base/memory.h"
+#include "common/memory.h"
+#include "common/text/escape.h"
 
 /* Merged stacks have no addresses. Each mapping still gets a range of its own, since readers expect
  * one. */

@@ -3,8 +3,8 @@
 #ifndef STACKREEL_ANALYZER_EXPORT_PPROF_TABLES_H
 #define STACKREEL_ANALYZER_EXPORT_PPROF_TABLES_H
 
-#include "analyzer/base/interner.h"
 #include "analyzer/store/profile.h"
+#include "common/interner.h"
 #include "profile.pb-c.h"
 
 typedef Perftools__Profiles__Profile PprofProfile;

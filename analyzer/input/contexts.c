@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "analyzer/base/memory.h"
+#include "common/memory.h"
 
 static uint32_t process_id(struct contexts *contexts, const struct reel_process *process)
 {

@@ -3,7 +3,7 @@
 #define STACKREEL_ANALYZER_INPUT_CONTEXTS_H
 
 #include "analyzer/store/store.h"
-#include "format/reader.h"
+#include "format/read/reader.h"
 
 struct known_context {
     const struct reel_thread *thread;

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "analyzer/base/memory.h"
+#include "common/memory.h"
 
 void heap_begin(struct heap *heap, const struct reel_kind *alloc)
 {

@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analyzer/base/memory.h"
 #include "analyzer/input/import/import.h"
 #include "analyzer/store/database.h"
+#include "common/memory.h"
 
 enum input_type input_type_of(const char *path)
 {

@@ -5,12 +5,12 @@
 
 #include <errno.h>
 
-#include "analyzer/base/huge_pages.h"
-#include "analyzer/base/memory.h"
-#include "analyzer/base/progress.h"
-#include "analyzer/base/relay.h"
 #include "analyzer/input/heap.h"
+#include "analyzer/input/huge_pages.h"
 #include "analyzer/input/raw_stacks.h"
+#include "analyzer/input/relay.h"
+#include "common/memory.h"
+#include "common/text/progress.h"
 
 enum {
     BATCH_ITEMS = 2048,

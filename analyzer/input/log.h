@@ -3,7 +3,7 @@
 #define STACKREEL_ANALYZER_INPUT_LOG_H
 
 #include "analyzer/store/store.h"
-#include "format/reader.h"
+#include "format/read/reader.h"
 
 struct log_options {
     bool without_frames; /* keeps only how each stack ended, and so opens no binary */

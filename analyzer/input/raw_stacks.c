@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "analyzer/base/escape.h"
-#include "analyzer/base/memory.h"
-#include "analyzer/base/quantity.h"
+#include "common/memory.h"
+#include "common/text/escape.h"
+#include "common/text/quantity.h"
 
 enum {
     EXPLAINED_PER_KIND = 3

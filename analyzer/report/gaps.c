@@ -3,9 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "analyzer/base/memory.h"
-#include "analyzer/base/quantity.h"
 #include "analyzer/store/selection.h"
+#include "common/memory.h"
+#include "common/text/quantity.h"
 
 void gaps_write_one(const char *prefix, const char *subject, const char *extent,
                     const char *meaning, struct json *json)

@@ -2,9 +2,9 @@
 #ifndef STACKREEL_ANALYZER_REPORT_GAPS_H
 #define STACKREEL_ANALYZER_REPORT_GAPS_H
 
-#include "analyzer/base/json.h"
 #include "analyzer/store/profile.h"
 #include "analyzer/store/sql.h"
+#include "common/text/json.h"
 
 /* Writes each as a Gap, into an open array. `prefix` goes before each subject. Modules are weighed
  * by `kind`, which is NULL in a profile without events. */

@@ -1,7 +1,7 @@
 #include "analyzer/report/graph.h"
 
-#include "analyzer/base/interner.h"
-#include "analyzer/base/memory.h"
+#include "common/interner.h"
+#include "common/memory.h"
 
 enum {
     FRAME_INLINED = 1,

@@ -3,9 +3,9 @@
 #ifndef STACKREEL_ANALYZER_REPORT_GRAPH_H
 #define STACKREEL_ANALYZER_REPORT_GRAPH_H
 
-#include "analyzer/base/json.h"
 #include "analyzer/store/profile.h"
 #include "analyzer/store/tally.h"
+#include "common/text/json.h"
 
 struct graph;
 

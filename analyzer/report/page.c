@@ -2,8 +2,8 @@
 
 #include <zlib.h>
 
-#include "analyzer/base/memory.h"
-#include "schema/embedded.h"
+#include "analyzer/embedded.h"
+#include "common/memory.h"
 
 static const char *const scripts[] = {
     "text.js",     "profile.js", "tree.js",    "colors.js", "flame.js",

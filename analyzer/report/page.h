@@ -3,7 +3,7 @@
 #ifndef STACKREEL_ANALYZER_REPORT_PAGE_H
 #define STACKREEL_ANALYZER_REPORT_PAGE_H
 
-#include "analyzer/base/json.h"
+#include "common/text/json.h"
 
 struct page {
     struct json json; /* inside the top object */

@@ -1,12 +1,12 @@
 #include "analyzer/report/report.h"
 
-#include "analyzer/base/memory.h"
-#include "analyzer/base/progress.h"
-#include "analyzer/base/quantity.h"
 #include "analyzer/report/gaps.h"
 #include "analyzer/report/graph.h"
 #include "analyzer/report/page.h"
 #include "analyzer/report/timeline.h"
+#include "common/memory.h"
+#include "common/text/progress.h"
+#include "common/text/quantity.h"
 
 enum {
     MOST_PHASES = 200 /* each costs a pass over the events, and a copy of its stacks' weights */

@@ -3,10 +3,10 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "analyzer/base/memory.h"
-#include "analyzer/base/progress.h"
 #include "analyzer/store/events.h"
 #include "analyzer/store/kinds.h"
+#include "common/memory.h"
+#include "common/text/progress.h"
 
 enum {
     MOST_SLICES = 400,

@@ -1,6 +1,6 @@
 #include "analyzer/stacks/expand.h"
 
-#include "analyzer/base/memory.h"
+#include "common/memory.h"
 
 static void note_distinct(struct expander *expander, struct binary *binary)
 {

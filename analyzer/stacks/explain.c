@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "analyzer/base/escape.h"
-#include "analyzer/base/memory.h"
 #include "analyzer/symbols/string_pool.h"
+#include "common/memory.h"
+#include "common/text/escape.h"
 
 void explanation_note(struct explanation *explanation, enum step step, struct frame_span *stack)
 {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analyzer/base/memory.h"
+#include "common/memory.h"
 
 void judge_init(struct judge *judge, const struct rules *rules, const char *kind)
 {

@@ -1,6 +1,6 @@
 #include "analyzer/stacks/locations.h"
 
-#include "analyzer/base/memory.h"
+#include "common/memory.h"
 
 /* Two builds of one name are one module here, so that a fleet in mid-upgrade still merges. */
 static const char *name_of(const struct module *module)

@@ -3,7 +3,7 @@
 #define STACKREEL_ANALYZER_STACKS_LOCATIONS_H
 
 #include "analyzer/stacks/frame.h"
-#include "format/table.h"
+#include "common/table.h"
 
 /* A zeroed one is empty. */
 struct locations {

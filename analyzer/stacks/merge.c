@@ -1,6 +1,6 @@
 #include "analyzer/stacks/merge.h"
 
-#include "analyzer/base/memory.h"
+#include "common/memory.h"
 
 static uint64_t hash_of(const struct frame_span *stack)
 {

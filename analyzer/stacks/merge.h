@@ -3,7 +3,7 @@
 #define STACKREEL_ANALYZER_STACKS_MERGE_H
 
 #include "analyzer/stacks/frame.h"
-#include "format/table.h"
+#include "common/table.h"
 
 /* A zeroed set is empty. */
 struct stack_set {

@@ -1,10 +1,10 @@
 #include "analyzer/stacks/resolver.h"
 
-#include "analyzer/base/memory.h"
 #include "analyzer/stacks/expand.h"
 #include "analyzer/stacks/explain.h"
 #include "analyzer/stacks/merge.h"
 #include "analyzer/stacks/steps.h"
+#include "common/memory.h"
 
 struct resolver {
     struct rules rules;

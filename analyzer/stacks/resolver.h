@@ -9,7 +9,7 @@
 #include <stdio.h>
 
 #include "analyzer/stacks/stack.h"
-#include "format/error.h"
+#include "common/error.h"
 
 struct resolver;
 

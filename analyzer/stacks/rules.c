@@ -4,10 +4,10 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "analyzer/base/memory.h"
+#include "analyzer/embedded.h"
 #include "analyzer/symbols/names.h"
 #include "analyzer/symbols/string_pool.h"
-#include "schema/embedded.h"
+#include "common/memory.h"
 
 enum {
     MAX_FILE_SIZE = 4 << 20

@@ -2,8 +2,8 @@
 #ifndef STACKREEL_ANALYZER_STACKS_RULES_H
 #define STACKREEL_ANALYZER_STACKS_RULES_H
 
-#include "analyzer/base/text.h"
-#include "format/array.h"
+#include "common/array.h"
+#include "common/text/text.h"
 
 enum {
     RULES_MAX_PATTERNS = 20000, /* in all files together */

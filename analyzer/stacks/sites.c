@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "analyzer/base/memory.h"
 #include "analyzer/stacks/resolver.h"
+#include "common/memory.h"
 
 static void convert_scratch(struct sites *sites, struct frame *frames)
 {

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "analyzer/base/memory.h"
 #include "analyzer/store/stack_tables.h"
+#include "common/memory.h"
 
 enum {
     NODE_DIGITS = 8,

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "analyzer/base/memory.h"
 #include "analyzer/store/descriptor_vfs.h"
 #include "analyzer/store/sql.h"
+#include "common/memory.h"
 
 bool database_is_sqlite(const void *start, size_t size)
 {

@@ -5,7 +5,7 @@
 #include <sqlite3.h>
 #include <stddef.h>
 
-#include "format/error.h"
+#include "common/error.h"
 
 enum {
     DATABASE_APPLICATION_ID = 0x5265656c, /* "Reel" */

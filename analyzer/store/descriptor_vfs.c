@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analyzer/base/memory.h"
+#include "common/memory.h"
 
 struct descriptor_file {
     sqlite3_file base;

@@ -6,9 +6,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "analyzer/base/memory.h"
-#include "analyzer/base/quantity.h"
-#include "analyzer/base/suggest.h"
+#include "common/memory.h"
+#include "common/text/quantity.h"
+#include "common/text/suggest.h"
 
 enum {
     MOST_LISTED = 8

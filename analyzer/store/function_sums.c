@@ -1,6 +1,6 @@
 #include "analyzer/store/function_sums.h"
 
-#include "analyzer/base/memory.h"
+#include "common/memory.h"
 
 struct function_sum *sum_functions(const struct profile *profile, const struct tally *tally)
 {

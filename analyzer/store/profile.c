@@ -4,10 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "analyzer/base/memory.h"
-#include "analyzer/base/suggest.h"
 #include "analyzer/store/kinds.h"
 #include "analyzer/store/sql.h"
+#include "common/memory.h"
+#include "common/text/suggest.h"
 
 #define KINDS_IN_ORDER                                                                             \
     "select kind_id, name, unit, max(period), total(samples) from kind"                            \

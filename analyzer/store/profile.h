@@ -1,13 +1,13 @@
 /* Reads a database. What a profile returns lives until profile_close. To open a database or a log
- * from a command, see analyzer/cli/source.h. */
+ * from a command, see cli/source.h. */
 #ifndef STACKREEL_ANALYZER_STORE_PROFILE_H
 #define STACKREEL_ANALYZER_STORE_PROFILE_H
 
 #include <sqlite3.h>
 
 #include "analyzer/stacks/stack.h"
-#include "format/array.h"
-#include "format/error.h"
+#include "common/array.h"
+#include "common/error.h"
 
 struct profile_kind {
     uint32_t id;

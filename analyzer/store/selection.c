@@ -2,9 +2,9 @@
 
 #include <sys/param.h>
 
-#include "analyzer/base/memory.h"
 #include "analyzer/store/kinds.h"
 #include "analyzer/store/sweep.h"
+#include "common/memory.h"
 
 struct selection {
     struct sql sql;

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "analyzer/base/memory.h"
 #include "analyzer/store/database.h"
+#include "common/memory.h"
 
 enum {
     BATCH_ROWS = 64

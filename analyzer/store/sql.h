@@ -12,8 +12,8 @@
 #include <sqlite3.h>
 #include <stdint.h>
 
-#include "format/array.h"
-#include "format/error.h"
+#include "common/array.h"
+#include "common/error.h"
 
 #define NO_TIME INT64_MIN /* NULL in the database */
 

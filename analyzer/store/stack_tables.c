@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "analyzer/base/memory.h"
 #include "analyzer/store/store.h"
+#include "common/memory.h"
 
 enum {
     LONGEST_STORED_TEXT = 2048

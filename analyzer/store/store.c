@@ -3,15 +3,15 @@
 #include <errno.h>
 #include <sys/param.h>
 
-#include "analyzer/base/interner.h"
-#include "analyzer/base/memory.h"
-#include "analyzer/base/progress.h"
+#include "analyzer/embedded.h"
 #include "analyzer/store/database.h"
 #include "analyzer/store/kinds.h"
 #include "analyzer/store/stack_tables.h"
 #include "analyzer/store/totals.h"
-#include "format/reader.h"
-#include "schema/embedded.h"
+#include "common/interner.h"
+#include "common/memory.h"
+#include "common/text/progress.h"
+#include "format/read/reader.h"
 
 struct kind {
     const char *name;

@@ -8,7 +8,7 @@
 
 #include "analyzer/stacks/resolver.h"
 #include "analyzer/store/events.h"
-#include "format/error.h"
+#include "common/error.h"
 #include "format/model.h"
 
 struct store;

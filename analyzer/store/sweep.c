@@ -2,9 +2,9 @@
 
 #include <sys/param.h>
 
-#include "analyzer/base/memory.h"
-#include "analyzer/base/varint.h"
-#include "format/cursor.h"
+#include "common/cursor.h"
+#include "common/memory.h"
+#include "common/varint.h"
 
 void sweep_add(struct sweep *sweep, int64_t time_ns, int64_t bytes)
 {
@@ -12,10 +12,10 @@ void sweep_add(struct sweep *sweep, int64_t time_ns, int64_t bytes)
         array_push(&sweep->late, (struct change){time_ns, bytes});
         return;
     }
-    array_reserve(&sweep->ordered, sweep->ordered.count + (size_t)2 * VARINT_MAX_SIZE);
+    array_reserve(&sweep->ordered, sweep->ordered.count + (size_t)2 * VARINT_ROOM);
     uint8_t *end = sweep->ordered.items + sweep->ordered.count;
-    end = varint_put(end, (uint64_t)(time_ns - sweep->last_ns));
-    end = varint_put(end, (uint64_t)bytes << 1 ^ (uint64_t)(bytes >> 63));
+    end = put_varint(end, (uint64_t)(time_ns - sweep->last_ns));
+    end = put_zigzag(end, bytes);
     sweep->ordered.count = (size_t)(end - sweep->ordered.items);
     sweep->last_ns = time_ns;
 }

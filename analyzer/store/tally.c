@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analyzer/base/memory.h"
+#include "common/memory.h"
 
 static uint64_t hash_of(struct tally_key key)
 {

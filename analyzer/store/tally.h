@@ -2,8 +2,8 @@
 #ifndef STACKREEL_ANALYZER_STORE_TALLY_H
 #define STACKREEL_ANALYZER_STORE_TALLY_H
 
-#include "format/array.h"
-#include "format/table.h"
+#include "common/array.h"
+#include "common/table.h"
 
 struct tally_key {
     uint32_t stack;

@@ -1,7 +1,7 @@
 #include "analyzer/store/totals.h"
 
-#include "analyzer/base/memory.h"
 #include "analyzer/store/function_sums.h"
+#include "common/memory.h"
 
 enum {
     MOST_RECENT_ROWS = 1 << 17

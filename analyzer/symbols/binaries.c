@@ -1,6 +1,6 @@
 #include "analyzer/symbols/binaries.h"
 
-#include "analyzer/base/memory.h"
+#include "common/memory.h"
 
 static bool is_same_build(const struct reel_module *a, const struct reel_module *b)
 {

@@ -3,9 +3,9 @@
 #include <dwarf.h>
 #include <inttypes.h>
 
-#include "analyzer/base/memory.h"
 #include "analyzer/symbols/machine_code.h"
 #include "analyzer/symbols/toolchain.h"
+#include "common/memory.h"
 
 const char *debug_info_name(enum debug_info debug_info)
 {

@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "analyzer/base/memory.h"
-#include "analyzer/base/output.h"
 #include "analyzer/symbols/split_dwarf.h"
+#include "common/memory.h"
+#include "common/text/output.h"
 
 static bool is_folder(const char *path)
 {

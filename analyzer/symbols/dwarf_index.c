@@ -3,9 +3,9 @@
 #include <dwarf.h>
 #include <errno.h>
 
-#include "analyzer/base/memory.h"
 #include "analyzer/symbols/split_dwarf.h"
 #include "analyzer/symbols/unpack.h"
+#include "common/memory.h"
 
 enum {
     MAX_NESTING = 1024

@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analyzer/base/memory.h"
 #include "analyzer/symbols/string_pool.h"
+#include "common/memory.h"
 
 static struct cursor nothing(void)
 {

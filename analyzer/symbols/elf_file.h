@@ -4,9 +4,9 @@
 
 #include <gelf.h>
 
-#include "format/array.h"
-#include "format/cursor.h"
-#include "format/error.h"
+#include "common/array.h"
+#include "common/cursor.h"
+#include "common/error.h"
 #include "format/model.h"
 
 struct build_id {

@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 #include <time.h>
 
-#include "analyzer/base/memory.h"
 #include "analyzer/symbols/debuginfod.h"
 #include "analyzer/symbols/string_pool.h"
+#include "common/memory.h"
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 

@@ -1,6 +1,6 @@
 #include "analyzer/symbols/go_table.h"
 
-#include "analyzer/base/memory.h"
+#include "common/memory.h"
 
 static const uint32_t magic_1_18 = 0xfffffff0, magic_1_20 = 0xfffffff1;
 

@@ -3,7 +3,7 @@
 #define STACKREEL_ANALYZER_SYMBOLS_INSPECT_H
 
 #include "analyzer/symbols/module.h"
-#include "format/error.h"
+#include "common/error.h"
 #include "format/model.h"
 
 enum toolchain {

@@ -2,8 +2,8 @@
 
 #include <dwarf.h>
 
-#include "analyzer/base/memory.h"
 #include "analyzer/symbols/elf_file.h"
+#include "common/memory.h"
 
 struct header {
     const struct line_sections *sections;

@@ -7,7 +7,7 @@
 
 #include "analyzer/symbols/range_map.h"
 #include "analyzer/symbols/string_pool.h"
-#include "format/cursor.h"
+#include "common/cursor.h"
 
 struct line_sections {
     struct cursor line, line_str, str;

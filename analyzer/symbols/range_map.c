@@ -1,6 +1,6 @@
 #include "analyzer/symbols/range_map.h"
 
-#include "analyzer/base/memory.h"
+#include "common/memory.h"
 
 void range_map_add(struct range_map *map, uint64_t low, uint64_t high, size_t value)
 {

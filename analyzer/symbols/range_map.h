@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-#include "format/array.h"
+#include "common/array.h"
 
 struct range {
     uint64_t low, high;

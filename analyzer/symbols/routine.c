@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "analyzer/base/memory.h"
+#include "common/memory.h"
 
 enum {
     MAX_HOPS = 16

@@ -4,7 +4,7 @@
 
 #include "analyzer/symbols/module.h"
 #include "analyzer/symbols/names.h"
-#include "format/array.h"
+#include "common/array.h"
 
 enum frame_flag {
     FRAME_INLINED = 1,

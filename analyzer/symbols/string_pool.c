@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "analyzer/base/memory.h"
+#include "common/memory.h"
 
 const char *strings_intern(struct strings *strings, const char *text)
 {

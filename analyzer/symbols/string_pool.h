@@ -2,7 +2,7 @@
 #ifndef STACKREEL_ANALYZER_SYMBOLS_STRING_POOL_H
 #define STACKREEL_ANALYZER_SYMBOLS_STRING_POOL_H
 
-#include "format/table.h"
+#include "common/table.h"
 
 /* A zeroed pool is empty. */
 struct strings {

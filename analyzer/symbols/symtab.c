@@ -2,10 +2,10 @@
 
 #include <strings.h>
 
-#include "analyzer/base/memory.h"
 #include "analyzer/symbols/machine_code.h"
 #include "analyzer/symbols/names.h"
 #include "analyzer/symbols/string_pool.h"
+#include "common/memory.h"
 
 enum {
     VERSION_HIDDEN = 0x8000

@@ -4,7 +4,7 @@
 
 #include "analyzer/symbols/finder.h"
 #include "analyzer/symbols/range_map.h"
-#include "format/table.h"
+#include "common/table.h"
 
 struct symbol {
     uint64_t address, size;

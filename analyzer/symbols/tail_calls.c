@@ -2,8 +2,8 @@
 
 #include <dwarf.h>
 
-#include "analyzer/base/memory.h"
 #include "analyzer/symbols/call_target.h"
+#include "common/memory.h"
 
 enum {
     MAX_CHAIN = 32,    /* tail calls in a row */

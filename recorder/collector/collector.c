@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "recorder/collector/area.h"
-#include "recorder/collector/merger.h"
+#include "common/clock.h"
 #include "recorder/collector/reception.h"
-#include "recorder/common/clock.h"
+#include "recorder/sources/slots/area.h"
+#include "recorder/sources/slots/merger.h"
 
 /* Together these bound what a killed collector loses. */
 #define SLEEP_NS (20 * MILLISECOND)

@@ -7,8 +7,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "recorder/common/clock.h"
-#include "recorder/unwind/x86_64/syscall.h"
+#include "common/arch/arch.h"
+#include "common/clock.h"
 
 /* How long a process that cannot be watched may go on after it has announced its exit. */
 #define EXIT_GRACE_NS SECOND

@@ -4,8 +4,8 @@
 #define STACKREEL_RECORDER_COLLECTOR_HOSTS_H
 
 #include "recorder/collector/module_map.h"
-#include "recorder/collector/waits.h"
 #include "recorder/common/messages.h"
+#include "recorder/sources/slots/waits.h"
 
 struct host {
     struct reel_process *process;

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "format/array.h"
-#include "format/table.h"
-#include "format/writer.h"
+#include "common/array.h"
+#include "common/table.h"
+#include "format/write/writer.h"
 #include "recorder/collector/journal_heap.h"
 
 enum {
@@ -106,7 +106,7 @@ static void carry_waits(struct journal *journal, uint32_t expiring)
         struct open_wait *wait = (struct open_wait *)journal->waits.entries[i].item;
         if (!wait || wait->chunk > expiring)
             continue;
-        if (reel_writer_try_carry(journal->writer, REEL_CARGO_LIVE, &wait->event, -1)) {
+        if (reel_writer_try_carry(journal->writer, REEL_CARRY_LIVE, &wait->event, -1)) {
             wait->chunk = reel_writer_chunk(journal->writer);
         } else {
             reel_writer_add_loss(journal->writer, "open_waits_outgrew_log", 1);

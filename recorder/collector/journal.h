@@ -5,8 +5,8 @@
 #ifndef STACKREEL_RECORDER_COLLECTOR_JOURNAL_H
 #define STACKREEL_RECORDER_COLLECTOR_JOURNAL_H
 
+#include "common/error.h"
 #include "format/catalog.h"
-#include "format/error.h"
 
 struct journal;
 

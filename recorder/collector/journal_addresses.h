@@ -5,7 +5,7 @@
 #ifndef STACKREEL_RECORDER_COLLECTOR_JOURNAL_ADDRESSES_H
 #define STACKREEL_RECORDER_COLLECTOR_JOURNAL_ADDRESSES_H
 
-#include "format/table.h"
+#include "common/table.h"
 
 enum {
     JOURNAL_GRANULE = 16, /* blocks that are not aligned to it get leaves of their own */

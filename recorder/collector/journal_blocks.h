@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-#include "format/array.h"
+#include "common/array.h"
 #include "format/model.h"
 
 /* A block that was freed in a later chunk than it was written in is history: before only the free

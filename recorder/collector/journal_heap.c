@@ -325,15 +325,15 @@ static void carry_block(struct journal_heap *heap, uint32_t index)
     bool history = block->life != IN_ONE_CHUNK;
     /* Many short processes must not crowd out the leaks of the server that they talk to. */
     bool ended = block->thread->process->end_ns >= 0 && !counts_for_peak(heap, block);
-    enum reel_cargo cargo = ended ? REEL_CARGO_ENDED : REEL_CARGO_LIVE;
+    enum reel_carry_class class = ended ? REEL_CARRY_ENDED : REEL_CARRY_LIVE;
     heap->history_count -= block->life == FREED_LATER;
     block->life = IN_ONE_CHUNK;
     if (!live) {
         if (history &&
-            !reel_writer_try_carry(heap->writer, REEL_CARGO_HISTORY, &event, block->free_ns))
+            !reel_writer_try_carry(heap->writer, REEL_CARRY_HISTORY, &event, block->free_ns))
             reel_writer_add_loss(heap->writer, "freed_blocks_not_carried", 1);
         block_list_release(&heap->blocks, index);
-    } else if (reel_writer_try_carry(heap->writer, cargo, &event, block->free_ns)) {
+    } else if (reel_writer_try_carry(heap->writer, class, &event, block->free_ns)) {
         block_list_unlink(&heap->blocks, index);
         block_list_append(&heap->blocks, index, reel_writer_chunk(heap->writer));
     } else {

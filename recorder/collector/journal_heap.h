@@ -6,7 +6,7 @@
 #ifndef STACKREEL_RECORDER_COLLECTOR_JOURNAL_HEAP_H
 #define STACKREEL_RECORDER_COLLECTOR_JOURNAL_HEAP_H
 
-#include "format/writer.h"
+#include "format/write/writer.h"
 
 struct journal_heap;
 

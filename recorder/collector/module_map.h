@@ -2,9 +2,9 @@
 #ifndef STACKREEL_RECORDER_COLLECTOR_MODULE_MAP_H
 #define STACKREEL_RECORDER_COLLECTOR_MODULE_MAP_H
 
-#include "format/array.h"
+#include "common/array.h"
+#include "common/table.h"
 #include "format/catalog.h"
-#include "format/table.h"
 
 struct module_map {
     REEL_ARRAY(struct reel_module *) modules; /* by address */

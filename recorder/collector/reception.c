@@ -4,7 +4,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "recorder/common/clock.h"
+#include "common/clock.h"
 
 /* So that a flood of requests cannot keep the collector from the slots. */
 #define MOST_REQUESTS_AT_ONCE 64

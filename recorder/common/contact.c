@@ -9,8 +9,8 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "format/table.h"
-#include "recorder/common/clock.h"
+#include "common/clock.h"
+#include "common/table.h"
 
 static uint64_t random_word(void)
 {

@@ -11,6 +11,7 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "common/varint.h"
 #include "format/model.h"
 
 enum message_type {
@@ -39,35 +40,10 @@ enum wait_kind {
 enum {
     MAX_KINDS = 256, /* numbered from 1 */
     THREAD_NAME_SIZE = 16,
-    VARINT_ROOM = 10,
     FRAME_ROOM = 12,
     LABELS_ROOM = REEL_MAX_LABELS * 2 * (2 + REEL_MAX_NAME),
     FRAME_ESCAPE = INT32_MIN,
 };
-
-static inline uint8_t *put_varint(uint8_t *at, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7)
-        *at++ = (uint8_t)(value | 0x80);
-    *at++ = (uint8_t)value;
-    return at;
-}
-
-static inline uint8_t *put_zigzag(uint8_t *at, int64_t value)
-{
-    return put_varint(at, (uint64_t)value << 1 ^ (uint64_t)(value >> 63));
-}
-
-static inline uint8_t *put_raw(uint8_t *at, const void *data, size_t size)
-{
-    memcpy(at, data, size);
-    return at + size;
-}
-
-static inline uint8_t *put_bytes(uint8_t *at, const void *data, size_t size)
-{
-    return put_raw(put_varint(at, size), data, size);
-}
 
 static inline uint8_t *put_text(uint8_t *at, const char *text, size_t most)
 {

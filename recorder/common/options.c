@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <string.h>
 
-#include "format/array.h"
-#include "format/units.h"
-#include "format/writer.h"
+#include "common/array.h"
+#include "common/units.h"
+#include "format/write/writer.h"
 
 struct record_options record_default_options(void)
 {

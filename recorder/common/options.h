@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "format/error.h"
+#include "common/error.h"
 
 enum record_event {
     RECORD_CPU = 1,

@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "recorder/unwind/x86_64/syscall.h"
+#include "common/arch/arch.h"
 
 void shared_ring(struct shared_area *area)
 {

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <sys/syscall.h>
 
-#include "recorder/unwind/x86_64/syscall.h"
+#include "common/arch/arch.h"
 
 /* Opens a disabled perf event that raises SIGTRAP, carrying `tag`, after each period of the calling
  * thread's CPU time. Unlike the signal of O_ASYNC, this one waits for the return to user mode, so

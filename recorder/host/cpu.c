@@ -7,7 +7,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "recorder/common/clock.h"
+#include "common/clock.h"
 #include "recorder/common/task_clock.h"
 #include "recorder/host/emit.h"
 #include "recorder/host/signal_stack.h"

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-#include "format/array.h"
+#include "common/array.h"
 #include "recorder/host/notices.h"
 
 struct kind {

@@ -1,6 +1,6 @@
 #include "recorder/host/labels.h"
 
-#include "format/cursor.h"
+#include "common/cursor.h"
 
 /* Copies the coded labels but for `key`, and counts those copied. */
 static uint8_t *copy_others(uint8_t *at, struct cursor labels, const char *key, int *count)

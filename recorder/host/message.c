@@ -2,7 +2,7 @@
 
 #include <sys/syscall.h>
 
-#include "recorder/unwind/x86_64/syscall.h"
+#include "common/arch/arch.h"
 
 /* How many slots hosts may move through before the collector is woken early. */
 #define SLOTS_PER_RING 32

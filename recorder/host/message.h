@@ -2,7 +2,7 @@
 #ifndef STACKREEL_RECORDER_HOST_MESSAGE_H
 #define STACKREEL_RECORDER_HOST_MESSAGE_H
 
-#include "recorder/common/clock.h"
+#include "common/clock.h"
 #include "recorder/host/thread.h"
 #include "recorder/host/x86_64/processor.h"
 

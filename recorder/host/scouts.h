@@ -3,7 +3,7 @@
 #ifndef STACKREEL_RECORDER_HOST_SCOUTS_H
 #define STACKREEL_RECORDER_HOST_SCOUTS_H
 
-#include "format/table.h"
+#include "common/table.h"
 
 /* Sends a scout to each thread that has had none. `scouts` starts zeroed. */
 void sr_scouts_send(struct reel_table *scouts);

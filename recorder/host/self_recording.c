@@ -9,12 +9,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/arch/arch.h"
+#include "common/clock.h"
 #include "recorder/collector/collector.h"
-#include "recorder/common/clock.h"
 #include "recorder/common/command_line.h"
 #include "recorder/host/cpu.h"
 #include "recorder/host/scouts.h"
-#include "recorder/unwind/x86_64/syscall.h"
 
 #define MOST_DESCRIPTORS_TO_CLOSE (1 << 20)
 

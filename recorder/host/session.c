@@ -6,13 +6,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/arch/arch.h"
 #include "recorder/common/command_line.h"
 #include "recorder/host/cpu.h"
 #include "recorder/host/hooks.h"
 #include "recorder/host/kinds.h"
 #include "recorder/host/notices.h"
 #include "recorder/host/thread.h"
-#include "recorder/unwind/x86_64/syscall.h"
 
 struct sr_session sr_session;
 

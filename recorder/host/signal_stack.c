@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "recorder/unwind/x86_64/syscall.h"
+#include "common/arch/arch.h"
 
 #define GUARD_SIZE 4096
 

@@ -7,10 +7,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/arch/arch.h"
 #include "recorder/host/cpu.h"
 #include "recorder/host/emit.h"
 #include "recorder/host/signal_stack.h"
-#include "recorder/unwind/x86_64/syscall.h"
 
 __thread struct sr_tls sr_tls __attribute__((tls_model("initial-exec")));
 _Atomic uint32_t sr_names_version;

@@ -4,10 +4,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/arch/arch.h"
 #include "recorder/host/cpu.h"
 #include "recorder/host/hooks.h"
 #include "recorder/host/x86_64/context.h"
-#include "recorder/unwind/x86_64/syscall.h"
 
 #define PERF_TRAP_CODE 6 /* TRAP_PERF */
 #define KERNEL_MASK_SIZE 8

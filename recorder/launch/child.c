@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "format/array.h"
+#include "common/array.h"
 
 static const int taken_signals[] = {SIGHUP,  SIGINT,   SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
                                     SIGALRM, SIGWINCH, SIGCHLD, SIGPIPE, SIGXFSZ};

@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "recorder/common/clock.h"
+#include "common/clock.h"
 #include "recorder/common/task_clock.h"
 
 enum perf_access perf_access_probe(void)

@@ -1,12 +1,12 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "recorder/attach/attach.h"
+#include "common/clock.h"
 #include "recorder/collector/reception.h"
-#include "recorder/common/clock.h"
 #include "recorder/launch/child.h"
 #include "recorder/launch/earlier_log.h"
 #include "recorder/launch/run.h"
+#include "recorder/sources/perf/attach.h"
 
 #define SLEEP_MS 20
 #define FLUSH_NS (150 * MILLISECOND)

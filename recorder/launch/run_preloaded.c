@@ -4,7 +4,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "recorder/common/clock.h"
+#include "common/clock.h"
 #include "recorder/common/environment.h"
 #include "recorder/launch/child.h"
 #include "recorder/launch/earlier_log.h"

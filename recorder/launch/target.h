@@ -4,7 +4,7 @@
 
 #include <limits.h>
 
-#include "format/error.h"
+#include "common/error.h"
 
 enum target_kind {
     TARGET_DYNAMIC, /* takes the preloaded library; so does anything that we cannot tell */

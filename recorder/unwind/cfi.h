@@ -3,7 +3,7 @@
 #ifndef STACKREEL_RECORDER_UNWIND_CFI_H
 #define STACKREEL_RECORDER_UNWIND_CFI_H
 
-#include "format/cursor.h"
+#include "common/cursor.h"
 #include "recorder/unwind/row.h"
 
 struct sr_section {

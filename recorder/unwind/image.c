@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+#include "common/arch/arch.h"
 #include "format/model.h"
-#include "recorder/unwind/x86_64/syscall.h"
 
 enum {
     IDENTITY_SAMPLE_SIZE = 256

@@ -4,9 +4,9 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "format/table.h"
+#include "common/arch/arch.h"
+#include "common/table.h"
 #include "recorder/unwind/startup.h"
-#include "recorder/unwind/x86_64/syscall.h"
 
 enum {
     ANNOUNCED_SETS = 256,

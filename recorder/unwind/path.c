@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "recorder/unwind/x86_64/syscall.h"
+#include "common/arch/arch.h"
 
 static char first_directory[REEL_MAX_PATH + 1];
 

@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-#include "recorder/unwind/x86_64/registers.h"
+#include "common/arch/arch.h"
 
 /* Offsets count from the CFA, the caller's stack pointer before its call. */
 enum sr_where {

@@ -15,10 +15,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "format/array.h"
+#include "common/array.h"
+#include "common/units.h"
 #include "format/catalog.h"
-#include "format/units.h"
-#include "format/writer.h"
+#include "format/write/writer.h"
 
 enum {
     LEAST_DEPTH = 12,

@@ -95,8 +95,8 @@ class ScriptedScenario(Scenario):
         cls.addClassCleanup(shutil.rmtree, folder)
         cls.writer = folder / "scripted_log"
         subprocess.run(["gcc", "-O1", "-g", "-D_GNU_SOURCE", f"-I{ROOT}", "-o", cls.writer,
-                        PROGRAMS / "data" / "scripted_log.c", LIBRARY_DIR / "libreel.a",
-                        "-llz4", "-lz", "-lm"], check=True)
+                        PROGRAMS / "data" / "scripted_log.c", LIBRARY_DIR / "libformat.a",
+                        LIBRARY_DIR / "libcommon.a", "-llz4", "-lz", "-lm"], check=True)
 
     def write_log(self, script, end, name="run.reel", host="web1", size=64 << 20, last="finish",
                   writer=None):

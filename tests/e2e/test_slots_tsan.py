@@ -4,8 +4,8 @@ import shutil
 
 from harness import ROOT, Scenario
 
-SOURCES = ("tests/unit/test_slots.c", "recorder/collector/intake.c", "recorder/common/shared.c",
-           "format/array.c")
+SOURCES = ("tests/unit/test_slots.c", "recorder/sources/slots/intake.c", "recorder/common/shared.c",
+           "common/array.c")
 
 
 class SlotProtocol(Scenario):

@@ -1,4 +1,4 @@
-#include "recorder/attach/go_table.h"
+#include "recorder/sources/perf/go_table.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -4,10 +4,10 @@
 #include <lz4.h>
 #include <string.h>
 
-#include "format/array.h"
+#include "common/array.h"
+#include "common/table.h"
 #include "format/layout.h"
-#include "format/reader.h"
-#include "format/table.h"
+#include "format/read/reader.h"
 #include "tests/fuzz/fuzz.h"
 
 #define CHUNK_BREAK "\xff\xfe\xfd"

@@ -1,13 +1,13 @@
 /* What a host may leave in the slots. Whatever it is, the collector must write a log that reads
  * back undamaged. The input is dealt to three slots, at each pair of 0xfe bytes. */
-#include "format/reader.h"
-#include "recorder/collector/merger.h"
+#include "format/read/reader.h"
+#include "recorder/sources/slots/merger.h"
 #include "tests/fuzz/fuzz.h"
 
 /* The pids are made up, so they are put in a namespace that the collector does not watch. */
 #define hosts_add(hosts, process, namespace, ...)                                                  \
     hosts_add(hosts, process, (namespace) | 1, __VA_ARGS__)
-#include "recorder/collector/decoder_notices.c" /* NOLINT(bugprone-suspicious-include) */
+#include "recorder/sources/slots/decoder_notices.c" /* NOLINT(bugprone-suspicious-include) */
 
 #define SLOTS_USED 3
 

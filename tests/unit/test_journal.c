@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "format/writer.h"
+#include "format/write/writer.h"
 #include "recorder/collector/journal.h"
 #include "tests/unit/support/log_world.h"
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "format/writer.h"
+#include "format/write/writer.h"
 #include "tests/unit/support/log_world.h"
 
 struct rig {

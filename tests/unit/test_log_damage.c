@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "format/layout.h"
-#include "format/writer.h"
+#include "format/write/writer.h"
 #include "tests/unit/support/log_world.h"
 
 #define DAMAGED_LOG "damaged.reel"

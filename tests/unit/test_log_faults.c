@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "format/writer.h"
+#include "format/write/writer.h"
 #include "recorder/collector/journal.h"
 #include "tests/unit/support/log_world.h"
 

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "format/writer.h"
+#include "format/write/writer.h"
 #include "tests/unit/support/log_world.h"
 
 static struct reel_error error;

@@ -1,6 +1,6 @@
 /* The order in which the collector decodes, and that it always gets on. */
-#include "recorder/collector/merger.h"
-#include "recorder/common/clock.h"
+#include "common/clock.h"
+#include "recorder/sources/slots/merger.h"
 #include "tests/unit/support/log_world.h"
 
 #include <stdlib.h>

@@ -10,8 +10,8 @@
 
 #include <cmocka.h>
 
-#include "recorder/collector/intake.h"
 #include "recorder/host/message.c" /* NOLINT(bugprone-suspicious-include): it is the library's */
+#include "recorder/sources/slots/intake.h"
 
 #define WRITERS 4
 #define MESSAGES_EACH 40000

@@ -8,12 +8,12 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "analyzer/base/memory.h"
 #include "analyzer/stacks/locations.h"
 #include "analyzer/stacks/merge.h"
 #include "analyzer/stacks/resolver.h"
 #include "analyzer/stacks/steps.h"
 #include "analyzer/symbols/string_pool.h"
+#include "common/memory.h"
 
 enum {
     MAX_FRAMES = 24,

@@ -10,8 +10,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "analyzer/base/memory.h"
-#include "analyzer/base/text.h"
+#include "common/memory.h"
+#include "common/text/text.h"
 
 #define BYTES(literal) (literal), sizeof(literal) - 1
 

@@ -7,7 +7,7 @@
 #include <errno.h>
 
 #include "analyzer/input/import/parse.h"
-#include "format/cursor.h"
+#include "common/cursor.h"
 
 struct words {
     struct cursor bytes;

@@ -5,10 +5,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "analyzer/base/quantity.h"
 #include "analyzer/input/import/delta.h"
 #include "analyzer/input/import/parse.h"
 #include "analyzer/input/import/request.h"
+#include "common/text/quantity.h"
 
 enum {
     FIRST_GO_TO_SCALE_MUTEXES = 20, /* Go 1.20 */

@@ -3,8 +3,8 @@
 #ifndef STACKREEL_ANALYZER_INPUT_IMPORT_PARSE_H
 #define STACKREEL_ANALYZER_INPUT_IMPORT_PARSE_H
 
-#include "analyzer/base/text.h"
 #include "analyzer/input/import/snapshot.h"
+#include "common/text/text.h"
 
 /* Recognises the format by content. `name` is for messages. */
 bool snapshot_parse(const char *name, const uint8_t *data, size_t size, struct snapshot *snapshot,

@@ -7,7 +7,7 @@
 
 #include "analyzer/input/import/parse.h"
 #include "analyzer/input/import/pprof_kinds.h"
-#include "format/cursor.h"
+#include "common/cursor.h"
 #include "profile.pb-c.h"
 
 typedef Perftools__Profiles__Profile Profile;

@@ -3,7 +3,7 @@
 #ifndef STACKREEL_ANALYZER_INPUT_IMPORT_SNAPSHOT_H
 #define STACKREEL_ANALYZER_INPUT_IMPORT_SNAPSHOT_H
 
-#include "analyzer/base/memory.h"
+#include "common/memory.h"
 #include "format/model.h"
 
 enum {

@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "format/array.h"
+#include "common/array.h"
 #include "recorder/host/interpose/heap_sampler.h"
 #include "recorder/host/interpose/redirect.h"
 

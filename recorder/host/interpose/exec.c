@@ -10,7 +10,7 @@
 #include <stdarg.h>
 #include <unistd.h>
 
-#include "recorder/common/clock.h"
+#include "common/clock.h"
 #include "recorder/common/environment.h"
 #include "recorder/host/cpu.h"
 #include "recorder/host/interpose/next.h"

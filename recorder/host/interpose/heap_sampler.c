@@ -4,8 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "format/table.h"
-#include "recorder/common/clock.h"
+#include "common/clock.h"
+#include "common/table.h"
 #include "recorder/host/emit.h"
 #include "recorder/host/hooks.h"
 #include "recorder/host/interpose/allocator_extras.h"

@@ -5,7 +5,7 @@
 
 #include <time.h>
 
-#include "recorder/common/clock.h"
+#include "common/clock.h"
 #include "recorder/host/emit.h"
 #include "recorder/host/interpose/next.h"
 

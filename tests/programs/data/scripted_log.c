@@ -21,7 +21,7 @@
 #include <string.h>
 
 #include "format/catalog.h"
-#include "format/writer.h"
+#include "format/write/writer.h"
 
 enum {
     MOST = 64

@@ -9,10 +9,10 @@
 
 #include <cmocka.h>
 
-#include "format/array.h"
+#include "common/array.h"
+#include "common/table.h"
 #include "format/catalog.h"
-#include "format/reader.h"
-#include "format/table.h"
+#include "format/read/reader.h"
 
 #define WORLD_LOG "run.reel"
 

@@ -1,0 +1,10 @@
+# Writes OUTPUT, a C file that holds each of FILES under its path from ROOT.
+set(code "#include \"analyzer/embedded.h\"\n\nconst struct embedded_file embedded_files[] = {\n")
+foreach(path IN LISTS FILES)
+  file(RELATIVE_PATH name "${ROOT}" "${path}")
+  file(SIZE "${path}" size)
+  file(READ "${path}" bytes HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
+  string(APPEND code "    {\"${name}\", \"${bytes}\", ${size}},\n")
+endforeach()
+file(WRITE "${OUTPUT}" "${code}    {0},\n};\n")

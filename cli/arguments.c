@@ -1,0 +1,146 @@
+#include "cli/arguments.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "common/memory.h"
+#include "common/text/suggest.h"
+#include "common/units.h"
+
+const char *cli_flag(const char *value, void *target)
+{
+    (void)value;
+    *(bool *)target = true;
+    return NULL;
+}
+
+const char *cli_text(const char *value, void *target)
+{
+    *(const char **)target = value;
+    return NULL;
+}
+
+const char *cli_list(const char *value, void *target)
+{
+    /* Keeps every list reachable, so that a leak checker agrees that it lives until exit. */
+    static REEL_ARRAY(const char **) lists;
+    struct cli_words *words = target;
+    if (words->count == words->capacity) {
+        words->capacity = words->count * 2 + 4;
+        const char **items = must_alloc(words->capacity, sizeof *items);
+        for (size_t i = 0; i < words->count; i++)
+            items[i] = words->items[i];
+        array_push(&lists, items);
+        words->items = items;
+    }
+    words->items[words->count++] = value;
+    return NULL;
+}
+
+const char *cli_time(const char *value, void *target)
+{
+    return reel_parse_time(value, target) ? NULL : "a time such as 1.5s or 200ms";
+}
+
+const char *cli_count(const char *value, void *target)
+{
+    return reel_parse_count(value, 0, INT64_MAX, target) ? NULL : "a whole number";
+}
+
+const char *cli_label(const char *value, void *target)
+{
+    return value[0] != '=' && strchr(value, '=') ? cli_list(value, target) : "KEY=VALUE";
+}
+
+/* Sets `attached` to a value given in the same word, or NULL. */
+static const struct cli_option *find_option(const struct cli_option *options, const char *word,
+                                            const char **attached)
+{
+    bool is_long = word[1] == '-';
+    char typed[64], spelled[64];
+    snprintf(typed, sizeof typed, "%.*s", (int)strcspn(word, "="), word);
+    struct suggestion suggestion = {.typed = typed};
+    const struct cli_option *by_letter = NULL;
+    bool lacks_dash = false;
+    for (const struct cli_option *option = options; option->name; option++) {
+        snprintf(spelled, sizeof spelled, "--%s", option->name);
+        if (strcmp(typed, spelled) == 0) {
+            *attached = strchr(word, '=') ? strchr(word, '=') + 1 : NULL;
+            return option;
+        }
+        if (!is_long && word[1] == option->letter)
+            by_letter = option;
+        lacks_dash |= strcmp(typed, spelled + 1) == 0;
+        suggestion_consider(&suggestion, spelled);
+    }
+    *attached = word[2] ? word + 2 : NULL;
+    if (by_letter && !lacks_dash)
+        return by_letter;
+    cli_usage_error("unknown option '%s'%s", typed, suggestion_text(&suggestion));
+    return NULL;
+}
+
+/* SQL that opens with a comment is an operand, and so is a negative number. */
+static bool is_option(const char *word)
+{
+    return word[0] == '-' && isalpha((unsigned char)word[word[1] == '-' ? 2 : 1]);
+}
+
+bool cli_parse(int argc, char **argv, const struct cli_option *options, struct cli_words *operands)
+{
+    *operands = (struct cli_words){.items = (const char **)argv + 1};
+    bool options_ended = false;
+    for (int i = 1; i < argc; i++) {
+        const char *word = argv[i], *value, *expected;
+        if (!options_ended && strcmp(word, "--") == 0) {
+            options_ended = true;
+            continue;
+        }
+        if (options_ended || !is_option(word)) {
+            operands->items[operands->count++] = word;
+            continue;
+        }
+        const struct cli_option *option = find_option(options, word, &value);
+        if (!option)
+            return false;
+        if (option->take == cli_flag && value) {
+            cli_usage_error("--%s takes no value", option->name);
+            return false;
+        }
+        if (option->take != cli_flag && !value && !(value = argv[++i])) {
+            cli_usage_error("%s needs a value", word);
+            return false;
+        }
+        if ((expected = option->take(value, option->target))) {
+            cli_usage_error("--%s needs %s, not '%s'", option->name, expected, value);
+            return false;
+        }
+    }
+    return true;
+}
+
+bool cli_expect_operands(const struct cli_words *operands, size_t least, size_t most,
+                         const char *missing)
+{
+    if (operands->count < least)
+        cli_usage_error("expected %s", missing);
+    else if (operands->count > most)
+        cli_usage_error("unexpected argument '%s'", operands->items[most]);
+    return operands->count >= least && operands->count <= most;
+}
+
+int cli_choose(const char *what, const char *value, const char *const *choices)
+{
+    char listed[256] = "";
+    for (int i = 0; choices[i]; i++) {
+        if (strcmp(choices[i], value) == 0)
+            return i;
+        size_t used = strlen(listed);
+        const char *separator = i == 0 ? "" : choices[i + 1] ? ", " : " or ";
+        snprintf(listed + used, sizeof listed - used, "%s%s", separator, choices[i]);
+    }
+    cli_usage_error("unknown %s '%s': choose %s", what, value, listed);
+    return -1;
+}

@@ -1,0 +1,172 @@
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "analyzer/export/export.h"
+#include "cli/command.h"
+#include "cli/source.h"
+#include "common/memory.h"
+#include "common/text/escape.h"
+#include "common/text/progress.h"
+#include "common/text/quantity.h"
+
+enum {
+    LONGEST_SERIES = 100000
+};
+
+static const char help[] =
+    "Usage: stackreel export FILE [--kind K] [--format pprof|folded] [FILTER...] -o OUTPUT\n"
+    "\n"
+    "Writes one kind of a database or a log for other viewers. With a phase or a time window\n"
+    "the result is a delta: what happened within it, and memory in use as at its end.\n"
+    "\n"
+    "Options:\n"
+    "  -o, --output FILE    where to write; - for standard output\n"
+    "  -k, --kind K         cpu, alloc, inuse, peak, mutex, block, a kind of the program's own,\n"
+    "                       or heap for alloc and inuse together (default: the first with "
+    "samples)\n"
+    "  --format FORMAT      pprof or folded (default pprof, or folded for a .folded file)\n"
+    "  --every TIME         write a series of deltas, numbered as cpu-0001.pb.gz\n" CLI_FILTER_HELP
+        CLI_SYMBOL_HELP "\n"
+    "Examples:\n"
+    "  stackreel export run.db --kind cpu -o cpu.pb.gz\n"
+    "  stackreel export run.db --kind heap --phase steady -o heap.pb.gz\n"
+    "  stackreel export run.db --kind cpu --every 10s -o cpu.pb.gz\n"
+    "  stackreel export run.reel --format folded -o -\n";
+
+struct request {
+    const char *input, *output, *kind;
+    enum export_format format;
+    int64_t every_ns;
+    struct filter filter;
+    struct symbol_options symbols;
+};
+
+static bool write_file(struct exporter *exporter, const struct filter *filter, const char *input,
+                       const char *path, struct reel_error *error)
+{
+    struct output output;
+    if (!cli_open_output(&output, path, &input, 1, error))
+        return false;
+    bool ok = (exporter->format == EXPORT_FOLDED || output_expect_binary(&output, error)) &&
+              exporter_write(exporter, filter, output.stream, error) &&
+              output_commit(&output, error);
+    output_discard(&output);
+    return ok;
+}
+
+/* The number goes before the file name's first dot. */
+static char *numbered(const char *path, int64_t number, int64_t count)
+{
+    const char *name = basename(path);
+    const char *extension = *name ? strchrnul(name + 1, '.') : name;
+    return must_format("%.*s-%0*d%s", (int)(extension - path), path, count > 9999 ? 6 : 4,
+                       (int)number, extension);
+}
+
+static void announce_series(const char *path, int64_t count)
+{
+    char *first = numbered(path, 1, count), *last = numbered(path, count, count);
+    char *next = numbered(path, count + 1, count);
+    char *message = count == 1
+                        ? must_format("Wrote %s", first)
+                        : must_format("Wrote %s files, %s to %s", count_text(count), first, last);
+    progress_clear();
+    escape_terminal(stderr, message);
+    putc('\n', stderr);
+    if (access(next, F_OK) == 0)
+        cli_warn("%s is left from an earlier, longer series", next);
+    free(message);
+    free(next);
+    free(last);
+    free(first);
+}
+
+static bool write_series(struct exporter *exporter, const struct request *request,
+                         struct reel_error *error)
+{
+    struct filter filter = request->filter;
+    if (!filter.to_ns)
+        filter.to_ns = FOREVER; /* asking for a time refuses imports, which have none */
+    struct extent extent;
+    if (!profile_extent(exporter->profile, &filter, &extent, error))
+        return false;
+    int64_t span = extent.last_ns - extent.first_ns;
+    int64_t count = span > 0 ? (span - 1) / request->every_ns + 1 : 1;
+    if (count > LONGEST_SERIES)
+        return reel_fail(error, EINVAL, "--every %s would write %s files; the most is %s",
+                         time_text(request->every_ns), count_text(count),
+                         count_text(LONGEST_SERIES));
+    bool ok = true;
+    for (int64_t number = 1; ok && number <= count; number++) {
+        progress_show("Exporting", (double)(number - 1) / (double)count);
+        filter.to_ns =
+            number < count ? extent.first_ns + number * request->every_ns : request->filter.to_ns;
+        char *path = numbered(request->output, number, count);
+        ok = write_file(exporter, &filter, request->input, path, error);
+        free(path);
+        filter.from_ns = filter.to_ns;
+    }
+    if (ok)
+        announce_series(request->output, count);
+    return ok;
+}
+
+static int export(const struct request *request)
+{
+    struct reel_error error;
+    struct profile *profile = cli_open_profile(request->input, &request->symbols, &error);
+    struct exporter exporter;
+    bool ok =
+        profile && exporter_init(&exporter, profile, request->kind, request->format, &error) &&
+        (request->every_ns
+             ? write_series(&exporter, request, &error)
+             : write_file(&exporter, &request->filter, request->input, request->output, &error));
+    if (ok && !exporter.has_rows)
+        cli_warn("the export is empty: no samples of this kind %s",
+                 filter_is_empty(&request->filter) ? "were recorded" : "pass the filter");
+    profile_close(profile);
+    return ok ? CLI_OK : cli_fail(&error);
+}
+
+static const char *take_interval(const char *value, void *target)
+{
+    const char *expected = cli_time(value, target);
+    return expected || *(int64_t *)target > 0 ? expected : "a time above zero";
+}
+
+static int run(int argc, char **argv)
+{
+    struct request request = {0};
+    const char *format = NULL;
+    const struct cli_option options[] = {
+        {"output", 'o', cli_text, &request.output},
+        {"kind", 'k', cli_text, &request.kind},
+        {"format", 0, cli_text, &format},
+        {"every", 0, take_interval, &request.every_ns},
+        CLI_FILTER_OPTIONS(&request.filter),
+        CLI_SYMBOL_OPTIONS(&request.symbols),
+        {0},
+    };
+    struct cli_words operands;
+    if (!cli_parse(argc, argv, options, &operands) ||
+        !cli_expect_operands(&operands, 1, 1, "a database or a log"))
+        return CLI_USAGE;
+    request.input = operands.items[0];
+    if (!request.output)
+        return cli_usage_error("expected -o FILE, or -o - for standard output");
+    if (request.every_ns && strcmp(request.output, "-") == 0)
+        return cli_usage_error("--every writes several files, so -o needs a file name");
+    const char *extension = strrchr(request.output, '.');
+    if (!format)
+        format = extension && strcmp(extension, ".folded") == 0 ? "folded" : "pprof";
+    int format_index = cli_choose("format", format, (const char *[]){"pprof", "folded", NULL});
+    if (format_index < 0)
+        return CLI_USAGE;
+    request.format = (enum export_format)format_index;
+    return export(&request);
+}
+
+static const struct cli_command command = {"export", 70, "write a pprof profile or folded stacks",
+                                           help, run};
+CLI_COMMAND(command);

@@ -1,0 +1,29 @@
+/* Prints rows as an aligned table, TSV, CSV or JSON. */
+#ifndef STACKREEL_CLI_TABLE_H
+#define STACKREEL_CLI_TABLE_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+enum table_format {
+    TABLE_ALIGNED,
+    TABLE_TSV,
+    TABLE_CSV,
+    TABLE_JSON,
+};
+
+extern const char *const table_format_names[]; /* for cli_choose */
+
+struct cell {
+    const char *text; /* NULL for SQL's NULL */
+    bool is_number;   /* aligned right, and written without quotes */
+};
+
+struct table;
+
+struct table *table_begin(FILE *stream, enum table_format format, const char *const *columns,
+                          size_t column_count, bool with_header);
+void table_add_row(struct table *table, const struct cell *cells);
+void table_end(struct table *table);
+
+#endif

@@ -1,0 +1,27 @@
+#ifndef STACKREEL_COMMON_CLOCK_H
+#define STACKREEL_COMMON_CLOCK_H
+
+#include <stdint.h>
+#include <time.h>
+
+#define MILLISECOND INT64_C(1000000)
+#define SECOND INT64_C(1000000000)
+
+/* 0 if the clock cannot be read, as that of a process that has gone. */
+static inline int64_t clock_ns(clockid_t clock)
+{
+    struct timespec now;
+    return clock_gettime(clock, &now) == 0 ? now.tv_sec * SECOND + now.tv_nsec : 0;
+}
+
+static inline int64_t monotonic_ns(void)
+{
+    return clock_ns(CLOCK_MONOTONIC);
+}
+
+static inline struct timespec timespec_of(int64_t nanoseconds)
+{
+    return (struct timespec){nanoseconds / SECOND, nanoseconds % SECOND};
+}
+
+#endif

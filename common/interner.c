@@ -1,0 +1,31 @@
+#include "common/interner.h"
+
+#include "common/memory.h"
+
+uint32_t intern(struct interner *interner, const void *data, size_t size, bool *is_new)
+{
+    if (is_new)
+        *is_new = false;
+    uint64_t hash = size ? reel_hash_bytes(data, size, 0) : 0;
+    struct reel_probe probe = reel_table_probe(&interner->index, hash);
+    for (uintptr_t item; (item = reel_table_next(&interner->index, &probe));) {
+        const struct interned *entry = &interner->entries.items[item - 1];
+        if (entry->size == size && (size == 0 || memcmp(entry->data, data, size) == 0))
+            return (uint32_t)item - 1;
+    }
+    if (is_new)
+        *is_new = true;
+    struct interned entry = {must_copy(data, size), size};
+    array_push(&interner->entries, entry);
+    table_add(&interner->index, hash, interner->entries.count);
+    return (uint32_t)interner->entries.count - 1;
+}
+
+void interner_deinit(struct interner *interner)
+{
+    for (size_t i = 0; i < interner->entries.count; i++)
+        free(interner->entries.items[i].data);
+    free(interner->entries.items);
+    reel_table_deinit(&interner->index);
+    *interner = (struct interner){0};
+}

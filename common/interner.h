@@ -1,0 +1,30 @@
+/* Numbers distinct byte strings from 0, in order of first appearance. A zeroed interner is empty.
+ */
+#ifndef STACKREEL_COMMON_INTERNER_H
+#define STACKREEL_COMMON_INTERNER_H
+
+#include <string.h>
+
+#include "common/array.h"
+#include "common/table.h"
+
+struct interned {
+    void *data; /* a copy, which does not move */
+    size_t size;
+};
+
+struct interner {
+    REEL_ARRAY(struct interned) entries;
+    struct reel_table index;
+};
+
+/* `is_new` may be NULL. */
+uint32_t intern(struct interner *interner, const void *data, size_t size, bool *is_new);
+void interner_deinit(struct interner *interner);
+
+static inline uint32_t intern_text(struct interner *interner, const char *text, bool *is_new)
+{
+    return intern(interner, text, strlen(text) + 1, is_new);
+}
+
+#endif

@@ -1,0 +1,41 @@
+#include "common/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void out_of_memory(void)
+{
+    fputs("stackreel: out of memory\n", stderr);
+    exit(1);
+}
+
+void *must_alloc(size_t count, size_t item_size)
+{
+    void *memory = calloc(count ? count : 1, item_size ? item_size : 1);
+    must(memory);
+    return memory;
+}
+
+void *must_copy(const void *data, size_t size)
+{
+    void *copy = malloc(size ? size : 1);
+    must(copy);
+    return size ? memcpy(copy, data, size) : copy;
+}
+
+char *must_copy_text(const char *text)
+{
+    return must_copy(text, strlen(text) + 1);
+}
+
+char *must_format(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text;
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    must(length >= 0);
+    return text;
+}

@@ -1,0 +1,55 @@
+#include "common/text/progress.h"
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "common/text/escape.h"
+
+#define FIRST_DELAY 0.3
+#define REFRESH_DELAY 0.1
+#define ERASE_LINE "\r\033[K"
+
+static bool visible;
+
+static bool can_redraw(void)
+{
+    const char *terminal = getenv("TERM");
+    return isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+void progress_show(const char *activity, double share)
+{
+    static double due;
+    struct timespec clock;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &clock);
+    double now = (double)clock.tv_sec + (double)clock.tv_nsec / 1e9;
+    if (due == 0)
+        due = now + FIRST_DELAY;
+    if (now < due)
+        return;
+    due = now + REFRESH_DELAY;
+    if (!can_redraw())
+        return;
+    char fitting[70]; /* a line that wraps cannot be erased */
+    snprintf(fitting, sizeof fitting, "%s", activity);
+    fputs(ERASE_LINE, stderr);
+    escape_terminal(stderr, fitting);
+    if (share < 0)
+        fputs("...", stderr);
+    else
+        fprintf(stderr, ": %.0f%%", share * 100);
+    fflush(stderr);
+    visible = true;
+}
+
+void progress_clear(void)
+{
+    if (visible)
+        fputs(ERASE_LINE, stderr);
+    fflush(stderr);
+    visible = false;
+}

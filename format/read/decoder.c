@@ -1,0 +1,155 @@
+#include "format/read/decoder.h"
+
+#include <stdlib.h>
+
+void reel_decoder_deinit(struct reel_decoder *decoder)
+{
+    free(decoder->modules.items);
+    free(decoder->frames.items);
+    free(decoder->stacks.items);
+    free(decoder->processes.items);
+    free(decoder->threads.items);
+    free(decoder->kinds.items);
+    free(decoder->scratch.items);
+}
+
+void reel_decoder_start_chunk(struct reel_decoder *decoder)
+{
+    decoder->modules.count = decoder->frames.count = decoder->stacks.count = 0;
+    decoder->processes.count = decoder->threads.count = decoder->kinds.count = 0;
+    decoder->last = (struct reel_event){0};
+}
+
+/* Gives the object the next number. NULL means that there was no memory for it. */
+static void *define(struct reel_decoder *decoder, reel_definitions *definitions, void *object,
+                    struct cursor *fields)
+{
+    if (object && reel_array_push(definitions, object))
+        return object;
+    decoder->out_of_memory = true;
+    cursor_fail(fields);
+    return NULL;
+}
+
+static void *decode_module(struct reel_decoder *decoder, struct cursor *fields)
+{
+    char path[REEL_MAX_PATH + 1];
+    struct reel_module module = {.path = path};
+    module.start = cursor_varint(fields);
+    module.end = module.start + cursor_varint(fields);
+    module.bias = module.start - cursor_varint(fields);
+    module.flags = (uint32_t)cursor_varint(fields);
+    module.file_size = cursor_varint(fields);
+    module.file_mtime_ns = cursor_varint(fields);
+    module.build_id_size = (uint32_t)cursor_bounded(fields, REEL_MAX_BUILD_ID);
+    struct cursor build_id = cursor_take(fields, module.build_id_size);
+    cursor_text(fields, path, sizeof path);
+    if (fields->failed)
+        return NULL;
+    memcpy(module.build_id, build_id.at, module.build_id_size);
+    return define(decoder, &decoder->modules, reel_catalog_module(decoder->catalog, &module),
+                  fields);
+}
+
+static struct reel_frame *decode_frame(struct reel_decoder *decoder, struct cursor *fields)
+{
+    uint64_t head = cursor_varint(fields);
+    if (!(head & 1))
+        return reel_defined(&decoder->frames, head >> 1, fields);
+    struct reel_module *module =
+        head >> 2 ? reel_defined(&decoder->modules, head >> 2, fields) : NULL;
+    uint64_t pc = cursor_varint(fields) + (module ? module->start : 0);
+    if (fields->failed)
+        return NULL;
+    return define(decoder, &decoder->frames,
+                  reel_catalog_frame(decoder->catalog, module, pc, head & 2), fields);
+}
+
+static void *decode_stack(struct reel_decoder *decoder, struct cursor *fields)
+{
+    uint64_t base_number = cursor_varint(fields);
+    const struct reel_stack *base =
+        base_number ? reel_defined(&decoder->stacks, base_number, fields) : NULL;
+    uint32_t shared = (uint32_t)cursor_bounded(fields, base ? base->depth : 0);
+    uint64_t head = cursor_bounded(fields, (uint64_t)(REEL_MAX_DEPTH - shared) << 2 | 3);
+    uint32_t fresh = (uint32_t)(head >> 2), depth = shared + fresh;
+    if (!reel_array_reserve(&decoder->scratch, depth))
+        return define(decoder, &decoder->stacks, NULL, fields);
+    struct reel_frame **frames = decoder->scratch.items;
+    for (uint32_t i = fresh; i-- > 0 && !fields->failed;)
+        frames[i] = decode_frame(decoder, fields);
+    if (fields->failed)
+        return NULL;
+    if (base)
+        memcpy(frames + fresh, base->frames + (base->depth - shared), shared * sizeof *frames);
+    decoder->frames_expanded += depth;
+    return define(decoder, &decoder->stacks,
+                  reel_catalog_stack(decoder->catalog, frames, depth, head & 3), fields);
+}
+
+static void *decode_process(struct reel_decoder *decoder, struct cursor *fields)
+{
+    char command[REEL_MAX_PATH + 1];
+    struct reel_process process = {.command = command};
+    process.serial = cursor_varint(fields);
+    process.pid = (uint32_t)cursor_bounded(fields, UINT32_MAX);
+    process.parent_pid = (uint32_t)cursor_bounded(fields, UINT32_MAX);
+    process.start_ns = reel_decode_time(fields);
+    process.end_ns = (int64_t)cursor_bounded(fields, REEL_MAX_TIME + 1) - 1;
+    cursor_text(fields, command, sizeof command);
+    if (fields->failed)
+        return NULL;
+    struct reel_process *known = reel_catalog_process(decoder->catalog, &process);
+    if (known && known->end_ns < process.end_ns)
+        known->end_ns = process.end_ns;
+    return define(decoder, &decoder->processes, known, fields);
+}
+
+static void *decode_thread(struct reel_decoder *decoder, struct cursor *fields)
+{
+    char name[REEL_MAX_NAME + 1], texts[REEL_MAX_LABELS][2][REEL_MAX_NAME + 1];
+    struct reel_label labels[REEL_MAX_LABELS];
+    struct reel_thread thread = {.name = name, .labels = labels};
+    thread.process = reel_defined(&decoder->processes, cursor_varint(fields), fields);
+    thread.tid = (uint32_t)cursor_bounded(fields, UINT32_MAX);
+    cursor_text(fields, name, sizeof name);
+    thread.label_count = (uint32_t)cursor_bounded(fields, REEL_MAX_LABELS);
+    for (uint32_t i = 0; i < thread.label_count; i++) {
+        cursor_text(fields, texts[i][0], sizeof texts[i][0]);
+        cursor_text(fields, texts[i][1], sizeof texts[i][1]);
+        labels[i] = (struct reel_label){texts[i][0], texts[i][1]};
+    }
+    if (fields->failed)
+        return NULL;
+    return define(decoder, &decoder->threads, reel_catalog_thread(decoder->catalog, &thread),
+                  fields);
+}
+
+static void *decode_kind(struct reel_decoder *decoder, struct cursor *fields)
+{
+    char name[REEL_MAX_NAME + 1], unit[REEL_MAX_NAME + 1];
+    struct reel_kind kind = {.name = name, .unit = unit};
+    kind.sampling = (enum reel_sampling)cursor_bounded(fields, REEL_SAMPLING_WAIT);
+    kind.period = cursor_bounded(fields, REEL_MAX_TIME);
+    cursor_text(fields, name, sizeof name);
+    cursor_text(fields, unit, sizeof unit);
+    if (fields->failed)
+        return NULL;
+    return define(decoder, &decoder->kinds, reel_catalog_kind(decoder->catalog, &kind), fields);
+}
+
+void *reel_decode_definition(struct reel_decoder *decoder, struct reel_record *record)
+{
+    switch (record->type) {
+    case REEL_RECORD_MODULE:
+        return decode_module(decoder, &record->fields);
+    case REEL_RECORD_STACK:
+        return decode_stack(decoder, &record->fields);
+    case REEL_RECORD_PROCESS:
+        return decode_process(decoder, &record->fields);
+    case REEL_RECORD_THREAD:
+        return decode_thread(decoder, &record->fields);
+    default:
+        return decode_kind(decoder, &record->fields);
+    }
+}

@@ -1,0 +1,130 @@
+#include "format/read/reading.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+_Static_assert(REEL_MAX_CONTACT + 1 == REEL_CONTACT_SIZE, "a contact fits the header");
+
+/* A few bytes can define a stack of 65536 frames, so memory and time are tied to the log's size. */
+enum {
+    MEMORY_ALLOWED = 256 << 20,
+    MEMORY_PER_BYTE = 256,
+    FRAMES_ALLOWED = 256 << 20,
+    FRAMES_PER_BYTE = 1024,
+    SNAPSHOT_TRIES = 4,
+};
+
+bool reel_reader_is_within_limits(const struct reel_reader *reader, struct reel_error *error)
+{
+    const char *name = reader->source.name;
+    if (reader->decoder.out_of_memory)
+        return reel_fail(error, ENOMEM, "cannot read %s: out of memory", name);
+    if (reader->kinds.count > REEL_MAX_KINDS)
+        return reel_fail(error, E2BIG, "%s has more than %d kinds of event", name, REEL_MAX_KINDS);
+    uint64_t size = reader->scan.stored_bytes;
+    uint64_t memory = reel_catalog_bytes(reader->decoder.catalog) + reader->kept_bytes;
+    if (memory > MEMORY_ALLOWED + MEMORY_PER_BYTE * size ||
+        reader->decoder.frames_expanded > FRAMES_ALLOWED + FRAMES_PER_BYTE * size)
+        return reel_fail(error, E2BIG,
+                         "%s unfolds to more stacks and definitions than the limit for a log of "
+                         "its size; if it is a real recording, record with a lower --max-depth",
+                         name);
+    return true;
+}
+
+/* A copy of a log that is being written can catch a block half done. That is no damage, and
+ * another copy will not have it. */
+static bool scan_log(struct reel_reader *reader, struct reel_error *error)
+{
+    reader->summary.being_written = reel_is_being_written(reader->source.descriptor);
+    if (!reader->summary.being_written)
+        return reel_source_measure(&reader->source, error) &&
+               reel_scan(&reader->scan, &reader->source, error);
+    for (int tries = 0; tries < SNAPSHOT_TRIES; tries++) {
+        if (!reel_source_snapshot(&reader->source, error) ||
+            !reel_scan(&reader->scan, &reader->source, error))
+            return false;
+        if (reader->scan.damaged_blocks == 0)
+            break;
+    }
+    return true;
+}
+
+struct reel_reader *reel_reader_open(const char *path, struct reel_error *error)
+{
+    struct reel_reader *reader = calloc(1, sizeof *reader);
+    if (!reader || !(reader->decoder.catalog = reel_catalog_create())) {
+        free(reader);
+        reel_error_set(error, ENOMEM, "cannot read %s: out of memory", path);
+        return NULL;
+    }
+    if (reel_source_open(&reader->source, path, error) && scan_log(reader, error) &&
+        reel_survey(reader, error))
+        return reader;
+    reel_reader_close(reader);
+    return NULL;
+}
+
+void reel_reader_close(struct reel_reader *reader)
+{
+    if (!reader)
+        return;
+    for (size_t i = 0; i < reader->marks.count; i++)
+        free((char *)reader->marks.items[i].name);
+    for (size_t i = 0; i < reader->losses.count; i++)
+        free((char *)reader->losses.items[i].reason);
+    free(reader->marks.items);
+    free(reader->losses.items);
+    free(reader->processes.items);
+    free(reader->kinds.items);
+    reel_table_deinit(&reader->mark_indexes);
+    reel_catalog_destroy(reader->decoder.catalog);
+    reel_decoder_deinit(&reader->decoder);
+    reel_scan_deinit(&reader->scan);
+    reel_source_close(&reader->source);
+    free(reader);
+}
+
+const struct reel_summary *reel_reader_summary(const struct reel_reader *reader)
+{
+    return &reader->summary;
+}
+
+double reel_reader_progress(const struct reel_reader *reader)
+{
+    double done = (double)reader->chunk_index;
+    if (reader->unread)
+        done += 1 - (double)cursor_left(reader->unread) /
+                        (double)reader->scan.chunks.items[reader->chunk_index].raw_size;
+    return done / (double)reader->scan.chunks.count;
+}
+
+static bool read_contact(struct reel_source *source, char *contact, size_t capacity,
+                         struct reel_error *error)
+{
+    struct reel_file_header header;
+    bool damaged;
+    if (!reel_read_header(source, &header, &damaged, error))
+        return false;
+    if (damaged)
+        return reel_fail(error, EINVAL, "%s %s", source->name,
+                         header.version ? "has a damaged header" : "is not a Stackreel log");
+    if (!reel_is_being_written(source->descriptor))
+        return reel_fail(error, ESRCH, "%s is not being written: its recording has ended",
+                         source->name);
+    size_t size = strlen(header.contact) + 1;
+    if (size == 1 || size > capacity)
+        return reel_fail(error, ENOTSUP, "the recording that writes %s cannot be reached",
+                         source->name);
+    memcpy(contact, header.contact, size);
+    return true;
+}
+
+bool reel_read_contact(const char *path, char *contact, size_t capacity, struct reel_error *error)
+{
+    struct reel_source source;
+    bool found =
+        reel_source_open(&source, path, error) && read_contact(&source, contact, capacity, error);
+    reel_source_close(&source);
+    return found;
+}

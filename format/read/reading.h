@@ -1,0 +1,44 @@
+/* The reader's state, shared by its two passes: survey.c fills the summary when the log is opened,
+ * and replay.c gives the events. Private to format/. */
+#ifndef STACKREEL_FORMAT_READ_READING_H
+#define STACKREEL_FORMAT_READ_READING_H
+
+#include "common/table.h"
+#include "format/read/decoder.h"
+#include "format/read/reader.h"
+#include "format/read/scan.h"
+
+struct reel_reader {
+    struct reel_summary summary;
+    struct reel_source source;
+    struct reel_scan scan;
+    struct reel_decoder decoder;
+    size_t kept_bytes; /* memory that grows with the log, besides the catalog's */
+
+    char host[REEL_MAX_NAME + 1], command[REEL_MAX_PATH + 1];
+    REEL_ARRAY(struct reel_mark) marks;
+    struct reel_table mark_indexes;
+    REEL_ARRAY(struct reel_loss) losses;
+    REEL_ARRAY(struct reel_process *) processes;
+    REEL_ARRAY(struct reel_kind *) kinds;
+
+    size_t chunk_index;          /* of the chunk being replayed */
+    const struct cursor *unread; /* its records that are yet to come */
+};
+
+bool reel_survey(struct reel_reader *reader, struct reel_error *error);
+
+/* Brings the summary's losses up to date with the damage seen so far. */
+bool reel_survey_damage(struct reel_reader *reader, struct reel_error *error);
+
+/* Call after each record that may have taken memory. Fails if it ran out, or if the log unfolds to
+ * far more than any recording of its size would. */
+bool reel_reader_is_within_limits(const struct reel_reader *reader, struct reel_error *error);
+
+/* One-to-one, and salted so that a log cannot be made to collide. */
+static inline uint64_t reel_reader_hash(const struct reel_reader *reader, uint64_t key)
+{
+    return reel_hash_word(key ^ (uintptr_t)reader);
+}
+
+#endif

@@ -1,0 +1,267 @@
+/* The reader's second pass: gives each event once, however often the log repeats it. */
+#include "format/read/reading.h"
+
+#include <stdlib.h>
+
+#include "format/read/lookahead.h"
+
+enum {
+    TABLE_ENTRY_COST = 48,
+    CACHED_CATALOG_BYTES = 4 << 20,
+};
+
+#define MAX_ID ((UINT64_C(1) << 62) - 1)
+
+struct id_range {
+    uint64_t first, end;
+};
+
+struct open_wait {
+    struct reel_event event;
+    int64_t known_until_ns; /* its end, if it had one before this, would be in the log */
+};
+
+struct replay {
+    struct reel_reader *reader;
+    const struct reel_visitor *visitor;
+    struct reel_error *error;
+    const struct reel_found_chunk *chunk;
+    uint64_t next_id, carried_id;          /* as the chunk codes them */
+    REEL_ARRAY(struct id_range) allocated; /* ids given from ALLOC records, ascending */
+    struct reel_table carried;             /* ids given from CARRY records */
+    uint64_t highest_id;                   /* of both */
+    REEL_ARRAY(struct open_wait) waits;
+    struct reel_table wait_indexes;
+};
+
+/* Accounts for memory that a record took, or failed to get. */
+static bool took_memory(struct replay *replay, bool succeeded, size_t size)
+{
+    replay->reader->kept_bytes += size;
+    replay->reader->decoder.out_of_memory |= !succeeded;
+    return reel_reader_is_within_limits(replay->reader, replay->error);
+}
+
+static inline bool give_event(const struct replay *replay, const struct reel_event *event)
+{
+    const struct reel_visitor *visitor = replay->visitor;
+    return !visitor->event || visitor->event(visitor->context, event, replay->error);
+}
+
+static inline bool give_free(const struct replay *replay, uint64_t id, int64_t time_ns)
+{
+    const struct reel_visitor *visitor = replay->visitor;
+    return !visitor->free || visitor->free(visitor->context, id, time_ns, replay->error);
+}
+
+/* The event, or NULL if the record makes no sense. */
+static inline struct reel_event *decode_event(struct replay *replay, struct cursor *fields,
+                                              bool allocates)
+{
+    struct reel_decoder *decoder = &replay->reader->decoder;
+    if (reel_decode_event(decoder, fields) &&
+        (decoder->last.kind->sampling == REEL_SAMPLING_HEAP) == allocates)
+        return &decoder->last;
+    cursor_fail(fields);
+    return NULL;
+}
+
+static bool replay_alloc(struct replay *replay, struct cursor *fields)
+{
+    struct reel_event *event = decode_event(replay, fields, true);
+    if (!event || replay->next_id <= replay->highest_id) {
+        cursor_fail(fields);
+        return true;
+    }
+    uint64_t id = event->id = replay->highest_id = replay->next_id++;
+    size_t count = replay->allocated.count;
+    if (count && replay->allocated.items[count - 1].end == id)
+        replay->allocated.items[count - 1].end++;
+    else if (!took_memory(replay,
+                          reel_array_push(&replay->allocated, (struct id_range){id, id + 1}),
+                          sizeof(struct id_range)))
+        return false;
+    return give_event(replay, event);
+}
+
+static bool replay_free(struct replay *replay, struct cursor *fields)
+{
+    struct reel_decoder *decoder = &replay->reader->decoder;
+    uint64_t distance = cursor_varint(fields);
+    reel_decode_next_time(decoder, fields);
+    if (distance >= replay->next_id - 1)
+        cursor_fail(fields);
+    return fields->failed ||
+           give_free(replay, replay->next_id - 1 - distance, decoder->last.time_ns);
+}
+
+static bool was_allocated(const struct replay *replay, uint64_t id)
+{
+    size_t low = 0, high = replay->allocated.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (replay->allocated.items[middle].end <= id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < replay->allocated.count && replay->allocated.items[low].first <= id;
+}
+
+static bool replay_carry(struct replay *replay, struct cursor *fields)
+{
+    struct reel_event *event = decode_event(replay, fields, true);
+    if (!event)
+        return true;
+    uint64_t id = replay->carried_id += (uint64_t)cursor_zigzag(fields);
+    int64_t lifetime =
+        (int64_t)cursor_bounded(fields, (uint64_t)(REEL_MAX_TIME - event->time_ns) + 1) - 1;
+    if (id == 0 || id >= replay->next_id)
+        cursor_fail(fields);
+    if (fields->failed)
+        return true;
+    uint64_t hash = reel_reader_hash(replay->reader, id);
+    if (!was_allocated(replay, id) && !reel_table_find(&replay->carried, hash)) {
+        event->id = id;
+        event->flags = REEL_EVENT_CARRIED;
+        replay->highest_id = id > replay->highest_id ? id : replay->highest_id;
+        if (!took_memory(replay, reel_table_add(&replay->carried, hash, 1), TABLE_ENTRY_COST) ||
+            !give_event(replay, event))
+            return false;
+    }
+    return lifetime < 0 || give_free(replay, id, event->time_ns + lifetime);
+}
+
+static void forget_wait(struct replay *replay, size_t index)
+{
+    struct reel_table *indexes = &replay->wait_indexes;
+    struct open_wait *wait = &replay->waits.items[index];
+    reel_table_remove(indexes, reel_reader_hash(replay->reader, wait->event.id), index + 1);
+    replay->reader->kept_bytes -= sizeof *wait + TABLE_ENTRY_COST;
+    size_t last = --replay->waits.count;
+    if (index == last)
+        return;
+    *wait = replay->waits.items[last];
+    reel_table_replace(indexes, reel_reader_hash(replay->reader, wait->event.id), last + 1,
+                       index + 1);
+}
+
+static bool replay_wait(struct replay *replay, struct cursor *fields)
+{
+    struct reel_event *event = decode_event(replay, fields, false);
+    uint64_t id = cursor_varint(fields);
+    bool open = cursor_varint(fields) & 1;
+    if (!event || event->kind->sampling != REEL_SAMPLING_WAIT)
+        cursor_fail(fields);
+    if (!event || fields->failed)
+        return true;
+    event->flags = open ? REEL_EVENT_OPEN : 0;
+    uint64_t hash = reel_reader_hash(replay->reader, id);
+    uintptr_t earlier = reel_table_find(&replay->wait_indexes, hash);
+    if (earlier)
+        forget_wait(replay, earlier - 1);
+    if (!open || id == 0)
+        return give_event(replay, event);
+    struct open_wait wait = {*event, replay->chunk->unbroken_until_ns};
+    wait.event.id = id;
+    return took_memory(replay,
+                       reel_array_push(&replay->waits, wait) &&
+                           reel_table_add(&replay->wait_indexes, hash, replay->waits.count),
+                       sizeof wait + TABLE_ENTRY_COST);
+}
+
+static bool give_open_waits(const struct replay *replay)
+{
+    for (size_t i = 0; i < replay->waits.count; i++) {
+        struct reel_event event = replay->waits.items[i].event;
+        int64_t until_ns = replay->waits.items[i].known_until_ns;
+        int64_t end_ns = event.thread->process->end_ns;
+        if (end_ns >= 0 && end_ns < until_ns)
+            until_ns = end_ns;
+        if (until_ns - event.time_ns > event.value)
+            event.value = until_ns - event.time_ns;
+        event.id = 0;
+        if (!give_event(replay, &event))
+            return false;
+    }
+    return true;
+}
+
+/* False on an error; a record that makes no sense only fails its cursor. */
+static inline bool replay_record(struct replay *replay, struct reel_record *record)
+{
+    struct cursor *fields = &record->fields;
+    switch (record->type) {
+    case REEL_RECORD_EVENT: {
+        const struct reel_event *event = decode_event(replay, fields, false);
+        return !event || give_event(replay, event);
+    }
+    case REEL_RECORD_ALLOC:
+        return replay_alloc(replay, fields);
+    case REEL_RECORD_FREE:
+        return replay_free(replay, fields);
+    case REEL_RECORD_CARRY:
+        return replay_carry(replay, fields);
+    case REEL_RECORD_WAIT:
+        return replay_wait(replay, fields);
+    case REEL_RECORD_NEXT_ID:
+        replay->next_id = cursor_bounded(fields, MAX_ID);
+        if (replay->next_id == 0)
+            cursor_fail(fields);
+        return true;
+    case REEL_RECORD_MODULE:
+    case REEL_RECORD_STACK:
+    case REEL_RECORD_PROCESS:
+    case REEL_RECORD_THREAD:
+    case REEL_RECORD_KIND:
+        reel_decode_definition(&replay->reader->decoder, record);
+        return reel_reader_is_within_limits(replay->reader, replay->error);
+    default:
+        return true;
+    }
+}
+
+static bool replay_chunk(struct replay *replay, struct reel_found_chunk *chunk)
+{
+    struct reel_reader *reader = replay->reader;
+    struct cursor records;
+    if (!reel_scan_load(&reader->scan, &reader->source, chunk, &records, replay->error))
+        return false;
+    /* The summary must hold every kind and process that an event has. */
+    if (cursor_left(&records) > chunk->surveyed_size)
+        records.end = records.at + chunk->surveyed_size;
+    reel_decoder_start_chunk(&reader->decoder);
+    replay->chunk = chunk;
+    replay->next_id = 1;
+    replay->carried_id = 0;
+    reader->unread = &records;
+    bool going = true;
+    struct reel_lookahead lookahead = {.records = records};
+    bool outgrows_caches = reel_catalog_bytes(reader->decoder.catalog) > CACHED_CATALOG_BYTES;
+    for (struct reel_record record; going && reel_next_record(&records, &record);) {
+        if (outgrows_caches)
+            reel_lookahead_step(&lookahead, &reader->decoder);
+        going = replay_record(replay, &record);
+        if (record.fields.failed) {
+            reel_scan_note_damage(&reader->scan, chunk);
+            break;
+        }
+    }
+    reader->unread = NULL;
+    return going;
+}
+
+bool reel_reader_read(struct reel_reader *reader, const struct reel_visitor *visitor,
+                      struct reel_error *error)
+{
+    struct replay replay = {.reader = reader, .visitor = visitor, .error = error};
+    bool going = true;
+    for (; going && reader->chunk_index < reader->scan.chunks.count; reader->chunk_index++)
+        going = replay_chunk(&replay, &reader->scan.chunks.items[reader->chunk_index]);
+    going = going && give_open_waits(&replay) && reel_survey_damage(reader, error);
+    free(replay.allocated.items);
+    free(replay.waits.items);
+    reel_table_deinit(&replay.carried);
+    reel_table_deinit(&replay.wait_indexes);
+    return going;
+}

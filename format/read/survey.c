@@ -1,0 +1,219 @@
+/* The reader's first pass: all that is true of the log as a whole. It steps over events. */
+#include "format/read/reading.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* Room beyond the limit for the reasons that the reader adds. */
+enum {
+    OWN_LOSS_REASONS = 3,
+    MARK_OVERHEAD = 64,
+};
+
+/* Counters only grow, so the highest total is the last. */
+static bool raise_loss(struct reel_reader *reader, const char *reason, uint64_t total)
+{
+    for (size_t i = 0; i < reader->losses.count; i++) {
+        struct reel_loss *loss = &reader->losses.items[i];
+        if (strcmp(loss->reason, reason) == 0) {
+            loss->count = total > loss->count ? total : loss->count;
+            return true;
+        }
+    }
+    if (total == 0)
+        return true;
+    char *copy = strdup(reason);
+    if (copy && reel_array_push(&reader->losses, (struct reel_loss){copy, total}))
+        return true;
+    free(copy);
+    return false;
+}
+
+static void survey_loss(struct reel_reader *reader, struct cursor *fields)
+{
+    char reason[REEL_MAX_NAME + 1];
+    uint64_t total = cursor_varint(fields);
+    cursor_text(fields, reason, sizeof reason);
+    if (fields->failed)
+        return;
+    reader->decoder.out_of_memory |= !raise_loss(reader, reason, total);
+}
+
+static bool add_mark(struct reel_reader *reader, int64_t time_ns, const char *name)
+{
+    uint64_t hash = reel_reader_hash(reader, reel_hash_text(name, (uint64_t)time_ns));
+    struct reel_probe probe = reel_table_probe(&reader->mark_indexes, hash);
+    for (uintptr_t item; (item = reel_table_next(&reader->mark_indexes, &probe));) {
+        const struct reel_mark *mark = &reader->marks.items[item - 1];
+        if (mark->time_ns == time_ns && strcmp(mark->name, name) == 0)
+            return true;
+    }
+    char *copy = strdup(name);
+    if (!copy || !reel_array_push(&reader->marks, (struct reel_mark){time_ns, copy})) {
+        free(copy);
+        return false;
+    }
+    reader->kept_bytes += strlen(name) + MARK_OVERHEAD;
+    return reel_table_add(&reader->mark_indexes, hash, reader->marks.count);
+}
+
+static void survey_mark(struct reel_reader *reader, struct cursor *fields)
+{
+    char name[REEL_MAX_NAME + 1];
+    int64_t time_ns = reel_decode_time(fields);
+    cursor_text(fields, name, sizeof name);
+    if (!fields->failed)
+        reader->decoder.out_of_memory |= !add_mark(reader, time_ns, name);
+}
+
+static void survey_opening(struct reel_reader *reader, struct cursor *fields)
+{
+    struct reel_summary *summary = &reader->summary;
+    if (summary->recording.host)
+        return;
+    int64_t from_ns = reel_decode_time(fields);
+    int64_t start_unix_ns = cursor_zigzag(fields);
+    cursor_text(fields, reader->host, sizeof reader->host);
+    cursor_text(fields, reader->command, sizeof reader->command);
+    if (fields->failed)
+        return;
+    summary->recording = (struct reel_recording){reader->host, reader->command, start_unix_ns};
+    if (reader->scan.wrapped)
+        summary->complete_from_ns = from_ns > 0 ? from_ns : 1;
+}
+
+static void survey_definition(struct reel_reader *reader, struct reel_record *record)
+{
+    struct reel_object *object = reel_decode_definition(&reader->decoder, record);
+    if (!object)
+        return;
+    if (record->type == REEL_RECORD_KIND && object->id == reader->kinds.count)
+        reader->decoder.out_of_memory |=
+            !reel_array_push(&reader->kinds, (struct reel_kind *)object);
+    if (record->type == REEL_RECORD_PROCESS && object->id == reader->processes.count)
+        reader->decoder.out_of_memory |=
+            !reel_array_push(&reader->processes, (struct reel_process *)object);
+}
+
+static void survey_clock(struct reel_summary *summary, struct reel_record *record)
+{
+    int64_t time_ns = reel_decode_time(&record->fields);
+    if (time_ns > summary->duration_ns)
+        summary->duration_ns = time_ns;
+    summary->finished = record->type == REEL_RECORD_END && !record->fields.failed;
+}
+
+static bool survey_record(struct reel_reader *reader, struct reel_record *record,
+                          struct reel_error *error)
+{
+    switch (record->type) {
+    case REEL_RECORD_CHUNK:
+        survey_opening(reader, &record->fields);
+        break;
+    case REEL_RECORD_CLOCK:
+    case REEL_RECORD_END:
+        survey_clock(&reader->summary, record);
+        break;
+    case REEL_RECORD_KIND:
+    case REEL_RECORD_PROCESS:
+        survey_definition(reader, record);
+        break;
+    case REEL_RECORD_MARK:
+        survey_mark(reader, &record->fields);
+        break;
+    case REEL_RECORD_LOSS:
+        survey_loss(reader, &record->fields);
+        break;
+    default:
+        return true;
+    }
+    if (reader->losses.count > REEL_MAX_LOSS_REASONS)
+        return reel_fail(error, E2BIG, "%s has more than %d reasons for losses",
+                         reader->source.name, REEL_MAX_LOSS_REASONS);
+    return reel_reader_is_within_limits(reader, error);
+}
+
+static bool survey_chunk(struct reel_reader *reader, struct reel_found_chunk *chunk, bool last,
+                         struct reel_error *error)
+{
+    struct cursor records;
+    if (!reel_scan_load(&reader->scan, &reader->source, chunk, &records, error))
+        return false;
+    reel_decoder_start_chunk(&reader->decoder);
+    const uint8_t *start = records.at, *accepted = start;
+    for (struct reel_record record; reel_next_record(&records, &record); accepted = records.at) {
+        if (record.type <= REEL_RECORD_CARRY)
+            continue;
+        if (!survey_record(reader, &record, error))
+            return false;
+        if (record.fields.failed) {
+            reel_scan_note_damage(&reader->scan, chunk);
+            break;
+        }
+    }
+    /* A record may go on in the next block, which is missing or was not written yet. */
+    if (records.failed && !chunk->gap_follows && (!last || reader->summary.finished))
+        reel_scan_note_damage(&reader->scan, chunk);
+    chunk->surveyed_size = (size_t)(accepted - start);
+    chunk->unbroken_until_ns = reader->summary.duration_ns;
+    return true;
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const struct reel_mark *a = left, *b = right;
+    if (a->time_ns != b->time_ns)
+        return a->time_ns < b->time_ns ? -1 : 1;
+    return strcmp(a->name, b->name);
+}
+
+static void summarize(struct reel_reader *reader)
+{
+    struct reel_summary *summary = &reader->summary;
+    if (reader->marks.count)
+        qsort(reader->marks.items, reader->marks.count, sizeof *reader->marks.items, by_time);
+    summary->version = reader->scan.header.version;
+    summary->log_id = reader->scan.header.log_id;
+    summary->capacity = reader->scan.header.capacity;
+    summary->stored_bytes = reader->scan.stored_bytes;
+    summary->chunk_count = reader->scan.chunks.count;
+    summary->being_written = summary->being_written && !summary->finished;
+    if (summary->duration_ns < summary->complete_from_ns)
+        summary->duration_ns = summary->complete_from_ns;
+    summary->marks = reader->marks.items;
+    summary->mark_count = reader->marks.count;
+    summary->processes = reader->processes.items;
+    summary->process_count = reader->processes.count;
+    summary->kinds = reader->kinds.items;
+    summary->kind_count = reader->kinds.count;
+}
+
+bool reel_survey_damage(struct reel_reader *reader, struct reel_error *error)
+{
+    struct reel_summary *summary = &reader->summary;
+    reader->decoder.out_of_memory |=
+        !reel_array_reserve(&reader->losses, REEL_MAX_LOSS_REASONS + OWN_LOSS_REASONS) ||
+        !raise_loss(reader, "damaged_log_header", reader->scan.header_damaged) ||
+        !raise_loss(reader, "damaged_log_blocks", reader->scan.damaged_blocks) ||
+        !raise_loss(reader, "log_not_finished", !summary->finished && !summary->being_written);
+    summary->losses = reader->losses.items;
+    summary->loss_count = reader->losses.count;
+    return reel_reader_is_within_limits(reader, error);
+}
+
+bool reel_survey(struct reel_reader *reader, struct reel_error *error)
+{
+    struct reel_found_chunk *chunks = reader->scan.chunks.items;
+    size_t count = reader->scan.chunks.count;
+    for (size_t i = 0; i < count; i++)
+        if (!survey_chunk(reader, &chunks[i], i + 1 == count, error))
+            return false;
+    if (!reader->summary.recording.host)
+        return reel_fail(error, EINVAL, "%s is cut short or damaged: no chunk of it can be read",
+                         reader->source.name);
+    for (size_t i = count - 1; i-- > 0;)
+        if (!chunks[i].gap_follows)
+            chunks[i].unbroken_until_ns = chunks[i + 1].unbroken_until_ns;
+    summarize(reader);
+    return reel_survey_damage(reader, error);
+}

@@ -1,0 +1,76 @@
+/* Writes a log. Definitions come from a catalog that serves this writer alone; the writer repeats
+ * them in each chunk that needs them. The first failure sticks: later calls do nothing, and
+ * reel_writer_flush and reel_writer_finish report it. */
+#ifndef STACKREEL_FORMAT_WRITE_WRITER_H
+#define STACKREEL_FORMAT_WRITE_WRITER_H
+
+#include "common/error.h"
+#include "format/model.h"
+
+enum {
+    REEL_MIN_CAPACITY = 64 << 10
+};
+
+/* What is repeated before its chunk is overwritten. Each has its own share of the ring. */
+enum reel_carry_class {
+    REEL_CARRY_LIVE,    /* allocations that are live or were at the peak, and open waits */
+    REEL_CARRY_ENDED,   /* what ended processes never freed; its share is part of the first */
+    REEL_CARRY_HISTORY, /* other allocations, which only tell what was live earlier in the log */
+    REEL_CARRY_CLASSES
+};
+
+struct reel_writer;
+
+/* The log appears at `path` by rename, readable by its owner only. `contact` tells `stackreel mark`
+ * how to reach the collector, and may be empty. */
+struct reel_writer *reel_writer_create(const char *path, uint64_t capacity,
+                                       const struct reel_recording *recording, const char *contact,
+                                       struct reel_error *error);
+void reel_writer_destroy(struct reel_writer *writer);
+
+/* Declares a kind in every chunk from now on, whether it has events or not. */
+void reel_writer_kind(struct reel_writer *writer, struct reel_kind *kind);
+
+/* Call when a process starts, and again once its end_ns is set. */
+void reel_writer_process(struct reel_writer *writer, struct reel_process *process);
+
+/* Allocations have ids that count up from 1. A wait has id 0, unless it was first written with
+ * REEL_EVENT_OPEN and an id of its own: then the last record with that id stands. */
+void reel_writer_event(struct reel_writer *writer, const struct reel_event *event);
+void reel_writer_free(struct reel_writer *writer, uint64_t id, int64_t time_ns);
+
+/* Repeats an allocation whose chunk is about to be overwritten. `free_ns` is -1 if it is live. */
+void reel_writer_carry(struct reel_writer *writer, const struct reel_event *event, int64_t free_ns);
+
+/* The same, for an allocation or an open wait, but false if the class has filled its share. */
+bool reel_writer_try_carry(struct reel_writer *writer, enum reel_carry_class class,
+                           const struct reel_event *event, int64_t free_ns);
+
+/* Writing a mark again, with the same time and name, adds no second mark. */
+void reel_writer_mark(struct reel_writer *writer, const struct reel_mark *mark);
+
+/* Sets a counter's total so far. `reason` must outlive the writer. */
+void reel_writer_loss(struct reel_writer *writer, const char *reason, uint64_t total);
+void reel_writer_add_loss(struct reel_writer *writer, const char *reason, uint64_t count);
+const struct reel_loss *reel_writer_losses(const struct reel_writer *writer, size_t *count);
+
+/* For a user whose own memory ran out: makes that the failure that sticks. */
+void reel_writer_out_of_memory(struct reel_writer *writer);
+bool reel_writer_has_failed(const struct reel_writer *writer);
+
+/* Call before sweeping the catalog. */
+void reel_writer_forget(struct reel_writer *writer);
+
+/* Puts all that was written into the file, noting that the recording has reached `now_ns`. */
+bool reel_writer_flush(struct reel_writer *writer, int64_t now_ns, struct reel_error *error);
+bool reel_writer_finish(struct reel_writer *writer, int64_t now_ns, struct reel_error *error);
+
+/* Chunks count from 1. The first is the chunk that took the last record. What must outlive the
+ * wrap has to be written again if its chunk is at or below the second. */
+uint32_t reel_writer_chunk(const struct reel_writer *writer);
+uint32_t reel_writer_expiring_chunk(const struct reel_writer *writer);
+
+uint64_t reel_writer_bytes_written(const struct reel_writer *writer);
+bool reel_writer_has_wrapped(const struct reel_writer *writer);
+
+#endif

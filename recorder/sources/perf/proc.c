@@ -1,0 +1,150 @@
+#include "recorder/sources/perf/proc.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    PATH_SIZE = 64
+};
+
+bool proc_text(pid_t pid, const char *name, char *text, size_t capacity)
+{
+    char path[PATH_SIZE];
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    ssize_t size = read(file, text, capacity - 1);
+    close(file);
+    while (size > 0 && (text[size - 1] == '\0' || text[size - 1] == '\n'))
+        size--;
+    if (size <= 0)
+        return false;
+    for (ssize_t i = 0; i < size; i++)
+        if (!text[i])
+            text[i] = ' ';
+    text[size] = '\0';
+    return true;
+}
+
+static long field(const char *text, const char *label)
+{
+    const char *line = strstr(text, label);
+    return line ? strtol(line + strlen(label), NULL, 10) : 0;
+}
+
+bool proc_status(pid_t pid, struct proc_status *status)
+{
+    char text[8192];
+    if (!proc_text(pid, "status", text, sizeof text))
+        return false;
+    /* The first thread is a zombie from its own end on, while others may still run. */
+    *status = (struct proc_status){
+        .pid = (pid_t)field(text, "\nTgid:"),
+        .parent = (pid_t)field(text, "\nPPid:"),
+        .user = (uid_t)field(text, "\nUid:"),
+        .has_ended = strstr(text, "\nState:\tZ") && field(text, "\nThreads:") == 1,
+    };
+    return true;
+}
+
+struct proc_ticks proc_ticks(void)
+{
+    enum {
+        IDLE = 3,
+        IO_WAIT = 4,
+        STOLEN = 7
+    };
+    struct proc_ticks ticks = {0, 0};
+    char line[256];
+    FILE *file = fopen("/proc/stat", "re");
+    if (!file)
+        return ticks;
+    char *at = fgets(line, sizeof line, file) ? strchr(line, ' ') : NULL;
+    for (int column = 0; at && column <= STOLEN; column++) {
+        uint64_t count = strtoull(at, &at, 10);
+        if (column == STOLEN)
+            ticks.stolen = count;
+        else if (column != IDLE && column != IO_WAIT)
+            ticks.busy += count;
+    }
+    fclose(file);
+    return ticks;
+}
+
+static bool list_numbers(const char *path, pid_list *numbers)
+{
+    DIR *folder = opendir(path);
+    if (!folder)
+        return true;
+    bool ok = true;
+    for (struct dirent *entry; ok && (entry = readdir(folder));) {
+        pid_t number = (pid_t)strtol(entry->d_name, NULL, 10);
+        ok = number <= 0 || reel_array_push(numbers, number);
+    }
+    closedir(folder);
+    return ok;
+}
+
+bool proc_threads(pid_t pid, pid_list *threads)
+{
+    char path[PATH_SIZE];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    return list_numbers(path, threads);
+}
+
+bool proc_descendants(pid_t pid, pid_list *processes)
+{
+    pid_list all = {0}, parents = {0};
+    bool ok = list_numbers("/proc", &all);
+    for (size_t i = 0; ok && i < all.count; i++) {
+        struct proc_status status;
+        bool counts = all.items[i] != getpid() && proc_status(all.items[i], &status);
+        ok = reel_array_push(&parents, counts ? status.parent : 0);
+    }
+    for (size_t next = processes->count; ok; pid = processes->items[next++]) {
+        for (size_t i = 0; ok && i < parents.count; i++) {
+            if (parents.items[i] == pid) {
+                parents.items[i] = 0;
+                ok = reel_array_push(processes, all.items[i]);
+            }
+        }
+        if (next == processes->count)
+            break;
+    }
+    free(all.items);
+    free(parents.items);
+    return ok;
+}
+
+void proc_mappings(pid_t pid, void (*visit)(void *context, const struct proc_mapping *mapping),
+                   void *context)
+{
+    char path[PATH_SIZE];
+    snprintf(path, sizeof path, "/proc/%d/maps", pid);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return;
+    char *line = NULL;
+    size_t capacity = 0;
+    while (getline(&line, &capacity, file) > 0) {
+        struct proc_mapping mapping;
+        char access[5];
+        int used = 0;
+        line[strcspn(line, "\n")] = '\0';
+        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
+                   &mapping.start, &mapping.end, access, &mapping.offset, &mapping.inode,
+                   &used) == 5 &&
+            strchr(access, 'x')) {
+            mapping.path = line + used;
+            visit(context, &mapping);
+        }
+    }
+    free(line);
+    fclose(file);
+}

@@ -1,0 +1,45 @@
+/* What /proc says about another process. Any of its thread ids serves as `pid`. */
+#ifndef STACKREEL_RECORDER_SOURCES_PERF_PROC_H
+#define STACKREEL_RECORDER_SOURCES_PERF_PROC_H
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "common/array.h"
+
+typedef REEL_ARRAY(pid_t) pid_list;
+
+struct proc_status {
+    pid_t pid, parent; /* of the process, also when a thread was asked about */
+    uid_t user;
+    bool has_ended;
+};
+
+/* Executable memory. The path is a file's, "[vdso]", or anything else for generated code. */
+struct proc_mapping {
+    uint64_t start, end, offset;
+    uint64_t inode;
+    const char *path;
+};
+
+/* Clock ticks of all processors since boot. */
+struct proc_ticks {
+    uint64_t busy;
+    uint64_t stolen; /* by a hypervisor */
+};
+
+struct proc_ticks proc_ticks(void);
+
+bool proc_status(pid_t pid, struct proc_status *status);
+
+/* Both append, and are false when memory runs out. */
+bool proc_threads(pid_t pid, pid_list *threads);
+bool proc_descendants(pid_t pid, pid_list *processes); /* but for this process and its own */
+
+/* A short file as a string, with spaces between its arguments. False if it is missing or empty. */
+bool proc_text(pid_t pid, const char *name, char *text, size_t capacity);
+
+void proc_mappings(pid_t pid, void (*visit)(void *context, const struct proc_mapping *mapping),
+                   void *context);
+
+#endif

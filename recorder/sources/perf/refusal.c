@@ -1,0 +1,60 @@
+#include "recorder/sources/perf/refusal.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "recorder/sources/perf/proc.h"
+
+static long paranoia(void)
+{
+    char text[16] = "";
+    FILE *file = fopen("/proc/sys/kernel/perf_event_paranoid", "re");
+    if (!file)
+        return 0;
+    long level = fgets(text, sizeof text, file) ? strtol(text, NULL, 10) : 0;
+    fclose(file);
+    return level;
+}
+
+static const char *permission_needed(pid_t pid, bool works_on_self)
+{
+    struct proc_status status;
+    if (!works_on_self && paranoia() > 2 && geteuid() != 0)
+        return "this kernel keeps perf events from ordinary users; run as root, or set "
+               "`sysctl kernel.perf_event_paranoid=1`";
+    if (!works_on_self)
+        return "perf_event_open is forbidden here, as in many containers; add the capability "
+               "PERFMON (`docker run --cap-add PERFMON`), or record from the host";
+    if (proc_status(pid, &status) && status.user != getuid())
+        return "it belongs to another user; run as that user or as root";
+    return "it is protected from tracing, as a process is after changing its user; run as root";
+}
+
+static const char *cause(int code, pid_t pid, bool works_on_self)
+{
+    switch (code) {
+    case EACCES:
+    case EPERM:
+        return permission_needed(pid, works_on_self);
+    case ENOSYS:
+    case ENOENT:
+    case EOPNOTSUPP:
+        return "perf_event_open is not available here; it needs a kernel with CONFIG_PERF_EVENTS "
+               "and no sandbox that hides it";
+    case EMFILE:
+    case ENFILE:
+        return "each of its threads needs a descriptor for each processor; raise `ulimit -n`";
+    default:
+        return strerror(code);
+    }
+}
+
+bool explain_refusal(pid_t pid, bool works_on_self, struct reel_error *error)
+{
+    int code = errno;
+    return reel_fail(error, code, "cannot sample process %d: %s", pid,
+                     cause(code, pid, works_on_self));
+}

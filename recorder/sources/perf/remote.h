@@ -1,0 +1,49 @@
+/* Unwinds the copy of a stack that the kernel took with a sample. */
+#ifndef STACKREEL_RECORDER_SOURCES_PERF_REMOTE_H
+#define STACKREEL_RECORDER_SOURCES_PERF_REMOTE_H
+
+#include "recorder/sources/perf/space.h"
+#include "recorder/unwind/step.h"
+
+struct remote_sample {
+    pid_t tid;
+    const struct space *space;
+    struct sr_registers registers;
+    struct cursor stack; /* from the stack pointer up */
+    struct cursor chain; /* the return addresses that the kernel found by frame pointers */
+    bool stack_is_cut;   /* the stack goes on beyond the copy */
+};
+
+struct remote_frame {
+    uint64_t pc;
+    struct reel_module *module;
+    bool exact;
+};
+
+struct remote_walk {
+    struct remote_frame *frames; /* leaf first; the caller sets this and the capacity */
+    uint32_t capacity;
+    uint32_t depth;
+    enum reel_ending ending;
+    bool outran_copy; /* why it ended early, if it did */
+    bool met_unread_file;
+
+    /* The rest is the state of a walk, shared with go_frames.c. */
+    const struct remote_sample *sample;
+    struct sr_position position;
+    struct cursor chain;
+    uint64_t chain_record; /* the frame record that holds the chain's first address */
+    struct sr_memory memory;
+    struct sr_row row;
+    struct sr_cfi_scratch scratch;
+};
+
+void remote_unwind(struct remote_walk *walk, const struct remote_sample *sample);
+
+/* False, with the ending set, if there is no room for the frame. */
+bool remote_append(struct remote_walk *walk, const struct region *region, uint64_t pc, bool exact);
+
+/* Sets walk->row from .eh_frame or .debug_frame. `region` may be NULL. */
+bool remote_find_row(struct remote_walk *walk, const struct region *region);
+
+#endif

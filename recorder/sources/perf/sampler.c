@@ -1,0 +1,317 @@
+#include "recorder/sources/perf/sampler.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "common/arch/arch.h"
+#include "common/table.h"
+#include "recorder/sources/perf/refusal.h"
+
+enum {
+    LARGEST_RING = 16 << 20,
+    SMALLEST_RING = 128 << 10,
+    ALL_RINGS = 256 << 20,
+    WAKE_UP_BYTES = 1 << 20,
+    SMALLEST_STACK_COPY = 8 << 10,
+    RING_SPAN_NS = 50000000, /* a ring should hold this much of a busy processor */
+    MAX_SCANS = 8,
+    READ_LOST_COUNT = 1 << 4, /* PERF_FORMAT_LOST, from Linux 6.0 on */
+};
+
+static int open_event(const struct perf_event_attr *attributes, pid_t tid, int cpu)
+{
+    return (int)syscall(SYS_perf_event_open, attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+/* A ring belongs to an idle event on this process, so that it outlasts any thread of the target. */
+static int open_ring_owner(int cpu, size_t ring_size)
+{
+    struct perf_event_attr attributes = {
+        .type = PERF_TYPE_SOFTWARE,
+        .size = sizeof attributes,
+        .config = PERF_COUNT_SW_DUMMY,
+        .disabled = true,
+        .exclude_kernel = true,
+        .exclude_hv = true,
+        .watermark = true,
+        .wakeup_watermark = ring_size / 4 < WAKE_UP_BYTES ? (uint32_t)ring_size / 4 : WAKE_UP_BYTES,
+        .use_clockid = true,
+        .clockid = CLOCK_MONOTONIC,
+    };
+    return open_event(&attributes, 0, cpu);
+}
+
+static void close_rings(struct sampler *sampler)
+{
+    for (size_t i = 0; i < sampler->rings.count; i++) {
+        perf_ring_unmap(&sampler->rings.items[i]);
+        close(sampler->rings.items[i].descriptor);
+    }
+    sampler->rings.count = 0;
+}
+
+enum ring_outcome {
+    RINGS_OPEN,
+    RINGS_TOO_LARGE,
+    RINGS_REFUSED
+};
+
+static enum ring_outcome try_rings(struct sampler *sampler, int cpu_count, size_t size)
+{
+    if (!reel_array_reserve(&sampler->rings, (size_t)cpu_count))
+        return RINGS_REFUSED;
+    for (int cpu = 0; cpu < cpu_count; cpu++) {
+        int descriptor = open_ring_owner(cpu, size);
+        if (descriptor < 0 && errno == ENODEV)
+            continue; /* offline */
+        if (descriptor < 0)
+            return RINGS_REFUSED;
+        struct perf_ring *ring = &sampler->rings.items[sampler->rings.count++];
+        *ring = (struct perf_ring){.cpu = cpu, .descriptor = descriptor};
+        if (!perf_ring_map(ring, size))
+            return RINGS_TOO_LARGE;
+        struct epoll_event readable = {.events = EPOLLIN};
+        if (epoll_ctl(sampler->poller, EPOLL_CTL_ADD, descriptor, &readable) != 0)
+            return RINGS_REFUSED;
+    }
+    return sampler->rings.count ? RINGS_OPEN : RINGS_REFUSED;
+}
+
+/* Takes the largest rings that the limit on locked memory allows. */
+static bool open_rings(struct sampler *sampler, pid_t pid, struct reel_error *error)
+{
+    int cpu_count = (int)sysconf(_SC_NPROCESSORS_CONF);
+    for (size_t size = LARGEST_RING; size >= SMALLEST_RING; size /= 2) {
+        if (size * (size_t)cpu_count > ALL_RINGS && size > SMALLEST_RING)
+            continue;
+        enum ring_outcome outcome = try_rings(sampler, cpu_count, size);
+        if (outcome != RINGS_TOO_LARGE)
+            return outcome == RINGS_OPEN || explain_refusal(pid, false, error);
+        close_rings(sampler);
+    }
+    return reel_fail(error, ENOMEM,
+                     "cannot sample process %d: too little memory may be locked for the kernel's "
+                     "buffers; raise `ulimit -l` or kernel.perf_event_mlock_kb",
+                     pid);
+}
+
+static bool kernel_accepts(const struct sampler *sampler)
+{
+    int trial = open_event(&sampler->attributes, 0, sampler->rings.items[0].cpu);
+    if (trial >= 0)
+        close(trial);
+    return trial >= 0;
+}
+
+static void describe_events(struct sampler *sampler, const struct sampler_request *request)
+{
+    uint64_t copy = sampler->rings.items[0].size * request->period_ns / RING_SPAN_NS;
+    if (copy < SMALLEST_STACK_COPY)
+        copy = SMALLEST_STACK_COPY;
+    if (copy > request->stack_size)
+        copy = request->stack_size;
+    sampler->attributes = (struct perf_event_attr){
+        .type = PERF_TYPE_SOFTWARE,
+        .size = sizeof sampler->attributes,
+        .config = PERF_COUNT_SW_TASK_CLOCK,
+        .sample_period = request->period_ns,
+        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_CALLCHAIN |
+                       PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        .sample_regs_user = SAMPLED_REGISTERS,
+        .sample_stack_user = (uint32_t)copy & ~7u,
+        .sample_id_all = true,
+        .disabled = true,
+        .enable_on_exec = request->at_exec,
+        .inherit = true,
+        .exclude_hv = true,
+        .exclude_callchain_kernel = true,
+        .mmap = true,
+        .mmap2 = true,
+        .comm = true,
+        .comm_exec = true,
+        .task = true,
+        .use_clockid = true,
+        .clockid = CLOCK_MONOTONIC,
+    };
+
+    sampler->attributes.exclude_kernel = !kernel_accepts(sampler);
+    sampler->attributes.read_format = READ_LOST_COUNT;
+    if (!kernel_accepts(sampler))
+        sampler->attributes.read_format = 0;
+}
+
+/* Sets errno when it fails. */
+static bool watch_thread(struct sampler *sampler, pid_t tid)
+{
+    if (!reel_array_reserve(&sampler->events, sampler->events.count + sampler->rings.count))
+        return false;
+    for (size_t i = 0; i < sampler->rings.count; i++) {
+        const struct perf_ring *ring = &sampler->rings.items[i];
+        int event = open_event(&sampler->attributes, tid, ring->cpu);
+        if (event < 0)
+            return errno == ESRCH; /* it has ended meanwhile */
+        sampler->events.items[sampler->events.count++] = event;
+        if (ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor) != 0)
+            return false;
+    }
+    return true;
+}
+
+/* A thread may be created by one that has no events yet, so look until no new one turns up. One
+ * that gets events both ways is sampled twice, which the samples' event ids reveal. */
+static bool watch_process(struct sampler *sampler, pid_t pid)
+{
+    struct reel_table watched = {0};
+    pid_list threads = {0};
+    bool ok = true, found_new = true;
+    for (int scan = 0; ok && found_new && scan < MAX_SCANS; scan++) {
+        found_new = false;
+        threads.count = 0;
+        ok = proc_threads(pid, &threads);
+        for (size_t i = 0; ok && i < threads.count; i++) {
+            uint64_t hash = reel_hash_word((uint64_t)threads.items[i]);
+            if (reel_table_find(&watched, hash))
+                continue;
+            found_new = true;
+            ok = reel_table_add(&watched, hash, 1) && watch_thread(sampler, threads.items[i]);
+        }
+    }
+    reel_table_deinit(&watched);
+    free(threads.items);
+    return ok && reel_array_push(&sampler->processes, pid);
+}
+
+static bool watch_descendants(struct sampler *sampler, pid_t pid, struct reel_error *error)
+{
+    pid_list descendants = {0};
+    bool ok = proc_descendants(pid, &descendants) || explain_refusal(pid, true, error);
+    for (size_t i = 0; ok && i < descendants.count; i++) {
+        if (watch_process(sampler, descendants.items[i]))
+            continue;
+        if (errno == EACCES || errno == EPERM)
+            sampler->refused_count++;
+        else
+            ok = explain_refusal(descendants.items[i], true, error);
+    }
+    free(descendants.items);
+    return ok;
+}
+
+static void raise_limit(__rlimit_resource_t resource)
+{
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(resource, &limit);
+    }
+}
+
+bool sampler_init(struct sampler *sampler, const struct sampler_request *request,
+                  struct reel_error *error)
+{
+    memset(sampler, 0, offsetof(struct sampler, spare));
+    sampler->first_ticks = proc_ticks();
+    raise_limit(RLIMIT_NOFILE);
+    raise_limit(RLIMIT_MEMLOCK);
+    sampler->poller = epoll_create1(EPOLL_CLOEXEC);
+    if (sampler->poller < 0)
+        return explain_refusal(request->pid, false, error);
+    if (!open_rings(sampler, request->pid, error))
+        return false;
+    describe_events(sampler, request);
+    if (!watch_process(sampler, request->pid))
+        return explain_refusal(request->pid, true, error);
+    if (sampler->events.count == 0)
+        return reel_fail(error, ESRCH, "cannot sample process %d: it has ended", request->pid);
+    return request->at_exec || watch_descendants(sampler, request->pid, error);
+}
+
+void sampler_deinit(struct sampler *sampler)
+{
+    for (size_t i = 0; i < sampler->events.count; i++)
+        close(sampler->events.items[i]);
+    close_rings(sampler);
+    if (sampler->poller >= 0)
+        close(sampler->poller);
+    free(sampler->events.items);
+    free(sampler->rings.items);
+    free(sampler->processes.items);
+}
+
+void sampler_switch(struct sampler *sampler, bool on)
+{
+    for (size_t i = 0; i < sampler->events.count; i++)
+        ioctl(sampler->events.items[i], on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+static bool find_oldest(const struct sampler *sampler, int64_t before_ns,
+                        struct sampler_record *record)
+{
+    record->time_ns = before_ns;
+    for (size_t i = 0; i < sampler->rings.count; i++) {
+        int64_t time_ns;
+        if (perf_ring_peek(&sampler->rings.items[i], &time_ns) && time_ns < record->time_ns) {
+            record->time_ns = time_ns;
+            record->ring = i;
+        }
+    }
+    return record->time_ns < before_ns;
+}
+
+/* What a record depends on, such as the mapping of its code, was written before the record's time.
+ * So among records older than this call, none comes too early. */
+void sampler_drain(struct sampler *sampler,
+                   void (*visit)(void *context, const struct sampler_record *record), void *context)
+{
+    struct epoll_event ready[64];
+    epoll_wait(sampler->poller, ready, REEL_COUNT_OF(ready), 0);
+
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    struct sampler_record record = {0};
+    while (find_oldest(sampler, now.tv_sec * 1000000000 + now.tv_nsec, &record)) {
+        struct perf_ring *ring = &sampler->rings.items[record.ring];
+        record.body = perf_ring_oldest(ring, &record.header, sampler->spare);
+        visit(context, &record);
+        perf_ring_release(ring, &record.header);
+    }
+}
+
+struct event_counts {
+    uint64_t cpu_ns, lost;
+};
+
+static struct event_counts sum_counts(const struct sampler *sampler)
+{
+    struct event_counts total = {0};
+    for (size_t i = 0; i < sampler->events.count; i++) {
+        struct event_counts counts = {0};
+        if (read(sampler->events.items[i], &counts, sizeof counts) > 0) {
+            total.cpu_ns += counts.cpu_ns;
+            total.lost += counts.lost;
+        }
+    }
+    return total;
+}
+
+uint64_t sampler_lost_count(const struct sampler *sampler)
+{
+    return sum_counts(sampler).lost;
+}
+
+uint64_t sampler_cpu_ns(const struct sampler *sampler)
+{
+    uint64_t total = sum_counts(sampler).cpu_ns;
+
+    /* The events' clock runs on while a hypervisor has the processor. */
+    struct proc_ticks ticks = proc_ticks();
+    uint64_t busy = ticks.busy - sampler->first_ticks.busy;
+    uint64_t stolen = ticks.stolen - sampler->first_ticks.stolen;
+    return busy ? (uint64_t)((double)total * (double)busy / (double)(busy + stolen)) : total;
+}

@@ -1,0 +1,56 @@
+/* The perf events on a tree of processes, and their records in the order of time.
+ *
+ * New threads and children inherit their creator's events. The kernel allows that only for events
+ * bound to one processor, so each thread that exists at the start has one event a processor. */
+#ifndef STACKREEL_RECORDER_SOURCES_PERF_SAMPLER_H
+#define STACKREEL_RECORDER_SOURCES_PERF_SAMPLER_H
+
+#include "common/error.h"
+#include "recorder/sources/perf/proc.h"
+#include "recorder/sources/perf/ring.h"
+
+struct sampler_request {
+    pid_t pid;
+    bool at_exec;
+    uint64_t period_ns;
+    uint32_t stack_size; /* the most that is worth copying */
+};
+
+struct sampler {
+    struct perf_event_attr attributes;
+    int poller;
+    REEL_ARRAY(struct perf_ring) rings;
+    REEL_ARRAY(int) events;
+    pid_list processes;     /* those that existed at the start, the target first */
+    uint64_t refused_count; /* descendants that this user may not sample */
+    struct proc_ticks first_ticks;
+    uint8_t spare[PERF_RECORD_LIMIT];
+};
+
+struct sampler_record {
+    struct perf_event_header header;
+    struct cursor body;
+    int64_t time_ns; /* on CLOCK_MONOTONIC */
+    size_t ring;
+};
+
+/* Call sampler_deinit after a failure too. */
+bool sampler_init(struct sampler *sampler, const struct sampler_request *request,
+                  struct reel_error *error);
+void sampler_deinit(struct sampler *sampler);
+
+void sampler_switch(struct sampler *sampler, bool on);
+
+/* Visits the records made before this call. */
+void sampler_drain(struct sampler *sampler,
+                   void (*visit)(void *context, const struct sampler_record *record),
+                   void *context);
+
+/* Records that found their ring full; 0 where the kernel does not say. A ring itself tells of them
+ * only with the next record that fits, which may never come. */
+uint64_t sampler_lost_count(const struct sampler *sampler);
+
+/* The CPU time of all the threads while the events were on, sampled or not. */
+uint64_t sampler_cpu_ns(const struct sampler *sampler);
+
+#endif

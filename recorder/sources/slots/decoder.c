@@ -1,0 +1,175 @@
+#include "recorder/sources/slots/decoder.h"
+
+#include "common/clock.h"
+
+#define MOST_BLOCK_SIZE (UINT64_C(1) << 48)
+#define MOST_SAMPLE_NS ((uint64_t)SECOND * 86400)
+
+static bool take_context(struct decoder *decoder, struct decoder_run *run, struct cursor *fields)
+{
+    run->serial = (uint32_t)cursor_bounded(fields, UINT32_MAX);
+    run->tid = (uint32_t)cursor_bounded(fields, INT32_MAX);
+    run->host = hosts_find(decoder->hosts, run->serial);
+    run->thread = NULL;
+    run->stack = NULL;
+    run->frames.count = 0;
+    return !fields->failed;
+}
+
+/* Sorted by key, so that the order in which they were set makes no difference. */
+static uint32_t read_labels(struct cursor *coded, struct reel_label *labels,
+                            char (*texts)[REEL_MAX_NAME + 1])
+{
+    uint32_t count = 0;
+    for (; cursor_left(coded) && count < REEL_MAX_LABELS; count++, texts += 2) {
+        cursor_text(coded, texts[0], sizeof *texts);
+        cursor_text(coded, texts[1], sizeof *texts);
+        uint32_t place = count;
+        for (; place && strcmp(labels[place - 1].key, texts[0]) > 0; place--)
+            labels[place] = labels[place - 1];
+        labels[place] = (struct reel_label){texts[0], texts[1]};
+    }
+    return count;
+}
+
+static bool take_thread(struct decoder *decoder, struct decoder_run *run, struct cursor *fields)
+{
+    char name[THREAD_NAME_SIZE], texts[2 * REEL_MAX_LABELS][REEL_MAX_NAME + 1];
+    struct reel_label labels[REEL_MAX_LABELS];
+    cursor_text(fields, name, sizeof name);
+    struct cursor coded = cursor_bytes(fields);
+    uint32_t label_count = read_labels(&coded, labels, texts);
+    if (coded.failed || cursor_left(&coded))
+        return false;
+    if (!run->host)
+        return true;
+    struct reel_thread thread = {.process = run->host->process,
+                                 .tid = run->tid,
+                                 .label_count = label_count,
+                                 .name = name,
+                                 .labels = labels};
+    run->thread = reel_catalog_thread(decoder->catalog, &thread);
+    decoder->out_of_memory |= !run->thread;
+    return true;
+}
+
+static bool read_stack(struct decoder *decoder, struct decoder_run *run, struct cursor *fields)
+{
+    uint64_t head = cursor_varint(fields), shared = head >> 2;
+    enum reel_ending ending = (enum reel_ending)(head & 3);
+    uint64_t fresh = cursor_varint(fields);
+    if (fields->failed || shared > run->frames.count || fresh > REEL_MAX_DEPTH - shared)
+        return false;
+    if (!fresh && shared == run->frames.count && run->stack && run->stack->ending == ending &&
+        run->host && run->modules_version == run->host->modules.version)
+        return true;
+    if (!reel_array_reserve(&run->frames, shared + fresh + 1)) {
+        decoder->out_of_memory = true;
+        return false;
+    }
+    run->frames.count = shared + fresh;
+    uint64_t frame = 0;
+    for (size_t i = run->frames.count; i > shared; i--) {
+        int32_t step = (int32_t)cursor_fixed(fields, sizeof step);
+        frame = step == FRAME_ESCAPE ? cursor_fixed(fields, sizeof frame)
+                                     : frame + (uint64_t)(int64_t)step;
+        run->frames.items[i - 1] = frame;
+    }
+    run->stack = NULL;
+    if (run->host && !fields->failed) {
+        run->stack = module_map_stack(&run->host->modules, decoder->catalog, run->frames.items,
+                                      (uint32_t)run->frames.count, ending);
+        run->modules_version = run->host->modules.version;
+        decoder->out_of_memory |= !run->stack;
+    }
+    return !fields->failed;
+}
+
+/* Reads the fields before the stack. */
+static struct reel_event read_event(struct decoder *decoder, const struct host *host,
+                                    enum message_type type, int64_t time_ns, struct cursor *fields,
+                                    uint64_t *address)
+{
+    struct reel_event event = {.time_ns = time_ns};
+    if (type == MESSAGE_EVENT) {
+        uint64_t kind = cursor_bounded(fields, MAX_KINDS);
+        event.kind = host ? host->kinds[kind] : NULL;
+        event.value = cursor_zigzag(fields);
+        event.skip = (uint32_t)cursor_bounded(fields, UINT32_MAX);
+    } else if (type == MESSAGE_SAMPLE) {
+        event.kind = decoder->cpu;
+        event.value = (int64_t)cursor_bounded(fields, MOST_SAMPLE_NS);
+    } else if (type == MESSAGE_ALLOC) {
+        event.kind = decoder->alloc;
+        event.value = (int64_t)cursor_bounded(fields, MOST_BLOCK_SIZE);
+        *address = cursor_fixed(fields, sizeof *address);
+    } else {
+        event.kind = decoder->waits[cursor_bounded(fields, WAIT_BLOCK)];
+        uint64_t age = cursor_bounded(fields, INT64_MAX);
+        event.time_ns = age < (uint64_t)time_ns ? time_ns - (int64_t)age : 0;
+    }
+    return event;
+}
+
+static bool take_event(struct decoder *decoder, struct decoder_run *run, enum message_type type,
+                       int64_t time_ns, struct cursor *fields)
+{
+    uint64_t address = 0;
+    struct reel_event event = read_event(decoder, run->host, type, time_ns, fields, &address);
+    if (!read_stack(decoder, run, fields))
+        return false;
+    if (!run->host || !event.kind || !run->thread || !run->stack) {
+        if (run->serial >= decoder->first_serial) /* else it was meant for an earlier recording */
+            journal_loss(decoder->journal, "events_dropped", 1);
+        return true;
+    }
+    event.thread = run->thread;
+    event.stack = run->stack;
+    if (type == MESSAGE_ALLOC)
+        journal_alloc(decoder->journal, &event, address);
+    else if (type == MESSAGE_WAIT_BEGIN)
+        decoder->out_of_memory |= !waits_begin(&run->host->waits, &event);
+    else
+        journal_event(decoder->journal, &event);
+    if (type == MESSAGE_SAMPLE) {
+        run->host->sampled_cpu_ns += event.value;
+        decoder->sampled_cpu_ns += event.value;
+        decoder->sample_count++;
+    }
+    return true;
+}
+
+static bool take_free(struct decoder *decoder, const struct host *host, int64_t time_ns,
+                      struct cursor *fields)
+{
+    uint64_t address = cursor_fixed(fields, sizeof address), age = cursor_varint(fields);
+    if (host && !fields->failed && age <= (uint64_t)time_ns)
+        journal_free(decoder->journal, host->process, address, time_ns - (int64_t)age);
+    return !fields->failed;
+}
+
+bool decoder_take(struct decoder *decoder, struct decoder_run *run, enum message_type type,
+                  int64_t time_ns, struct cursor *fields)
+{
+    if (type == MESSAGE_CONTEXT)
+        return take_context(decoder, run, fields);
+    if (run->host && time_ns > run->host->last_message_ns)
+        run->host->last_message_ns = time_ns;
+    switch (type) {
+    case MESSAGE_THREAD:
+        return take_thread(decoder, run, fields);
+    case MESSAGE_EVENT:
+    case MESSAGE_SAMPLE:
+    case MESSAGE_ALLOC:
+    case MESSAGE_WAIT_BEGIN:
+        return take_event(decoder, run, type, time_ns, fields);
+    case MESSAGE_FREE:
+        return take_free(decoder, run->host, time_ns, fields);
+    case MESSAGE_WAIT_END:
+        if (run->host)
+            waits_end(&run->host->waits, run->tid, time_ns);
+        return true;
+    default:
+        return decoder_take_notice(decoder, run, type, time_ns, fields);
+    }
+}

@@ -1,0 +1,23 @@
+/* Finds programs that were started but never joined the recording, such as static ones. */
+#ifndef STACKREEL_RECORDER_SOURCES_SLOTS_EXECS_H
+#define STACKREEL_RECORDER_SOURCES_SLOTS_EXECS_H
+
+#include "common/table.h"
+#include "format/model.h"
+
+struct execs {
+    struct reel_table by_pid;
+    uint64_t unfollowed_count;
+    char first_unfollowed[REEL_MAX_PATH + 1];
+};
+
+/* A spawn is reported by the parent, perhaps after the child has joined, so these compare times. */
+void execs_attempted(struct execs *execs, uint32_t pid, int64_t time_ns, const char *path);
+void execs_failed(struct execs *execs, uint32_t pid);
+void execs_joined(struct execs *execs, uint32_t pid, int64_t time_ns);
+
+/* Judges and forgets all that happened before `time_ns`. Returns how many were not followed. */
+uint64_t execs_settle(struct execs *execs, int64_t time_ns);
+void execs_deinit(struct execs *execs);
+
+#endif

@@ -1,0 +1,112 @@
+#include "recorder/sources/slots/waits.h"
+
+#include <stdlib.h>
+
+#include "common/clock.h"
+
+#define LONG_WAIT_NS (50 * MILLISECOND)
+
+struct wait {
+    struct reel_event event;
+    bool is_open;
+    uint64_t journal_id; /* 0 until it has been published */
+};
+
+struct moment {
+    struct waits *waits;
+    int64_t time_ns;
+};
+
+/* A wait shorter than the threshold is kept with probability duration / threshold. */
+static void sample(struct waits *waits, struct reel_event *event, int64_t end_ns)
+{
+    event->value = end_ns - event->time_ns;
+    if (event->value <= 0)
+        return;
+    uint64_t threshold = event->kind->period;
+    waits->random += 0x9e3779b97f4a7c15u;
+    if ((uint64_t)event->value >= threshold ||
+        reel_hash_word(waits->random) % threshold < (uint64_t)event->value)
+        journal_event(waits->journal, event);
+}
+
+static void end(struct waits *waits, struct wait *wait, int64_t time_ns)
+{
+    if (!wait || !wait->is_open)
+        return;
+    wait->is_open = false;
+    if (wait->journal_id)
+        journal_wait_end(waits->journal, wait->journal_id, time_ns);
+    else
+        sample(waits, &wait->event, time_ns);
+}
+
+static struct wait *find(const struct waits *waits, uint32_t tid)
+{
+    return (struct wait *)reel_table_find(&waits->by_tid, reel_hash_word(tid));
+}
+
+bool waits_begin(struct waits *waits, const struct reel_event *event)
+{
+    struct wait *wait = find(waits, event->thread->tid);
+    end(waits, wait, event->time_ns);
+    if (!wait) {
+        wait = malloc(sizeof *wait);
+        if (!wait ||
+            !reel_table_add(&waits->by_tid, reel_hash_word(event->thread->tid), (uintptr_t)wait)) {
+            free(wait);
+            return false;
+        }
+    }
+    *wait = (struct wait){.event = *event, .is_open = true};
+    return true;
+}
+
+void waits_end(struct waits *waits, uint32_t tid, int64_t time_ns)
+{
+    end(waits, find(waits, tid), time_ns);
+}
+
+static bool publish_or_forget(uintptr_t item, void *context)
+{
+    const struct moment *now = context;
+    struct wait *wait = (struct wait *)item;
+    if (!wait->is_open) {
+        free(wait);
+        return false;
+    }
+    /* Past the threshold it is certain to be kept, so publishing it adds no bias. */
+    int64_t duration = now->time_ns - wait->event.time_ns;
+    if (!wait->journal_id && duration >= LONG_WAIT_NS &&
+        (uint64_t)duration >= wait->event.kind->period) {
+        wait->event.value = duration;
+        wait->journal_id = journal_wait_begin(now->waits->journal, &wait->event);
+    }
+    return true;
+}
+
+void waits_publish(struct waits *waits, int64_t now_ns)
+{
+    reel_table_filter(&waits->by_tid, publish_or_forget, &(struct moment){waits, now_ns});
+}
+
+void waits_close(struct waits *waits, int64_t time_ns)
+{
+    for (size_t i = 0; i < waits->by_tid.capacity; i++) {
+        struct wait *wait = (struct wait *)waits->by_tid.entries[i].item;
+        if (wait && wait->is_open && !wait->journal_id) { /* the journal ends those it has */
+            wait->event.flags = REEL_EVENT_OPEN;
+            sample(waits, &wait->event, time_ns);
+        }
+    }
+    reel_table_deinit_items(&waits->by_tid);
+}
+
+void waits_hold(struct waits *waits)
+{
+    for (size_t i = 0; i < waits->by_tid.capacity; i++) {
+        struct wait *wait = (struct wait *)waits->by_tid.entries[i].item;
+        if (wait && wait->is_open)
+            wait->event.thread->object.in_use = wait->event.stack->object.in_use = true;
+    }
+}
