@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "common/memory.h"
+#include "common/search.h"
 
 static uint32_t process_id(struct contexts *contexts, const struct reel_process *process)
 {
@@ -15,7 +16,8 @@ static uint32_t process_id(struct contexts *contexts, const struct reel_process 
 
 static uint32_t kind_id(struct contexts *contexts, const struct reel_kind *kind)
 {
-    return store_kind(contexts->store, kind->name, kind->unit, kind->period);
+    struct kind type = kind_from_log(kind);
+    return store_kind(contexts->store, &type);
 }
 
 void contexts_init(struct contexts *contexts, struct store *store,
@@ -43,15 +45,8 @@ void contexts_deinit(struct contexts *contexts)
 
 size_t contexts_phase_at(const struct contexts *contexts, int64_t time_ns)
 {
-    size_t low = 0, high = contexts->summary->mark_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (contexts->summary->marks[middle].time_ns <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    const struct reel_summary *summary = contexts->summary;
+    return partition_point(i, summary->mark_count, summary->marks[i].time_ns <= time_ns);
 }
 
 struct window contexts_phase_window(const struct contexts *contexts, size_t phase)

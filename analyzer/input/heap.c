@@ -6,8 +6,10 @@
 
 void heap_begin(struct heap *heap, const struct reel_kind *alloc)
 {
-    heap->inuse_kind = store_kind(heap->contexts->store, "inuse", alloc->unit, alloc->period);
-    heap->peak_kind = store_kind(heap->contexts->store, "peak", alloc->unit, alloc->period);
+    struct kind inuse = builtins[BUILTIN_INUSE].kind, peak = builtins[BUILTIN_PEAK].kind;
+    inuse.period = peak.period = (int64_t)alloc->period;
+    heap->inuse_kind = store_kind(heap->contexts->store, &inuse);
+    heap->peak_kind = store_kind(heap->contexts->store, &peak);
 }
 
 void heap_allocate(struct heap *heap, uint64_t id, const struct event_row *allocation)

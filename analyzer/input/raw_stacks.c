@@ -12,7 +12,8 @@ enum {
 
 static struct stack_request request_for(const struct raw_stack *raw)
 {
-    return (struct stack_request){.stack = raw->stack, .kind = raw->kind->name, .skip = raw->skip};
+    return (struct stack_request){
+        .stack = raw->stack, .kind = kind_from_log(raw->kind), .skip = raw->skip};
 }
 
 static struct raw_stack resolve(const struct raw_stacks *cache, const struct reel_event *event)

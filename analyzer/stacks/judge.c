@@ -1,18 +1,15 @@
 #include "analyzer/stacks/judge.h"
 
-#include <string.h>
-
 #include "common/memory.h"
 
-void judge_init(struct judge *judge, const struct rules *rules, const char *kind)
+void judge_init(struct judge *judge, const struct rules *rules, const struct kind *kind)
 {
-    *judge = (struct judge){.kind = must_copy_text(kind), .allowed_actions = RULE_DROP | RULE_ROOT};
-    if (strcmp(kind, "cpu") != 0) /* there, time in malloc is an answer */
+    *judge = (struct judge){.kind = must_copy_text(kind->name),
+                            .allowed_actions = RULE_DROP | RULE_ROOT};
+    if (kind->sampling != REEL_SAMPLING_CPU) /* there, time in malloc is an answer */
         judge->allowed_actions |= RULE_PRUNE;
-    if (strcmp(kind, "inuse") == 0 || strcmp(kind, "peak") == 0)
-        kind = "alloc";
     for (size_t i = 0; i < rules->list.count; i++)
-        if (rule_field_matches(&rules->list.items[i], FIELD_KIND, kind))
+        if (rule_field_matches(&rules->list.items[i], FIELD_KIND, kind_source(kind)->name))
             array_push(&judge->rules, &rules->list.items[i]);
 }
 

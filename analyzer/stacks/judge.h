@@ -2,6 +2,7 @@
 #ifndef STACKREEL_ANALYZER_STACKS_JUDGE_H
 #define STACKREEL_ANALYZER_STACKS_JUDGE_H
 
+#include "analyzer/kinds.h"
 #include "analyzer/stacks/frame.h"
 #include "analyzer/stacks/rules.h"
 
@@ -19,7 +20,7 @@ struct judge {
 };
 
 /* `rules` must outlive the judge, and not change. */
-void judge_init(struct judge *judge, const struct rules *rules, const char *kind);
+void judge_init(struct judge *judge, const struct rules *rules, const struct kind *kind);
 void judge_deinit(struct judge *judge);
 
 /* RULE_DROP, RULE_ROOT and RULE_PRUNE bits: none for a kept frame. `callee` is NULL at the leaf. */

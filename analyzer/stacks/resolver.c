@@ -68,10 +68,10 @@ void resolver_destroy(struct resolver *resolver)
     free(resolver);
 }
 
-static struct judge *judge_for(struct resolver *resolver, const char *kind)
+static struct judge *judge_for(struct resolver *resolver, const struct kind *kind)
 {
     for (size_t i = 0; i < resolver->judges.count; i++)
-        if (strcmp(resolver->judges.items[i]->kind, kind) == 0)
+        if (strcmp(resolver->judges.items[i]->kind, kind->name) == 0)
             return resolver->judges.items[i];
     struct judge *judge = must_alloc(1, sizeof *judge);
     judge_init(judge, &resolver->rules, kind);
@@ -84,7 +84,7 @@ static struct judge *judge_for(struct resolver *resolver, const char *kind)
 static struct resolution run_steps(struct resolver *resolver, const struct stack_request *request,
                                    struct explanation *explanation)
 {
-    struct judge *judge = judge_for(resolver, request->kind);
+    struct judge *judge = judge_for(resolver, &request->kind);
     struct frame_span stack = step_expand(&resolver->expander, request, judge);
     explanation_note(explanation, STEP_EXPAND, &stack);
 
@@ -111,7 +111,7 @@ struct resolution resolver_resolve(struct resolver *resolver, const struct stack
 
 void resolver_explain(struct resolver *resolver, const struct stack_request *request, FILE *out)
 {
-    struct explanation explanation = {request, judge_for(resolver, request->kind), .frames = {0}};
+    struct explanation explanation = {request, judge_for(resolver, &request->kind), .frames = {0}};
     explanation_print(&explanation, run_steps(resolver, request, &explanation), out);
     explanation_deinit(&explanation);
 }

@@ -8,6 +8,7 @@
 
 #include <stdio.h>
 
+#include "analyzer/model.h"
 #include "analyzer/stacks/stack.h"
 #include "common/error.h"
 
@@ -42,7 +43,7 @@ struct named_frame {
 
 struct stack_request {
     const struct reel_stack *stack; /* its objects' ids are not used */
-    const char *kind;               /* chooses the prune rules; inuse and peak go by "alloc" */
+    struct kind kind;               /* chooses the prune rules */
     uint32_t skip;
     enum pc_style style;
     unsigned applied;                /* applied_step bits: what the source has done already */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analyzer/embedded.h"
+#include "analyzer/kinds.h"
 #include "analyzer/symbols/names.h"
 #include "analyzer/symbols/string_pool.h"
 #include "common/memory.h"
@@ -109,7 +110,8 @@ static bool check_pattern(struct parser *parser, enum rule_action action, enum r
         return fail(parser, "unknown language '%.64s': use c, c++, rust, go or gccgo", word);
     if (field == FIELD_IS && strcmp(word, "wrapper") != 0 && strcmp(word, "unnamed") != 0)
         return fail(parser, "unknown 'is=%.64s': use wrapper or unnamed", word);
-    if (field == FIELD_KIND && action == RULE_PRUNE && strcmp(word, "cpu") == 0)
+    const struct kind *kind = field == FIELD_KIND ? reserved_kind(word) : NULL;
+    if (action == RULE_PRUNE && kind && kind->sampling == REEL_SAMPLING_CPU)
         return fail(parser,
                     "cpu stacks are never pruned; 'drop' gives a frame's time to its caller");
     if (action == RULE_ENTRY && field != FIELD_KIND && field != FIELD_FUNCTION)
@@ -124,10 +126,10 @@ static bool read_condition(struct parser *parser, struct rule *rule)
     if (!read_field(parser, &field) || !read_word(parser, &word) ||
         !check_pattern(parser, rule->action, field, word))
         return false;
-    /* These are views of the stacks of allocations. */
-    bool is_heap = field == FIELD_KIND &&
-                   (!strcmp(word, "heap") || !strcmp(word, "inuse") || !strcmp(word, "peak"));
-    char *text = must_copy_text(is_heap ? "alloc" : word);
+    /* A kind that is computed from another's events has that kind's stacks. */
+    const struct kind *kind =
+        strcmp(word, HEAP_KINDS_NAME) == 0 ? &builtins[BUILTIN_ALLOC].kind : reserved_kind(word);
+    char *text = must_copy_text(field == FIELD_KIND && kind ? kind_source(kind)->name : word);
     array_push(&rule->patterns[field], (struct pattern){text, strcspn(text, "*?[\\")});
     parser->rules->pattern_count++;
     return true;

@@ -5,7 +5,6 @@
 
 #include "analyzer/embedded.h"
 #include "analyzer/store/database.h"
-#include "analyzer/store/kinds.h"
 #include "analyzer/store/stack_tables.h"
 #include "analyzer/store/totals.h"
 #include "common/interner.h"
@@ -13,7 +12,7 @@
 #include "common/text/progress.h"
 #include "format/read/reader.h"
 
-struct kind {
+struct stored_kind {
     const char *name;
     char *unit;
     bool is_heap;
@@ -37,7 +36,7 @@ struct store {
     const struct resolver *resolver;
     struct event_writer events;
     struct interner kind_names;
-    REEL_ARRAY(struct kind) kinds;
+    REEL_ARRAY(struct stored_kind) kinds;
     struct interner label_sets;
     REEL_ARRAY(struct run) runs;
     uint32_t process_count, context_count;
@@ -94,7 +93,7 @@ static void end_recording(struct store *store)
 {
     event_writer_flush(&store->events);
     for (size_t id = 0; id < store->kinds.count; id++) {
-        struct kind *kind = &store->kinds.items[id];
+        struct stored_kind *kind = &store->kinds.items[id];
         if (kind->in_recording)
             sql_run(&store->sql, "insert into recording_kind values (?, ?, ?, ?, ?, ?)",
                     sql_int(store->recording_id), sql_int(id), sql_int(kind->period),
@@ -129,19 +128,22 @@ void store_begin_recording(struct store *store, const struct recording *recordin
             log ? sql_int(log->capacity) : sql_null, log ? sql_int(log->stored_bytes) : sql_null);
 }
 
-uint32_t store_kind(struct store *store, const char *name, const char *unit, uint64_t period)
+uint32_t store_kind(struct store *store, const struct kind *type)
 {
+    const char *name = type->name, *unit = type->unit;
+    uint64_t period = (uint64_t)type->period;
     bool is_new;
     uint32_t id = intern_text(&store->kind_names, name, &is_new);
     if (is_new) {
-        array_push(&store->kinds, (struct kind){.name = store->kind_names.entries.items[id].data,
-                                                .unit = must_copy_text(unit),
-                                                .is_heap = kind_is_heap(name),
-                                                .totals.kind_id = id});
+        array_push(&store->kinds,
+                   (struct stored_kind){.name = store->kind_names.entries.items[id].data,
+                                        .unit = must_copy_text(unit),
+                                        .is_heap = type->sampling == REEL_SAMPLING_HEAP,
+                                        .totals.kind_id = id});
         sql_run(&store->sql, "insert into kind values (?, ?, ?)", sql_int(id), sql_text(name),
                 sql_text(unit));
     }
-    struct kind *kind = &store->kinds.items[id];
+    struct stored_kind *kind = &store->kinds.items[id];
     if (strcmp(kind->unit, unit) != 0)
         sql_fail(&store->sql, EINVAL,
                  "%s: kind '%s' comes in both '%s' and '%s', which cannot be added", store->source,
@@ -247,7 +249,7 @@ static void end_run(struct store *store, uint32_t stack)
 void store_total(struct store *store, uint32_t kind_id, uint32_t label_set,
                  const struct event_row *event)
 {
-    struct kind *kind = &store->kinds.items[kind_id];
+    struct stored_kind *kind = &store->kinds.items[kind_id];
     struct run next = {kind_id + 1, label_set, kind->is_heap ? event->raw_value : 0,
                        event_amount(event)};
     amount_add(&kind->sum, &next.amount);

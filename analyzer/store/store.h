@@ -6,6 +6,7 @@
 
 #include <sqlite3.h>
 
+#include "analyzer/kinds.h"
 #include "analyzer/stacks/resolver.h"
 #include "analyzer/store/events.h"
 #include "common/error.h"
@@ -36,8 +37,8 @@ struct recording {
 void store_begin_recording(struct store *store, const struct recording *recording);
 
 /* Declares a kind in the current recording and returns its id. An import may give "inuse" and
- * "peak" directly. `period` is the sampling period in the kind's unit, or 0. */
-uint32_t store_kind(struct store *store, const char *name, const char *unit, uint64_t period);
+ * "peak" directly. */
+uint32_t store_kind(struct store *store, const struct kind *kind);
 
 /* Adds to a counter of the current recording. `meaning` is one sentence for users, or NULL. */
 void store_loss(struct store *store, const char *reason, uint64_t count, const char *meaning);

@@ -21,7 +21,7 @@ static void apply(const struct rules *rules, const char *kind)
     };
     struct frame_span stack = {frames, REEL_COUNT_OF(frames), REEL_ENDING_UNKNOWN};
     struct judge judge;
-    judge_init(&judge, rules, kind);
+    judge_init(&judge, rules, reserved_kind(kind));
     step_fix_up(&stack, &judge);
     size_t before = stack.count;
     step_prune(&stack, &judge);

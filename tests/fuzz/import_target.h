@@ -34,7 +34,7 @@ static inline void check_delta(struct snapshot *snapshot, struct snapshot *same)
         return;
     fuzz_check(shrunk == 0);
     for (size_t i = 0; i < snapshot->amounts.count; i++)
-        fuzz_check(!snapshot->measures[i % snapshot->measure_count].cumulative ||
+        fuzz_check(kind_is_level(&snapshot->measures[i % snapshot->measure_count]) ||
                    (!snapshot->amounts.items[i].count && !snapshot->amounts.items[i].value));
 }
 

@@ -23,7 +23,7 @@ static const char *show(struct snapshot *snapshot)
         for (size_t j = 0; j < snapshot->measure_count; j++) {
             struct snapshot_amount amount =
                 snapshot_scale(snapshot, snapshot_amounts(snapshot, i)[j]);
-            out += sprintf(out, "%s %" PRId64 "/%" PRId64 " ", snapshot->measures[j].kind,
+            out += sprintf(out, "%s %" PRId64 "/%" PRId64 " ", snapshot->measures[j].name,
                            amount.count, amount.value);
         }
         out += sprintf(out, "@");

@@ -82,7 +82,8 @@ static const char *run(const char *extra_rules, const char *kind, const char *fr
     assert_true(rules_load_defaults(&rules, &error));
     assert_string_equal(add_rules(&rules, extra_rules), "");
     struct judge judge;
-    judge_init(&judge, &rules, kind);
+    judge_init(&judge, &rules,
+               reserved_kind(kind) ? reserved_kind(kind) : &(struct kind){.name = kind});
     struct frame storage[MAX_FRAMES];
     struct frame_span stack = make_stack(frames, storage);
     step_fix_up(&stack, &judge);
@@ -230,7 +231,7 @@ static void merge_all(const struct sample *samples, const size_t *order, struct 
     assert_true(rules_load_defaults(&rules, &error));
     add_rules(&rules, "prune x y");
     struct judge judge;
-    judge_init(&judge, &rules, "k");
+    judge_init(&judge, &rules, &(struct kind){.name = "k"});
     for (size_t i = 0; i < STACK_COUNT; i++) {
         const struct sample *sample = &samples[order[i]];
         struct frame storage[MAX_FRAMES];

@@ -64,10 +64,10 @@ static const char *find_mismatch(const struct snapshot *snapshot, const struct s
         return "they are different kinds of profile";
     bool cumulative = false;
     for (size_t i = 0; i < snapshot->measure_count; i++) {
-        const struct snapshot_measure *a = &snapshot->measures[i], *b = &base->measures[i];
-        if (strcmp(a->kind, b->kind) != 0 || strcmp(a->unit, b->unit) != 0)
+        const struct kind *a = &snapshot->measures[i], *b = &base->measures[i];
+        if (strcmp(a->name, b->name) != 0 || strcmp(a->unit, b->unit) != 0)
             return "they are different kinds of profile";
-        cumulative |= a->cumulative;
+        cumulative |= !kind_is_level(a);
     }
     if (!cumulative)
         return "this kind of profile is not cumulative; compare the two with `stackreel diff`";
@@ -110,7 +110,7 @@ const char *snapshot_subtract(struct snapshot *snapshot, struct snapshot *base, 
     *shrunk = 0;
     for (size_t measure = 0; !problem && measure < snapshot->measure_count; measure++) {
         struct balance balance = {0};
-        if (snapshot->measures[measure].cumulative)
+        if (!kind_is_level(&snapshot->measures[measure]))
             subtract_measure(snapshot, &index, base, measure, &balance);
         *shrunk += balance.shrunk;
         if (balance.growth < 0)

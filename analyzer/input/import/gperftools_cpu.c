@@ -71,7 +71,7 @@ bool parse_gperftools_cpu(const char *name, const uint8_t *data, size_t size,
     if (!find_layout(data, size, &words))
         return reel_fail(error, EINVAL, "%s: not a gperftools CPU profile", name);
     snapshot->format = "gperftools-cpu";
-    snapshot_add_measure(snapshot, "cpu", "nanoseconds", true);
+    snapshot_add_measure(snapshot, builtins[BUILTIN_CPU].kind);
     if (__builtin_mul_overflow(next_word(&words), 1000, &snapshot->period) || !snapshot->period)
         return reel_fail(error, EINVAL, "%s: the header has no usable sampling period", name);
     next_word(&words);

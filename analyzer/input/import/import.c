@@ -68,12 +68,13 @@ static void settle_mutex_period(struct importer *importer)
     importer->period_guessed = snapshot->period_applied;
 }
 
-static int64_t samples_behind(const struct snapshot *snapshot, const char *kind,
+static int64_t samples_behind(const struct snapshot *snapshot, const struct kind *kind,
                               struct snapshot_amount raw)
 {
     if (raw.count <= 0)
         return 1;
-    if (snapshot->source == SOURCE_PPROF && is_heap_kind(kind) && snapshot->period > 1) {
+    if (snapshot->source == SOURCE_PPROF && kind->sampling == REEL_SAMPLING_HEAP &&
+        snapshot->period > 1) {
         /* The count is an estimate. Undoing that tells `diff` how noisy it is. */
         struct reel_kind sampled = {.sampling = REEL_SAMPLING_HEAP,
                                     .period = (uint64_t)snapshot->period};
@@ -88,13 +89,13 @@ static void add_record(struct importer *importer, size_t index, size_t measure, 
 {
     const struct snapshot *snapshot = &importer->snapshot;
     const struct snapshot_sample *sample = &snapshot->samples.items[index];
-    const char *kind = snapshot->measures[measure].kind;
+    const struct kind *kind = &snapshot->measures[measure];
     struct snapshot_amount raw = snapshot_amounts(snapshot, index)[measure];
     struct snapshot_amount scaled = snapshot_scale(snapshot, raw);
     if (!scaled.count && !scaled.value)
         return;
     struct stack_request request = request_for(&importer->requests, sample, kind);
-    struct snapshot_amount each = is_heap_kind(kind) ? raw : scaled;
+    struct snapshot_amount each = kind->sampling == REEL_SAMPLING_HEAP ? raw : scaled;
     struct record record = {
         .kind = kind_id,
         .resolved = resolver_resolve(importer->resolver, &request),
@@ -105,7 +106,7 @@ static void add_record(struct importer *importer, size_t index, size_t measure, 
         .labels = sample->label_count ? &snapshot->labels.items[sample->first_label] : NULL,
         .label_count = sample->label_count,
     };
-    if (is_heap_kind(kind) && sample->size)
+    if (kind->sampling == REEL_SAMPLING_HEAP && sample->size)
         record.raw_value = sample->size;
     store_add_record(importer->store, &record);
     importer->records++;
@@ -116,8 +117,9 @@ static void add_record(struct importer *importer, size_t index, size_t measure, 
 static void add_measure(struct importer *importer, size_t measure)
 {
     const struct snapshot *snapshot = &importer->snapshot;
-    const struct snapshot_measure *what = &snapshot->measures[measure];
-    bool period_in_unit = is_heap_kind(what->kind) || strcmp(what->kind, "cpu") == 0;
+    struct kind what = snapshot->measures[measure];
+    if (what.sampling == REEL_SAMPLING_HEAP || what.sampling == REEL_SAMPLING_CPU)
+        what.period = snapshot->period; /* for the others, it is not in their unit */
     /* A kind that the source left at zero, as jemalloc does `alloc`, was not measured. */
     bool measured = !snapshot->samples.count || importer->options->base;
     for (size_t i = 0; !measured && i < snapshot->samples.count; i++)
@@ -125,8 +127,7 @@ static void add_measure(struct importer *importer, size_t measure)
                    snapshot_amounts(snapshot, i)[measure].value;
     if (!measured && measure > 0)
         return;
-    uint32_t kind = store_kind(importer->store, what->kind, what->unit,
-                               period_in_unit ? (uint64_t)snapshot->period : 0);
+    uint32_t kind = store_kind(importer->store, &what);
     for (size_t i = 0; i < snapshot->samples.count; i++)
         add_record(importer, i, measure, kind);
 }
@@ -187,11 +188,11 @@ static void explain(struct importer *importer, FILE *out)
             return;
         if (!most)
             continue;
-        const struct snapshot_measure *what = &snapshot->measures[measure];
+        const struct kind *what = &snapshot->measures[measure];
         fprintf(out, "\nRecord %zu: %s\n", heaviest + 1,
                 quantity_of((double)most, what->unit).text);
         struct stack_request request =
-            request_for(&importer->requests, &snapshot->samples.items[heaviest], what->kind);
+            request_for(&importer->requests, &snapshot->samples.items[heaviest], what);
         resolver_explain(importer->resolver, &request, out);
         snapshot_amounts(snapshot, heaviest)[measure] = (struct snapshot_amount){0};
         shown++;

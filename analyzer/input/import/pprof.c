@@ -118,13 +118,14 @@ static void read_locations(struct decoder *decoder)
 
 /* Go's mutex and block profiles have the same sample types. Stackreel's exports say which they are
  * in a comment; in Go's, a mutex profile's stacks end in an unlock and a block profile's never. */
-static const char *wait_kind(struct decoder *decoder)
+static enum builtin wait_kind(struct decoder *decoder)
 {
     const Profile *profile = decoder->profile;
     for (size_t i = 0; i < profile->n_comment; i++) {
         const char *comment = text_at(decoder, profile->comment[i]);
-        if (strcmp(comment, "kind=mutex") == 0 || strcmp(comment, "kind=block") == 0)
-            return comment + strlen("kind=");
+        const struct kind *kind = strncmp(comment, "kind=", 5) ? NULL : reserved_kind(comment + 5);
+        if (kind && kind->sampling == REEL_SAMPLING_WAIT)
+            return builtin_of(kind)->source;
     }
     const struct snapshot *snapshot = decoder->snapshot;
     size_t unlocks = 0, others = 0;
@@ -137,7 +138,7 @@ static const char *wait_kind(struct decoder *decoder)
             ++*(strcasestr(snapshot->lines.items[leaf->first_line].function, "unlock") ? &unlocks
                                                                                        : &others);
     }
-    return unlocks || !others ? "mutex" : "block";
+    return unlocks || !others ? BUILTIN_MUTEX : BUILTIN_BLOCK;
 }
 
 static struct sample_type read_type(struct decoder *decoder, const ValueType *type)
@@ -166,7 +167,7 @@ static void read_types(struct decoder *decoder)
                        decoder->columns);
     for (size_t i = 0; i < snapshot->measure_count; i++)
         for (size_t j = 0; j < i; j++)
-            if (snapshot->measures[i].kind == snapshot->measures[j].kind)
+            if (snapshot->measures[i].name == snapshot->measures[j].name)
                 refuse(decoder, "two sample types stand for one kind");
 }
 

@@ -2,17 +2,17 @@
 
 #include <string.h>
 
-/* The types with a meaning of their own. A null kind is mutex or block. */
+/* The sample types that stand for built-in kinds. */
 static const struct known_type {
-    const char *count, *value, *kind, *unit;
-    bool cumulative;
+    const char *count, *value;
+    enum builtin kind;
 } known_types[] = {
-    {"samples", "cpu", "cpu", "nanoseconds", true},
-    {"alloc_objects", "alloc_space", "alloc", "bytes", true},
-    {"inuse_objects", "inuse_space", "inuse", "bytes", false},
-    {"objects", "space", "inuse", "bytes", false},
-    {"peak_objects", "peak_space", "peak", "bytes", false},
-    {"contentions", "delay", NULL, "nanoseconds", true},
+    {"samples", "cpu", BUILTIN_CPU},
+    {"alloc_objects", "alloc_space", BUILTIN_ALLOC},
+    {"inuse_objects", "inuse_space", BUILTIN_INUSE},
+    {"objects", "space", BUILTIN_INUSE},
+    {"peak_objects", "peak_space", BUILTIN_PEAK},
+    {"contentions", "delay", BUILTIN_MUTEX}, /* or block: see `wait_kind` */
 };
 
 static bool equal(const char *left, const char *right)
@@ -34,7 +34,8 @@ static int64_t unit_factor(const char *from, const char *to)
 static const struct known_type *find_known(struct sample_type type)
 {
     for (size_t i = 0; i < REEL_COUNT_OF(known_types); i++)
-        if (equal(type.name, known_types[i].value) && unit_factor(type.unit, known_types[i].unit))
+        if (equal(type.name, known_types[i].value) &&
+            unit_factor(type.unit, builtins[known_types[i].kind].kind.unit))
             return &known_types[i];
     return NULL;
 }
@@ -56,13 +57,10 @@ static bool counts_for(struct sample_type count, struct sample_type value)
 /* A built-in kind has a fixed unit, so a foreign type of its name is renamed. */
 static void add_foreign_measure(struct snapshot *snapshot, struct sample_type type)
 {
-    static const char *const built_in[] = {"cpu",  "alloc", "inuse", "peak",
-                                           "heap", "mutex", "block"};
-    bool taken = !*type.name;
-    for (size_t i = 0; i < REEL_COUNT_OF(built_in); i++)
-        taken |= equal(type.name, built_in[i]);
+    bool taken = !*type.name || reserved_kind(type.name) || equal(type.name, HEAP_KINDS_NAME);
     char *name = taken ? must_format("%s_%s", type.name, type.unit) : must_copy_text(type.name);
-    snapshot_add_measure(snapshot, name, type.unit, !equal(name, "goroutine"));
+    enum kind_shape shape = equal(name, "goroutine") ? KIND_LEVEL : KIND_FLOW;
+    snapshot_add_measure(snapshot, (struct kind){name, type.unit, .shape = shape});
     free(name);
 }
 
@@ -75,7 +73,7 @@ static bool is_count_column(const struct sample_type *types, size_t count, size_
 }
 
 void pprof_choose_kinds(struct snapshot *snapshot, const struct sample_type *types, size_t count,
-                        struct sample_type period_type, const char *wait_kind,
+                        struct sample_type period_type, enum builtin wait_kind,
                         struct columns *columns)
 {
     int64_t period_ns = 0;
@@ -90,23 +88,23 @@ void pprof_choose_kinds(struct snapshot *snapshot, const struct sample_type *typ
     if (count == 1 && equal(types->name, "samples") && equal(period_type.name, "cpu") &&
         period_ns > 0) {
         *columns = (struct columns){0, 0, period_ns};
-        snapshot_add_measure(snapshot, "cpu", "nanoseconds", true);
+        snapshot_add_measure(snapshot, builtins[BUILTIN_CPU].kind);
         return;
     }
     for (size_t value = 0; value < count; value++) {
         if (is_count_column(types, count, value))
             continue;
         const struct known_type *known = find_known(types[value]);
-        struct columns found = {equal(types[value].unit, "count") ? (int)value : NO_COLUMN,
-                                (int)value,
-                                known ? unit_factor(types[value].unit, known->unit) : 1};
+        struct columns found = {
+            equal(types[value].unit, "count") ? (int)value : NO_COLUMN, (int)value,
+            known ? unit_factor(types[value].unit, builtins[known->kind].kind.unit) : 1};
         for (size_t i = 0; i < count; i++)
             if (counts_for(types[i], types[value]))
                 found.count = (int)i;
         columns[snapshot->measure_count] = found;
         if (known)
-            snapshot_add_measure(snapshot, known->kind ? known->kind : wait_kind, known->unit,
-                                 known->cumulative);
+            snapshot_add_measure(
+                snapshot, builtins[known->kind == BUILTIN_MUTEX ? wait_kind : known->kind].kind);
         else
             add_foreign_measure(snapshot, types[value]);
     }

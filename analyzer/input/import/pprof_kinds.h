@@ -23,7 +23,7 @@ struct columns {
 /* Adds the snapshot's measures, at most one for each type, and fills `columns` for each. Brings the
  * snapshot's period to their unit. Contention becomes the kind `wait_kind`. */
 void pprof_choose_kinds(struct snapshot *snapshot, const struct sample_type *types, size_t count,
-                        struct sample_type period_type, const char *wait_kind,
+                        struct sample_type period_type, enum builtin wait_kind,
                         struct columns *columns);
 
 #endif

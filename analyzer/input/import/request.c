@@ -40,11 +40,6 @@ void request_builder_deinit(struct request_builder *builder)
     free(builder->names.items);
 }
 
-bool is_heap_kind(const char *kind)
-{
-    return strcmp(kind, "alloc") == 0 || strcmp(kind, "inuse") == 0 || strcmp(kind, "peak") == 0;
-}
-
 /* Go's comments stand in only where there is no DWARF to read. So do the names in gccgo's protobuf,
  * which gives each repeat of an address the name of the innermost function. */
 static bool is_looked_up(const struct request_builder *builder,
@@ -84,9 +79,9 @@ static void add_location(struct request_builder *builder, const struct snapshot_
 /* The frames at the leaf that Go's comments leave out are the runtime's. A heap stack is pruned of
  * those, which the resolver cannot do where it has no name for them. */
 static size_t hidden_runtime_frames(const struct request_builder *builder,
-                                    const struct snapshot_sample *sample, const char *kind)
+                                    const struct snapshot_sample *sample, const struct kind *kind)
 {
-    if (builder->snapshot->source != SOURCE_GO || !is_heap_kind(kind))
+    if (builder->snapshot->source != SOURCE_GO || kind->sampling != REEL_SAMPLING_HEAP)
         return 0;
     for (size_t i = 0; i < sample->depth; i++) {
         const struct snapshot_location *location = snapshot_frame(builder->snapshot, sample, i);
@@ -110,7 +105,7 @@ static enum reel_ending ending_of(const struct request_builder *builder,
 }
 
 struct stack_request request_for(struct request_builder *builder,
-                                 const struct snapshot_sample *sample, const char *kind)
+                                 const struct snapshot_sample *sample, const struct kind *kind)
 {
     builder->frames.count = builder->names.count = 0;
     builder->has_bare_address = builder->has_doubtful_repeat = false;
@@ -127,7 +122,7 @@ struct stack_request request_for(struct request_builder *builder,
                                          .depth = (uint32_t)builder->frames.count,
                                          .frames = builder->pointers.items};
     return (struct stack_request){.stack = &builder->stack,
-                                  .kind = is_heap_kind(kind) ? "alloc" : kind,
+                                  .kind = *kind_source(kind),
                                   .style = builder->style,
                                   .names = builder->names.items};
 }

@@ -27,8 +27,6 @@ void request_builder_deinit(struct request_builder *builder);
 
 /* The result lasts until the next call. */
 struct stack_request request_for(struct request_builder *builder,
-                                 const struct snapshot_sample *sample, const char *kind);
-
-bool is_heap_kind(const char *kind);
+                                 const struct snapshot_sample *sample, const struct kind *kind);
 
 #endif

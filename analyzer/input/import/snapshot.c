@@ -33,11 +33,11 @@ const char *snapshot_text(struct snapshot *snapshot, const char *text)
     return copy;
 }
 
-void snapshot_add_measure(struct snapshot *snapshot, const char *kind, const char *unit,
-                          bool cumulative)
+void snapshot_add_measure(struct snapshot *snapshot, struct kind kind)
 {
-    snapshot->measures[snapshot->measure_count++] = (struct snapshot_measure){
-        snapshot_text(snapshot, kind), snapshot_text(snapshot, unit), cumulative};
+    kind.name = snapshot_text(snapshot, kind.name);
+    kind.unit = snapshot_text(snapshot, kind.unit);
+    snapshot->measures[snapshot->measure_count++] = kind;
 }
 
 static bool same_location(const struct snapshot *snapshot, const struct snapshot_location *known,

@@ -3,8 +3,8 @@
 #ifndef STACKREEL_ANALYZER_INPUT_IMPORT_SNAPSHOT_H
 #define STACKREEL_ANALYZER_INPUT_IMPORT_SNAPSHOT_H
 
+#include "analyzer/kinds.h"
 #include "common/memory.h"
-#include "format/model.h"
 
 enum {
     SNAPSHOT_MAX_MEASURES = 32,
@@ -22,13 +22,6 @@ enum snapshot_scaling {
     SCALING_NONE,
     SCALING_HEAP,   /* bytes were sampled with the mean interval `period` */
     SCALING_CYCLES, /* values are cycles, and one event in `period` was kept */
-};
-
-/* One kind of amount that every sample has. */
-struct snapshot_measure {
-    const char *kind;
-    const char *unit;
-    bool cumulative; /* it only grows, so a base is subtracted from it */
 };
 
 struct snapshot_amount {
@@ -76,7 +69,7 @@ struct snapshot {
     int64_t start_unix_ns, duration_ns; /* 0 if unknown */
     uint64_t missing;                   /* counted by the header, but in no record */
 
-    struct snapshot_measure measures[SNAPSHOT_MAX_MEASURES];
+    struct kind measures[SNAPSHOT_MAX_MEASURES]; /* each sample has an amount of each */
     size_t measure_count;
     REEL_ARRAY(struct snapshot_sample) samples;
     REEL_ARRAY(struct snapshot_amount) amounts; /* measure_count for each sample */
@@ -93,8 +86,7 @@ void snapshot_deinit(struct snapshot *snapshot);
 /* A copy that lasts as long as the snapshot. Equal texts give one pointer. */
 const char *snapshot_text(struct snapshot *snapshot, const char *text);
 
-void snapshot_add_measure(struct snapshot *snapshot, const char *kind, const char *unit,
-                          bool cumulative);
+void snapshot_add_measure(struct snapshot *snapshot, struct kind kind);
 
 /* Returns the index of the location with this content. The lines' texts come from snapshot_text. */
 uint32_t snapshot_add_location(struct snapshot *snapshot, struct snapshot_location location,

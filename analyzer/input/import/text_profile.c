@@ -120,10 +120,10 @@ static bool read_heap_header(struct parser *parser, char *at)
         snapshot->period /= 2;
     }
     snapshot->scaling = sampled ? SCALING_HEAP : SCALING_NONE;
-    snapshot_add_measure(snapshot, "inuse", "bytes", false);
+    snapshot_add_measure(snapshot, builtins[BUILTIN_INUSE].kind);
     /* tcmalloc's samples fill the brackets with a copy of what is in use. */
     if (go || complete || totals[ALLOCATED].count > totals[IN_USE].count)
-        snapshot_add_measure(snapshot, "alloc", "bytes", true);
+        snapshot_add_measure(snapshot, builtins[BUILTIN_ALLOC].kind);
     parser->keeps_sizes = go;
     parser->unlisted = totals[IN_USE].count;
     parser->read_line = read_heap_line;
@@ -161,8 +161,8 @@ static bool read_jemalloc_header(struct parser *parser, char *at)
     struct snapshot *snapshot = parser->snapshot;
     snapshot->format = "jemalloc-heap";
     snapshot->scaling = SCALING_HEAP;
-    snapshot_add_measure(snapshot, "inuse", "bytes", false);
-    snapshot_add_measure(snapshot, "alloc", "bytes", true);
+    snapshot_add_measure(snapshot, builtins[BUILTIN_INUSE].kind);
+    snapshot_add_measure(snapshot, builtins[BUILTIN_ALLOC].kind);
     parser->read_line = read_jemalloc_line;
     return (scan_number(&at, &snapshot->period) && scan_end(&at)) ||
            parser_fail(parser, "expected \"heap_v2/RATE\"");
@@ -206,14 +206,14 @@ static bool read_contention_line(struct parser *parser, char *line)
 }
 
 static bool start_contention(struct parser *parser, const char *format, enum snapshot_source source,
-                             const char *kind)
+                             enum builtin kind)
 {
     struct snapshot *snapshot = parser->snapshot;
     snapshot->format = format;
     snapshot->source = source;
     snapshot->scaling = SCALING_CYCLES;
     snapshot->period = 1;
-    snapshot_add_measure(snapshot, kind, "nanoseconds", true);
+    snapshot_add_measure(snapshot, builtins[kind].kind);
     parser->read_line = read_contention_line;
     return true;
 }
@@ -241,7 +241,8 @@ static bool read_count_header(struct parser *parser, char *line)
     line[length] = '\0';
     parser->snapshot->format = "go-count";
     parser->snapshot->source = SOURCE_GO;
-    snapshot_add_measure(parser->snapshot, line, "count", strcmp(line, "threadcreate") == 0);
+    enum kind_shape shape = strcmp(line, "threadcreate") == 0 ? KIND_FLOW : KIND_LEVEL;
+    snapshot_add_measure(parser->snapshot, (struct kind){line, "count", .shape = shape});
     parser->read_line = read_count_line;
     return true;
 }
@@ -255,11 +256,11 @@ static bool read_header(struct parser *parser, char *line)
     if (scan_words(&at, "heap_v2/"))
         return read_jemalloc_header(parser, at);
     if (scan_words(&at, "--- mutex:"))
-        return start_contention(parser, "go-mutex", SOURCE_GO, "mutex");
+        return start_contention(parser, "go-mutex", SOURCE_GO, BUILTIN_MUTEX);
     if (scan_words(&at, "--- contention:"))
-        return start_contention(parser, "go-block", SOURCE_GO, "block");
+        return start_contention(parser, "go-block", SOURCE_GO, BUILTIN_BLOCK);
     if (scan_words(&at, "--- contentionz"))
-        return start_contention(parser, "contention", SOURCE_NATIVE, "mutex");
+        return start_contention(parser, "contention", SOURCE_NATIVE, BUILTIN_MUTEX);
     if (read_count_header(parser, line))
         return true;
     if (scan_words(&at, "goroutine") && scan_number(&at, &number))

@@ -1,0 +1,57 @@
+#include "analyzer/kinds.h"
+
+#include <string.h>
+
+/* clang-format off */
+const struct builtin_kind builtins[BUILTIN_COUNT] = {
+    [BUILTIN_CPU]   = {{"cpu", "nanoseconds", REEL_SAMPLING_CPU, KIND_FLOW, 0},
+                       BUILTIN_CPU, "CPU time", "CPU", 27},
+    [BUILTIN_ALLOC] = {{"alloc", "bytes", REEL_SAMPLING_HEAP, KIND_FLOW, 0},
+                       BUILTIN_ALLOC, "Bytes allocated", "Live heap", 150},
+    [BUILTIN_INUSE] = {{"inuse", "bytes", REEL_SAMPLING_HEAP, KIND_LEVEL, 0},
+                       BUILTIN_ALLOC, "Bytes still allocated at the end", NULL, 0},
+    [BUILTIN_PEAK]  = {{"peak", "bytes", REEL_SAMPLING_HEAP, KIND_PEAK, 0},
+                       BUILTIN_ALLOC, "Bytes allocated when the heap was largest", NULL, 0},
+    [BUILTIN_MUTEX] = {{"mutex", "nanoseconds", REEL_SAMPLING_WAIT, KIND_DURATION, 0},
+                       BUILTIN_MUTEX, "Time spent waiting for locks", "Lock waits", 350},
+    [BUILTIN_BLOCK] = {{"block", "nanoseconds", REEL_SAMPLING_WAIT, KIND_DURATION, 0},
+                       BUILTIN_BLOCK, "Time spent sleeping or waiting for events", "Blocked", 262},
+};
+/* clang-format on */
+
+const struct builtin_kind *builtin_of(const struct kind *kind)
+{
+    for (const struct builtin_kind *at = builtins; at < builtins + BUILTIN_COUNT; at++)
+        if (at->kind.sampling == kind->sampling && strcmp(at->kind.name, kind->name) == 0)
+            return at;
+    return NULL;
+}
+
+const struct kind *reserved_kind(const char *name)
+{
+    for (size_t i = 0; i < RESERVED_COUNT; i++)
+        if (strcmp(builtins[i].kind.name, name) == 0)
+            return &builtins[i].kind;
+    return NULL;
+}
+
+struct kind kind_from_log(const struct reel_kind *kind)
+{
+    enum kind_shape shape = kind->sampling == REEL_SAMPLING_WAIT ? KIND_DURATION : KIND_FLOW;
+    return (struct kind){kind->name, kind->unit, kind->sampling, shape, (int64_t)kind->period};
+}
+
+const struct kind *kind_source(const struct kind *kind)
+{
+    const struct builtin_kind *builtin = builtin_of(kind);
+    return builtin && builtin != &builtins[builtin->source] ? &builtins[builtin->source].kind
+                                                            : kind;
+}
+
+int kind_compare(const struct kind *a, const struct kind *b)
+{
+    const struct builtin_kind *left = builtin_of(a), *right = builtin_of(b);
+    if (left && right)
+        return (int)(left - right);
+    return left ? -1 : right ? 1 : strcmp(a->name, b->name);
+}

@@ -1,0 +1,53 @@
+/* The built-in kinds. */
+#ifndef STACKREEL_ANALYZER_KINDS_H
+#define STACKREEL_ANALYZER_KINDS_H
+
+#include "analyzer/model.h"
+
+/* In the order in which users see them. */
+enum builtin {
+    BUILTIN_CPU,
+    BUILTIN_ALLOC,
+    BUILTIN_INUSE,
+    BUILTIN_PEAK,
+    BUILTIN_MUTEX,
+    BUILTIN_BLOCK,
+    BUILTIN_COUNT,
+    /* No program's kind has ever had the name of one of these. A later name may be in use. */
+    RESERVED_COUNT = BUILTIN_BLOCK + 1,
+};
+
+/* Users' word for `alloc` and `inuse` together. It is reserved too. */
+#define HEAP_KINDS_NAME "heap"
+
+struct builtin_kind {
+    struct kind kind;
+    enum builtin source; /* the kind whose events it is computed from; mostly itself */
+    const char *meaning; /* this and the rest are for the report */
+    const char *track_title;
+    int track_hue;
+};
+
+extern const struct builtin_kind builtins[BUILTIN_COUNT];
+
+/* NULL for a kind of a program's or an import's own, even one that has a built-in kind's name. */
+const struct builtin_kind *builtin_of(const struct kind *kind);
+
+/* The kind that a reserved name stands for; NULL for any other name. */
+const struct kind *reserved_kind(const char *name);
+
+struct kind kind_from_log(const struct reel_kind *kind);
+
+/* The kind whose events a log has for this one: `alloc` for `inuse`, and mostly itself. */
+const struct kind *kind_source(const struct kind *kind);
+
+/* Built-in kinds come first, and then the others by name. */
+int kind_compare(const struct kind *a, const struct kind *b);
+
+/* Whether it measures a moment. Such amounts do not add up over time. */
+static inline bool kind_is_level(const struct kind *kind)
+{
+    return kind->shape == KIND_LEVEL || kind->shape == KIND_PEAK;
+}
+
+#endif
