@@ -12,6 +12,12 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+set(STACKREEL_ARCH_DIR ${PROJECT_SOURCE_DIR}/common/arch/${CMAKE_SYSTEM_PROCESSOR})
+if(NOT EXISTS ${STACKREEL_ARCH_DIR}/processor.h)
+  message(FATAL_ERROR "Stackreel does not support the processor '${CMAKE_SYSTEM_PROCESSOR}': "
+                      "common/arch/ has no folder for it")
+endif()
+
 include(GNUInstallDirs)
 # The build tree has the layout of an installation, so the command finds its library in one way.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})

@@ -5,6 +5,6 @@ add_library(common_host_objects OBJECT array.c error.c table.c units.c)
 set_target_properties(common_host_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
                                                      C_VISIBILITY_PRESET hidden)
 
-file(GLOB sources CONFIGURE_DEPENDS interner.c memory.c binary/*.c text/*.c)
+file(GLOB sources CONFIGURE_DEPENDS interner.c memory.c arch/*/decoder.c binary/*.c text/*.c)
 add_library(common STATIC $<TARGET_OBJECTS:common_host_objects> ${sources})
 target_link_libraries(common PUBLIC PkgConfig::LIBELF ZLIB::ZLIB m)

@@ -1,7 +1,8 @@
 file(GLOB_RECURSE portable_sources CONFIGURE_DEPENDS common/*.c collector/*.c sources/slots/*.c
-     unwind/*.c)
+     unwind/*.c ${STACKREEL_ARCH_DIR}/*.c)
+list(REMOVE_ITEM portable_sources ${STACKREEL_ARCH_DIR}/decoder.c)
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS sources/perf/*.c launch/*.c)
-file(GLOB host_sources CONFIGURE_DEPENDS host/*.c host/x86_64/*.c)
+file(GLOB host_sources CONFIGURE_DEPENDS host/*.c)
 file(GLOB interposer_sources CONFIGURE_DEPENDS host/interpose/*.c)
 list(FILTER host_sources EXCLUDE REGEX "/linked_in.c$")
 
@@ -26,7 +27,7 @@ set(library_objects $<TARGET_OBJECTS:common_host_objects> $<TARGET_OBJECTS:write
 # The shared library has its own hidden lz4 and CRC, which cannot clash with the host's.
 find_library(LZ4_ARCHIVE liblz4.a REQUIRED)
 find_library(ZLIB_ARCHIVE libz.a REQUIRED)
-set(versions ${CMAKE_CURRENT_SOURCE_DIR}/host/x86_64/versions.map)
+set(versions ${STACKREEL_ARCH_DIR}/versions.map)
 add_library(stackreel_shared SHARED ${library_objects} $<TARGET_OBJECTS:interposer_objects>)
 target_link_libraries(stackreel_shared PRIVATE ${LZ4_ARCHIVE} ${ZLIB_ARCHIVE} m)
 target_link_options(stackreel_shared PRIVATE

@@ -1,16 +1,9 @@
-/* The little that the analyzer reads of machine code. For a processor that it does not know, these
- * find nothing. */
+/* Reads a file's code with the decoder for its processor. Without one, these find nothing. */
 #ifndef STACKREEL_ANALYZER_SYMBOLS_MACHINE_CODE_H
 #define STACKREEL_ANALYZER_SYMBOLS_MACHINE_CODE_H
 
 #include "analyzer/symbols/elf_file.h"
-
-struct jump {
-    uint64_t end;    /* the address after the instruction */
-    uint64_t target; /* where it goes, or the slot that holds that address */
-    bool through_slot;
-    bool is_conditional;
-};
+#include "common/arch/decoder.h"
 
 /* Whether the bytes at `address`, which are the cursor's, read as a jump that can leave a function.
  * A landing pad before it is stepped over. */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "recorder/unwind/local.h"
+#include "recorder/common/messages.h"
 
 void module_map_deinit(struct module_map *map)
 {

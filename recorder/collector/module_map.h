@@ -17,7 +17,7 @@ void module_map_deinit(struct module_map *map);
 /* The module replaces those that it overlaps. False when memory runs out. */
 bool module_map_add(struct module_map *map, struct reel_module *module);
 
-/* `frames` are as in unwind/local.h, but root first. NULL when memory runs out. */
+/* `frames` are as in messages.h, but root first. NULL when memory runs out. */
 struct reel_stack *module_map_stack(struct module_map *map, struct reel_catalog *catalog,
                                     const uint64_t *frames, uint32_t depth,
                                     enum reel_ending ending);

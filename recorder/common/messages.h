@@ -14,6 +14,11 @@
 #include "common/varint.h"
 #include "format/model.h"
 
+/* A frame is one word: a run-time address and these flags. */
+#define SR_FRAME_EXACT (UINT64_C(1) << 63)     /* not a return address: look it up as it is */
+#define SR_FRAME_NO_MODULE (UINT64_C(1) << 62) /* generated code, perhaps where a library was */
+#define SR_FRAME_ADDRESS (SR_FRAME_NO_MODULE - 1)
+
 enum message_type {
     MESSAGE_CONTEXT = 1, /* its time is CLOCK_MONOTONIC itself; process serial, tid */
     MESSAGE_THREAD,      /* name, then a text of labels: key and value texts in turn */

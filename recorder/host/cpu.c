@@ -13,8 +13,6 @@
 #include "recorder/host/signal_stack.h"
 #include "recorder/host/tick_signal.h"
 
-#define PERF_PAGE_SIZE 4096
-
 /* Walking stacks for ticks takes at most one part in this many of a thread's time. */
 #define DUTY_PARTS 4
 
@@ -124,10 +122,10 @@ static void add_perf_event(struct sr_cpu_clock *cpu)
     /* This fails if another thread has closed the descriptor, which may be the host's by now. */
     if (sr_syscall(SYS_ioctl, event, PERF_EVENT_IOC_ENABLE, 0, 0, 0, 0) != 0)
         return;
-    long page = sr_syscall(SYS_mmap, 0, PERF_PAGE_SIZE, PROT_READ, MAP_SHARED, event, 0);
+    long page = sr_syscall(SYS_mmap, 0, getpagesize(), PROT_READ, MAP_SHARED, event, 0);
     if (sr_syscall(SYS_ioctl, event, PERF_EVENT_IOC_ENABLE, 0, 0, 0, 0) != 0) {
         if (page >= 0)
-            sr_syscall(SYS_munmap, page, PERF_PAGE_SIZE, 0, 0, 0, 0);
+            sr_syscall(SYS_munmap, page, getpagesize(), 0, 0, 0, 0);
         return;
     }
     sr_syscall(SYS_close, event, 0, 0, 0, 0, 0);
@@ -146,7 +144,7 @@ static void release_clocks(struct sr_cpu_clock *cpu)
     if (cpu->serial && cpu->pid == getpid()) {
         sr_cpu_timer_delete(cpu->timer);
         if (cpu->perf_page)
-            sr_syscall(SYS_munmap, (long)cpu->perf_page, PERF_PAGE_SIZE, 0, 0, 0, 0);
+            sr_syscall(SYS_munmap, (long)cpu->perf_page, getpagesize(), 0, 0, 0, 0);
     } else if (cpu->serial) {
         unclaimed_ns = 0;
     }

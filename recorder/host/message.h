@@ -4,7 +4,6 @@
 
 #include "common/clock.h"
 #include "recorder/host/thread.h"
-#include "recorder/host/x86_64/processor.h"
 
 /* Room for a context, and for the type and time of two messages. */
 #define SR_HEAD_ROOM 64u
@@ -22,8 +21,8 @@ enum sr_patience {
     SR_NEVER_WAIT,
 };
 
-/* A message that follows its writer's last within a moment may have the same time, which spares
- * reading the clock, provided that no message which it must come after lies between. */
+/* A message that follows its writer's last within a microsecond may have the same time, which
+ * spares reading the clock, provided that no message which it must come after lies between. */
 enum sr_order {
     SR_AFTER_ALL,
     SR_AFTER_NOTICES, /* modules, kinds and marks */
@@ -49,7 +48,8 @@ static inline bool sr_may_share_time(struct sr_writer *writer, enum sr_order ord
     }
     uint32_t notices = atomic_load_explicit(&sr_ordering.notice_count, memory_order_relaxed);
     uint64_t cycles = sr_cycles();
-    if (is_next && notices == writer->notices_seen && cycles - writer->cycles < SR_MOMENT_CYCLES)
+    if (is_next && notices == writer->notices_seen &&
+        cycles - writer->cycles < SR_CYCLES_PER_MICROSECOND)
         return true;
     writer->notices_seen = notices;
     writer->cycles = cycles;

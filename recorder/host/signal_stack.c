@@ -2,11 +2,9 @@
 
 #include <sys/auxv.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "common/arch/arch.h"
-
-#define GUARD_SIZE 4096
 
 int sr_real_sigaltstack(const stack_t *stack, stack_t *old)
 {
@@ -15,16 +13,17 @@ int sr_real_sigaltstack(const stack_t *stack, stack_t *old)
 
 size_t sr_tick_frame_size(void)
 {
-    return (getauxval(AT_MINSIGSTKSZ) ?: 3584) + 512;
+    return (getauxval(AT_MINSIGSTKSZ) ?: SR_SIGNAL_FRAME_SIZE) + 512;
 }
 
 static bool map_stack(struct sr_thread *thread)
 {
-    uint8_t *guard = sr_map(GUARD_SIZE + SR_SIGNAL_STACK_SIZE);
+    size_t page_size = (size_t)getpagesize();
+    uint8_t *guard = sr_map(page_size + SR_SIGNAL_STACK_SIZE);
     if (!guard)
         return false;
-    mprotect(guard, GUARD_SIZE, PROT_NONE);
-    thread->signal_stack = guard + GUARD_SIZE;
+    mprotect(guard, page_size, PROT_NONE);
+    thread->signal_stack = guard + page_size;
     return true;
 }
 

@@ -7,7 +7,6 @@
 #include "common/arch/arch.h"
 #include "recorder/host/cpu.h"
 #include "recorder/host/hooks.h"
-#include "recorder/host/x86_64/context.h"
 
 #define PERF_TRAP_CODE 6 /* TRAP_PERF */
 #define KERNEL_MASK_SIZE 8

@@ -3,14 +3,7 @@
 #ifndef STACKREEL_RECORDER_UNWIND_CFI_H
 #define STACKREEL_RECORDER_UNWIND_CFI_H
 
-#include "common/cursor.h"
-#include "recorder/unwind/row.h"
-
-struct sr_section {
-    const uint8_t *data;
-    size_t size;
-    uint64_t address; /* of data[0], in the terms of the addresses that are looked up */
-};
+#include "common/arch/arch.h"
 
 /* As in .eh_frame_hdr: both count from `index_base`. */
 struct __attribute__((packed)) sr_index_entry {

@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
-#include "common/arch/arch.h"
 #include "format/model.h"
 
 enum {
@@ -61,7 +61,7 @@ void sr_image_from_segments(const Elf64_Phdr *segments, size_t count, uint64_t b
         uint64_t start = bias + segment->p_vaddr;
         if (segment->p_type == PT_LOAD) {
             if (start < image->range.start)
-                image->range.start = start & ~(uint64_t)(SR_PAGE_SIZE - 1);
+                image->range.start = start & -(uint64_t)getpagesize();
             if (start + segment->p_memsz > image->range.end)
                 image->range.end = start + segment->p_memsz;
         } else if (segment->p_type == PT_GNU_EH_FRAME) {
@@ -81,7 +81,7 @@ bool sr_image_from_header(uint64_t header, struct sr_image *image)
         return false;
     const Elf64_Phdr *segments = (const Elf64_Phdr *)(header + elf->e_phoff);
     uint64_t size = elf->e_phnum * sizeof *segments;
-    if (elf->e_phoff + size > SR_PAGE_SIZE && !sr_is_readable((uint64_t)segments, size))
+    if (elf->e_phoff + size > SR_SMALLEST_PAGE && !sr_is_readable((uint64_t)segments, size))
         return false;
     for (size_t i = 0; i < elf->e_phnum; i++) {
         if (segments[i].p_type != PT_LOAD)
@@ -89,7 +89,7 @@ bool sr_image_from_header(uint64_t header, struct sr_image *image)
         uint64_t bias = header + segments[i].p_offset - segments[i].p_vaddr;
         sr_image_from_segments(segments, elf->e_phnum, bias, image);
         image->entry = bias + elf->e_entry;
-        return segments[i].p_offset < SR_PAGE_SIZE;
+        return segments[i].p_offset < (uint64_t)getpagesize();
     }
     return false;
 }

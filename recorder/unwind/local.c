@@ -3,7 +3,6 @@
 
 #include "recorder/unwind/rules.h"
 #include "recorder/unwind/walker.h"
-#include "recorder/unwind/x86_64/code.h"
 
 enum {
     MAX_OWN_FRAMES = 16
@@ -69,7 +68,7 @@ static enum reel_ending walk(struct sr_walker *walker, bool quickly, struct sr_t
     const struct sr_position *position = &walker->position;
     trace->depth = 0;
     for (;;) {
-        if (quickly && !position->exact && sr_register_is_known(&position->registers, SR_BP) &&
+        if (quickly && !position->exact && sr_register_is_known(&position->registers, SR_FP) &&
             sr_walk_quickly(walker, trace))
             return at_root(walker);
         if (trace->depth == trace->capacity)
@@ -109,7 +108,7 @@ static void start_at_caller(struct sr_walker *walker, const struct sr_caller *ca
     struct sr_registers *registers = &walker->position.registers;
     registers->value[SR_PC] = caller->pc;
     registers->value[SR_SP] = caller->sp;
-    registers->value[SR_BP] = caller->bp;
+    registers->value[SR_FP] = caller->fp;
     registers->known = SR_WALK_REGISTERS;
     sr_position_begin(&walker->position, false);
 }
@@ -120,7 +119,7 @@ static __attribute__((noinline, cold)) void walk_with_all_registers(struct sr_wa
                                                                     struct sr_trace *trace)
 {
     struct sr_registers *registers = &walker->position.registers;
-    sr_registers_here(registers);
+    registers->known = sr_registers_here(registers->value);
     sr_position_begin(&walker->position, true);
     uint64_t frame;
     for (unsigned count = 0; count < MAX_OWN_FRAMES && registers->value[SR_SP] != caller->sp;
@@ -145,7 +144,10 @@ void sr_unwind_caller(struct sr_walker *walker, const struct sr_caller *caller,
 static void walk_context(struct sr_walker *walker, const ucontext_t *context, bool quickly,
                          struct sr_trace *trace)
 {
-    sr_registers_of_context(context, &walker->position.registers);
+    struct sr_registers *registers = &walker->position.registers;
+    for (unsigned number = 0; number < SR_REGISTER_COUNT; number++)
+        memcpy(&registers->value[number], (const char *)context + sr_context_offset(number), 8);
+    registers->known = SR_ALL_REGISTERS;
     sr_position_begin(&walker->position, true);
     trace->ending = walk(walker, quickly, trace);
 }

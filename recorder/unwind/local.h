@@ -1,21 +1,13 @@
 /* Unwinds the calling process. Every function here is safe in a signal handler: it takes no lock,
- * never calls malloc, reads only memory known to be readable, and leaves errno alone.
- *
- * A frame is one word: a run-time address and the flags below. */
+ * never calls malloc, reads only memory known to be readable, and leaves errno alone. */
 #ifndef STACKREEL_RECORDER_UNWIND_LOCAL_H
 #define STACKREEL_RECORDER_UNWIND_LOCAL_H
 
-#include <ucontext.h>
-
-#include "format/model.h"
-#include "recorder/unwind/x86_64/caller.h"
-
-#define SR_FRAME_EXACT (UINT64_C(1) << 63)     /* not a return address: look it up as it is */
-#define SR_FRAME_NO_MODULE (UINT64_C(1) << 62) /* generated code, perhaps where a library was */
-#define SR_FRAME_ADDRESS (SR_FRAME_NO_MODULE - 1)
+#include "common/arch/arch.h"
+#include "recorder/common/messages.h"
 
 struct sr_trace {
-    uint64_t *frames; /* leaf first */
+    uint64_t *frames; /* leaf first, each with its SR_FRAME_ flags */
     uint32_t capacity;
     uint32_t depth;
     enum reel_ending ending;

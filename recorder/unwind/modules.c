@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "common/arch/arch.h"
 #include "common/table.h"
 #include "recorder/unwind/startup.h"
 
@@ -141,7 +140,7 @@ static uint64_t stamp_of(struct sr_modules *modules, const struct sr_module *mod
 static bool read_header(uint64_t header, bool wary, struct sr_image *image)
 {
     bool seen_before = !wary && header && find_announced(header);
-    return (seen_before || sr_is_readable(header, SR_PAGE_SIZE)) &&
+    return (seen_before || sr_is_readable(header, SR_SMALLEST_PAGE)) &&
            sr_image_from_header(header, image);
 }
 
@@ -183,7 +182,7 @@ static bool is_still_there(const struct sr_modules *modules, const struct sr_mod
         return true;
     struct dl_find_object found;
     if (modules->wary || !module->stamp || !cursor_left(&image->build_id) ||
-        (uint64_t)image->build_id.end - image->range.start > SR_PAGE_SIZE ||
+        (uint64_t)image->build_id.end - image->range.start > SR_SMALLEST_PAGE ||
         _dl_find_object((void *)address, &found) != 0 ||
         (uint64_t)found.dlfo_map_start != image->range.start)
         return false;

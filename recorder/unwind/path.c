@@ -1,8 +1,7 @@
 #include "recorder/unwind/path.h"
 
 #include <fcntl.h>
-
-#include "common/arch/arch.h"
+#include <unistd.h>
 
 static char first_directory[REEL_MAX_PATH + 1];
 
@@ -23,7 +22,7 @@ static char *append_hex(char *at, uint64_t number)
 static bool ask_map_files(const struct sr_image *image, struct sr_path *path)
 {
     static const char folder[] = "/proc/self/map_files/";
-    const uint64_t page_mask = SR_PAGE_SIZE - 1;
+    uint64_t page_mask = (uint64_t)getpagesize() - 1;
     for (size_t i = 0; i < image->segment_count; i++) {
         const Elf64_Phdr *segment = &image->segments[i];
         if (segment->p_type != PT_LOAD)

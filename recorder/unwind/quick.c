@@ -43,7 +43,7 @@ static bool still_holds(struct sr_walker *walker, const struct sr_memo_condition
 {
     const struct sr_memo_frame *frame = &walker->memo.frames[condition->frame];
     if (!condition->is_stamp)
-        return sr_load(frame->bp_address) == condition->value;
+        return sr_load(frame->fp_address) == condition->value;
     const struct sr_module *module = sr_modules_find(&walker->modules, frame->pc - 1);
     return module && module->stamp == condition->value;
 }
@@ -100,7 +100,7 @@ static uint32_t replay(struct sr_walker *walker, uint64_t pc, uint64_t sp, uint6
 
 /* A frame and the memory around it. */
 struct chase {
-    uint64_t pc, sp, bp_address;
+    uint64_t pc, sp, fp_address;
     uint64_t readable_end;
     uint64_t *out;
     uint64_t last_rule;
@@ -112,7 +112,7 @@ static inline __attribute__((always_inline)) void chase_frames(struct sr_walker 
                                                                const uint64_t *out_end,
                                                                struct sr_memo_frame *noted)
 {
-    uint64_t pc = chase->pc, sp = chase->sp, bp_address = chase->bp_address, *out = chase->out;
+    uint64_t pc = chase->pc, sp = chase->sp, fp_address = chase->fp_address, *out = chase->out;
     uint64_t recording = walker->modules.stamp, checked = recording;
     for (; out < out_end; out++) {
         uint64_t stamp, rule = sr_rule_at(pc, 0, &stamp);
@@ -129,16 +129,16 @@ static inline __attribute__((always_inline)) void chase_frames(struct sr_walker 
         }
 
         uint64_t cfa = sp + sr_rule_cfa_offset(rule);
-        if (unlikely(rule & (SR_RULE_FROM_BP | SR_RULE_ROOT | SR_RULE_NEEDS_ROW))) {
+        if (unlikely(rule & (SR_RULE_FROM_FP | SR_RULE_ROOT | SR_RULE_NEEDS_ROW))) {
             chase->last_rule = rule;
-            if (!(rule & SR_RULE_FROM_BP))
+            if (!(rule & SR_RULE_FROM_FP))
                 break;
-            uint64_t bp = sr_load(bp_address);
-            cfa = bp + sr_rule_cfa_offset(rule);
-            if (bp < sp || bp % 8 != 0 || cfa < bp)
+            uint64_t fp = sr_load(fp_address);
+            cfa = fp + sr_rule_cfa_offset(rule);
+            if (fp < sp || fp % 8 != 0 || cfa < fp)
                 break;
             if (noted)
-                note_condition(&walker->memo, noted, false, bp);
+                note_condition(&walker->memo, noted, false, fp);
         }
         if (unlikely(cfa > chase->readable_end)) {
             chase->readable_end = sr_readable_end(&walker->readable, sp, cfa);
@@ -147,15 +147,15 @@ static inline __attribute__((always_inline)) void chase_frames(struct sr_walker 
         }
 
         if (noted)
-            *noted++ = (struct sr_memo_frame){pc, sp, bp_address};
+            *noted++ = (struct sr_memo_frame){pc, sp, fp_address};
         *out = pc;
-        bp_address = sr_rule_bp_distance(rule) ? cfa - sr_rule_bp_distance(rule) : bp_address;
+        fp_address = sr_rule_fp_distance(rule) ? cfa - sr_rule_fp_distance(rule) : fp_address;
         sp = cfa;
         pc = sr_load(cfa - 8);
     }
     chase->pc = pc;
     chase->sp = sp;
-    chase->bp_address = bp_address;
+    chase->fp_address = fp_address;
     chase->out = out;
 }
 
@@ -167,7 +167,7 @@ static void chase_with_memo(struct sr_walker *walker, struct chase *chase, uint3
     uint32_t same = replay(walker, chase->pc, chase->sp, first, room);
     if (same) {
         chase->sp = memo->frames[same].sp;
-        chase->bp_address = memo->frames[same].bp_address;
+        chase->fp_address = memo->frames[same].fp_address;
         chase->pc = sr_load(chase->sp - 8);
         chase->out += same;
     } else {
@@ -178,7 +178,7 @@ static void chase_with_memo(struct sr_walker *walker, struct chase *chase, uint3
                  &memo->frames[same]);
     uint32_t count = (uint32_t)(chase->out - first);
     memo->frames[count].sp = chase->sp;
-    memo->frames[count].bp_address = chase->bp_address;
+    memo->frames[count].fp_address = chase->fp_address;
     atomic_signal_fence(memory_order_seq_cst);
     memo->count = count;
 }
@@ -190,10 +190,10 @@ bool sr_walk_quickly(struct sr_walker *walker, struct sr_trace *trace)
     uint64_t sp = registers->value[SR_SP], *first = trace->frames + trace->depth;
     if (sp % 8 != 0)
         return false;
-    walker->memo.first_bp = registers->value[SR_BP];
+    walker->memo.first_fp = registers->value[SR_FP];
     struct chase chase = {.pc = registers->value[SR_PC],
                           .sp = sp,
-                          .bp_address = (uint64_t)&walker->memo.first_bp,
+                          .fp_address = (uint64_t)&walker->memo.first_fp,
                           .readable_end = sr_range_has(readable->own, sp)
                                               ? readable->own.end
                                               : sr_readable_end(readable, sp, sp),
@@ -215,7 +215,7 @@ bool sr_walk_quickly(struct sr_walker *walker, struct sr_trace *trace)
     if (chase.out != first) {
         registers->value[SR_PC] = chase.pc;
         registers->value[SR_SP] = chase.sp;
-        registers->value[SR_BP] = sr_load(chase.bp_address);
+        registers->value[SR_FP] = sr_load(chase.fp_address);
         registers->known = SR_WALK_REGISTERS;
     }
     return false;

@@ -3,13 +3,10 @@
 #include <errno.h>
 #include <sys/resource.h>
 
-#include "common/arch/arch.h"
-
 extern void *__libc_stack_end;
 
 enum {
-    THREAD_RECORD_SIZE = 2304,      /* glibc's struct pthread */
-    THREAD_RECORD_REACH = 64 << 10, /* it lies at most this far below its stack's end */
+    THREAD_RECORD_REACH = 64 << 10, /* glibc's record is at most this far from the stack's end */
     SMALLEST_STACK = 8 << 10,
     LARGEST_MAIN_STACK = 1 << 30,
     NEAR = 64 << 10,
@@ -17,7 +14,7 @@ enum {
 
 static uint64_t page_start(uint64_t address)
 {
-    return address & ~(uint64_t)(SR_PAGE_SIZE - 1);
+    return address & -SR_SMALLEST_PAGE;
 }
 
 /* The kernel copies the signal set in before it rejects the operation, and changes nothing. */
@@ -35,7 +32,7 @@ bool sr_is_readable(uint64_t address, uint64_t size)
 {
     if (address + size < address)
         return false;
-    for (uint64_t page = page_start(address); page < address + size; page += SR_PAGE_SIZE)
+    for (uint64_t page = page_start(address); page < address + size; page += SR_SMALLEST_PAGE)
         if (!page_is_readable(page))
             return false;
     return true;
@@ -46,12 +43,12 @@ bool sr_is_readable(uint64_t address, uint64_t size)
  * block ending just above the record. */
 static bool find_thread_stack(struct sr_readable *readable)
 {
-    uint64_t record = sr_thread_pointer();
-    if (!sr_is_readable(record, THREAD_RECORD_SIZE))
+    uint64_t record = sr_thread_record();
+    if (!sr_is_readable(record, SR_THREAD_RECORD_SIZE))
         return false;
-    for (uint64_t at = record; at + 16 <= record + THREAD_RECORD_SIZE; at += 8) {
+    for (uint64_t at = record; at + 16 <= record + SR_THREAD_RECORD_SIZE; at += 8) {
         uint64_t start = sr_load(at), size = sr_load(at + 8);
-        if (start >= SR_PAGE_SIZE && start < record - SMALLEST_STACK && size < record &&
+        if (start >= SR_SMALLEST_PAGE && start < record - SMALLEST_STACK && size < record &&
             start + size - record < THREAD_RECORD_REACH) {
             readable->own = (struct sr_range){record, record};
             readable->own_floor = start;
@@ -68,7 +65,7 @@ void sr_readable_init(struct sr_readable *readable)
         return;
     struct rlimit limit = {0, 0};
     sr_syscall(SYS_prlimit64, 0, RLIMIT_STACK, 0, (long)&limit, 0, 0);
-    uint64_t end = page_start((uint64_t)__libc_stack_end) + SR_PAGE_SIZE;
+    uint64_t end = page_start((uint64_t)__libc_stack_end) + SR_SMALLEST_PAGE;
     readable->own = (struct sr_range){end, end};
     readable->own_floor =
         end - (limit.rlim_cur < LARGEST_MAIN_STACK ? limit.rlim_cur : LARGEST_MAIN_STACK);
@@ -97,7 +94,7 @@ static uint64_t reach_other(struct sr_readable *readable, uint64_t address, uint
                       : (struct sr_range){page_start(address), page_start(address)};
     }
     while (latest->end < wanted && wanted - address <= NEAR && page_is_readable(latest->end))
-        latest->end += SR_PAGE_SIZE;
+        latest->end += SR_SMALLEST_PAGE;
     return latest->end;
 }
 

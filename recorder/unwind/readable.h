@@ -5,7 +5,10 @@
 #ifndef STACKREEL_RECORDER_UNWIND_READABLE_H
 #define STACKREEL_RECORDER_UNWIND_READABLE_H
 
-#include "recorder/unwind/row.h"
+#include "common/arch/arch.h"
+
+/* Every page size is a multiple of this, so such a block is readable as a whole or not at all. */
+#define SR_SMALLEST_PAGE UINT64_C(4096)
 
 struct sr_range {
     uint64_t start, end;

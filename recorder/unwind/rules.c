@@ -11,20 +11,20 @@ uint64_t sr_rule_pack(const struct sr_row *row)
     if (sr_row_is_root(row))
         return SR_RULE_ROOT | (row->is_trampoline ? SR_RULE_TRAMPOLINE : 0);
 
-    struct sr_location pc = row->saved[SR_PC], bp = row->saved[SR_BP];
-    bool from_bp = row->cfa.value == SR_BP;
+    struct sr_location pc = row->saved[SR_PC], fp = row->saved[SR_FP];
+    bool from_fp = row->cfa.value == SR_FP;
     if (row->interrupts || row->cfa.where != SR_IN_REGISTER ||
-        (!from_bp && row->cfa.value != SR_SP) || row->cfa_offset < 8 || row->cfa_offset % 8 != 0 ||
+        (!from_fp && row->cfa.value != SR_SP) || row->cfa_offset < 8 || row->cfa_offset % 8 != 0 ||
         pc.where != SR_AT_OFFSET || pc.value != -8 || row->saved[SR_SP].where != SR_UNCHANGED)
         return SR_RULE_NEEDS_ROW;
 
-    uint64_t rule = (uint64_t)row->cfa_offset | (from_bp ? SR_RULE_FROM_BP : 0);
-    if (bp.where == SR_UNCHANGED)
+    uint64_t rule = (uint64_t)row->cfa_offset | (from_fp ? SR_RULE_FROM_FP : 0);
+    if (fp.where == SR_UNCHANGED)
         return rule;
-    if (bp.where != SR_AT_OFFSET || bp.value >= 0 || bp.value < -UINT16_MAX || bp.value % 8 != 0 ||
-        -bp.value > row->cfa_offset)
+    if (fp.where != SR_AT_OFFSET || fp.value >= 0 || fp.value < -UINT16_MAX || fp.value % 8 != 0 ||
+        -fp.value > row->cfa_offset)
         return SR_RULE_NEEDS_ROW;
-    return rule | (uint64_t)-bp.value << 32;
+    return rule | (uint64_t)-fp.value << 32;
 }
 
 uint64_t sr_rule_find(uint64_t pc, uint64_t stamp)

@@ -12,11 +12,11 @@
 
 #include <stdatomic.h>
 
-#include "recorder/unwind/row.h"
+#include "common/arch/arch.h"
 
 /* Bits 0-31: the CFA's offset. 32-47: how far below the CFA the frame pointer is saved, or 0.
  * 48-55: these flags. 56-63: the low byte of the recording's stamp. */
-#define SR_RULE_FROM_BP (UINT64_C(1) << 48)
+#define SR_RULE_FROM_FP (UINT64_C(1) << 48)
 #define SR_RULE_ROOT (UINT64_C(1) << 49)
 #define SR_RULE_TRAMPOLINE (UINT64_C(1) << 50)
 #define SR_RULE_NEEDS_ROW (UINT64_C(1) << 51)
@@ -38,7 +38,7 @@ static inline uint64_t sr_rule_cfa_offset(uint64_t rule)
     return (uint32_t)rule;
 }
 
-static inline uint64_t sr_rule_bp_distance(uint64_t rule)
+static inline uint64_t sr_rule_fp_distance(uint64_t rule)
 {
     return (uint16_t)(rule >> 32);
 }

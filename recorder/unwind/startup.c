@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdatomic.h>
 #include <sys/auxv.h>
+#include <unistd.h>
 
 enum {
     MAX_LIBRARIES = 2048
@@ -113,7 +114,7 @@ static void survey_program(void)
     if (own < count)
         sr_image_from_segments(segments, count, (uint64_t)segments - segments[own].p_vaddr,
                                program);
-    else if (!sr_image_from_header((uint64_t)segments & ~(uint64_t)(SR_PAGE_SIZE - 1), program))
+    else if (!sr_image_from_header((uint64_t)segments & -(uint64_t)getpagesize(), program))
         return;
     program->entry = getauxval(AT_ENTRY);
 

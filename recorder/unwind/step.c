@@ -1,7 +1,6 @@
 #include "recorder/unwind/step.h"
 
 #include "recorder/unwind/expression.h"
-#include "recorder/unwind/x86_64/code.h"
 
 enum {
     MAX_SWITCHES = 256,
@@ -93,7 +92,7 @@ static bool recover_caller(const struct sr_registers *registers, const struct sr
     *caller = (struct sr_registers){0};
     for (unsigned number = 0; number < SR_REGISTER_COUNT; number++)
         if (recover(registers, row, number, cfa, memory, &caller->value[number]))
-            caller->known |= 1u << number;
+            caller->known |= SR_REGISTER_BIT(number);
     if (row->saved[SR_SP].where == SR_UNCHANGED)
         caller->value[SR_SP] = cfa;
     return sr_register_is_known(caller, SR_PC) && sr_register_is_known(caller, SR_SP) &&

@@ -12,7 +12,7 @@ enum {
 
 struct sr_memo_frame {
     uint64_t pc, sp;
-    uint64_t bp_address; /* where its frame pointer is kept */
+    uint64_t fp_address; /* where its frame pointer is kept */
 };
 
 /* What a frame's step depended on besides its PC. */
@@ -25,7 +25,7 @@ struct sr_memo_condition {
 /* The previous walk. */
 struct sr_memo {
     uint64_t stamp;
-    uint64_t first_bp;
+    uint64_t first_fp;
     uint32_t count; /* the frame after these has no `pc` */
     uint32_t condition_count;
     struct sr_memo_frame frames[SR_MEMO_FRAMES + 1];

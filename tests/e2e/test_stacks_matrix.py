@@ -1,5 +1,6 @@
 """One set of scenarios gives the stacks of its source, whatever the compiler did."""
 
+import platform
 import re
 
 from harness import INCLUDE_DIR, LINK_SHARED, LINK_STATIC, PROGRAMS, ROOT
@@ -93,9 +94,9 @@ class Matrix(StackScenario):
                 self.check_static(self.build_c(*flags, link=LINK_STATIC, compiler=compiler))
 
     def test_recorder_built_into_the_program_with_lto_and_pgo(self):
-        parts = ("common", "collector", "sources/slots", "unwind", "unwind/x86_64", "host",
-                 "host/x86_64")
-        folders = ["common", "format", "format/write", *(f"recorder/{part}" for part in parts)]
+        parts = ("common", "collector", "sources/slots", "unwind", "host")
+        folders = ["common", f"common/arch/{platform.machine()}", "format", "format/write",
+                   *(f"recorder/{part}" for part in parts)]
         sources = [path for folder in folders for path in sorted((ROOT / folder).glob("*.c"))]
         link = [*sources, '-DSTACKREEL_VERSION="0"', "-w", "-llz4", "-lz", "-lm"]
         for compiler in ("gcc", "clang"):

@@ -29,9 +29,9 @@ static void check_rule(uint64_t rule, const struct sr_position *before,
 {
     if (rule & (SR_RULE_ROOT | SR_RULE_NEEDS_ROW))
         return;
-    uint64_t base = before->registers.value[rule & SR_RULE_FROM_BP ? SR_BP : SR_SP];
+    uint64_t base = before->registers.value[rule & SR_RULE_FROM_FP ? SR_FP : SR_SP];
     fuzz_check(sr_rule_cfa_offset(rule) >= 8);
-    fuzz_check(sr_rule_bp_distance(rule) <= sr_rule_cfa_offset(rule));
+    fuzz_check(sr_rule_fp_distance(rule) <= sr_rule_cfa_offset(rule));
     fuzz_check(after->registers.value[SR_SP] == base + sr_rule_cfa_offset(rule));
 }
 
@@ -39,7 +39,7 @@ static void walk(const struct sr_cfi *cfi, struct sr_section *input, uint64_t pc
 {
     static struct sr_cfi_scratch scratch;
     struct sr_memory memory = {read_input, input};
-    struct sr_position position = {.registers.known = SR_ALL_REGISTERS & ~(1u << SR_BX)};
+    struct sr_position position = {.registers.known = SR_ALL_REGISTERS & ~SR_REGISTER_BIT(3)};
     for (unsigned number = 0; number < SR_REGISTER_COUNT; number++)
         position.registers.value[number] = BASE + 16 * (number % SR_SP) + 8;
     position.registers.value[SR_PC] = pc;

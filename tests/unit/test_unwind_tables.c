@@ -10,7 +10,6 @@
 #include "recorder/unwind/expression.h"
 #include "recorder/unwind/rules.h"
 #include "recorder/unwind/step.h"
-#include "recorder/unwind/x86_64/code.h"
 
 #define BYTES(...) cursor_over((const uint8_t[]){__VA_ARGS__}, sizeof((uint8_t[]){__VA_ARGS__}))
 
@@ -84,9 +83,9 @@ static void rows_follow_a_prologue_and_an_early_return(void **state)
         {0, 8},
         {1, 16 | UINT64_C(16) << 32},
         {3, 16 | UINT64_C(16) << 32},
-        {4, 16 | UINT64_C(16) << 32 | SR_RULE_FROM_BP},
+        {4, 16 | UINT64_C(16) << 32 | SR_RULE_FROM_FP},
         {104, 8},
-        {105, 16 | UINT64_C(16) << 32 | SR_RULE_FROM_BP},
+        {105, 16 | UINT64_C(16) << 32 | SR_RULE_FROM_FP},
     };
     struct sr_row row;
     for (size_t i = 0; i < sizeof expected / sizeof *expected; i++) {
@@ -215,11 +214,11 @@ static void code_tells_its_frame_size(void **state)
     /* push %rbp; mov %rsp, %rbp; pop %rbp; ret */
     struct cursor framed = BYTES(0x55, 0x48, 0x89, 0xe5, 0x5d, 0xc3);
     assert_int_equal(frame_size_of(framed, 0, &row), 8);
-    assert_int_equal(row.saved[SR_BP].where, SR_IN_REGISTER);
-    assert_int_equal(row.saved[SR_BP].value, SR_BP);
+    assert_int_equal(row.saved[SR_FP].where, SR_IN_REGISTER);
+    assert_int_equal(row.saved[SR_FP].value, SR_FP);
     assert_int_equal(frame_size_of(framed, 1, &row), 16);
-    assert_int_equal(row.saved[SR_BP].where, SR_AT_OFFSET);
-    assert_int_equal(row.saved[SR_BP].value, -16);
+    assert_int_equal(row.saved[SR_FP].where, SR_AT_OFFSET);
+    assert_int_equal(row.saved[SR_FP].value, -16);
 
     assert_int_equal(frame_size_of(BYTES(0x48, 0x89, 0xec, 0xc3), 0, &row), -1);       /* mov */
     assert_int_equal(frame_size_of(BYTES(0x48, 0x83, 0xe4, 0xf0, 0xc3), 0, &row), -1); /* and */
@@ -227,10 +226,10 @@ static void code_tells_its_frame_size(void **state)
     assert_int_equal(frame_size_of(BYTES(0xeb, 0xfe), 0, &row), -1); /* never leaves */
 }
 
-static struct sr_position position_at(uint64_t sp, uint64_t bp, bool exact)
+static struct sr_position position_at(uint64_t sp, uint64_t fp, bool exact)
 {
     struct sr_position position = {.registers = {
-                                       .value = {[SR_PC] = CODE + 0x80, [SR_SP] = sp, [SR_BP] = bp},
+                                       .value = {[SR_PC] = CODE + 0x80, [SR_SP] = sp, [SR_FP] = fp},
                                        .known = SR_WALK_REGISTERS,
                                    }};
     sr_position_begin(&position, exact);

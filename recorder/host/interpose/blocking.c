@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "recorder/host/interpose/wait.h"
-#include "recorder/host/x86_64/context.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `arguments` cannot take them */
 #define BLOCKING_AS(type, name, parameters, arguments, may_wait)                                   \

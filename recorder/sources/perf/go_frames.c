@@ -4,8 +4,6 @@
  * took the sample, so the walk goes on along that chain. */
 #include "recorder/sources/perf/go_frames.h"
 
-#include "recorder/unwind/x86_64/code.h"
-
 enum {
     LARGEST_SEARCHED_FUNCTION = 32 << 10
 };
@@ -47,12 +45,12 @@ static uint64_t start_of(const struct go_frame *frame)
     return frame->region->module->bias + frame->function.start;
 }
 
-/* The rest of the kernel's chain from the frame record at `bp`, if the chain passes through it. */
-static bool find_in_chain(struct remote_walk *walk, uint64_t bp, struct cursor *rest)
+/* The rest of the kernel's chain from the frame record at `fp`, if the chain passes through it. */
+static bool find_in_chain(struct remote_walk *walk, uint64_t fp, struct cursor *rest)
 {
     *rest = walk->chain;
     uint64_t record = walk->chain_record;
-    while (record != bp && cursor_left(rest)) {
+    while (record != fp && cursor_left(rest)) {
         if (!sr_read(&walk->memory, record, &record, sizeof record))
             return false;
         cursor_take(rest, sizeof record);
@@ -109,8 +107,8 @@ static enum sr_step follow_chain(struct remote_walk *walk, const struct go_frame
 {
     const struct sr_registers *registers = &walk->position.registers;
     struct cursor chain;
-    if (!sr_register_is_known(registers, SR_BP) ||
-        !find_in_chain(walk, registers->value[SR_BP], &chain))
+    if (!sr_register_is_known(registers, SR_FP) ||
+        !find_in_chain(walk, registers->value[SR_FP], &chain))
         return SR_STUCK;
     struct go_frame frame = *from;
     while (cursor_left(&chain)) {
@@ -138,7 +136,7 @@ static bool find_row(struct remote_walk *walk, const struct go_frame *frame)
         return true;
     uint64_t address = sr_position_address(&walk->position) - frame->region->module->bias;
     int32_t size = go_table_frame_size(&file->go, &frame->function, address);
-    sr_row_init(&walk->row, SR_SP, size + 8);
+    sr_code_go_row(size, &walk->row);
     return size >= 0;
 }
 
@@ -163,13 +161,13 @@ static bool returns_to_its_caller(struct remote_walk *walk, const struct go_fram
 static void leave_second_record(struct remote_walk *walk, uint64_t own_record)
 {
     uint64_t *registers = walk->position.registers.value;
-    if (registers[SR_BP] != registers[SR_SP] - 16)
+    if (registers[SR_FP] != registers[SR_SP] - 16)
         return;
-    if (walk->chain_record == registers[SR_BP]) {
+    if (walk->chain_record == registers[SR_FP]) {
         cursor_take(&walk->chain, sizeof own_record);
         walk->chain_record = own_record;
     }
-    registers[SR_BP] = own_record;
+    registers[SR_FP] = own_record;
 }
 
 enum sr_step go_step(struct remote_walk *walk, const struct region *region,
@@ -194,9 +192,9 @@ enum sr_step go_step(struct remote_walk *walk, const struct region *region,
     bool has_frame = walk->row.cfa_offset > 8;
     if (has_frame)
         leave_second_record(walk, cfa - 16);
-    bool has_record = has_frame && registers[SR_BP] == cfa - 16;
+    bool has_record = has_frame && registers[SR_FP] == cfa - 16;
     if (has_record)
-        walk->row.saved[SR_BP] = (struct sr_location){SR_AT_OFFSET, -16};
+        walk->row.saved[SR_FP] = (struct sr_location){SR_AT_OFFSET, -16};
     walk->row.interrupts = is_injected(function);
 
     if (function->switches_stack && !returns_to_its_caller(walk, &frame, cfa))

@@ -35,7 +35,7 @@ static bool read_segments(struct mapped_file *file)
         const Elf64_Phdr *segment = &file->segments[i];
         if (segment->p_type == PT_LOAD) {
             if (segment->p_vaddr < file->start)
-                file->start = segment->p_vaddr & ~(uint64_t)(SR_PAGE_SIZE - 1);
+                file->start = segment->p_vaddr & -(uint64_t)getpagesize();
             if (segment->p_vaddr + segment->p_memsz > file->end)
                 file->end = segment->p_vaddr + segment->p_memsz;
         } else if (segment->p_type == PT_NOTE && !cursor_left(&file->build_id)) {

@@ -3,7 +3,6 @@
 #include <sys/uio.h>
 
 #include "recorder/sources/perf/go_frames.h"
-#include "recorder/unwind/x86_64/code.h"
 
 enum {
     FARTHEST_FRAME = 8 << 20
@@ -107,7 +106,7 @@ void remote_unwind(struct remote_walk *walk, const struct remote_sample *sample)
     walk->position.registers = sample->registers;
     sr_position_begin(&walk->position, true);
     walk->chain = sample->chain;
-    walk->chain_record = sample->registers.value[SR_BP];
+    walk->chain_record = sample->registers.value[SR_FP];
     walk->depth = 0;
     walk->ending = REEL_ENDING_UNWIND;
     walk->met_unread_file = false;

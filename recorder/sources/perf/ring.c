@@ -1,6 +1,7 @@
 #include "recorder/sources/perf/ring.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "common/arch/arch.h"
 
@@ -12,12 +13,12 @@ enum {
 
 bool perf_ring_map(struct perf_ring *ring, size_t size)
 {
-    void *memory =
-        mmap(NULL, SR_PAGE_SIZE + size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->descriptor, 0);
+    void *memory = mmap(NULL, (size_t)getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED,
+                        ring->descriptor, 0);
     if (memory == MAP_FAILED)
         return false;
     ring->control = memory;
-    ring->data = (const uint8_t *)memory + SR_PAGE_SIZE;
+    ring->data = (const uint8_t *)memory + (size_t)getpagesize();
     ring->size = size;
     return true;
 }
@@ -25,7 +26,7 @@ bool perf_ring_map(struct perf_ring *ring, size_t size)
 void perf_ring_unmap(struct perf_ring *ring)
 {
     if (ring->control)
-        munmap(ring->control, SR_PAGE_SIZE + ring->size);
+        munmap(ring->control, (size_t)getpagesize() + ring->size);
     ring->control = NULL;
 }
 

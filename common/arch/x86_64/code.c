@@ -1,20 +1,20 @@
 /* Recognizes short, fixed pieces of code. exit_path.c follows longer ones. */
-#include "recorder/unwind/x86_64/code.h"
-
-#include <string.h>
+#include "common/arch/arch.h"
+#include "common/arch/x86_64/opcodes.h"
 
 enum {
-    CALL_DIRECT = 0xe8,
-    CALL_DIRECT_SIZE = 5,
+    RAX = 0, /* its DWARF number */
     LONGEST_PATTERN = 16
 };
 
-static bool matches(const struct sr_memory *memory, uint64_t address, const uint8_t *pattern,
+static bool matches(const struct sr_memory *memory, uint64_t address, const char *pattern,
                     size_t size)
 {
     uint8_t code[LONGEST_PATTERN];
     return sr_read(memory, address, code, size) && memcmp(code, pattern, size) == 0;
 }
+
+#define MATCHES(memory, address, literal) matches(memory, address, literal, sizeof(literal) - 1)
 
 uint64_t sr_code_call_target(const struct sr_memory *memory, uint64_t pc)
 {
@@ -62,7 +62,7 @@ static bool is_indirect_call(const uint8_t *code, size_t size)
 
 bool sr_code_follows_call(const struct sr_memory *memory, uint64_t pc)
 {
-    uint8_t code[7];
+    uint8_t code[LONGEST_CALL];
     for (size_t size = 2; size <= sizeof code; size++) {
         if (!sr_read(memory, pc - size, code, size))
             return false;
@@ -72,32 +72,33 @@ bool sr_code_follows_call(const struct sr_memory *memory, uint64_t pc)
     return false;
 }
 
+/* The row of a function whose return address lies just below `base` plus `offset`. */
+static void init_row(struct sr_row *row, int32_t base, int32_t offset)
+{
+    *row = (struct sr_row){.cfa = {SR_IN_REGISTER, base}, .cfa_offset = offset};
+    row->saved[SR_PC] = (struct sr_location){SR_AT_OFFSET, -8};
+}
+
+/* The handler has returned, so the stack pointer is at the signal's context. */
 static void signal_return_row(struct sr_row *row)
 {
-    sr_row_init(row, SR_SP, (int32_t)offsetof(ucontext_t, uc_mcontext.gregs));
+    *row = (struct sr_row){.cfa = {SR_IN_REGISTER, SR_SP}, .interrupts = true};
     for (unsigned number = 0; number < SR_REGISTER_COUNT; number++)
-        row->saved[number] = (struct sr_location){SR_AT_OFFSET, 8 * sr_context_slot(number)};
-    row->interrupts = true;
+        row->saved[number] = (struct sr_location){SR_AT_OFFSET, (int32_t)sr_context_offset(number)};
 }
 
 bool sr_code_trampoline_row(const struct sr_memory *memory, uint64_t pc, struct sr_row *row)
 {
-    /* mov $SYS_rt_sigreturn, %rax; syscall */
-    static const uint8_t signal_return[] = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
     /* mov %rbx, %rsp; mov (%rsp), %rdi; test %rdi, %rdi */
-    static const uint8_t context_end[] = {0x48, 0x89, 0xdc, 0x48, 0x8b,
-                                          0x3c, 0x24, 0x48, 0x85, 0xff};
-    static const uint8_t endbr64[] = {0xf3, 0x0f, 0x1e, 0xfa};
-
-    if (matches(memory, pc, endbr64, sizeof endbr64))
-        pc += sizeof endbr64;
+    static const char context_end[] = "\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff";
+    if (MATCHES(memory, pc, ENDBR64))
+        pc += strlen(ENDBR64);
     /* Time in the kernel is sampled after the system call, although that never returns. */
-    if (matches(memory, pc, signal_return, sizeof signal_return) ||
-        matches(memory, pc - 7, signal_return, sizeof signal_return) ||
-        matches(memory, pc - 9, signal_return, sizeof signal_return)) {
+    if (MATCHES(memory, pc, SIGNAL_RETURN) || MATCHES(memory, pc - 7, SIGNAL_RETURN) ||
+        MATCHES(memory, pc - 9, SIGNAL_RETURN)) {
         signal_return_row(row);
-    } else if (matches(memory, pc, context_end, sizeof context_end)) {
-        sr_row_init(row, SR_SP, 8);
+    } else if (MATCHES(memory, pc, context_end)) {
+        init_row(row, SR_SP, 8);
         row->saved[SR_PC].where = SR_UNDEFINED;
     } else {
         return false;
@@ -108,20 +109,21 @@ bool sr_code_trampoline_row(const struct sr_memory *memory, uint64_t pc, struct 
 
 bool sr_code_starts_thread(const struct sr_memory *memory, const struct sr_registers *registers)
 {
-    /* syscall; test %rax, %rax; jl; and then jz */
-    static const uint8_t after_clone[] = {0x0f, 0x05, 0x48, 0x85, 0xc0, 0x7c};
-    static const uint8_t instruction_offsets[] = {2, 5, 7};
-    if (!sr_register_is_known(registers, SR_AX) || registers->value[SR_AX] != 0)
-        return false;
-    for (size_t i = 0; i < sizeof instruction_offsets; i++)
-        if (matches(memory, registers->value[SR_PC] - instruction_offsets[i], after_clone,
-                    sizeof after_clone))
-            return true;
-    return false;
+    /* syscall; test %rax, %rax; jl; and then jz. The PC may follow any of the first three. */
+    static const char after_clone[] = "\x0f\x05\x48\x85\xc0\x7c";
+    uint64_t pc = registers->value[SR_PC];
+    return sr_register_is_known(registers, RAX) && registers->value[RAX] == 0 &&
+           (MATCHES(memory, pc - 2, after_clone) || MATCHES(memory, pc - 5, after_clone) ||
+            MATCHES(memory, pc - 7, after_clone));
 }
 
 void sr_code_frame_pointer_row(struct sr_row *row)
 {
-    sr_row_init(row, SR_BP, 16);
-    row->saved[SR_BP] = (struct sr_location){SR_AT_OFFSET, -16};
+    init_row(row, SR_FP, 16);
+    row->saved[SR_FP] = (struct sr_location){SR_AT_OFFSET, -16};
+}
+
+void sr_code_go_row(int32_t frame_size, struct sr_row *row)
+{
+    init_row(row, SR_SP, frame_size + 8);
 }

@@ -1,4 +1,4 @@
-#include "recorder/host/x86_64/context.h"
+#include "common/arch/arch.h"
 
 #define IN_REGISTER __attribute__((unused))
 

@@ -1,6 +1,6 @@
 /* Finds a frame's size by reading its code as far as a return or a tail call. Any instruction that
  * is not known to leave the stack pointer alone, or to move it by a constant, ends the attempt. */
-#include "recorder/unwind/x86_64/code.h"
+#include "common/arch/arch.h"
 
 enum {
     MAX_INSTRUCTIONS = 64,
@@ -245,7 +245,7 @@ static enum outcome follow_instruction(struct path *path)
 bool sr_code_row_from_exit(const struct sr_memory *memory, uint64_t pc, struct sr_row *row)
 {
     struct path path = {.memory = memory, .row = row, .pc = pc};
-    sr_row_init(row, SR_SP, 0);
+    *row = (struct sr_row){.cfa = {SR_IN_REGISTER, SR_SP}};
     enum outcome outcome = GO_ON;
     for (unsigned count = 0; count < MAX_INSTRUCTIONS && outcome == GO_ON && !path.failed; count++)
         outcome = follow_instruction(&path);
@@ -253,6 +253,7 @@ bool sr_code_row_from_exit(const struct sr_memory *memory, uint64_t pc, struct s
         return false;
 
     row->cfa_offset = path.sp + 8;
+    row->saved[SR_PC] = (struct sr_location){SR_AT_OFFSET, -8};
     for (unsigned number = 0; number < SR_PC; number++)
         if (row->saved[number].where == SR_AT_OFFSET)
             row->saved[number].value -= row->cfa_offset;

@@ -1,0 +1,33 @@
+#include "analyzer/symbols/machine_code.h"
+
+#include "common/array.h"
+
+static const struct code_decoder *decoder_of(const struct elf_file *file)
+{
+    static const struct code_decoder *const decoders[] = {&x86_64_decoder};
+    for (size_t i = 0; i < REEL_COUNT_OF(decoders); i++)
+        if (decoders[i]->machine == file->header.e_machine)
+            return decoders[i];
+    return NULL;
+}
+
+bool decode_jump(const struct elf_file *file, struct cursor code, uint64_t address,
+                 struct jump *jump)
+{
+    const struct code_decoder *decoder = decoder_of(file);
+    return decoder && decoder->jump(code, address, jump);
+}
+
+bool decode_branch_before(const struct elf_file *file, uint64_t end, bool is_call,
+                          struct jump *branch)
+{
+    const struct code_decoder *decoder = decoder_of(file);
+    return decoder && decoder->branch_before(elf_file_bytes_at(file, end - decoder->branch_size),
+                                             end, is_call, branch);
+}
+
+bool is_signal_trampoline(const struct elf_file *file, uint64_t address)
+{
+    const struct code_decoder *decoder = decoder_of(file);
+    return decoder && decoder->is_signal_trampoline(elf_file_bytes_at(file, address));
+}

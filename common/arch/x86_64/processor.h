@@ -1,0 +1,105 @@
+/* The constants and inline functions that every processor provides. Include common/arch/arch.h. */
+#ifndef STACKREEL_COMMON_ARCH_X86_64_PROCESSOR_H
+#define STACKREEL_COMMON_ARCH_X86_64_PROCESSOR_H
+
+#include <elf.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+#include <ucontext.h>
+
+#define SR_PROCESSOR_NAME "x86-64"
+
+/* The symbol version of the C library's first condition variables, and of today's. */
+#define SR_OLD_COND_VERSION "GLIBC_2.2.5"
+#define SR_COND_VERSION "GLIBC_2.3.2"
+
+enum {
+    SR_FP = 6, /* the DWARF numbers of the frame pointer, the stack pointer and the PC */
+    SR_SP = 7,
+    SR_PC = 16,
+    SR_REGISTER_COUNT = 17,
+    SR_CALL_PUSHES = 8,               /* the return address's bytes; 0 with a link register */
+    SR_SIGNAL_FRAME_SIZE = 3584,      /* for kernels that do not say */
+    SR_THREAD_RECORD_SIZE = 2304,     /* glibc's struct pthread */
+    SR_CYCLES_PER_MICROSECOND = 2500, /* of sr_cycles, roughly */
+    SAMPLED_REGISTERS = 0xff01ff,     /* perf's mask: ax to ip, and r8 to r15 */
+    SAMPLED_MACHINE = EM_X86_64,
+};
+
+/* The DWARF numbers of those registers, in the order of a sample. */
+#define SAMPLED_ORDER 0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15
+
+/* Where Go keeps a function's frame record, and the second one around duffzero and duffcopy. */
+#define SR_GO_FRAME_RECORD(sp, cfa) ((cfa)-16)
+#define SR_GO_DUFF_RECORD(sp) ((sp)-16)
+
+/* The caller of the function that this stands in, which must be neither inlined nor left by a tail
+ * call before the walk. */
+#define SR_CALLER()                                                                                \
+    ((struct sr_caller){(uint64_t)__builtin_return_address(0),                                     \
+                        (uint64_t)__builtin_frame_address(0) + 16,                                 \
+                        *(uint64_t *)__builtin_frame_address(0)})
+
+/* Where in a signal's ucontext_t a register is kept. */
+static inline size_t sr_context_offset(unsigned number)
+{
+    static const uint8_t slots[SR_REGISTER_COUNT] = {
+        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+        REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+    return offsetof(ucontext_t, uc_mcontext.gregs) + slots[number] * sizeof(greg_t);
+}
+
+/* Stores the PC and the registers that calls preserve, as they are at this point of the calling
+ * function. Returns a bit for each. */
+static inline __attribute__((always_inline)) uint64_t sr_registers_here(uint64_t *values)
+{
+    __asm__ volatile("mov %%rbx, 3*8(%0)\n\t"
+                     "mov %%rbp, 6*8(%0)\n\t"
+                     "mov %%rsp, 7*8(%0)\n\t"
+                     "mov %%r12, 12*8(%0)\n\t"
+                     "mov %%r13, 13*8(%0)\n\t"
+                     "mov %%r14, 14*8(%0)\n\t"
+                     "mov %%r15, 15*8(%0)\n\t"
+                     "lea 0(%%rip), %%rax\n\t"
+                     "mov %%rax, 16*8(%0)"
+                     :
+                     : "D"(values)
+                     : "rax", "memory");
+    return 1 << 3 | 1 << SR_FP | 1 << SR_SP | 0xf << 12 | 1 << SR_PC;
+}
+
+/* The address of the C library's record of this thread. */
+static inline uint64_t sr_thread_record(void)
+{
+    uint64_t pointer;
+    __asm__("mov %%fs:0, %0" : "=r"(pointer));
+    return pointer;
+}
+
+/* Bypasses the C library, whose wrappers may be interposed and set errno. Failure is -errno. */
+static inline long sr_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    register long r10 __asm__("r10") = d;
+    register long r8 __asm__("r8") = e;
+    register long r9 __asm__("r9") = f;
+    long result;
+    __asm__ volatile("syscall"
+                     : "=a"(result)
+                     : "0"(number), "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return result;
+}
+
+/* Less than half the cost of the clock, and it does not wait for earlier instructions. */
+static inline uint64_t sr_cycles(void)
+{
+    return __builtin_ia32_rdtsc();
+}
+
+static inline void sr_prefetch_to_write(const void *address)
+{
+    __asm__("prefetchw (%0)" : : "r"(address));
+}
+
+#endif
