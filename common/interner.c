@@ -21,6 +21,19 @@ uint32_t intern(struct interner *interner, const void *data, size_t size, bool *
     return (uint32_t)interner->entries.count - 1;
 }
 
+const char *intern_string(struct interner *interner, const char *text)
+{
+    uint32_t id = intern_text(interner, text, NULL);
+    return interner->entries.items[id].data;
+}
+
+const char *intern_and_free(struct interner *interner, char *text)
+{
+    const char *interned = intern_string(interner, text);
+    free(text);
+    return interned;
+}
+
 void interner_deinit(struct interner *interner)
 {
     for (size_t i = 0; i < interner->entries.count; i++)

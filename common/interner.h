@@ -27,4 +27,8 @@ static inline uint32_t intern_text(struct interner *interner, const char *text, 
     return intern(interner, text, strlen(text) + 1, is_new);
 }
 
+/* Returns the interner's copy, so that equal strings are one pointer. */
+const char *intern_string(struct interner *interner, const char *text);
+const char *intern_and_free(struct interner *interner, char *text);
+
 #endif

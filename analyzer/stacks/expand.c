@@ -1,6 +1,7 @@
 #include "analyzer/stacks/expand.h"
 
 #include "common/memory.h"
+#include "common/text/strings.h"
 
 static void note_distinct(struct expander *expander, struct binary *binary)
 {
@@ -70,7 +71,7 @@ static struct site *site_of(struct expander *expander, const struct stack_reques
 
 static void append_named(struct expander *expander, const struct named_frame *named, size_t index)
 {
-    struct strings *strings = &expander->sites.binaries.strings;
+    struct interner *strings = &expander->sites.binaries.strings;
     const struct binary *binary = expander->binaries.items[index];
     const char *file = named->file ? named->file : "";
     enum language language = has_suffix(file, ".go") || has_prefix(named->function, "runtime.") ||
@@ -79,9 +80,9 @@ static void append_named(struct expander *expander, const struct named_frame *na
                                  : LANGUAGE_C;
     struct source_frame source = {
         .function = symbol_is_mangled(named->function)
-                        ? strings_take(strings, symbol_source_name(named->function, &language))
-                        : strings_intern(strings, named->function),
-        .file = strings_intern(strings, file),
+                        ? intern_and_free(strings, symbol_source_name(named->function, &language))
+                        : intern_string(strings, named->function),
+        .file = intern_string(strings, file),
         .module = binary ? &binary->module : NULL,
         .line = named->line,
         .language = (uint8_t)language,

@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "analyzer/symbols/string_pool.h"
 #include "common/memory.h"
 #include "common/text/escape.h"
+#include "common/text/strings.h"
 
 void explanation_note(struct explanation *explanation, enum step step, struct frame_span *stack)
 {

@@ -19,7 +19,8 @@ static uint32_t function_id(struct locations *locations, const char *function)
     return (uint32_t)(number - 1);
 }
 
-static const struct location *intern(struct locations *locations, const struct source_frame *source)
+static const struct location *find_or_add(struct locations *locations,
+                                          const struct source_frame *source)
 {
     const uintptr_t key[] = {(uintptr_t)source->function, (uintptr_t)source->file, source->line,
                              (uintptr_t)name_of(source->module)};
@@ -47,7 +48,7 @@ static const struct location *intern(struct locations *locations, const struct s
 
 struct frame locations_frame(struct locations *locations, const struct source_frame *source)
 {
-    return (struct frame){intern(locations, source), 0, source->language, source->flags};
+    return (struct frame){find_or_add(locations, source), 0, source->language, source->flags};
 }
 
 void locations_deinit(struct locations *locations)

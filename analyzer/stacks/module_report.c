@@ -1,9 +1,9 @@
 /* The list of modules that lack debug information. */
 #include "analyzer/stacks/resolver.h"
 #include "analyzer/symbols/debuginfod.h"
-#include "analyzer/symbols/string_pool.h"
 #include "common/memory.h"
 #include "common/text/escape.h"
+#include "common/text/strings.h"
 
 enum {
     MAX_LISTED = 12

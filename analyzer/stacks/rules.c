@@ -7,8 +7,8 @@
 #include "analyzer/embedded.h"
 #include "analyzer/kinds.h"
 #include "analyzer/symbols/names.h"
-#include "analyzer/symbols/string_pool.h"
 #include "common/memory.h"
+#include "common/text/strings.h"
 
 enum {
     MAX_FILE_SIZE = 4 << 20

@@ -4,6 +4,7 @@
 
 #include "analyzer/stacks/resolver.h"
 #include "common/memory.h"
+#include "common/text/strings.h"
 
 static void convert_scratch(struct sites *sites, struct frame *frames)
 {
@@ -18,12 +19,12 @@ static void convert_scratch(struct sites *sites, struct frame *frames)
 
 static void symbolize(struct sites *sites, struct code_address code)
 {
-    struct strings *strings = &sites->binaries.strings;
+    struct interner *strings = &sites->binaries.strings;
     sites->scratch.count = 0;
     if (!code.binary) {
         struct source_frame frame = {
-            .function = strings_take(strings, must_format("0x%" PRIx64, code.address)),
-            .file = strings_intern(strings, ""),
+            .function = intern_and_free(strings, must_format("0x%" PRIx64, code.address)),
+            .file = intern_string(strings, ""),
             .flags = FRAME_UNNAMED | FRAME_NO_INLINE_DATA,
         };
         array_push(&sites->scratch, frame);

@@ -33,5 +33,5 @@ void binaries_deinit(struct binaries *binaries)
         binary_close(binaries->list.items[i]);
     free(binaries->list.items);
     reel_table_deinit(&binaries->by_identity);
-    strings_deinit(&binaries->strings);
+    interner_deinit(&binaries->strings);
 }

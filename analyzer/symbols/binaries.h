@@ -7,7 +7,7 @@
 /* Zero it and set `paths`. */
 struct binaries {
     struct search_paths paths;
-    struct strings strings;
+    struct interner strings;
     REEL_ARRAY(struct binary *) list; /* by module id */
     struct reel_table by_identity;
 };

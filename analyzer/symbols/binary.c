@@ -6,6 +6,7 @@
 #include "analyzer/symbols/machine_code.h"
 #include "analyzer/symbols/toolchain.h"
 #include "common/memory.h"
+#include "common/text/strings.h"
 
 const char *debug_info_name(enum debug_info debug_info)
 {
@@ -28,18 +29,18 @@ static enum debug_info rate(const struct binary *binary)
 }
 
 struct binary *binary_open(const struct search_paths *paths, const struct reel_module *recorded,
-                           struct strings *strings)
+                           struct interner *strings)
 {
     struct binary *binary = must_alloc(1, sizeof *binary);
     struct module *module = &binary->module;
     struct module_files *files = &binary->files;
     binary->strings = strings;
-    binary->no_file = strings_intern(strings, "");
+    binary->no_file = intern_string(strings, "");
     binary->routines = (struct routines){.strings = strings, .symtab = &binary->symtab};
     binary->recorded = *recorded;
-    binary->recorded.path = strings_intern(strings, recorded->path);
-    module->path = strings_intern(strings, path_within_root(recorded->path));
-    module->name = strings_intern(strings, last_component(module->path));
+    binary->recorded.path = intern_string(strings, recorded->path);
+    module->path = intern_string(strings, path_within_root(recorded->path));
+    module->name = intern_string(strings, last_component(module->path));
     module->is_main = recorded->flags & REEL_MODULE_MAIN;
 
     find_module_binary(paths, recorded, files);
@@ -47,13 +48,13 @@ struct binary *binary_open(const struct search_paths *paths, const struct reel_m
     module->problem = files->problem;
     const struct elf_file *file = files->binary ? files->binary : files->debug;
     module->build_id =
-        strings_take(strings, file ? hex_text(file->build_id.bytes, file->build_id.size)
-                                   : hex_text(recorded->build_id, recorded->build_id_size));
+        intern_and_free(strings, file ? hex_text(file->build_id.bytes, file->build_id.size)
+                                      : hex_text(recorded->build_id, recorded->build_id_size));
     binary->toolchain = file ? toolchain_of(file) : TOOLCHAIN_OTHER;
     symtab_init(&binary->symtab, files);
     struct reel_error error;
     if (module_files_dwarf(files) && !(binary->index = dwarf_index_create(files, &error)))
-        module->problem = strings_intern(strings, error.message);
+        module->problem = intern_string(strings, error.message);
     if (binary->toolchain == TOOLCHAIN_GO && files->binary && rate(binary) != DEBUG_INFO_DWARF)
         binary->go_table = go_table_create(files->binary, strings);
     module->debug_info = rate(binary);
@@ -90,8 +91,8 @@ struct function *binary_function_at(struct binary *binary, uint64_t address)
 
 const char *binary_offset_name(struct binary *binary, uint64_t address)
 {
-    return strings_take(binary->strings,
-                        must_format("%s+0x%" PRIx64, binary->module.name, address));
+    return intern_and_free(binary->strings,
+                           must_format("%s+0x%" PRIx64, binary->module.name, address));
 }
 
 static enum language symbol_language(const struct binary *binary, const char *name)
@@ -106,7 +107,7 @@ static void name_by_symbol(struct binary *binary, const struct symbol *symbol, u
                            struct source_frame *frame)
 {
     if (!symbol && binary->files.binary && is_signal_trampoline(binary->files.binary, address)) {
-        frame->function = strings_intern(binary->strings, "__restore_rt");
+        frame->function = intern_string(binary->strings, "__restore_rt");
         return;
     }
     if (!symbol) {
@@ -118,7 +119,7 @@ static void name_by_symbol(struct binary *binary, const struct symbol *symbol, u
     enum language language = symbol_language(binary, symbol->name);
     char *name = symbol_source_name(public_name ? public_name : symbol->name, &language);
     frame->function =
-        strings_take(binary->strings, must_format("%s%s", name, symbol->is_stub ? "@plt" : ""));
+        intern_and_free(binary->strings, must_format("%s%s", name, symbol->is_stub ? "@plt" : ""));
     frame->language = (uint8_t)language;
     frame->flags |= symbol_is_thunk(symbol->name) ? FRAME_THUNK : 0;
     free(name);

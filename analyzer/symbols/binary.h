@@ -16,13 +16,13 @@ struct binary {
     struct dwarf_index *index; /* NULL without DWARF */
     struct go_table *go_table; /* only in its absence */
     struct routines routines;
-    struct strings *strings;
+    struct interner *strings;
     const char *no_file; /* "", interned */
 };
 
 /* Never fails: `module.debug_info` and `module.problem` say what is lacking. */
 struct binary *binary_open(const struct search_paths *paths, const struct reel_module *recorded,
-                           struct strings *strings);
+                           struct interner *strings);
 void binary_close(struct binary *binary);
 
 /* Appends the frames at an ELF virtual address, innermost first: always one at least. */

@@ -6,6 +6,7 @@
 #include "analyzer/symbols/split_dwarf.h"
 #include "common/memory.h"
 #include "common/text/output.h"
+#include "common/text/strings.h"
 
 static bool is_folder(const char *path)
 {
@@ -80,9 +81,9 @@ static bool copy_split_units(struct bundle *bundle, struct binary *binary, const
         if (path)
             ok = copy_path(bundle, path, NULL, must_format("%s/%s", folder, name), error);
         else
-            binary->module.problem =
-                strings_take(binary->strings, must_format("its split DWARF file %s was not found",
-                                                          split_unit_name(&unit->die)));
+            binary->module.problem = intern_and_free(
+                binary->strings,
+                must_format("its split DWARF file %s was not found", split_unit_name(&unit->die)));
         free(name);
         free(path);
     }

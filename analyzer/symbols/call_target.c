@@ -2,18 +2,14 @@
 
 #include <dwarf.h>
 
+#include "common/search.h"
+
 const struct call_site *call_site_from(struct function *function, uint64_t address)
 {
     function_index_calls(function);
-    size_t low = 0, high = function->calls.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (function->calls.items[middle].address < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < function->calls.count ? &function->calls.items[low] : NULL;
+    const struct call_site *calls = function->calls.items;
+    size_t before = partition_point(i, function->calls.count, calls[i].address < address);
+    return before < function->calls.count ? &calls[before] : NULL;
 }
 
 /* How well a symbol fits a call by name; 0 if the caller cannot have meant it. */

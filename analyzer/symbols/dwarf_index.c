@@ -6,6 +6,7 @@
 #include "analyzer/symbols/split_dwarf.h"
 #include "analyzer/symbols/unpack.h"
 #include "common/memory.h"
+#include "common/text/strings.h"
 
 enum {
     MAX_NESTING = 1024

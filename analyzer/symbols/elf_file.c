@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analyzer/symbols/string_pool.h"
 #include "common/memory.h"
+#include "common/text/strings.h"
 
 static struct cursor nothing(void)
 {

@@ -7,8 +7,8 @@
 #include <time.h>
 
 #include "analyzer/symbols/debuginfod.h"
-#include "analyzer/symbols/string_pool.h"
 #include "common/memory.h"
+#include "common/text/strings.h"
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 

@@ -12,7 +12,7 @@ enum {
 
 struct go_table {
     const struct elf_file *file;
-    struct strings *strings;
+    struct interner *strings;
     bool is_1_20;
     uint8_t pc_step;
     int wrapper_id; /* the "function id" that marks wrappers, which changes with the version */
@@ -115,8 +115,8 @@ static struct source_frame frame_at(const struct go_table *table,
                  : text_at(table->file_names,
                            word_at(table->unit_files, function->first_file + (uint64_t)file));
     return (struct source_frame){
-        .function = strings_intern(table->strings, text_at(table->names, name)),
-        .file = strings_intern(table->strings, path),
+        .function = intern_string(table->strings, text_at(table->names, name)),
+        .file = intern_string(table->strings, path),
         .line = line < 0 ? 0 : (uint32_t)line,
         .language = LANGUAGE_GO,
         .flags = id == table->wrapper_id ? FRAME_WRAPPER : 0,
@@ -200,7 +200,7 @@ static int find_wrapper_id(const struct go_table *table)
     return -1;
 }
 
-struct go_table *go_table_create(const struct elf_file *file, struct strings *strings)
+struct go_table *go_table_create(const struct elf_file *file, struct interner *strings)
 {
     uint64_t address = find_header(file);
     struct cursor header = elf_file_bytes_at(file, address);

@@ -5,12 +5,12 @@
 
 #include "analyzer/symbols/elf_file.h"
 #include "analyzer/symbols/source_frame.h"
-#include "analyzer/symbols/string_pool.h"
+#include "common/interner.h"
 
 struct go_table;
 
 /* NULL if the file has none that can be read. Ends with free. */
-struct go_table *go_table_create(const struct elf_file *file, struct strings *strings);
+struct go_table *go_table_create(const struct elf_file *file, struct interner *strings);
 
 /* Appends the frames at `address`, innermost first; false if the table does not cover it. */
 bool go_table_symbolize(const struct go_table *table, const struct module *module, uint64_t address,

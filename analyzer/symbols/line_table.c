@@ -4,6 +4,7 @@
 
 #include "analyzer/symbols/elf_file.h"
 #include "common/memory.h"
+#include "common/search.h"
 
 struct header {
     const struct line_sections *sections;
@@ -248,10 +249,8 @@ const struct line_row *line_table_find(const struct line_table *table, uint64_t 
         return NULL;
     const struct line_sequence *sequence = &table->sequences.items[range->value - 1];
     const struct line_row *rows = table->rows.items + sequence->first_row;
-    for (size_t count = sequence->row_count; count > 1; count -= count / 2)
-        if (rows[count / 2].address <= address)
-            rows += count / 2;
-    return rows;
+    /* The sequence's range starts at its first row, so only the others are searched. */
+    return rows + partition_point(i, sequence->row_count - 1, rows[i + 1].address <= address);
 }
 
 /* In place. One header reached by two routes must be one file, or its frames would not merge. */
@@ -287,12 +286,12 @@ static char *join_path(const struct line_table *table, const struct line_file *f
                        file->name);
 }
 
-const char *line_table_path(struct line_table *table, uint64_t file, struct strings *strings)
+const char *line_table_path(struct line_table *table, uint64_t file, struct interner *strings)
 {
     if (file >= table->files.count)
-        return strings_intern(strings, "");
+        return intern_string(strings, "");
     struct line_file *entry = &table->files.items[file];
     if (!entry->path)
-        entry->path = strings_take(strings, normalize(join_path(table, entry)));
+        entry->path = intern_and_free(strings, normalize(join_path(table, entry)));
     return entry->path;
 }

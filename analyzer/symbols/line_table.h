@@ -6,8 +6,8 @@
 #define STACKREEL_ANALYZER_SYMBOLS_LINE_TABLE_H
 
 #include "analyzer/symbols/range_map.h"
-#include "analyzer/symbols/string_pool.h"
 #include "common/cursor.h"
+#include "common/interner.h"
 
 struct line_sections {
     struct cursor line, line_str, str;
@@ -47,6 +47,6 @@ void line_table_deinit(struct line_table *table);
 const struct line_row *line_table_find(const struct line_table *table, uint64_t address);
 
 /* Interned, and without "." and ".."; "" for a bad index. */
-const char *line_table_path(struct line_table *table, uint64_t file, struct strings *strings);
+const char *line_table_path(struct line_table *table, uint64_t file, struct interner *strings);
 
 #endif

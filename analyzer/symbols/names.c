@@ -6,8 +6,8 @@
 #define HAVE_DECL_BASENAME 1 /* or libiberty declares it again */
 #include <libiberty/demangle.h>
 
-#include "analyzer/symbols/string_pool.h"
 #include "common/memory.h"
+#include "common/text/strings.h"
 
 const char *language_name(enum language language)
 {

@@ -1,6 +1,7 @@
 #include "analyzer/symbols/range_map.h"
 
 #include "common/memory.h"
+#include "common/search.h"
 
 void range_map_add(struct range_map *map, uint64_t low, uint64_t high, size_t value)
 {
@@ -45,15 +46,8 @@ static const struct range *search_below(const struct range_map *map, size_t end,
 
 const struct range *range_map_find(const struct range_map *map, uint64_t address)
 {
-    size_t low = 0, high = map->ranges.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (map->ranges.items[middle].low <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return search_below(map, low, address);
+    size_t end = partition_point(i, map->ranges.count, map->ranges.items[i].low <= address);
+    return search_below(map, end, address);
 }
 
 const struct range *range_map_next(const struct range_map *map, const struct range *previous,

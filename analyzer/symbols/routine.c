@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "common/memory.h"
+#include "common/text/strings.h"
 
 enum {
     MAX_HOPS = 16
@@ -132,7 +133,7 @@ const struct routine *routine_of(struct routines *routines, Dwarf_Die *die, enum
     routine->language =
         dwarf_diecu(&origin, &unit, NULL, NULL) ? unit_language(&unit, language) : language;
     char *name = source_name(routines, &origin, &routine->language);
-    routine->name = name && *name ? strings_intern(routines->strings, name) : NULL;
+    routine->name = name && *name ? intern_string(routines->strings, name) : NULL;
     free(name);
     const char *symbol = die_symbol_name(&origin);
     routine->is_thunk = symbol && symbol_is_thunk(symbol);

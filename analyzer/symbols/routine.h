@@ -14,7 +14,7 @@ struct routine {
 
 struct routines {
     struct reel_table by_die;
-    struct strings *strings;
+    struct interner *strings;
     struct symtab *symtab;
 };
 

@@ -7,8 +7,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "analyzer/symbols/string_pool.h"
 #include "common/memory.h"
+#include "common/text/strings.h"
 
 static const char *own_text(Dwarf_Die *die, unsigned attribute)
 {

@@ -4,8 +4,8 @@
 
 #include "analyzer/symbols/machine_code.h"
 #include "analyzer/symbols/names.h"
-#include "analyzer/symbols/string_pool.h"
 #include "common/memory.h"
+#include "common/text/strings.h"
 
 enum {
     VERSION_HIDDEN = 0x8000

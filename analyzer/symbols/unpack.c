@@ -4,8 +4,8 @@
 #include <libdeflate.h>
 #include <zstd.h>
 
-#include "analyzer/symbols/string_pool.h"
 #include "common/memory.h"
+#include "common/text/strings.h"
 
 enum {
     COMPRESSION_ZSTD = 2, /* older <elf.h> lacks ELFCOMPRESS_ZSTD */

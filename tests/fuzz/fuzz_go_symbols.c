@@ -21,7 +21,7 @@ static struct cursor input_at(uint64_t address)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     input = cursor_over(data, size);
-    struct strings strings = {0};
+    struct interner strings = {0};
     struct go_table *table = go_table_create(NULL, &strings);
     for (uint64_t offset = 0; table && offset < 64; offset += 7) {
         source_frames frames = {0};
@@ -33,6 +33,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         free(frames.items);
     }
     free(table);
-    strings_deinit(&strings);
+    interner_deinit(&strings);
     return 0;
 }

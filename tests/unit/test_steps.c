@@ -12,15 +12,16 @@
 #include "analyzer/stacks/merge.h"
 #include "analyzer/stacks/resolver.h"
 #include "analyzer/stacks/steps.h"
-#include "analyzer/symbols/string_pool.h"
+#include "common/interner.h"
 #include "common/memory.h"
+#include "common/text/strings.h"
 
 enum {
     MAX_FRAMES = 24,
     STACK_COUNT = 4000
 };
 
-static struct strings strings;
+static struct interner strings;
 static struct locations locations;
 
 /* "name", or "name|marks": inlined, part, thunk, wrapper, recorder, no inline data, lost callee,
@@ -31,8 +32,8 @@ static struct frame make_frame(char *word)
     static const uint16_t flags[] = {FRAME_INLINED,    FRAME_PART,     FRAME_THUNK,
                                      FRAME_WRAPPER,    FRAME_RECORDER, FRAME_NO_INLINE_DATA,
                                      FRAME_LOST_CALLEE};
-    struct source_frame source = {.function = strings_intern(&strings, strsep(&word, "|")),
-                                  .file = strings_intern(&strings, "src/a.c")};
+    struct source_frame source = {.function = intern_string(&strings, strsep(&word, "|")),
+                                  .file = intern_string(&strings, "src/a.c")};
     for (; word && *word; word++) {
         if (*word == 'g' || *word == 'G')
             source.language = *word == 'g' ? LANGUAGE_GO : LANGUAGE_GCCGO;
@@ -304,6 +305,6 @@ int main(void)
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     locations_deinit(&locations);
-    strings_deinit(&strings);
+    interner_deinit(&strings);
     return failed;
 }

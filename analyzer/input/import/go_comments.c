@@ -57,8 +57,8 @@ static void read_labels(struct snapshot *snapshot, char *at)
         if (!value)
             return;
         if (*value)
-            snapshot_add_label(snapshot, snapshot_text(snapshot, key),
-                               snapshot_text(snapshot, value));
+            snapshot_add_label(snapshot, intern_string(&snapshot->texts, key),
+                               intern_string(&snapshot->texts, value));
     } while (scan_words(&at, ","));
 }
 
@@ -77,9 +77,10 @@ static void read_frame(struct snapshot *snapshot, struct pending_stack *stack, c
         *plus = *colon++ = '\0';
         scan_number(&colon, &line);
         comment.entry = plus > function ? comment.address - offset : 0;
-        comment.line = (struct snapshot_line){.function = snapshot_text(snapshot, function),
-                                              .file = snapshot_text(snapshot, scan_blanks(file)),
-                                              .line = line <= UINT32_MAX ? (uint32_t)line : 0};
+        comment.line =
+            (struct snapshot_line){.function = intern_string(&snapshot->texts, function),
+                                   .file = intern_string(&snapshot->texts, scan_blanks(file)),
+                                   .line = line <= UINT32_MAX ? (uint32_t)line : 0};
     } else if (*function) {
         return;
     }
@@ -126,8 +127,8 @@ void pending_stack_finish(struct snapshot *snapshot, struct pending_stack *stack
         struct go_comment found = {.line = {.function = "", .file = ""}};
         if (left && i && i == depth - 1 && !names_pc(&comments[left - 1], pcs[i]) &&
             names_pc(&comments[left - 1], pcs[i - 1])) {
-            found.line.function = snapshot_text(snapshot, "runtime.goexit");
-            found.line.file = snapshot_text(snapshot, "");
+            found.line.function = intern_string(&snapshot->texts, "runtime.goexit");
+            found.line.file = intern_string(&snapshot->texts, "");
         } else {
             while (left && !names_pc(&comments[left - 1], pcs[i]))
                 left--; /* an inlined frame that has no PC of its own */

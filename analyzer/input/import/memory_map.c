@@ -100,8 +100,8 @@ bool parse_memory_map(struct text *text, struct snapshot *snapshot, struct reel_
         if (snapshot->mappings.count == SNAPSHOT_MAX_MAPPINGS)
             return text_fail(text, error, "more than %d mappings", SNAPSHOT_MAX_MAPPINGS);
         char *path = expand_path(mapping.path, &variables);
-        mapping.path = snapshot_text(snapshot, path);
-        mapping.build_id = snapshot_text(snapshot, mapping.build_id);
+        mapping.path = intern_string(&snapshot->texts, path);
+        mapping.build_id = intern_string(&snapshot->texts, mapping.build_id);
         free(path);
         if (strlen(mapping.path) > REEL_MAX_PATH)
             return text_fail(text, error, "the path is longer than %d bytes", REEL_MAX_PATH);

@@ -186,7 +186,7 @@ static void read_labels(struct decoder *decoder, const Sample *sample)
             snapshot_last_sample(snapshot)->size = label->num;
         } else if (label->num || label->num_unit) {
             snprintf(number, sizeof number, "%" PRId64, label->num);
-            snapshot_add_label(snapshot, key, snapshot_text(snapshot, number));
+            snapshot_add_label(snapshot, key, intern_string(&snapshot->texts, number));
         }
     }
 }
@@ -239,7 +239,7 @@ static const char *read_profile(const Profile *profile, struct snapshot *snapsho
                               .snapshot = snapshot,
                               .texts = must_alloc(profile->n_string_table, sizeof(char *))};
     for (size_t i = 0; i < profile->n_string_table; i++)
-        decoder.texts[i] = snapshot_text(snapshot, profile->string_table[i]);
+        decoder.texts[i] = intern_string(&snapshot->texts, profile->string_table[i]);
     snapshot->start_unix_ns = profile->time_nanos > 0 ? profile->time_nanos : 0;
     snapshot->duration_ns = profile->duration_nanos > 0 ? profile->duration_nanos : 0;
     read_mappings(&decoder);

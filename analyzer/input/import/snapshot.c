@@ -16,27 +16,15 @@ void snapshot_deinit(struct snapshot *snapshot)
     free(snapshot->locations.items);
     free(snapshot->lines.items);
     free(snapshot->mappings.items);
-    reel_table_deinit_items(&snapshot->texts);
+    interner_deinit(&snapshot->texts);
     reel_table_deinit(&snapshot->location_index);
     *snapshot = (struct snapshot){0};
 }
 
-const char *snapshot_text(struct snapshot *snapshot, const char *text)
-{
-    uint64_t hash = reel_hash_text(text, 0);
-    struct reel_probe probe = reel_table_probe(&snapshot->texts, hash);
-    for (uintptr_t item; (item = reel_table_next(&snapshot->texts, &probe));)
-        if (strcmp((const char *)item, text) == 0)
-            return (const char *)item;
-    char *copy = must_copy_text(text);
-    table_add(&snapshot->texts, hash, copy);
-    return copy;
-}
-
 void snapshot_add_measure(struct snapshot *snapshot, struct kind kind)
 {
-    kind.name = snapshot_text(snapshot, kind.name);
-    kind.unit = snapshot_text(snapshot, kind.unit);
+    kind.name = intern_string(&snapshot->texts, kind.name);
+    kind.unit = intern_string(&snapshot->texts, kind.unit);
     snapshot->measures[snapshot->measure_count++] = kind;
 }
 

@@ -4,6 +4,7 @@
 #define STACKREEL_ANALYZER_INPUT_IMPORT_SNAPSHOT_H
 
 #include "analyzer/kinds.h"
+#include "common/interner.h"
 #include "common/memory.h"
 
 enum {
@@ -78,17 +79,15 @@ struct snapshot {
     REEL_ARRAY(struct snapshot_location) locations;
     REEL_ARRAY(struct snapshot_line) lines;
     REEL_ARRAY(struct snapshot_mapping) mappings;
-    struct reel_table texts, location_index;
+    struct interner texts; /* owns every string above but `format` */
+    struct reel_table location_index;
 };
 
 void snapshot_deinit(struct snapshot *snapshot);
 
-/* A copy that lasts as long as the snapshot. Equal texts give one pointer. */
-const char *snapshot_text(struct snapshot *snapshot, const char *text);
-
 void snapshot_add_measure(struct snapshot *snapshot, struct kind kind);
 
-/* Returns the index of the location with this content. The lines' texts come from snapshot_text. */
+/* Returns the index of the location with this content. The lines' strings are from `texts`. */
 uint32_t snapshot_add_location(struct snapshot *snapshot, struct snapshot_location location,
                                const struct snapshot_line *lines);
 

@@ -1,33 +1,9 @@
-#include "analyzer/symbols/string_pool.h"
+#include "common/text/strings.h"
 
 #include <stdio.h>
 #include <string.h>
 
 #include "common/memory.h"
-
-const char *strings_intern(struct strings *strings, const char *text)
-{
-    uint64_t hash = reel_hash_text(text, 0);
-    struct reel_probe probe = reel_table_probe(&strings->table, hash);
-    for (uintptr_t item; (item = reel_table_next(&strings->table, &probe));)
-        if (strcmp((const char *)item, text) == 0)
-            return (const char *)item;
-    char *copy = must_copy_text(text);
-    table_add(&strings->table, hash, copy);
-    return copy;
-}
-
-const char *strings_take(struct strings *strings, char *text)
-{
-    const char *interned = strings_intern(strings, text);
-    free(text);
-    return interned;
-}
-
-void strings_deinit(struct strings *strings)
-{
-    reel_table_deinit_items(&strings->table);
-}
 
 bool has_prefix(const char *text, const char *prefix)
 {
