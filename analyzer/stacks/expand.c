@@ -114,9 +114,9 @@ static void claim_for_recorder(struct expander *expander, const struct reel_stac
 }
 
 static void append_call(struct expander *expander, const struct reel_stack *stack, size_t index,
-                        struct site *call, const struct site *callee, struct judge *judge)
+                        struct site *call, const struct site *callee, struct rule_matcher *matcher)
 {
-    const struct link *link = sites_link(&expander->sites, call, callee, judge,
+    const struct link *link = sites_link(&expander->sites, call, callee, matcher,
                                          expander->distinct.items, expander->distinct.count);
     if (call->is_in_api || (call->has_known_target && (call->frames[0].flags & FRAME_RECORDER)))
         claim_for_recorder(expander, stack, call);
@@ -139,7 +139,7 @@ static bool append_if_named(struct expander *expander, const struct stack_reques
 }
 
 static void expand_physical(struct expander *expander, const struct stack_request *request,
-                            struct judge *judge)
+                            struct rule_matcher *matcher)
 {
     const struct site *callee = NULL;
     size_t callee_frame = 0;
@@ -151,7 +151,7 @@ static void expand_physical(struct expander *expander, const struct stack_reques
         struct site *site = site_of(expander, request, i);
         bool is_return = request->style == PC_ADJUSTED ? i > 0 : !request->stack->frames[i]->exact;
         if (is_return && (callee || i == 0))
-            append_call(expander, request->stack, i, site, callee, judge);
+            append_call(expander, request->stack, i, site, callee, matcher);
         else
             append(expander, site->frames, site->count, i);
         /* For its caller, an interposer is the real function that it passed the call on to. */
@@ -179,15 +179,15 @@ static void expand_go(struct expander *expander, const struct stack_request *req
     }
 }
 
-static bool is_artifact(struct judge *judge, const struct frame *frame)
+static bool is_artifact(struct rule_matcher *matcher, const struct frame *frame)
 {
-    return judge_frame(judge, frame, NULL) & RULE_DROP;
+    return rule_matcher_actions(matcher, frame, NULL) & RULE_DROP;
 }
 
 /* A PC stands once for each of its frames that is no artifact. A short run at the leaf has lost its
  * inner frames to the runtime's skip. */
 static void expand_gccgo(struct expander *expander, const struct stack_request *request,
-                         struct judge *judge)
+                         struct rule_matcher *matcher)
 {
     const struct reel_stack *stack = request->stack;
     for (size_t i = 0, run; i < stack->depth; i += run) {
@@ -199,18 +199,18 @@ static void expand_gccgo(struct expander *expander, const struct stack_request *
         const struct site *site = site_of(expander, request, i);
         size_t shown = 0;
         for (size_t k = 0; k < site->count; k++)
-            shown += !is_artifact(judge, &site->frames[k]);
+            shown += !is_artifact(matcher, &site->frames[k]);
         shown = shown ? shown : 1;
         size_t first = 0;
         for (size_t skipped = i == 0 ? (shown - run % shown) % shown : 0; skipped > 0; first++)
-            skipped -= !is_artifact(judge, &site->frames[first]);
+            skipped -= !is_artifact(matcher, &site->frames[first]);
         for (size_t used = 0; used < run; used += shown, first = 0)
             append(expander, site->frames + first, site->count - first, i + used);
     }
 }
 
 struct frame_span step_expand(struct expander *expander, const struct stack_request *request,
-                              struct judge *judge)
+                              struct rule_matcher *matcher)
 {
     array_reserve(&expander->frames, 1);
     expander->frames.count = 0;
@@ -219,9 +219,9 @@ struct frame_span step_expand(struct expander *expander, const struct stack_requ
     if (request->style == PC_GO)
         expand_go(expander, request);
     else if (request->style == PC_GCCGO)
-        expand_gccgo(expander, request, judge);
+        expand_gccgo(expander, request, matcher);
     else
-        expand_physical(expander, request, judge);
+        expand_physical(expander, request, matcher);
     return (struct frame_span){expander->frames.items, expander->frames.count,
                                request->stack->ending};
 }

@@ -16,7 +16,7 @@ struct expander {
 
 /* The span lasts until the next call. */
 struct frame_span step_expand(struct expander *expander, const struct stack_request *request,
-                              struct judge *judge);
+                              struct rule_matcher *matcher);
 void expander_deinit(struct expander *expander);
 
 #endif

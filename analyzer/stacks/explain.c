@@ -37,8 +37,8 @@ static const struct rule *reason(const struct explanation *explanation, enum rul
                                  size_t index)
 {
     const struct explained_frame *frames = explanation->frames.items;
-    return judge_reason(explanation->judge, action, &frames[index].frame,
-                        index > 0 ? &frames[index - 1].frame : NULL);
+    return rule_matcher_reason(explanation->matcher, action, &frames[index].frame,
+                               index > 0 ? &frames[index - 1].frame : NULL);
 }
 
 static void print_rule(const char *verb, const struct rule *rule, FILE *out)

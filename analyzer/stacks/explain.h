@@ -2,8 +2,8 @@
 #ifndef STACKREEL_ANALYZER_STACKS_EXPLAIN_H
 #define STACKREEL_ANALYZER_STACKS_EXPLAIN_H
 
-#include "analyzer/stacks/judge.h"
 #include "analyzer/stacks/resolver.h"
+#include "analyzer/stacks/rule_matcher.h"
 
 enum step {
     STEP_EXPAND,
@@ -20,7 +20,7 @@ struct explained_frame {
 
 struct explanation {
     const struct stack_request *request;
-    const struct judge *judge;
+    const struct rule_matcher *matcher;
     REEL_ARRAY(struct explained_frame) frames;
     size_t depth_after[STEP_MERGE];
     enum reel_ending ending;

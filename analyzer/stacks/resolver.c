@@ -8,7 +8,7 @@
 
 struct resolver {
     struct rules rules;
-    REEL_ARRAY(struct judge *) judges; /* one for each kind */
+    REEL_ARRAY(struct rule_matcher *) matchers; /* one for each kind */
     struct expander expander;
     struct stack_set stacks;
 };
@@ -57,26 +57,26 @@ void resolver_destroy(struct resolver *resolver)
 {
     if (!resolver)
         return;
-    for (size_t i = 0; i < resolver->judges.count; i++) {
-        judge_deinit(resolver->judges.items[i]);
-        free(resolver->judges.items[i]);
+    for (size_t i = 0; i < resolver->matchers.count; i++) {
+        rule_matcher_deinit(resolver->matchers.items[i]);
+        free(resolver->matchers.items[i]);
     }
-    free(resolver->judges.items);
+    free(resolver->matchers.items);
     rules_deinit(&resolver->rules);
     expander_deinit(&resolver->expander);
     stack_set_deinit(&resolver->stacks);
     free(resolver);
 }
 
-static struct judge *judge_for(struct resolver *resolver, const struct kind *kind)
+static struct rule_matcher *matcher_for(struct resolver *resolver, const struct kind *kind)
 {
-    for (size_t i = 0; i < resolver->judges.count; i++)
-        if (strcmp(resolver->judges.items[i]->kind, kind->name) == 0)
-            return resolver->judges.items[i];
-    struct judge *judge = must_alloc(1, sizeof *judge);
-    judge_init(judge, &resolver->rules, kind);
-    array_push(&resolver->judges, judge);
-    return judge;
+    for (size_t i = 0; i < resolver->matchers.count; i++)
+        if (strcmp(resolver->matchers.items[i]->kind, kind->name) == 0)
+            return resolver->matchers.items[i];
+    struct rule_matcher *matcher = must_alloc(1, sizeof *matcher);
+    rule_matcher_init(matcher, &resolver->rules, kind);
+    array_push(&resolver->matchers, matcher);
+    return matcher;
 }
 
 /* The order is the point: a skip counts functions as the source shows them, so it can be applied
@@ -84,19 +84,19 @@ static struct judge *judge_for(struct resolver *resolver, const struct kind *kin
 static struct resolution run_steps(struct resolver *resolver, const struct stack_request *request,
                                    struct explanation *explanation)
 {
-    struct judge *judge = judge_for(resolver, &request->kind);
-    struct frame_span stack = step_expand(&resolver->expander, request, judge);
+    struct rule_matcher *matcher = matcher_for(resolver, &request->kind);
+    struct frame_span stack = step_expand(&resolver->expander, request, matcher);
     explanation_note(explanation, STEP_EXPAND, &stack);
 
     if (!(request->applied & APPLIED_FIX_UP))
-        step_fix_up(&stack, judge);
+        step_fix_up(&stack, matcher);
     explanation_note(explanation, STEP_FIX_UP, &stack);
 
     unsigned losses = resolver->expander.losses | step_skip(&stack, request->skip);
     explanation_note(explanation, STEP_SKIP, &stack);
 
     if (!(request->applied & APPLIED_PRUNE))
-        step_prune(&stack, judge);
+        step_prune(&stack, matcher);
     explanation_note(explanation, STEP_PRUNE, &stack);
 
     return (struct resolution){explanation ? stack_set_find(&resolver->stacks, &stack)
@@ -111,7 +111,8 @@ struct resolution resolver_resolve(struct resolver *resolver, const struct stack
 
 void resolver_explain(struct resolver *resolver, const struct stack_request *request, FILE *out)
 {
-    struct explanation explanation = {request, judge_for(resolver, &request->kind), .frames = {0}};
+    struct explanation explanation = {request, matcher_for(resolver, &request->kind),
+                                      .frames = {0}};
     explanation_print(&explanation, run_steps(resolver, request, &explanation), out);
     explanation_deinit(&explanation);
 }

@@ -121,23 +121,24 @@ static const struct link *get_link(struct sites *sites, const struct link *key,
     return link;
 }
 
-static bool is_entry(void *judge, const char *function)
+static bool is_entry(void *matcher, const char *function)
 {
-    return judge_is_entry(judge, function);
+    return rule_matcher_is_entry(matcher, function);
 }
 
 const struct link *sites_link(struct sites *sites, struct site *call, const struct site *callee,
-                              struct judge *judge, struct binary *const *others, size_t other_count)
+                              struct rule_matcher *matcher, struct binary *const *others,
+                              size_t other_count)
 {
     if (!call->call_checked) {
         call->call_checked = true;
         call->has_known_target = call->code.binary && call_has_known_target(call->code);
     }
-    struct link key = {.call = call, .callee = callee ? callee->owner : judge};
+    struct link key = {.call = call, .callee = callee ? callee->owner : matcher};
     if (!call->has_known_target || !key.callee ||
         (call->last_link && call->last_link->result == TAIL_NEVER))
         return NULL;
-    struct tail_query query = {.call = call->code, .is_entry = is_entry, .context = judge};
+    struct tail_query query = {.call = call->code, .is_entry = is_entry, .context = matcher};
     if (callee)
         query.callee = callee->code;
     if (!call->last_link || call->last_link->callee != key.callee)

@@ -2,15 +2,15 @@
 #ifndef STACKREEL_ANALYZER_STACKS_SITES_H
 #define STACKREEL_ANALYZER_STACKS_SITES_H
 
-#include "analyzer/stacks/judge.h"
 #include "analyzer/stacks/locations.h"
+#include "analyzer/stacks/rule_matcher.h"
 #include "analyzer/symbols/binaries.h"
 #include "analyzer/symbols/tail_calls.h"
 
 /* What was lost between a call and the function found running. */
 struct link {
     const struct site *call;
-    const void *callee; /* a site's owner, or at the leaf a judge */
+    const void *callee; /* a site's owner, or at the leaf a matcher */
     uint64_t others;    /* a hash of the binaries that were searched besides theirs, or 0 */
     enum tail_result result;
     uint32_t count;
@@ -40,10 +40,10 @@ struct sites {
 /* `code.address` is an ELF virtual address, or without a binary the PC itself. */
 struct site *sites_get(struct sites *sites, struct code_address code);
 
-/* `callee` is NULL at the leaf, where `judge` knows the entry points. `others` are the distinct
+/* `callee` is NULL at the leaf, where `matcher` knows the entry points. `others` are the distinct
  * binaries of the stack. NULL if nothing can be said. */
 const struct link *sites_link(struct sites *sites, struct site *call, const struct site *callee,
-                              struct judge *judge, struct binary *const *others,
+                              struct rule_matcher *matcher, struct binary *const *others,
                               size_t other_count);
 
 void sites_deinit(struct sites *sites);

@@ -22,7 +22,7 @@ static void join(struct frame *inner, const struct frame *outer)
     inner->flags = (uint16_t)((inner->flags & ~inherited) | (outer->flags & inherited));
 }
 
-void step_fix_up(struct frame_span *stack, struct judge *judge)
+void step_fix_up(struct frame_span *stack, struct rule_matcher *matcher)
 {
     size_t kept = 0;
     struct frame callee;
@@ -31,7 +31,7 @@ void step_fix_up(struct frame_span *stack, struct judge *judge)
         struct frame frame = stack->frames[i];
         unsigned actions = frame.flags & FRAME_RECORDER
                                ? RULE_DROP
-                               : judge_frame(judge, &frame, i > 0 ? &callee : NULL);
+                               : rule_matcher_actions(matcher, &frame, i > 0 ? &callee : NULL);
         callee = frame;
         if (actions & RULE_DROP) {
             lost |= frame.flags & FRAME_LOST_CALLEE;
@@ -69,12 +69,13 @@ unsigned step_skip(struct frame_span *stack, uint32_t skip)
     return losses;
 }
 
-void step_prune(struct frame_span *stack, struct judge *judge)
+void step_prune(struct frame_span *stack, struct rule_matcher *matcher)
 {
     const struct frame *frames = stack->frames;
     size_t run = 0;
     while (run < stack->count &&
-           (judge_frame(judge, &frames[run], run > 0 ? &frames[run - 1] : NULL) & RULE_PRUNE))
+           (rule_matcher_actions(matcher, &frames[run], run > 0 ? &frames[run - 1] : NULL) &
+            RULE_PRUNE))
         run++;
     if (run < stack->count)
         remove_leaves(stack, run);

@@ -13,8 +13,8 @@ const struct call_site *call_site_from(struct function *function, uint64_t addre
 }
 
 /* How well a symbol fits a call by name; 0 if the caller cannot have meant it. */
-static int fitness(struct binary *binary, const struct symbol *symbol, const struct target *target,
-                   bool is_callers)
+static int fitness(struct binary *binary, const struct symbol *symbol,
+                   const struct call_target *target, bool is_callers)
 {
     bool is_clone = symbol->name[symbol_stem_size(symbol->name, LANGUAGE_C)] == '.';
     struct function *function = binary_function_at(binary, symbol->address);
@@ -27,7 +27,7 @@ static int fitness(struct binary *binary, const struct symbol *symbol, const str
 }
 
 /* Several equally good functions leave only the binary known. */
-static void find_by_name(struct binary *binary, bool is_callers, struct target *target)
+static void find_by_name(struct binary *binary, bool is_callers, struct call_target *target)
 {
     int best = 0;
     struct symbol_search search = {0};
@@ -49,15 +49,15 @@ static void find_by_name(struct binary *binary, bool is_callers, struct target *
     }
 }
 
-void target_find_export(struct target *target, struct binary *binary)
+void target_find_export(struct call_target *target, struct binary *binary)
 {
     if (binary && target->symbol && !target->binary)
         find_by_name(binary, false, target);
 }
 
-struct target target_of_import(struct binary *binary, const struct jump *jump)
+struct call_target target_of_import(struct binary *binary, const struct jump *jump)
 {
-    struct target target = {0};
+    struct call_target target = {0};
     const struct symbol *stub = symtab_find(&binary->symtab, jump->target);
     if (jump->through_slot)
         target.symbol = symtab_import(&binary->symtab, jump->target);
@@ -70,7 +70,7 @@ struct target target_of_import(struct binary *binary, const struct jump *jump)
 /* The instruction is asked before DWARF. It tells clones apart, and compilers leave some calls
  * undescribed: all at -O0, builtins, and under LTO some to other files. Its target counts only if
  * it is the very start of a function. */
-static struct target target_of_code(struct binary *binary, const struct call_site *site)
+static struct call_target target_of_code(struct binary *binary, const struct call_site *site)
 {
     const struct elf_file *file = binary->files.binary;
     struct jump branch;
@@ -78,26 +78,26 @@ static struct target target_of_code(struct binary *binary, const struct call_sit
         !(site->is_at_start
               ? decode_jump(file, elf_file_bytes_at(file, site->address), site->address, &branch)
               : decode_branch_before(file, site->address + 1, !site->is_tail, &branch)))
-        return (struct target){0};
+        return (struct call_target){0};
     const struct symbol *symbol = symtab_find(&binary->symtab, branch.target);
     if (branch.through_slot || !symbol || symbol->is_stub || symbol->address != branch.target)
         return target_of_import(binary, &branch);
-    return (struct target){.symbol = symbol->name,
-                           .binary = binary,
-                           .entry = branch.target,
-                           .function = binary_function_at(binary, branch.target),
-                           .is_exact = true};
+    return (struct call_target){.symbol = symbol->name,
+                                .binary = binary,
+                                .entry = branch.target,
+                                .function = binary_function_at(binary, branch.target),
+                                .is_exact = true};
 }
 
-static struct target target_of_origin(struct binary *binary, const struct function *caller,
-                                      Dwarf_Die site)
+static struct call_target target_of_origin(struct binary *binary, const struct function *caller,
+                                           Dwarf_Die site)
 {
     Dwarf_Die origin;
     if (!(die_reference(&site, DW_AT_call_origin, &origin) ||
           die_reference(&site, DW_AT_abstract_origin, &origin)) ||
         dwarf_tag(&origin) != DW_TAG_subprogram)
-        return (struct target){0};
-    struct target target = {
+        return (struct call_target){0};
+    struct call_target target = {
         .symbol = die_symbol_name(&origin),
         .routine = routine_of(&binary->routines, &origin, caller->unit->language),
     };
@@ -112,16 +112,16 @@ static struct target target_of_origin(struct binary *binary, const struct functi
     return target;
 }
 
-struct target target_of_site(struct binary *binary, const struct function *caller,
-                             const struct call_site *site)
+struct call_target target_of_site(struct binary *binary, const struct function *caller,
+                                  const struct call_site *site)
 {
-    struct target target = target_of_code(binary, site);
+    struct call_target target = target_of_code(binary, site);
     return target_is_known(&target) ? target : target_of_origin(binary, caller, site->die);
 }
 
-struct target target_of_call(struct binary *binary, uint64_t address)
+struct call_target target_of_call(struct binary *binary, uint64_t address)
 {
-    struct target target = target_of_code(binary, &(struct call_site){.address = address});
+    struct call_target target = target_of_code(binary, &(struct call_site){.address = address});
     struct function *caller = target_is_known(&target) ? NULL : binary_function_at(binary, address);
     const struct call_site *site = caller ? call_site_from(caller, address) : NULL;
     if (site && site->address == address && !site->is_tail)

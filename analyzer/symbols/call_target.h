@@ -6,7 +6,7 @@
 #include "analyzer/symbols/machine_code.h"
 
 /* All zero for a call through a pointer. */
-struct target {
+struct call_target {
     const char *symbol;
     struct binary *binary;         /* where it is defined, if that is known */
     uint64_t entry;                /* 0 if not known */
@@ -15,7 +15,7 @@ struct target {
     bool is_exact;                 /* the caller gave its address, and not only its name */
 };
 
-static inline bool target_is_known(const struct target *target)
+static inline bool target_is_known(const struct call_target *target)
 {
     return target->symbol || target->binary;
 }
@@ -24,14 +24,14 @@ static inline bool target_is_known(const struct target *target)
 const struct call_site *call_site_from(struct function *function, uint64_t address);
 
 /* `address` is a return address minus 1. */
-struct target target_of_call(struct binary *binary, uint64_t address);
-struct target target_of_site(struct binary *binary, const struct function *caller,
-                             const struct call_site *site);
+struct call_target target_of_call(struct binary *binary, uint64_t address);
+struct call_target target_of_site(struct binary *binary, const struct function *caller,
+                                  const struct call_site *site);
 
 /* Known only if the jump goes to a PLT stub or through the GOT. */
-struct target target_of_import(struct binary *binary, const struct jump *jump);
+struct call_target target_of_import(struct binary *binary, const struct jump *jump);
 
 /* Looks among the exports of `binary` for a target that is known only by name. */
-void target_find_export(struct target *target, struct binary *binary);
+void target_find_export(struct call_target *target, struct binary *binary);
 
 #endif

@@ -31,7 +31,7 @@ bool call_has_known_target(struct code_address call)
 {
     if (call.binary->toolchain == TOOLCHAIN_GO) /* whose only tail calls are those of wrappers */
         return false;
-    struct target target = target_of_call(call.binary, call.address);
+    struct call_target target = target_of_call(call.binary, call.address);
     return target_is_known(&target);
 }
 
@@ -55,7 +55,7 @@ static bool callee_is_called(const struct search *search, const char *name)
     return false;
 }
 
-static bool is_goal(const struct search *search, const struct target *target)
+static bool is_goal(const struct search *search, const struct call_target *target)
 {
     const struct tail_query *query = search->query;
     if (!query->callee.binary) {
@@ -92,11 +92,11 @@ static void accept_path(struct search *search)
 }
 
 static void visit(struct search *search, struct binary *binary, struct function *function);
-static bool pass_through(struct search *search, const struct target *target);
+static bool pass_through(struct search *search, const struct call_target *target);
 
 /* Code without DWARF could jump anywhere, except that a function which another library exports is
  * taken not to jump back out of it. */
-static void follow(struct search *search, uint64_t address, struct target target)
+static void follow(struct search *search, uint64_t address, struct call_target target)
 {
     search->path[search->depth - 1].jump.address = address;
     search->jump_count++;
@@ -110,7 +110,7 @@ static void follow(struct search *search, uint64_t address, struct target target
 }
 
 /* A function that is nothing but a jump to an import needs no DWARF. `operator new[]` is one. */
-static bool pass_through(struct search *search, const struct target *target)
+static bool pass_through(struct search *search, const struct call_target *target)
 {
     const struct elf_file *file = target->entry ? target->binary->files.binary : NULL;
     struct jump jump;
@@ -118,7 +118,7 @@ static bool pass_through(struct search *search, const struct target *target)
         !decode_jump(file, elf_file_bytes_at(file, target->entry), target->entry, &jump) ||
         jump.is_conditional)
         return false;
-    struct target next = target_of_import(target->binary, &jump);
+    struct call_target next = target_of_import(target->binary, &jump);
     if (!target_is_known(&next))
         return false;
     search->path[search->depth++] = (struct step){NULL, {target->binary, 0}, false};
@@ -141,7 +141,7 @@ static void follow_undescribed(struct search *search, struct binary *binary,
         const struct call_site *site = call_site_from(function, address);
         if (site && site->address < jump.end)
             continue;
-        struct target target = target_of_import(binary, &jump);
+        struct call_target target = target_of_import(binary, &jump);
         if (target_is_known(&target))
             follow(search, jump.end - 1, target);
     }
@@ -195,7 +195,7 @@ static void visit(struct search *search, struct binary *binary, struct function 
 static enum tail_result run(struct search *search)
 {
     const struct tail_query *query = search->query;
-    struct target target = target_of_call(query->call.binary, query->call.address);
+    struct call_target target = target_of_call(query->call.binary, query->call.address);
     target_find_export(&target, query->callee.binary);
     if (!target_is_known(&target) || is_goal(search, &target))
         return TAIL_NONE;

@@ -20,15 +20,15 @@ static void apply(const struct rules *rules, const char *kind)
         {.location = &locations[3], .language = LANGUAGE_GO, .flags = FRAME_WRAPPER},
     };
     struct frame_span stack = {frames, REEL_COUNT_OF(frames), REEL_ENDING_UNKNOWN};
-    struct judge judge;
-    judge_init(&judge, rules, reserved_kind(kind));
-    step_fix_up(&stack, &judge);
+    struct rule_matcher matcher;
+    rule_matcher_init(&matcher, rules, reserved_kind(kind));
+    step_fix_up(&stack, &matcher);
     size_t before = stack.count;
-    step_prune(&stack, &judge);
+    step_prune(&stack, &matcher);
     fuzz_check(stack.count > 0 || before == 0);
     fuzz_check(stack.count == before || strcmp(kind, "cpu") != 0);
-    judge_is_entry(&judge, "malloc");
-    judge_deinit(&judge);
+    rule_matcher_is_entry(&matcher, "malloc");
+    rule_matcher_deinit(&matcher);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -82,15 +82,15 @@ static const char *run(const char *extra_rules, const char *kind, const char *fr
     struct reel_error error;
     assert_true(rules_load_defaults(&rules, &error));
     assert_string_equal(add_rules(&rules, extra_rules), "");
-    struct judge judge;
-    judge_init(&judge, &rules,
-               reserved_kind(kind) ? reserved_kind(kind) : &(struct kind){.name = kind});
+    struct rule_matcher matcher;
+    rule_matcher_init(&matcher, &rules,
+                      reserved_kind(kind) ? reserved_kind(kind) : &(struct kind){.name = kind});
     struct frame storage[MAX_FRAMES];
     struct frame_span stack = make_stack(frames, storage);
-    step_fix_up(&stack, &judge);
+    step_fix_up(&stack, &matcher);
     last_losses = step_skip(&stack, skip);
-    step_prune(&stack, &judge);
-    judge_deinit(&judge);
+    step_prune(&stack, &matcher);
+    rule_matcher_deinit(&matcher);
     rules_deinit(&rules);
     return text_of(&stack);
 }
@@ -231,20 +231,20 @@ static void merge_all(const struct sample *samples, const size_t *order, struct 
     struct reel_error error;
     assert_true(rules_load_defaults(&rules, &error));
     add_rules(&rules, "prune x y");
-    struct judge judge;
-    judge_init(&judge, &rules, &(struct kind){.name = "k"});
+    struct rule_matcher matcher;
+    rule_matcher_init(&matcher, &rules, &(struct kind){.name = "k"});
     for (size_t i = 0; i < STACK_COUNT; i++) {
         const struct sample *sample = &samples[order[i]];
         struct frame storage[MAX_FRAMES];
         struct frame_span stack = make_stack(sample->compiled, storage);
-        step_fix_up(&stack, &judge);
+        step_fix_up(&stack, &matcher);
         step_skip(&stack, sample->skip);
-        step_prune(&stack, &judge);
+        step_prune(&stack, &matcher);
         assert_string_equal(text_of(&stack), sample->source);
         outcome->stacks[order[i]] = step_merge(&outcome->set, &stack);
         outcome->weights[outcome->stacks[order[i]]->id] += sample->weight;
     }
-    judge_deinit(&judge);
+    rule_matcher_deinit(&matcher);
     rules_deinit(&rules);
 }
 

@@ -7,7 +7,7 @@
 
 #include "analyzer/input/import/delta.h"
 #include "analyzer/input/import/parse.h"
-#include "analyzer/input/import/request.h"
+#include "analyzer/input/import/stack_builder.h"
 #include "common/text/quantity.h"
 
 enum {
@@ -21,7 +21,7 @@ struct importer {
     struct resolver *resolver;
     struct snapshot snapshot;
     struct layout layout;
-    struct request_builder requests;
+    struct stack_builder stacks;
     uint64_t shrunk, records, records_with_bare_address, records_with_doubtful_repeat;
     bool period_guessed;
 };
@@ -94,7 +94,7 @@ static void add_record(struct importer *importer, size_t index, size_t measure, 
     struct snapshot_amount scaled = snapshot_scale(snapshot, raw);
     if (!scaled.count && !scaled.value)
         return;
-    struct stack_request request = request_for(&importer->requests, sample, kind);
+    struct stack_request request = stack_builder_request(&importer->stacks, sample, kind);
     struct snapshot_amount each = kind->sampling == REEL_SAMPLING_HEAP ? raw : scaled;
     struct record record = {
         .kind = kind_id,
@@ -110,8 +110,8 @@ static void add_record(struct importer *importer, size_t index, size_t measure, 
         record.raw_value = sample->size;
     store_add_record(importer->store, &record);
     importer->records++;
-    importer->records_with_doubtful_repeat += importer->requests.has_doubtful_repeat;
-    importer->records_with_bare_address += importer->requests.has_bare_address;
+    importer->records_with_doubtful_repeat += importer->stacks.has_doubtful_repeat;
+    importer->records_with_bare_address += importer->stacks.has_bare_address;
 }
 
 static void add_measure(struct importer *importer, size_t measure)
@@ -192,7 +192,7 @@ static void explain(struct importer *importer, FILE *out)
         fprintf(out, "\nRecord %zu: %s\n", heaviest + 1,
                 quantity_of((double)most, what->unit).text);
         struct stack_request request =
-            request_for(&importer->requests, &snapshot->samples.items[heaviest], what);
+            stack_builder_request(&importer->stacks, &snapshot->samples.items[heaviest], what);
         resolver_explain(importer->resolver, &request, out);
         snapshot_amounts(snapshot, heaviest)[measure] = (struct snapshot_amount){0};
         shown++;
@@ -211,13 +211,13 @@ static bool add_recording(struct importer *importer, const char *path, struct re
                                                .start_unix_ns = snapshot->start_unix_ns,
                                                .duration_ns = snapshot->duration_ns,
                                            });
-    request_builder_init(snapshot, &importer->layout, &importer->requests);
+    stack_builder_init(snapshot, &importer->layout, &importer->stacks);
     for (size_t measure = 0; measure < snapshot->measure_count; measure++)
         add_measure(importer, measure);
     add_losses(importer);
     if (importer->options->explain)
         explain(importer, importer->options->explain);
-    request_builder_deinit(&importer->requests);
+    stack_builder_deinit(&importer->stacks);
     return store_check(importer->store, error);
 }
 

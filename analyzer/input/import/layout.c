@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <string.h>
 
-#include "analyzer/input/import/evidence.h"
+#include "analyzer/input/import/code_checks.h"
 
-struct placer {
+struct layout_builder {
     const char *name;
     struct snapshot *snapshot;
     const struct search_paths *paths;
@@ -13,10 +13,11 @@ struct placer {
     struct reel_error *error;
 };
 
-static bool wrong_binary(const struct placer *placer, const char *why, const char *function)
+static bool wrong_binary(const struct layout_builder *builder, const char *why,
+                         const char *function)
 {
-    return reel_fail(placer->error, EINVAL, "%s is not the build that %s was taken from: %s%s",
-                     placer->paths->binary, placer->name, why, function);
+    return reel_fail(builder->error, EINVAL, "%s is not the build that %s was taken from: %s%s",
+                     builder->paths->binary, builder->name, why, function);
 }
 
 /* Go's own build ids are not hexadecimal, and are left out. */
@@ -37,14 +38,14 @@ static bool is_library(const char *path)
 }
 
 /* The mapping with the name of --binary, or else the executable's. */
-static const struct snapshot_mapping *find_main(const struct placer *placer)
+static const struct snapshot_mapping *find_main(const struct layout_builder *builder)
 {
-    const struct snapshot *snapshot = placer->snapshot;
+    const struct snapshot *snapshot = builder->snapshot;
     const struct snapshot_mapping *first = NULL;
     for (size_t i = 0; i < snapshot->mappings.count; i++) {
         const struct snapshot_mapping *mapping = &snapshot->mappings.items[i];
-        if (placer->paths->binary &&
-            strcmp(basename(mapping->path), basename(placer->paths->binary)) == 0)
+        if (builder->paths->binary &&
+            strcmp(basename(mapping->path), basename(builder->paths->binary)) == 0)
             return mapping;
         if (!first && !is_library(mapping->path))
             first = mapping;
@@ -52,51 +53,51 @@ static const struct snapshot_mapping *find_main(const struct placer *placer)
     return first;
 }
 
-static char *file_of(const struct placer *placer, const struct reel_module *module)
+static char *file_of(const struct layout_builder *builder, const struct reel_module *module)
 {
-    const struct search_paths *paths = placer->paths;
+    const struct search_paths *paths = builder->paths;
     if (paths->binary && (module->flags & REEL_MODULE_MAIN))
         return must_copy_text(paths->binary);
     return must_format("%s%s", paths->sysroot ? paths->sysroot : "", module->path);
 }
 
-static bool open_module(const struct placer *placer, const struct reel_module *module,
+static bool open_module(const struct layout_builder *builder, const struct reel_module *module,
                         struct code_file *file)
 {
-    char *path = file_of(placer, module);
+    char *path = file_of(builder, module);
     bool opened = code_file_open(path, file);
     free(path);
     return opened;
 }
 
 /* The executable that a memory map names may well be gone. */
-static void inspect_mapped_main(const struct placer *placer)
+static void inspect_mapped_main(const struct layout_builder *builder)
 {
-    struct layout *layout = placer->layout;
+    struct layout *layout = builder->layout;
     struct reel_error ignored;
-    char *path = file_of(placer, layout->main);
+    char *path = file_of(builder, layout->main);
     if (layout->main->file_size || !inspect_binary(path, &layout->facts, &ignored))
         layout->facts = (struct binary_facts){0};
     free(path);
 }
 
 /* Without a build id, only the code can tell whether the file at hand is the one that ran. */
-static bool check_module(const struct placer *placer, struct reel_module *module)
+static bool check_module(const struct layout_builder *builder, struct reel_module *module)
 {
-    struct layout *layout = placer->layout;
+    struct layout *layout = builder->layout;
     struct code_file file;
-    if (!open_module(placer, module, &file))
+    if (!open_module(builder, module, &file))
         return true;
     uint32_t mapping = (uint32_t)(module - layout->modules) + 1;
-    bool fits = calls_fit(&file, placer->snapshot, mapping, module->bias);
+    bool fits = calls_fit(&file, builder->snapshot, mapping, module->bias);
     layout->has_dwarf[mapping - 1] = fits && file.has_dwarf;
     code_file_close(&file);
     if (fits)
         return true;
-    if (placer->paths->binary && (module->flags & REEL_MODULE_MAIN))
-        return wrong_binary(placer, "the profile's return addresses do not follow its calls", "");
+    if (builder->paths->binary && (module->flags & REEL_MODULE_MAIN))
+        return wrong_binary(builder, "the profile's return addresses do not follow its calls", "");
     module->file_size = 1; /* no binary has this size, so the resolver takes it as rebuilt */
-    module->bias = module->start - placer->snapshot->mappings.items[mapping - 1].file_offset;
+    module->bias = module->start - builder->snapshot->mappings.items[mapping - 1].file_offset;
     return true;
 }
 
@@ -112,14 +113,14 @@ static bool *find_needed(const struct snapshot *snapshot)
     return needed;
 }
 
-static bool place_mappings(const struct placer *placer)
+static bool place_mappings(const struct layout_builder *builder)
 {
-    const struct snapshot *snapshot = placer->snapshot;
-    const struct snapshot_mapping *main = find_main(placer);
+    const struct snapshot *snapshot = builder->snapshot;
+    const struct snapshot_mapping *main = find_main(builder);
     bool *needed = find_needed(snapshot), ok = true;
     for (size_t i = 0; ok && i < snapshot->mappings.count; i++) {
         const struct snapshot_mapping *mapping = &snapshot->mappings.items[i];
-        struct reel_module *module = &placer->layout->modules[i];
+        struct reel_module *module = &builder->layout->modules[i];
         bool is_main = main && mapping->path == main->path;
         *module = (struct reel_module){.start = mapping->start,
                                        .end = mapping->end,
@@ -127,52 +128,52 @@ static bool place_mappings(const struct placer *placer)
                                        .flags = is_main ? REEL_MODULE_MAIN : 0,
                                        .path = *mapping->path ? mapping->path : NULL};
         if (mapping == main) {
-            module->path = module->path ? module->path : placer->paths->binary;
-            placer->layout->main = module->path ? module : NULL;
+            module->path = module->path ? module->path : builder->paths->binary;
+            builder->layout->main = module->path ? module : NULL;
         }
         set_build_id(module, mapping->build_id);
         if (!module->path || !needed[i + 1])
             continue;
         if (!*mapping->path && !mapping->start)
             module->bias = 0; /* pprof's stand-in for a missing map: addresses are the file's own */
-        else if (inspect_mapping(placer->paths, mapping->file_offset, module))
-            ok = check_module(placer, module);
+        else if (inspect_mapping(builder->paths, mapping->file_offset, module))
+            ok = check_module(builder, module);
     }
     free(needed);
     return ok;
 }
 
-static bool add_binary_mapping(const struct placer *placer, uint64_t bias)
+static bool add_binary_mapping(const struct layout_builder *builder, uint64_t bias)
 {
-    struct snapshot *snapshot = placer->snapshot;
-    struct layout *layout = placer->layout;
+    struct snapshot *snapshot = builder->snapshot;
+    struct layout *layout = builder->layout;
     struct reel_module *module = layout->main = layout->modules;
     *module = (struct reel_module){.start = layout->facts.start + bias,
                                    .end = layout->facts.end + bias,
                                    .bias = bias,
                                    .flags = REEL_MODULE_MAIN,
                                    .build_id_size = layout->facts.build_id_size,
-                                   .path = placer->paths->binary};
+                                   .path = builder->paths->binary};
     memcpy(module->build_id, layout->facts.build_id, sizeof module->build_id);
     array_push(&snapshot->mappings,
                (struct snapshot_mapping){module->start, module->end, 0, module->path, ""});
     snapshot_assign_mappings(snapshot);
-    return check_module(placer, module);
+    return check_module(builder, module);
 }
 
-static bool place_binary(const struct placer *placer)
+static bool place_binary(const struct layout_builder *builder)
 {
     struct code_file file;
-    if (!code_file_open(placer->paths->binary, &file))
-        return reel_fail(placer->error, EINVAL, "cannot read %s", placer->paths->binary);
+    if (!code_file_open(builder->paths->binary, &file))
+        return reel_fail(builder->error, EINVAL, "cannot read %s", builder->paths->binary);
     uint64_t bias = 0;
     bool placed =
-        !placer->layout->facts.position_independent || find_bias(&file, placer->snapshot, &bias);
-    const char *misplaced = find_misplaced(&file, placer->snapshot, bias);
+        !builder->layout->facts.position_independent || find_bias(&file, builder->snapshot, &bias);
+    const char *misplaced = find_misplaced(&file, builder->snapshot, bias);
     code_file_close(&file);
     if (misplaced)
-        return wrong_binary(placer, "it has no function where the profile has ", misplaced);
-    return !placed || add_binary_mapping(placer, bias);
+        return wrong_binary(builder, "it has no function where the profile has ", misplaced);
+    return !placed || add_binary_mapping(builder, bias);
 }
 
 /* The second PC that all but a few stacks have, or NULL. */
@@ -194,14 +195,14 @@ static const struct snapshot_location *common_second_pc(const struct snapshot *s
 /* Some builds of gperftools leave the signal's trampoline as the second PC of every stack. A shared
  * second PC may as well be a hot function's only caller, so the code decides. Where the file is not
  * at hand, the address must be a function's first, in the C library. */
-static uint64_t find_signal_return(const struct placer *placer)
+static uint64_t find_signal_return(const struct layout_builder *builder)
 {
-    const struct snapshot_location *second = common_second_pc(placer->snapshot);
-    const struct reel_module *module = second ? layout_module(placer->layout, second) : NULL;
+    const struct snapshot_location *second = common_second_pc(builder->snapshot);
+    const struct reel_module *module = second ? layout_module(builder->layout, second) : NULL;
     struct code_file file;
     if (!module)
         return 0;
-    if (!module->file_size && open_module(placer, module, &file)) {
+    if (!module->file_size && open_module(builder, module, &file)) {
         bool found = is_signal_return(&file, second->address - module->bias);
         code_file_close(&file);
         return found ? second->address : 0;
@@ -217,19 +218,19 @@ bool layout_init(const char *name, struct snapshot *snapshot, const struct searc
     *layout = (struct layout){
         .modules = must_alloc(snapshot->mappings.count + 1, sizeof *layout->modules),
         .has_dwarf = must_alloc(snapshot->mappings.count + 1, sizeof *layout->has_dwarf)};
-    struct placer placer = {name, snapshot, paths, layout, error};
+    struct layout_builder builder = {name, snapshot, paths, layout, error};
     if (paths->binary && !inspect_binary(paths->binary, &layout->facts, error))
         return false;
-    if (snapshot->mappings.count ? !place_mappings(&placer)
-                                 : paths->binary && !place_binary(&placer))
+    if (snapshot->mappings.count ? !place_mappings(&builder)
+                                 : paths->binary && !place_binary(&builder))
         return false;
     if (snapshot->source == SOURCE_GO) {
         if (!paths->binary && layout->main)
-            inspect_mapped_main(&placer);
+            inspect_mapped_main(&builder);
         snapshot->from_gccgo |= layout->facts.toolchain == TOOLCHAIN_GCCGO;
     }
     if (strcmp(snapshot->format, "gperftools-cpu") == 0)
-        layout->signal_return = find_signal_return(&placer);
+        layout->signal_return = find_signal_return(&builder);
     return true;
 }
 

@@ -6,7 +6,7 @@
 /* Files that people hand in by mistake, by their first bytes. */
 static const struct {
     const char *magic;
-    const char *verdict;
+    const char *message;
 } other_files[] = {
     {"\177ELF", "this is a program, not a profile; give it with --binary"},
     {"PERFILE2", "perf.data cannot be imported; record with `stackreel record`"},
@@ -46,7 +46,7 @@ static bool parse_any(const char *name, const uint8_t *data, size_t size, struct
     for (size_t i = 0; i < REEL_COUNT_OF(other_files); i++) {
         size_t length = strlen(other_files[i].magic);
         if (size >= length && memcmp(data, other_files[i].magic, length) == 0)
-            return reel_fail(error, EINVAL, "%s: %s", name, other_files[i].verdict);
+            return reel_fail(error, EINVAL, "%s: %s", name, other_files[i].message);
     }
     if (parse_as_text(name, data, size, snapshot, error))
         return true;

@@ -1,11 +1,11 @@
 /* Puts a snapshot's stacks into the form that the resolver takes. */
-#ifndef STACKREEL_ANALYZER_INPUT_IMPORT_REQUEST_H
-#define STACKREEL_ANALYZER_INPUT_IMPORT_REQUEST_H
+#ifndef STACKREEL_ANALYZER_INPUT_IMPORT_STACK_BUILDER_H
+#define STACKREEL_ANALYZER_INPUT_IMPORT_STACK_BUILDER_H
 
 #include "analyzer/input/import/layout.h"
 #include "analyzer/stacks/resolver.h"
 
-struct request_builder {
+struct stack_builder {
     const struct snapshot *snapshot;
     const struct layout *layout;
     enum pc_style style;
@@ -21,12 +21,13 @@ struct request_builder {
     REEL_ARRAY(struct named_frame) names;
 };
 
-void request_builder_init(const struct snapshot *snapshot, const struct layout *layout,
-                          struct request_builder *builder);
-void request_builder_deinit(struct request_builder *builder);
+void stack_builder_init(const struct snapshot *snapshot, const struct layout *layout,
+                        struct stack_builder *builder);
+void stack_builder_deinit(struct stack_builder *builder);
 
 /* The result lasts until the next call. */
-struct stack_request request_for(struct request_builder *builder,
-                                 const struct snapshot_sample *sample, const struct kind *kind);
+struct stack_request stack_builder_request(struct stack_builder *builder,
+                                           const struct snapshot_sample *sample,
+                                           const struct kind *kind);
 
 #endif

@@ -1,4 +1,4 @@
-#include "analyzer/input/import/request.h"
+#include "analyzer/input/import/stack_builder.h"
 
 #include <string.h>
 
@@ -18,10 +18,10 @@ static enum pc_style style_of(const struct snapshot *snapshot, const struct layo
     return layout->facts.toolchain == TOOLCHAIN_GO || snapshot->lines.count ? PC_GO : PC_PHYSICAL;
 }
 
-void request_builder_init(const struct snapshot *snapshot, const struct layout *layout,
-                          struct request_builder *builder)
+void stack_builder_init(const struct snapshot *snapshot, const struct layout *layout,
+                        struct stack_builder *builder)
 {
-    *builder = (struct request_builder){
+    *builder = (struct stack_builder){
         .snapshot = snapshot, .layout = layout, .style = style_of(snapshot, layout)};
     uint32_t deepest = 0;
     for (size_t i = 0; i < snapshot->samples.count; i++)
@@ -33,7 +33,7 @@ void request_builder_init(const struct snapshot *snapshot, const struct layout *
         builder->cut_depth = deepest;
 }
 
-void request_builder_deinit(struct request_builder *builder)
+void stack_builder_deinit(struct stack_builder *builder)
 {
     free(builder->frames.items);
     free(builder->pointers.items);
@@ -42,7 +42,7 @@ void request_builder_deinit(struct request_builder *builder)
 
 /* Go's comments stand in only where there is no DWARF to read. So do the names in gccgo's protobuf,
  * which gives each repeat of an address the name of the innermost function. */
-static bool is_looked_up(const struct request_builder *builder,
+static bool is_looked_up(const struct stack_builder *builder,
                          const struct snapshot_location *location)
 {
     const struct snapshot *snapshot = builder->snapshot;
@@ -50,7 +50,7 @@ static bool is_looked_up(const struct request_builder *builder,
                                      layout_has_dwarf(builder->layout, location));
 }
 
-static void add_location(struct request_builder *builder, const struct snapshot_location *location)
+static void add_location(struct stack_builder *builder, const struct snapshot_location *location)
 {
     const struct snapshot *snapshot = builder->snapshot;
     bool gccgo_protobuf = snapshot->from_gccgo && snapshot->source == SOURCE_PPROF;
@@ -78,7 +78,7 @@ static void add_location(struct request_builder *builder, const struct snapshot_
 
 /* The frames at the leaf that Go's comments leave out are the runtime's. A heap stack is pruned of
  * those, which the resolver cannot do where it has no name for them. */
-static size_t hidden_runtime_frames(const struct request_builder *builder,
+static size_t hidden_runtime_frames(const struct stack_builder *builder,
                                     const struct snapshot_sample *sample, const struct kind *kind)
 {
     if (builder->snapshot->source != SOURCE_GO || kind->sampling != REEL_SAMPLING_HEAP)
@@ -91,7 +91,7 @@ static size_t hidden_runtime_frames(const struct request_builder *builder,
     return 0;
 }
 
-static enum reel_ending ending_of(const struct request_builder *builder,
+static enum reel_ending ending_of(const struct stack_builder *builder,
                                   const struct snapshot_sample *sample)
 {
     const struct snapshot *snapshot = builder->snapshot;
@@ -104,8 +104,9 @@ static enum reel_ending ending_of(const struct request_builder *builder,
     return sample->depth == builder->cut_depth ? REEL_ENDING_DEPTH : REEL_ENDING_UNKNOWN;
 }
 
-struct stack_request request_for(struct request_builder *builder,
-                                 const struct snapshot_sample *sample, const struct kind *kind)
+struct stack_request stack_builder_request(struct stack_builder *builder,
+                                           const struct snapshot_sample *sample,
+                                           const struct kind *kind)
 {
     builder->frames.count = builder->names.count = 0;
     builder->has_bare_address = builder->has_doubtful_repeat = false;

@@ -1,4 +1,4 @@
-#include "analyzer/input/import/evidence.h"
+#include "analyzer/input/import/code_checks.h"
 
 #include <fcntl.h>
 #include <string.h>

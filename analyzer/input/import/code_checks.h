@@ -1,7 +1,7 @@
 /* Text profiles carry no build id, and Go's no memory map either. What they lack is worked out from
  * how their addresses fit a binary's code. */
-#ifndef STACKREEL_ANALYZER_INPUT_IMPORT_EVIDENCE_H
-#define STACKREEL_ANALYZER_INPUT_IMPORT_EVIDENCE_H
+#ifndef STACKREEL_ANALYZER_INPUT_IMPORT_CODE_CHECKS_H
+#define STACKREEL_ANALYZER_INPUT_IMPORT_CODE_CHECKS_H
 
 #include <gelf.h>
 

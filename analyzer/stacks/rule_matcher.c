@@ -1,0 +1,103 @@
+#include "analyzer/stacks/rule_matcher.h"
+
+#include "common/memory.h"
+
+void rule_matcher_init(struct rule_matcher *matcher, const struct rules *rules,
+                       const struct kind *kind)
+{
+    *matcher = (struct rule_matcher){.kind = must_copy_text(kind->name),
+                                     .allowed_actions = RULE_DROP | RULE_ROOT};
+    if (kind->sampling != REEL_SAMPLING_CPU) /* there, time in malloc is an answer */
+        matcher->allowed_actions |= RULE_PRUNE;
+    for (size_t i = 0; i < rules->list.count; i++)
+        if (rule_field_matches(&rules->list.items[i], FIELD_KIND, kind_source(kind)->name))
+            array_push(&matcher->rules, &rules->list.items[i]);
+}
+
+void rule_matcher_deinit(struct rule_matcher *matcher)
+{
+    free(matcher->kind);
+    free(matcher->rules.items);
+    free(matcher->cache.items);
+}
+
+static bool matches_frame(const struct rule *rule, const struct frame *frame)
+{
+    const struct location *location = frame->location;
+    const char *is = frame->flags & FRAME_WRAPPER   ? "wrapper"
+                     : frame->flags & FRAME_UNNAMED ? "unnamed"
+                                                    : "";
+    return rule->action != RULE_ENTRY &&
+           rule_field_matches(rule, FIELD_LANGUAGE, language_name(frame->language)) &&
+           rule_field_matches(rule, FIELD_IS, is) &&
+           rule_field_matches(rule, FIELD_FUNCTION, location->function) &&
+           rule_field_matches(rule, FIELD_MODULE, location->module ? location->module->path : "") &&
+           rule_field_matches(rule, FIELD_FILE, location->file);
+}
+
+static bool asks_for_callee(const struct rule *rule)
+{
+    return rule->patterns[FIELD_CALLEE].count > 0;
+}
+
+static bool matches(const struct rule *rule, const struct frame *frame, const struct frame *callee)
+{
+    if (asks_for_callee(rule) &&
+        !(callee && rule_field_matches(rule, FIELD_CALLEE, callee->location->function)))
+        return false;
+    return matches_frame(rule, frame);
+}
+
+static struct cached_match match_rules(const struct rule_matcher *matcher,
+                                       const struct frame *frame, uint16_t traits)
+{
+    struct cached_match match = {.traits = traits};
+    for (size_t i = 0; i < matcher->rules.count; i++) {
+        const struct rule *rule = matcher->rules.items[i];
+        if (!matches_frame(rule, frame))
+            continue;
+        if (asks_for_callee(rule))
+            match.depends_on_callee = true;
+        else
+            match.actions |= (uint8_t)rule->action;
+    }
+    return match;
+}
+
+unsigned rule_matcher_actions(struct rule_matcher *matcher, const struct frame *frame,
+                              const struct frame *callee)
+{
+    while (matcher->cache.count <= frame->location->id)
+        array_push(&matcher->cache, (struct cached_match){0});
+    struct cached_match *match = &matcher->cache.items[frame->location->id];
+    uint16_t traits =
+        (uint16_t)((frame->language + 1) << 8 | (frame->flags & (FRAME_WRAPPER | FRAME_UNNAMED)));
+    if (match->traits != traits)
+        *match = match_rules(matcher, frame, traits);
+    unsigned actions = match->actions;
+    for (size_t i = 0; match->depends_on_callee && i < matcher->rules.count; i++) {
+        const struct rule *rule = matcher->rules.items[i];
+        if (asks_for_callee(rule) && matches(rule, frame, callee))
+            actions |= rule->action;
+    }
+    return actions & RULE_KEEP ? 0 : actions & matcher->allowed_actions;
+}
+
+const struct rule *rule_matcher_reason(const struct rule_matcher *matcher, enum rule_action action,
+                                       const struct frame *frame, const struct frame *callee)
+{
+    for (size_t i = 0; i < matcher->rules.count; i++)
+        if (matcher->rules.items[i]->action == action &&
+            matches(matcher->rules.items[i], frame, callee))
+            return matcher->rules.items[i];
+    return NULL;
+}
+
+bool rule_matcher_is_entry(const struct rule_matcher *matcher, const char *function)
+{
+    for (size_t i = 0; i < matcher->rules.count; i++)
+        if (matcher->rules.items[i]->action == RULE_ENTRY &&
+            rule_field_matches(matcher->rules.items[i], FIELD_FUNCTION, function))
+            return true;
+    return false;
+}
