@@ -2,9 +2,10 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
-#include "analyzer/symbols/binaries.h"
+#include "analyzer/binaries.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "common/memory.h"
@@ -12,8 +13,7 @@
 #include "common/text/text.h"
 
 struct session {
-    struct binary *binary;
-    source_frames frames;
+    struct symbolizer *symbolizer;
     struct reel_table fields; /* from an interned string to its escaped form */
 };
 
@@ -34,12 +34,11 @@ static const char *field(struct session *session, const char *text)
 
 static void print_frames(struct session *session, uint64_t address)
 {
-    session->frames.count = 0;
-    binary_symbolize(session->binary, address, &session->frames);
-    for (size_t i = 0; i < session->frames.count; i++) {
-        const struct source_frame *frame = &session->frames.items[i];
+    size_t count = symbolizer_look_up(session->symbolizer, address);
+    for (size_t i = 0; i < count; i++) {
+        struct symbolized_frame frame = symbolizer_frame(session->symbolizer, i);
         printf("0x%" PRIx64 "\t%zu\t%s\t%s\t%" PRIu32 "\n", address, i,
-               field(session, frame->function), field(session, frame->file), frame->line);
+               field(session, frame.function), field(session, frame.file), frame.line);
     }
 }
 
@@ -77,8 +76,8 @@ static bool answer(struct session *session, const char *bytes, size_t size, size
     return ok;
 }
 
-/* Whole lines are answered as they come, so that a person or a program can hold a dialogue. UTF-16,
- * which shows by its zero bytes, is answered at its end. */
+/* Whole lines are answered as they come, so that the command can be used interactively. UTF-16
+ * input, which is known by its zero bytes, is answered only at its end. */
 static bool answer_input(struct session *session, struct reel_error *error)
 {
     enum {
@@ -110,50 +109,30 @@ static bool answer_input(struct session *session, struct reel_error *error)
     return ok;
 }
 
-static bool open_binary(struct binaries *binaries, const char *path, struct session *session,
-                        struct reel_error *error)
-{
-    struct binary_facts facts;
-    if (!search_paths_check(&binaries->paths, error) || !inspect_binary(path, &facts, error))
-        return false;
-    char *real = realpath(path, NULL);
-    struct reel_module module = {
-        .flags = REEL_MODULE_MAIN,
-        .build_id_size = facts.build_id_size,
-        .path = real ? real : path,
-    };
-    memcpy(module.build_id, facts.build_id, facts.build_id_size);
-    binaries->paths.binary = module.path;
-    session->binary = binaries_get(binaries, &module);
-    binaries->paths.binary = NULL;
-    free(real);
-    return true;
-}
-
 static int run(int argc, char **argv)
 {
-    struct binaries binaries = {0};
+    struct search_paths paths = {0};
     struct cli_words operands, debug_dirs = {0};
     const struct cli_option options[] = {
         {"debug-dir", 0, cli_list, &debug_dirs},
-        {"sysroot", 0, cli_text, &binaries.paths.sysroot},
+        {"sysroot", 0, cli_text, &paths.sysroot},
         {0},
     };
     if (!cli_parse(argc, argv, options, &operands) ||
         !cli_expect_operands(&operands, 1, 1, "an executable or a library"))
         return CLI_USAGE;
-    binaries.paths.debug_dirs = debug_dirs.items;
-    binaries.paths.debug_dir_count = debug_dirs.count;
+    paths.debug_dirs = debug_dirs.items;
+    paths.debug_dir_count = debug_dirs.count;
 
     struct reel_error error;
-    struct session session = {0};
-    bool ok = open_binary(&binaries, operands.items[0], &session, &error) &&
-              answer_input(&session, &error);
-    if (ok && session.binary->module.problem)
-        cli_warn("%s: %s", operands.items[0], session.binary->module.problem);
-    free(session.frames.items);
+    struct session session = {.symbolizer = symbolizer_open(operands.items[0], &paths, &error)};
+    if (!session.symbolizer)
+        return cli_fail(&error);
+    bool ok = answer_input(&session, &error);
+    if (ok && symbolizer_problem(session.symbolizer))
+        cli_warn("%s: %s", operands.items[0], symbolizer_problem(session.symbolizer));
     reel_table_deinit_items(&session.fields);
-    binaries_deinit(&binaries);
+    symbolizer_close(session.symbolizer);
     return ok ? CLI_OK : cli_fail(&error);
 }
 

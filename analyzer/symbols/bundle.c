@@ -1,12 +1,54 @@
-#include "analyzer/symbols/bundle.h"
-
+/* Finds the binaries that logs name, and copies their files to where --debug-dir looks. */
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "analyzer/binaries.h"
+#include "analyzer/symbols/binaries.h"
 #include "analyzer/symbols/split_dwarf.h"
 #include "common/memory.h"
 #include "common/text/output.h"
 #include "common/text/strings.h"
+#include "format/read/reader.h"
+
+struct collection {
+    struct binaries *binaries;
+    REEL_ARRAY(bool) seen; /* by the id of a stack in the log being read */
+};
+
+static bool collect_event(void *context, const struct reel_event *event, struct reel_error *error)
+{
+    (void)error;
+    struct collection *collection = context;
+    const struct reel_stack *stack = event->stack;
+    while (collection->seen.count <= stack->object.id)
+        array_push(&collection->seen, false);
+    if (collection->seen.items[stack->object.id])
+        return true;
+    collection->seen.items[stack->object.id] = true;
+    for (size_t i = 0; i < stack->depth; i++)
+        if (stack->frames[i]->module)
+            binaries_get(collection->binaries, stack->frames[i]->module);
+    return true;
+}
+
+static bool ignore_free(void *context, uint64_t id, int64_t time_ns, struct reel_error *error)
+{
+    (void)context, (void)id, (void)time_ns, (void)error;
+    return true;
+}
+
+static bool collect_log(struct binaries *binaries, const char *path, struct reel_error *error)
+{
+    struct reel_reader *reader = reel_reader_open(path, error);
+    if (!reader)
+        return false;
+    struct collection collection = {.binaries = binaries};
+    const struct reel_visitor visitor = {collect_event, ignore_free, &collection};
+    bool ok = reel_reader_read(reader, &visitor, error);
+    free(collection.seen.items);
+    reel_reader_close(reader);
+    return ok;
+}
 
 static bool is_folder(const char *path)
 {
@@ -14,7 +56,8 @@ static bool is_folder(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-bool make_folders(const char *path, struct reel_error *error)
+/* Makes a folder and those above it. */
+static bool make_folders(const char *path, struct reel_error *error)
 {
     if (is_folder(path))
         return true;
@@ -27,7 +70,7 @@ bool make_folders(const char *path, struct reel_error *error)
 }
 
 /* Frees `target`. */
-static bool copy_file(struct bundle *bundle, const struct elf_file *file, char *target,
+static bool copy_file(struct bundle_summary *summary, const struct elf_file *file, char *target,
                       struct reel_error *error)
 {
     struct output output;
@@ -37,15 +80,15 @@ static bool copy_file(struct bundle *bundle, const struct elf_file *file, char *
         fwrite(file->image, 1, file->size, output.stream);
         ok = output_commit(&output, error);
     }
-    bundle->file_count++;
-    bundle->size += file->size;
+    summary->file_count++;
+    summary->size += file->size;
     free(folder);
     free(target);
     return ok;
 }
 
 /* From a fresh mapping, as the open one has had its section headers edited for libdw. */
-static bool copy_path(struct bundle *bundle, const char *path, const struct build_id *id,
+static bool copy_path(struct bundle_summary *summary, const char *path, const struct build_id *id,
                       char *target, struct reel_error *error)
 {
     struct elf_file *file =
@@ -53,22 +96,23 @@ static bool copy_path(struct bundle *bundle, const char *path, const struct buil
     bool ok = file && (!id || build_id_equal(id, &file->build_id) ||
                        reel_fail(error, ESTALE, "%s changed while it was being read", path));
     if (ok)
-        ok = copy_file(bundle, file, target, error);
+        ok = copy_file(summary, file, target, error);
     else
         free(target);
     elf_file_close(file);
     return ok;
 }
 
-static bool copy_found(struct bundle *bundle, const struct elf_file *file, const char *place,
-                       const char *suffix, struct reel_error *error)
+static bool copy_found(struct bundle_summary *summary, const struct elf_file *file,
+                       const char *place, const char *suffix, struct reel_error *error)
 {
-    return !file || copy_path(bundle, file->path, &file->build_id,
+    return !file || copy_path(summary, file->path, &file->build_id,
                               must_format("%s%s", place, suffix), error);
 }
 
-static bool copy_split_units(struct bundle *bundle, struct binary *binary, const char *place,
-                             struct reel_error *error)
+/* A .dwo file that is not found becomes the module's problem. */
+static bool copy_split_units(struct bundle_summary *summary, struct binary *binary,
+                             const char *place, struct reel_error *error)
 {
     char *folder = folder_of(place);
     bool ok = true;
@@ -79,7 +123,7 @@ static bool copy_split_units(struct bundle *bundle, struct binary *binary, const
         char *path = split_unit_path(binary->index->file, &unit->die);
         char *name = split_unit_bundled_name(&unit->die);
         if (path)
-            ok = copy_path(bundle, path, NULL, must_format("%s/%s", folder, name), error);
+            ok = copy_path(summary, path, NULL, must_format("%s/%s", folder, name), error);
         else
             binary->module.problem = intern_and_free(
                 binary->strings,
@@ -91,18 +135,49 @@ static bool copy_split_units(struct bundle *bundle, struct binary *binary, const
     return ok;
 }
 
-bool bundle_add(struct bundle *bundle, struct binary *binary, struct reel_error *error)
+static bool copy_binary(struct bundle_summary *summary, struct binary *binary, const char *folder,
+                        struct reel_error *error)
 {
     const struct module_files *files = &binary->files;
-    char *place = place_of_module(bundle->folder, &binary->recorded);
-    bool ok = copy_found(bundle, files->binary, place, "", error) &&
-              copy_found(bundle, files->debug, place, ".debug", error) &&
-              copy_split_units(bundle, binary, place, error);
+    char *place = place_of_module(folder, &binary->recorded);
+    bool ok = copy_found(summary, files->binary, place, "", error) &&
+              copy_found(summary, files->debug, place, ".debug", error) &&
+              copy_split_units(summary, binary, place, error);
     free(place);
     if (ok && files->shared) {
-        place = place_of_build_id(bundle->folder, &files->shared->build_id);
-        ok = copy_found(bundle, files->shared, place, ".debug", error);
+        place = place_of_build_id(folder, &files->shared->build_id);
+        ok = copy_found(summary, files->shared, place, ".debug", error);
         free(place);
     }
+    return ok;
+}
+
+static void warn_of_gaps(const struct bundle_options *options, const struct module *module)
+{
+    if (module->problem)
+        options->warn("%s: %s", module->path, module->problem);
+    else if (module->debug_info == DEBUG_INFO_MISSING)
+        options->warn("%s was not found, and is not in the bundle", module->path);
+    else if (module->debug_info < DEBUG_INFO_GO && strcmp(module->path, "[vdso]") != 0)
+        options->warn("%s has no debug information here", module->path);
+}
+
+bool bundle_logs(const char *const *logs, size_t log_count, const struct bundle_options *options,
+                 struct bundle_summary *summary, struct reel_error *error)
+{
+    struct binaries binaries = {.paths = options->paths};
+    bool ok = search_paths_check(&options->paths, error);
+    for (size_t i = 0; ok && i < log_count; i++)
+        ok = collect_log(&binaries, logs[i], error);
+    ok = ok && make_folders(options->folder, error);
+    *summary = (struct bundle_summary){.module_count = binaries.list.count};
+    for (size_t i = 0; ok && i < binaries.list.count; i++) {
+        struct binary *binary = binaries.list.items[i];
+        summary->found_count += binary->module.debug_info >= DEBUG_INFO_NONE;
+        ok = copy_binary(summary, binary, options->folder, error);
+        if (ok)
+            warn_of_gaps(options, &binary->module);
+    }
+    binaries_deinit(&binaries);
     return ok;
 }

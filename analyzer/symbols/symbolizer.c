@@ -1,0 +1,54 @@
+/* Looks up the addresses of one binary that the user names. */
+#include "analyzer/binaries.h"
+#include "analyzer/symbols/binary.h"
+#include "common/memory.h"
+
+struct symbolizer {
+    struct interner strings;
+    struct binary *binary;
+    source_frames frames;
+};
+
+struct symbolizer *symbolizer_open(const char *path, const struct search_paths *paths,
+                                   struct reel_error *error)
+{
+    struct binary_facts facts;
+    if (!search_paths_check(paths, error) || !inspect_binary(path, &facts, error))
+        return NULL;
+    char *real = realpath(path, NULL);
+    struct reel_module module = {.flags = REEL_MODULE_MAIN, .path = real ? real : path};
+    module.build_id_size = facts.build_id_size;
+    memcpy(module.build_id, facts.build_id, facts.build_id_size);
+    struct search_paths with_binary = *paths;
+    with_binary.binary = module.path;
+    struct symbolizer *symbolizer = must_alloc(1, sizeof *symbolizer);
+    symbolizer->binary = binary_open(&with_binary, &module, &symbolizer->strings);
+    free(real);
+    return symbolizer;
+}
+
+void symbolizer_close(struct symbolizer *symbolizer)
+{
+    binary_close(symbolizer->binary);
+    interner_deinit(&symbolizer->strings);
+    free(symbolizer->frames.items);
+    free(symbolizer);
+}
+
+size_t symbolizer_look_up(struct symbolizer *symbolizer, uint64_t address)
+{
+    symbolizer->frames.count = 0;
+    binary_symbolize(symbolizer->binary, address, &symbolizer->frames);
+    return symbolizer->frames.count;
+}
+
+struct symbolized_frame symbolizer_frame(const struct symbolizer *symbolizer, size_t position)
+{
+    const struct source_frame *frame = &symbolizer->frames.items[position];
+    return (struct symbolized_frame){frame->function, frame->file, frame->line};
+}
+
+const char *symbolizer_problem(const struct symbolizer *symbolizer)
+{
+    return symbolizer->binary->module.problem;
+}
