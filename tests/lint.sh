@@ -11,7 +11,8 @@ build=${STACKREEL_BUILD:-$STACKREEL_ROOT/build}
 install_missing clang-format clang-tidy git libunwind-dev mypy node-typescript shellcheck
 cd "$STACKREEL_ROOT"
 
-files=$(git ls-files -- "$@")
+# What earlier releases left in tests/compat never changes.
+files=$(git ls-files -- "$@" | grep -v "^tests/compat/.*\.[ch]$" || true)
 matching() {
     printf '%s\n' "$files" | grep -E "$1" || true
 }
