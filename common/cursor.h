@@ -42,6 +42,13 @@ static inline struct cursor cursor_take(struct cursor *cursor, uint64_t size)
     return part;
 }
 
+/* The cursor's bytes from `offset` on. */
+static inline struct cursor cursor_from(struct cursor cursor, uint64_t offset)
+{
+    cursor_take(&cursor, offset);
+    return cursor;
+}
+
 /* A little-endian integer of up to 8 bytes. */
 static inline uint64_t cursor_fixed(struct cursor *cursor, size_t size)
 {
@@ -94,6 +101,13 @@ static inline int64_t cursor_zigzag(struct cursor *cursor)
 static inline struct cursor cursor_bytes(struct cursor *cursor)
 {
     return cursor_take(cursor, cursor_varint(cursor));
+}
+
+/* A string that ends within the cursor; "" after a failure. */
+static inline const char *cursor_c_string(struct cursor *cursor)
+{
+    const char *text = (const char *)cursor->at;
+    return cursor_take(cursor, strnlen(text, cursor_left(cursor)) + 1).failed ? "" : text;
 }
 
 /* Reads cursor_bytes as a C string; fails if they do not fit. */

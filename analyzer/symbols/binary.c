@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 #include "analyzer/symbols/machine_code.h"
-#include "analyzer/symbols/toolchain.h"
 #include "common/memory.h"
 #include "common/text/strings.h"
 
@@ -19,7 +18,7 @@ static enum debug_info rate(const struct binary *binary)
 {
     if (binary->index && binary->index->units.count)
         return DEBUG_INFO_DWARF;
-    if (binary->go_table)
+    if (binary->go_symbols)
         return DEBUG_INFO_GO;
     if (binary->symtab.is_full)
         return DEBUG_INFO_SYMBOLS;
@@ -56,7 +55,7 @@ struct binary *binary_open(const struct search_paths *paths, const struct reel_m
     if (module_files_dwarf(files) && !(binary->index = dwarf_index_create(files, &error)))
         module->problem = intern_string(strings, error.message);
     if (binary->toolchain == TOOLCHAIN_GO && files->binary && rate(binary) != DEBUG_INFO_DWARF)
-        binary->go_table = go_table_create(files->binary, strings);
+        binary->go_symbols = go_symbols_create(files->binary, strings);
     module->debug_info = rate(binary);
     elf_file_release_descriptor(files->binary);
     elf_file_release_descriptor(files->debug);
@@ -67,7 +66,7 @@ struct binary *binary_open(const struct search_paths *paths, const struct reel_m
 void binary_close(struct binary *binary)
 {
     routines_deinit(&binary->routines);
-    free(binary->go_table);
+    free(binary->go_symbols);
     dwarf_index_destroy(binary->index);
     symtab_deinit(&binary->symtab);
     module_files_deinit(&binary->files);
@@ -179,7 +178,7 @@ void binary_symbolize(struct binary *binary, uint64_t address, source_frames *fr
 {
     struct source_frame frame = {.file = binary->no_file, .module = &binary->module};
     binary->module.was_consulted = true;
-    if (binary->go_table && go_table_symbolize(binary->go_table, &binary->module, address, frames))
+    if (binary->go_symbols && go_symbolize(binary->go_symbols, &binary->module, address, frames))
         return;
     struct dwarf_place place = find_place(binary, address);
     const struct line_row *row = place.unit ? line_table_find(&place.unit->lines, address) : NULL;

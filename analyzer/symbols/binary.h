@@ -2,8 +2,7 @@
 #ifndef STACKREEL_ANALYZER_SYMBOLS_BINARY_H
 #define STACKREEL_ANALYZER_SYMBOLS_BINARY_H
 
-#include "analyzer/symbols/go_table.h"
-#include "analyzer/symbols/inspect.h"
+#include "analyzer/symbols/go_symbols.h"
 #include "analyzer/symbols/routine.h"
 #include "analyzer/symbols/source_frame.h"
 
@@ -13,8 +12,8 @@ struct binary {
     struct module_files files;
     enum toolchain toolchain;
     struct symtab symtab;
-    struct dwarf_index *index; /* NULL without DWARF */
-    struct go_table *go_table; /* only in its absence */
+    struct dwarf_index *index;     /* NULL without DWARF */
+    struct go_symbols *go_symbols; /* only in its absence */
     struct routines routines;
     struct interner *strings;
     const char *no_file; /* "", interned */

@@ -92,7 +92,7 @@ static bool copy_path(struct bundle_summary *summary, const char *path, const st
                       char *target, struct reel_error *error)
 {
     struct elf_file *file =
-        strcmp(path, "[vdso]") ? elf_file_open(path, error) : elf_file_open_vdso();
+        strcmp(path, "[vdso]") ? elf_file_open(path, ELF_MAP, error) : elf_file_open_vdso();
     bool ok = file && (!id || build_id_equal(id, &file->build_id) ||
                        reel_fail(error, ESTALE, "%s changed while it was being read", path));
     if (ok)

@@ -2,7 +2,7 @@
 #ifndef STACKREEL_ANALYZER_SYMBOLS_DEBUGINFOD_H
 #define STACKREEL_ANALYZER_SYMBOLS_DEBUGINFOD_H
 
-#include "analyzer/symbols/elf_file.h"
+#include "common/binary/elf_file.h"
 
 enum debuginfod_item {
     DEBUGINFOD_EXECUTABLE,

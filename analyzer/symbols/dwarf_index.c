@@ -58,6 +58,20 @@ enum language unit_language(Dwarf_Die *unit, enum language otherwise)
     }
 }
 
+static void find_code(struct dwarf_index *index)
+{
+    index->code_start = UINT64_MAX;
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(index->file->elf, section));) {
+        if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_EXECINSTR))
+            continue;
+        if (header.sh_addr < index->code_start)
+            index->code_start = header.sh_addr;
+        if (header.sh_addr + header.sh_size > index->code_end)
+            index->code_end = header.sh_addr + header.sh_size;
+    }
+}
+
 /* Linkers move the ranges of discarded and folded functions to 0, or near it. */
 static bool add_ranges(const struct dwarf_index *index, struct range_map *map, Dwarf_Die *die,
                        size_t value)
@@ -65,7 +79,7 @@ static bool add_ranges(const struct dwarf_index *index, struct range_map *map, D
     size_t before = map->ranges.count;
     Dwarf_Addr base, low, high;
     for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &low, &high)) > 0;)
-        if (low >= index->file->code_start && low < index->file->code_end)
+        if (low >= index->code_start && low < index->code_end)
             range_map_add(map, low, high, value);
     return map->ranges.count > before;
 }
@@ -106,11 +120,12 @@ struct dwarf_index *dwarf_index_create(const struct module_files *files, struct 
     struct dwarf_index *index = must_alloc(1, sizeof *index);
     index->file = file;
     index->dwarf = dwarf;
+    find_code(index);
     index->line_sections = (struct line_sections){
         .line = elf_file_contents(file, ".debug_line"),
         .line_str = elf_file_contents(file, ".debug_line_str"),
         .str = elf_file_contents(file, ".debug_str"),
-        .code_start = file->code_start,
+        .code_start = index->code_start,
     };
     if (files->shared && (index->shared = open_dwarf(files->shared, error)))
         dwarf_setalt(dwarf, index->shared);

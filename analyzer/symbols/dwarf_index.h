@@ -50,6 +50,7 @@ struct unit {
 
 struct dwarf_index {
     const struct elf_file *file;
+    uint64_t code_start, code_end; /* around all executable sections */
     Dwarf *dwarf, *shared;
     struct line_sections line_sections;
     REEL_ARRAY(struct unit) units;

@@ -12,6 +12,8 @@
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 
+_Static_assert((int)BUILD_ID_MAX_SIZE == (int)REEL_MAX_BUILD_ID, "ids are copied to and from logs");
+
 /* The search for one file. It is known by its build id, else by whichever other fields are set. */
 struct search {
     const struct search_paths *paths;
@@ -88,13 +90,15 @@ static char *describe_difference(const struct search *search, const struct elf_f
         wanted = must_format("%08" PRIx32, search->checksum);
         found = must_format("%08" PRIx32, checksum);
     } else {
-        uint64_t mtime_ns = search->mtime_ns ? search->mtime_ns : file->mtime_ns;
-        if (!search->size || (search->size == file->size && mtime_ns == file->mtime_ns))
+        const struct timespec *time = &file->status.st_mtim;
+        uint64_t file_time_ns = (uint64_t)time->tv_sec * 1000000000u + (uint64_t)time->tv_nsec;
+        uint64_t mtime_ns = search->mtime_ns ? search->mtime_ns : file_time_ns;
+        if (!search->size || (search->size == file->size && mtime_ns == file_time_ns))
             return NULL;
         if (!search->mtime_ns)
             return must_format("%s is not the build that was profiled", file->path);
         wanted = describe_time(search->size, mtime_ns);
-        found = describe_time(file->size, file->mtime_ns);
+        found = describe_time(file->size, file_time_ns);
     }
     char *text = must_format("%s is another build: wanted %s%s, found %s", file->path, what, wanted,
                              *found ? found : "none");
@@ -132,7 +136,7 @@ static void try_path(struct search *search, char *path)
 {
     if (path && !search->found) {
         struct reel_error error;
-        struct elf_file *file = elf_file_open(path, &error);
+        struct elf_file *file = elf_file_open(path, ELF_MAP, &error);
         if (file)
             consider(search, file);
         else if (error.code != ENOENT && error.code != ENOTDIR)
@@ -177,7 +181,7 @@ static void try_user_folders(struct search *search, const char *path)
 static void try_named_binary(struct search *search, const struct reel_module *module)
 {
     struct reel_error error;
-    struct elf_file *file = elf_file_open(search->paths->binary, &error);
+    struct elf_file *file = elf_file_open(search->paths->binary, ELF_MAP, &error);
     if (file && ((module->flags & REEL_MODULE_MAIN) ||
                  (search->id.size && build_id_equal(&search->id, &file->build_id))))
         consider(search, file);
@@ -335,6 +339,16 @@ void module_files_deinit(struct module_files *files)
     free(files->problem);
 }
 
+struct elf_file *open_loadable_file(const char *path, struct reel_error *error)
+{
+    struct elf_file *file = elf_file_open(path, ELF_MAP, error);
+    if (!file || file->header.e_type == ET_DYN || file->header.e_type == ET_EXEC)
+        return file;
+    reel_error_set(error, ENOEXEC, "%s is not an executable or a library", path);
+    elf_file_close(file);
+    return NULL;
+}
+
 static bool check_folder(const char *option, const char *path, struct reel_error *error)
 {
     struct stat status;
@@ -353,7 +367,7 @@ bool search_paths_check(const struct search_paths *paths, struct reel_error *err
         return false;
     if (!paths->binary)
         return true;
-    struct elf_file *file = elf_file_open(paths->binary, error);
+    struct elf_file *file = elf_file_open(paths->binary, ELF_MAP, error);
     bool opened = file != NULL;
     elf_file_close(file);
     return opened;

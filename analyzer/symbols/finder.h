@@ -2,8 +2,9 @@
 #ifndef STACKREEL_ANALYZER_SYMBOLS_FINDER_H
 #define STACKREEL_ANALYZER_SYMBOLS_FINDER_H
 
-#include "analyzer/symbols/elf_file.h"
 #include "analyzer/symbols/module.h"
+#include "common/binary/elf_file.h"
+#include "format/model.h"
 
 /* Each file is of the wanted build, and any may be NULL. */
 struct module_files {
@@ -32,6 +33,9 @@ const char *path_within_root(const char *path);
 /* Where files stand in a debug folder, from malloc. A debug file's place ends in ".debug" too. */
 char *place_of_build_id(const char *folder, const struct build_id *id);
 char *place_of_module(const char *folder, const struct reel_module *module);
+
+/* Fails if the file cannot be read, or is no ELF executable or library. */
+struct elf_file *open_loadable_file(const char *path, struct reel_error *error);
 
 /* Fails if a folder or the binary that the user named is not there. */
 bool search_paths_check(const struct search_paths *paths, struct reel_error *error);

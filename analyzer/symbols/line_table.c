@@ -2,7 +2,6 @@
 
 #include <dwarf.h>
 
-#include "analyzer/symbols/elf_file.h"
 #include "common/memory.h"
 #include "common/search.h"
 

@@ -2,8 +2,8 @@
 #ifndef STACKREEL_ANALYZER_SYMBOLS_MACHINE_CODE_H
 #define STACKREEL_ANALYZER_SYMBOLS_MACHINE_CODE_H
 
-#include "analyzer/symbols/elf_file.h"
 #include "common/arch/decoder.h"
+#include "common/binary/elf_file.h"
 
 /* Whether the bytes at `address`, which are the cursor's, read as a jump that can leave a function.
  * A landing pad before it is stepped over. */

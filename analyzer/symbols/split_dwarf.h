@@ -5,7 +5,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "analyzer/symbols/elf_file.h"
+#include "common/binary/elf_file.h"
 
 const char *split_unit_name(Dwarf_Die *skeleton);
 

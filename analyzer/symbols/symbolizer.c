@@ -12,13 +12,15 @@ struct symbolizer {
 struct symbolizer *symbolizer_open(const char *path, const struct search_paths *paths,
                                    struct reel_error *error)
 {
-    struct binary_facts facts;
-    if (!search_paths_check(paths, error) || !inspect_binary(path, &facts, error))
+    struct elf_file *file =
+        search_paths_check(paths, error) ? open_loadable_file(path, error) : NULL;
+    if (!file)
         return NULL;
     char *real = realpath(path, NULL);
     struct reel_module module = {.flags = REEL_MODULE_MAIN, .path = real ? real : path};
-    module.build_id_size = facts.build_id_size;
-    memcpy(module.build_id, facts.build_id, facts.build_id_size);
+    module.build_id_size = file->build_id.size;
+    memcpy(module.build_id, file->build_id.bytes, file->build_id.size);
+    elf_file_close(file);
     struct search_paths with_binary = *paths;
     with_binary.binary = module.path;
     struct symbolizer *symbolizer = must_alloc(1, sizeof *symbolizer);

@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "analyzer/symbols/function_start.h"
 #include "analyzer/symbols/machine_code.h"
 #include "analyzer/symbols/names.h"
 #include "common/memory.h"
@@ -23,19 +24,20 @@ static bool is_code(const struct elf_file *file, const GElf_Sym *entry, GElf_Shd
 
 static bool read_symbols(struct symtab *symtab, const struct elf_file *file, const char *table)
 {
-    Elf_Scn *section = file ? elf_file_section(file, table) : NULL;
-    GElf_Shdr header, home;
-    if (!section || !gelf_getshdr(section, &header))
+    struct elf_symbols symbols = file ? elf_file_symbols(file, table) : (struct elf_symbols){0};
+    if (!symbols.data)
         return false;
-    Elf_Data *data = elf_getdata(section, NULL);
-    struct cursor versions = elf_file_contents(file, ".gnu.version");
+    struct cursor versions = cursor_over("", 0);
+    if (strcmp(table, ".dynsym") == 0)
+        versions = elf_file_contents(file, ".gnu.version");
+    GElf_Shdr home;
     GElf_Sym entry;
-    for (int i = 0; gelf_getsym(data, i, &entry); i++) {
-        bool hidden = header.sh_type == SHT_DYNSYM && (cursor_fixed(&versions, 2) & VERSION_HIDDEN);
+    for (int i = 0; gelf_getsym(symbols.data, i, &entry); i++) {
+        bool hidden = cursor_fixed(&versions, 2) & VERSION_HIDDEN;
         if (!is_code(file, &entry, &home))
             continue;
-        const char *name = elf_strptr(file->elf, header.sh_link, entry.st_name);
-        if (!name || !*name || *name == '$' || *name == '.' || *name == '@')
+        const char *name = elf_symbol_name(&symbols, &entry);
+        if (!*name || *name == '$' || *name == '.' || *name == '@')
             continue;
         const char *version = strchr(name, '@');
         struct symbol symbol = {
@@ -54,19 +56,16 @@ static bool read_symbols(struct symtab *symtab, const struct elf_file *file, con
 
 static void read_imports(struct symtab *symtab, const struct elf_file *file, const char *name)
 {
-    Elf_Scn *section = elf_file_section(file, name), *symbols = elf_file_section(file, ".dynsym");
-    GElf_Shdr header;
-    if (!section || !symbols || !gelf_getshdr(symbols, &header))
-        return;
-    Elf_Data *relocations = elf_getdata(section, NULL), *entries = elf_getdata(symbols, NULL);
+    struct elf_symbols symbols = elf_file_symbols(file, ".dynsym");
+    Elf_Data *relocations = elf_getdata(elf_file_section(file, name), NULL);
     GElf_Rela relocation;
     GElf_Sym entry;
     for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
         int index = (int)GELF_R_SYM(relocation.r_info);
-        if (!index || !gelf_getsym(entries, index, &entry))
+        if (!index || !gelf_getsym(symbols.data, index, &entry))
             continue;
-        const char *import = elf_strptr(file->elf, header.sh_link, entry.st_name);
-        if (import && GELF_ST_TYPE(entry.st_info) != STT_OBJECT)
+        const char *import = elf_symbol_name(&symbols, &entry);
+        if (*import && GELF_ST_TYPE(entry.st_info) != STT_OBJECT)
             table_add(&symtab->imports, reel_hash_word(relocation.r_offset), import);
     }
 }
@@ -99,7 +98,7 @@ static void name_vdso_bodies(struct symtab *symtab, const struct elf_file *file)
             jump.through_slot || jump.end != body.address + body.size)
             continue;
         body.address = jump.target;
-        for (body.size = 1; elf_file_function_start(file, body.address + body.size) == jump.target;)
+        for (body.size = 1; function_start(file, body.address + body.size) == jump.target;)
             body.size++;
         array_push(&symtab->symbols, body);
     }
@@ -166,7 +165,7 @@ void symtab_init(struct symtab *symtab, const struct module_files *files)
     if (binary || files->debug)
         symtab->is_glibc = is_glibc(binary ? binary : files->debug);
     if (binary) {
-        if (!symtab->is_full && elf_file_names_library(binary, DT_SONAME, "linux-vdso"))
+        if (!symtab->is_full && elf_file_names_library(binary, DT_SONAME, "linux-vdso*"))
             name_vdso_bodies(symtab, binary);
         read_imports(symtab, binary, ".rela.plt");
         read_imports(symtab, binary, ".rela.dyn");

@@ -2,7 +2,7 @@
 #ifndef STACKREEL_ANALYZER_SYMBOLS_UNPACK_H
 #define STACKREEL_ANALYZER_SYMBOLS_UNPACK_H
 
-#include "analyzer/symbols/elf_file.h"
+#include "common/binary/elf_file.h"
 
 /* Decompresses the sections that describe code, and hides the rest. Left to itself, libdw would
  * inflate every section with the slower zlib, could not read zstd, and would load a dwz file

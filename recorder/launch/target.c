@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <gelf.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +9,8 @@
 #include <sys/statvfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
+
+#include "common/binary/go_binary.h"
 
 #define MOST_INTERPRETERS 4
 
@@ -55,56 +56,30 @@ static bool gains_privileges(const char *path)
            (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0);
 }
 
-static bool has_interpreter(Elf *elf)
+static void classify(const struct elf_file *file, struct target *target)
 {
-    GElf_Phdr segment;
-    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
-        if (segment.p_type == PT_INTERP)
-            return true;
-    return false;
+    /* The loader, run by itself, has no interpreter but has a library's name. */
+    bool is_dynamic =
+        elf_file_segment(file, PT_INTERP) || elf_file_names_library(file, DT_SONAME, "*");
+    if (!elf_file_is_native(file))
+        target->kind = TARGET_FOREIGN;
+    else if (is_go_binary(file))
+        target->kind = TARGET_GO;
+    else
+        target->kind = is_dynamic ? TARGET_DYNAMIC : TARGET_STATIC;
+    target->uses_address_sanitizer = elf_file_names_library(file, DT_NEEDED, "*asan*");
 }
 
-/* Returns whether the file has a library's name, as the loader has when it is run by itself. */
-static bool read_dynamic_section(Elf *elf, Elf_Scn *section, size_t names, struct target *target)
-{
-    bool has_soname = false;
-    Elf_Data *data = elf_getdata(section, NULL);
-    GElf_Dyn entry;
-    for (int i = 0; data && gelf_getdyn(data, i, &entry); i++) {
-        const char *needed =
-            entry.d_tag == DT_NEEDED ? elf_strptr(elf, names, entry.d_un.d_val) : NULL;
-        target->uses_address_sanitizer |= needed && strstr(needed, "asan");
-        has_soname |= entry.d_tag == DT_SONAME;
-    }
-    return has_soname;
-}
-
-static enum target_kind classify(Elf *elf, struct target *target)
-{
-    GElf_Ehdr header;
-    size_t section_names;
-    if (!gelf_getehdr(elf, &header) || elf_getshdrstrndx(elf, &section_names) != 0)
-        return TARGET_DYNAMIC;
-    if (header.e_machine != EM_X86_64 || gelf_getclass(elf) != ELFCLASS64)
-        return TARGET_FOREIGN;
-    bool is_dynamic = has_interpreter(elf);
-    GElf_Shdr section_header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        if (!gelf_getshdr(section, &section_header))
-            continue;
-        const char *name = elf_strptr(elf, section_names, section_header.sh_name) ?: "";
-        if (strcmp(name, ".go.buildinfo") == 0 || strcmp(name, ".gopclntab") == 0)
-            return TARGET_GO;
-        if (section_header.sh_type == SHT_DYNAMIC)
-            is_dynamic |= read_dynamic_section(elf, section, section_header.sh_link, target);
-    }
-    return is_dynamic ? TARGET_DYNAMIC : TARGET_STATIC;
-}
-
-static bool read_interpreter(int file, char image[PATH_MAX])
+/* Replaces a script's path by its interpreter's. False if it is no script. */
+static bool follow_script(char image[PATH_MAX])
 {
     char line[256] = "";
-    if (pread(file, line, sizeof line - 1, 0) < 3 || strncmp(line, "#!", 2) != 0)
+    int file = open(image, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return false;
+    ssize_t size = pread(file, line, sizeof line - 1, 0);
+    close(file);
+    if (size < 3 || strncmp(line, "#!", 2) != 0)
         return false;
     char *name = line + 2 + strspn(line + 2, " \t");
     snprintf(image, PATH_MAX, "%.*s", (int)strcspn(name, " \t\n"), name);
@@ -113,21 +88,17 @@ static bool read_interpreter(int file, char image[PATH_MAX])
 
 static void inspect(struct target *target)
 {
-    for (int level = 0; level <= MOST_INTERPRETERS; level++) {
-        int file = open(target->image, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-        bool is_script = file >= 0 && read_interpreter(file, target->image);
-        if (!is_script && gains_privileges(target->image)) {
-            target->kind = TARGET_PRIVILEGED;
-        } else if (!is_script && file >= 0 && elf_version(EV_CURRENT) != EV_NONE) {
-            Elf *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
-            target->kind = classify(elf, target);
-            elf_end(elf);
-        }
-        if (file >= 0)
-            close(file);
-        if (!is_script)
+    for (int level = 0; follow_script(target->image); level++)
+        if (level == MOST_INTERPRETERS)
             return;
+    if (gains_privileges(target->image)) {
+        target->kind = TARGET_PRIVILEGED;
+        return;
     }
+    struct elf_file *file = elf_file_open(target->image, ELF_READ, &(struct reel_error){0});
+    if (file)
+        classify(file, target);
+    elf_file_close(file);
 }
 
 bool target_find(const char *command, struct target *target, struct reel_error *error)

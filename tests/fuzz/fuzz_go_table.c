@@ -1,10 +1,10 @@
-#include "recorder/sources/perf/go_table.h"
+#include "common/binary/go_table.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct go_table table;
-    if (!go_table_init(&table, data, size, 0x1000))
+    if (!go_table_init(&table, cursor_over(data, size)))
         return 0;
     for (size_t i = 0; i < table.count && i < 8; i++) {
         struct go_function function, found, parent;

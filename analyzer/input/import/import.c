@@ -55,11 +55,10 @@ static bool subtract_base(struct importer *importer, const char *path, struct re
 static void settle_mutex_period(struct importer *importer)
 {
     struct snapshot *snapshot = &importer->snapshot;
-    const struct binary_facts *facts = &importer->layout.facts;
     if (strcmp(snapshot->format, "go-mutex") != 0 || snapshot->period <= 1)
         return;
-    if (facts->go_minor || snapshot->from_gccgo) {
-        snapshot->period_applied = facts->go_minor >= FIRST_GO_TO_SCALE_MUTEXES;
+    if (importer->layout.go_minor || snapshot->from_gccgo) {
+        snapshot->period_applied = importer->layout.go_minor >= FIRST_GO_TO_SCALE_MUTEXES;
         return;
     }
     snapshot->period_applied = true;

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "analyzer/input/import/code_checks.h"
+#include "analyzer/symbols/finder.h"
+#include "analyzer/symbols/machine_code.h"
 
 struct layout_builder {
     const char *name;
@@ -53,45 +55,45 @@ static const struct snapshot_mapping *find_main(const struct layout_builder *bui
     return first;
 }
 
-static char *file_of(const struct layout_builder *builder, const struct reel_module *module)
+/* NULL if the file cannot be read. The one that a memory map names may well be gone. */
+static struct elf_file *open_module(const struct layout_builder *builder,
+                                    const struct reel_module *module)
 {
     const struct search_paths *paths = builder->paths;
-    if (paths->binary && (module->flags & REEL_MODULE_MAIN))
-        return must_copy_text(paths->binary);
-    return must_format("%s%s", paths->sysroot ? paths->sysroot : "", module->path);
+    char *path = paths->binary && (module->flags & REEL_MODULE_MAIN)
+                     ? must_copy_text(paths->binary)
+                     : must_format("%s%s", paths->sysroot ? paths->sysroot : "", module->path);
+    struct elf_file *file = open_loadable_file(path, &(struct reel_error){0});
+    free(path);
+    return file;
 }
 
-static bool open_module(const struct layout_builder *builder, const struct reel_module *module,
-                        struct code_file *file)
+/* The file is sought as the resolver will seek it. If it is not found, the bias stays as it is. */
+static bool find_mapping_bias(const struct search_paths *paths, uint64_t file_offset,
+                              struct reel_module *module)
 {
-    char *path = file_of(builder, module);
-    bool opened = code_file_open(path, file);
-    free(path);
-    return opened;
-}
-
-/* The executable that a memory map names may well be gone. */
-static void inspect_mapped_main(const struct layout_builder *builder)
-{
-    struct layout *layout = builder->layout;
-    struct reel_error ignored;
-    char *path = file_of(builder, layout->main);
-    if (layout->main->file_size || !inspect_binary(path, &layout->facts, &ignored))
-        layout->facts = (struct binary_facts){0};
-    free(path);
+    struct module_files files = {0};
+    find_module_binary(paths, module, &files);
+    bool found = files.binary != NULL;
+    if (found && files.binary->header.e_type == ET_EXEC)
+        module->bias = 0;
+    else if (found)
+        found = elf_file_bias(files.binary, module->start, module->end, file_offset, &module->bias);
+    module_files_deinit(&files);
+    return found;
 }
 
 /* Without a build id, only the code can tell whether the file at hand is the one that ran. */
 static bool check_module(const struct layout_builder *builder, struct reel_module *module)
 {
     struct layout *layout = builder->layout;
-    struct code_file file;
-    if (!open_module(builder, module, &file))
+    struct elf_file *file = open_module(builder, module);
+    if (!file)
         return true;
     uint32_t mapping = (uint32_t)(module - layout->modules) + 1;
-    bool fits = calls_fit(&file, builder->snapshot, mapping, module->bias);
-    layout->has_dwarf[mapping - 1] = fits && file.has_dwarf;
-    code_file_close(&file);
+    bool fits = calls_fit(file, builder->snapshot, mapping, module->bias);
+    layout->has_dwarf[mapping - 1] = fits && elf_file_section(file, ".debug_info");
+    elf_file_close(file);
     if (fits)
         return true;
     if (builder->paths->binary && (module->flags & REEL_MODULE_MAIN))
@@ -136,44 +138,40 @@ static bool place_mappings(const struct layout_builder *builder)
             continue;
         if (!*mapping->path && !mapping->start)
             module->bias = 0; /* pprof's stand-in for a missing map: addresses are the file's own */
-        else if (inspect_mapping(builder->paths, mapping->file_offset, module))
+        else if (find_mapping_bias(builder->paths, mapping->file_offset, module))
             ok = check_module(builder, module);
     }
     free(needed);
     return ok;
 }
 
-static bool add_binary_mapping(const struct layout_builder *builder, uint64_t bias)
+static bool add_binary_mapping(const struct layout_builder *builder, const struct elf_file *file,
+                               uint64_t bias)
 {
     struct snapshot *snapshot = builder->snapshot;
     struct layout *layout = builder->layout;
     struct reel_module *module = layout->main = layout->modules;
-    *module = (struct reel_module){.start = layout->facts.start + bias,
-                                   .end = layout->facts.end + bias,
+    *module = (struct reel_module){.start = file->start + bias,
+                                   .end = file->end + bias,
                                    .bias = bias,
                                    .flags = REEL_MODULE_MAIN,
-                                   .build_id_size = layout->facts.build_id_size,
+                                   .build_id_size = file->build_id.size,
                                    .path = builder->paths->binary};
-    memcpy(module->build_id, layout->facts.build_id, sizeof module->build_id);
+    memcpy(module->build_id, file->build_id.bytes, sizeof module->build_id);
     array_push(&snapshot->mappings,
                (struct snapshot_mapping){module->start, module->end, 0, module->path, ""});
     snapshot_assign_mappings(snapshot);
     return check_module(builder, module);
 }
 
-static bool place_binary(const struct layout_builder *builder)
+static bool place_binary(const struct layout_builder *builder, const struct elf_file *file)
 {
-    struct code_file file;
-    if (!code_file_open(builder->paths->binary, &file))
-        return reel_fail(builder->error, EINVAL, "cannot read %s", builder->paths->binary);
     uint64_t bias = 0;
-    bool placed =
-        !builder->layout->facts.position_independent || find_bias(&file, builder->snapshot, &bias);
-    const char *misplaced = find_misplaced(&file, builder->snapshot, bias);
-    code_file_close(&file);
+    bool placed = file->header.e_type == ET_EXEC || find_bias(file, builder->snapshot, &bias);
+    const char *misplaced = find_misplaced(file, builder->snapshot, bias);
     if (misplaced)
         return wrong_binary(builder, "it has no function where the profile has ", misplaced);
-    return !placed || add_binary_mapping(builder, bias);
+    return !placed || add_binary_mapping(builder, file, bias);
 }
 
 /* The second PC that all but a few stacks have, or NULL. */
@@ -199,12 +197,12 @@ static uint64_t find_signal_return(const struct layout_builder *builder)
 {
     const struct snapshot_location *second = common_second_pc(builder->snapshot);
     const struct reel_module *module = second ? layout_module(builder->layout, second) : NULL;
-    struct code_file file;
     if (!module)
         return 0;
-    if (!module->file_size && open_module(builder, module, &file)) {
-        bool found = is_signal_return(&file, second->address - module->bias);
-        code_file_close(&file);
+    struct elf_file *file = module->file_size ? NULL : open_module(builder, module);
+    if (file) {
+        bool found = is_signal_trampoline(file, second->address - module->bias);
+        elf_file_close(file);
         return found ? second->address : 0;
     }
     const char *name = basename(module->path);
@@ -219,16 +217,21 @@ bool layout_init(const char *name, struct snapshot *snapshot, const struct searc
         .modules = must_alloc(snapshot->mappings.count + 1, sizeof *layout->modules),
         .has_dwarf = must_alloc(snapshot->mappings.count + 1, sizeof *layout->has_dwarf)};
     struct layout_builder builder = {name, snapshot, paths, layout, error};
-    if (paths->binary && !inspect_binary(paths->binary, &layout->facts, error))
+    struct elf_file *program = paths->binary ? open_loadable_file(paths->binary, error) : NULL;
+    if (paths->binary && !program)
         return false;
-    if (snapshot->mappings.count ? !place_mappings(&builder)
-                                 : paths->binary && !place_binary(&builder))
-        return false;
-    if (snapshot->source == SOURCE_GO) {
-        if (!paths->binary && layout->main)
-            inspect_mapped_main(&builder);
-        snapshot->from_gccgo |= layout->facts.toolchain == TOOLCHAIN_GCCGO;
+    bool placed = snapshot->mappings.count ? place_mappings(&builder)
+                                           : !program || place_binary(&builder, program);
+    if (!program && snapshot->source == SOURCE_GO && layout->main && !layout->main->file_size)
+        program = open_module(&builder, layout->main);
+    if (program) {
+        layout->toolchain = toolchain_of(program);
+        layout->go_minor = go_minor_version(program);
     }
+    elf_file_close(program);
+    if (!placed)
+        return false;
+    snapshot->from_gccgo |= snapshot->source == SOURCE_GO && layout->toolchain == TOOLCHAIN_GCCGO;
     if (strcmp(snapshot->format, "gperftools-cpu") == 0)
         layout->signal_return = find_signal_return(&builder);
     return true;

@@ -3,12 +3,14 @@
 #define STACKREEL_ANALYZER_INPUT_IMPORT_LAYOUT_H
 
 #include "analyzer/input/import/snapshot.h"
-#include "analyzer/symbols/inspect.h"
+#include "analyzer/symbols/module.h"
+#include "common/binary/go_binary.h"
 
 struct layout {
     struct reel_module *modules; /* one for each mapping; the path is NULL if it names no file */
     struct reel_module *main;    /* NULL if unknown */
-    struct binary_facts facts;   /* of the executable; zero without it */
+    enum toolchain toolchain;    /* of the executable, if that is at hand */
+    unsigned go_minor;           /* likewise: 19 for go1.19.8; else 0 */
     bool *has_dwarf;             /* for each mapping */
     uint64_t signal_return;      /* a return address that the sampler's own signal left; else 0 */
 };

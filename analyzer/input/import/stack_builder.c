@@ -15,7 +15,7 @@ static enum pc_style style_of(const struct snapshot *snapshot, const struct layo
     if (snapshot->source != SOURCE_GO)
         return snapshot->source == SOURCE_PPROF ? PC_ADJUSTED : PC_PHYSICAL;
     /* Old versions of tcmalloc wrote the header that Go has. They wrote no comments. */
-    return layout->facts.toolchain == TOOLCHAIN_GO || snapshot->lines.count ? PC_GO : PC_PHYSICAL;
+    return layout->toolchain == TOOLCHAIN_GO || snapshot->lines.count ? PC_GO : PC_PHYSICAL;
 }
 
 void stack_builder_init(const struct snapshot *snapshot, const struct layout *layout,

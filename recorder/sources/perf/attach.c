@@ -36,9 +36,8 @@ struct attachment {
 
 static uint32_t stack_worth_copying(const char *program)
 {
-    int descriptor = open(program, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    struct mapped_file *file = descriptor < 0 ? NULL : mapped_file_open(descriptor);
-    bool is_go = file && mapped_file_is_go(file);
+    struct mapped_file *file = mapped_file_open(program);
+    bool is_go = file && is_go_binary(file->elf);
     mapped_file_close(file);
     return is_go ? GO_STACK_COPY : NATIVE_STACK_COPY;
 }

@@ -67,7 +67,7 @@ static uint64_t entry_of(const struct region *region)
 {
     const char *name = strrchr(region->module->path, '/');
     bool starts = (region->module->flags & REEL_MODULE_MAIN) || (name && !strncmp(name, "/ld-", 4));
-    return starts ? region->module->bias + region->file->entry : 0;
+    return starts ? region->module->bias + region->file->elf->header.e_entry : 0;
 }
 
 static enum sr_step step_native(struct remote_walk *walk, const struct region *region)

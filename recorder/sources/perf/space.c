@@ -1,6 +1,5 @@
 #include "recorder/sources/perf/space.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,7 +44,7 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
 static bool leads_to(const char *path, const struct mapped_file *file)
 {
     struct stat status;
-    return stat(path, &status) == 0 && is_same_file(&status, &file->status);
+    return stat(path, &status) == 0 && is_same_file(&status, &file->elf->status);
 }
 
 /* Overlay and btrfs file systems give a mapping another device than its file, and an overlay may
@@ -57,13 +56,12 @@ static struct mapped_file *shelf_open(struct shelf *shelf, const char *path, uin
         (uint32_t)status.st_ino != (uint32_t)inode)
         return NULL;
     for (size_t i = 0; i < shelf->files.count; i++)
-        if (is_same_file(&shelf->files.items[i]->status, &status))
+        if (is_same_file(&shelf->files.items[i]->elf->status, &status))
             return shelf->files.items[i];
 
     if (shelf->files.count >= SHELF_SIZE)
         close_unused(shelf);
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    struct mapped_file *file = descriptor < 0 ? NULL : mapped_file_open(descriptor);
+    struct mapped_file *file = mapped_file_open(path);
     if (!file || reel_array_push(&shelf->files, file))
         return file;
     mapped_file_close(file);
@@ -120,12 +118,12 @@ static const char *lasting_path(pid_t tid, struct ways *ways, const struct mappe
 static void describe(const struct mapped_file *file, struct reel_module *module)
 {
     module->start = module->bias + file->start;
-    module->end = module->bias + file->end;
-    module->build_id_size = (uint32_t)cursor_left(&file->build_id);
-    memcpy(module->build_id, file->build_id.at, module->build_id_size);
-    if (!module->build_id_size && !file->memory) {
-        module->file_size = (uint64_t)file->status.st_size;
-        module->file_mtime_ns = mtime_ns(&file->status);
+    module->end = module->bias + file->elf->end;
+    module->build_id_size = file->elf->build_id.size;
+    memcpy(module->build_id, file->elf->build_id.bytes, module->build_id_size);
+    if (!module->build_id_size && !file->elf->image) {
+        module->file_size = (uint64_t)file->elf->status.st_size;
+        module->file_mtime_ns = mtime_ns(&file->elf->status);
     }
 }
 
@@ -159,7 +157,8 @@ static bool identify(struct space *space, struct shelf *shelf, pid_t tid,
         return true;
     }
 
-    if (file && mapped_file_bias(file, mapping, &module.bias)) {
+    if (file &&
+        elf_file_bias(file->elf, mapping->start, mapping->end, mapping->offset, &module.bias)) {
         describe(file, &module);
         region->file = file;
     } else if (strncmp(mapping->path, "/memfd:", 7) == 0) {

@@ -4,6 +4,7 @@
 
 #include "recorder/collector/journal.h"
 #include "recorder/sources/perf/mapped_file.h"
+#include "recorder/sources/perf/proc.h"
 
 struct region {
     uint64_t start, end;

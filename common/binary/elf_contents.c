@@ -1,0 +1,124 @@
+/* The segments, sections and symbols of an open ELF file. */
+#include <fnmatch.h>
+
+#include "common/binary/elf_file.h"
+#include "common/text/strings.h"
+
+static struct cursor bytes_of(const Elf_Data *data)
+{
+    return data && data->d_buf ? cursor_over(data->d_buf, data->d_size) : cursor_over("", 0);
+}
+
+struct cursor elf_file_bytes(const struct elf_file *file, uint64_t offset, uint64_t size)
+{
+    return bytes_of(elf_getdata_rawchunk(file->elf, (int64_t)offset, size, ELF_T_BYTE));
+}
+
+const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type)
+{
+    for (size_t i = 0; i < file->segments.count; i++)
+        if (file->segments.items[i].p_type == type)
+            return &file->segments.items[i];
+    return NULL;
+}
+
+const GElf_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t address)
+{
+    for (size_t i = 0; i < file->segments.count; i++) {
+        const GElf_Phdr *segment = &file->segments.items[i];
+        if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
+            return segment;
+    }
+    return NULL;
+}
+
+struct cursor elf_file_bytes_at(const struct elf_file *file, uint64_t address)
+{
+    const GElf_Phdr *segment = elf_file_segment_at(file, address);
+    if (!segment)
+        return bytes_of(NULL);
+    struct cursor rest = cursor_from(cursor_over(file->image, file->size), segment->p_offset);
+    return cursor_from(cursor_take(&rest, segment->p_filesz), address - segment->p_vaddr);
+}
+
+/* With lld several segments share a page of the file, so only the executable ones are asked. */
+bool elf_file_bias(const struct elf_file *file, uint64_t start, uint64_t end, uint64_t offset,
+                   uint64_t *bias)
+{
+    for (size_t i = 0; i < file->segments.count; i++) {
+        const GElf_Phdr *segment = &file->segments.items[i];
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
+            offset < segment->p_offset + segment->p_memsz &&
+            (segment->p_offset <= offset || segment->p_offset - offset < end - start)) {
+            *bias = start - offset + segment->p_offset - segment->p_vaddr;
+            return true;
+        }
+    }
+    return false;
+}
+
+const char *elf_file_section_name(const struct elf_file *file, Elf_Scn *section)
+{
+    size_t names;
+    GElf_Shdr header;
+    if (elf_getshdrstrndx(file->elf, &names) != 0 || !gelf_getshdr(section, &header))
+        return "";
+    const char *name = elf_strptr(file->elf, names, header.sh_name);
+    return name ? name : "";
+}
+
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS || !header.sh_size)
+            continue;
+        const char *found = elf_file_section_name(file, section);
+        if (strcmp(found, name) == 0 ||
+            (has_prefix(found, ".zdebug_") && strcmp(found + 2, name + 1) == 0))
+            return section;
+    }
+    return NULL;
+}
+
+struct cursor elf_file_contents(const struct elf_file *file, const char *name)
+{
+    return bytes_of(elf_getdata(elf_file_section(file, name), NULL));
+}
+
+uint64_t elf_file_section_address(const struct elf_file *file, const char *name)
+{
+    GElf_Shdr header;
+    return gelf_getshdr(elf_file_section(file, name), &header) ? header.sh_addr : 0;
+}
+
+bool elf_file_names_library(const struct elf_file *file, int64_t tag, const char *pattern)
+{
+    Elf_Scn *section = elf_file_section(file, ".dynamic");
+    GElf_Shdr header;
+    if (!section || !gelf_getshdr(section, &header))
+        return false;
+    Elf_Data *data = elf_getdata(section, NULL);
+    GElf_Dyn entry;
+    for (int i = 0; gelf_getdyn(data, i, &entry); i++) {
+        const char *name =
+            entry.d_tag == tag ? elf_strptr(file->elf, header.sh_link, entry.d_un.d_val) : NULL;
+        if (name && fnmatch(pattern, name, 0) == 0)
+            return true;
+    }
+    return false;
+}
+
+struct elf_symbols elf_file_symbols(const struct elf_file *file, const char *section)
+{
+    Elf_Scn *table = elf_file_section(file, section);
+    GElf_Shdr header;
+    if (!gelf_getshdr(table, &header))
+        return (struct elf_symbols){0};
+    return (struct elf_symbols){file->elf, elf_getdata(table, NULL), header.sh_link};
+}
+
+const char *elf_symbol_name(const struct elf_symbols *symbols, const GElf_Sym *symbol)
+{
+    return elf_strptr(symbols->elf, symbols->names, symbol->st_name) ?: "";
+}

@@ -1,0 +1,160 @@
+/* Opening and closing ELF files. elf_contents.c reads what is in them. */
+#include "common/binary/elf_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include "common/arch/arch.h"
+
+static void read_notes(struct elf_file *file, uint64_t offset, uint64_t size, uint64_t alignment)
+{
+    if (file->build_id.size)
+        return;
+    struct cursor id = build_id_in_notes(elf_file_bytes(file, offset, size), alignment);
+    file->build_id.size = (uint32_t)cursor_left(&id);
+    memcpy(file->build_id.bytes, id.at, file->build_id.size);
+}
+
+/* A recorder can go only by the segments, which are all that a process has. The analyzer goes by
+ * the sections if there are any, because a debug file's segments may point anywhere. */
+static void read_build_id(struct elf_file *file)
+{
+    Elf_Scn *section = file->image ? elf_nextscn(file->elf, NULL) : NULL;
+    for (size_t i = 0; !section && i < file->segments.count; i++) {
+        const GElf_Phdr *segment = &file->segments.items[i];
+        if (segment->p_type == PT_NOTE)
+            read_notes(file, segment->p_offset, segment->p_filesz, segment->p_align);
+    }
+    for (GElf_Shdr header; section; section = elf_nextscn(file->elf, section))
+        if (gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE)
+            read_notes(file, header.sh_offset, header.sh_size, header.sh_addralign);
+}
+
+static bool read_segments(struct elf_file *file)
+{
+    file->start = UINT64_MAX;
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+        if (!reel_array_push(&file->segments, segment))
+            return false;
+        if (segment.p_type != PT_LOAD)
+            continue;
+        if (segment.p_vaddr < file->start)
+            file->start = segment.p_vaddr;
+        if (segment.p_vaddr + segment.p_memsz > file->end)
+            file->end = segment.p_vaddr + segment.p_memsz;
+    }
+    return true;
+}
+
+static bool find_image(struct elf_file *file, struct reel_error *error)
+{
+    if (file->header.e_ident[EI_DATA] != ELFDATA2LSB)
+        return reel_fail(error, ENOEXEC, "%s is for a big-endian processor", file->path);
+    file->image = (const uint8_t *)elf_rawfile(file->elf, &file->size);
+    uint64_t table_size = (uint64_t)file->header.e_shnum * file->header.e_shentsize;
+    if (!file->image || file->header.e_shoff > file->size ||
+        table_size > file->size - file->header.e_shoff)
+        return reel_fail(error, ENOEXEC, "%s is cut short", file->path);
+    return true;
+}
+
+static bool read_headers(struct elf_file *file, enum elf_access access, struct reel_error *error)
+{
+    if (!gelf_getehdr(file->elf, &file->header))
+        return reel_fail(error, ENOEXEC, "%s is not an ELF file", file->path);
+    if (access == ELF_MAP && !find_image(file, error))
+        return false;
+    if (!read_segments(file))
+        return reel_fail_errno(error, "cannot open %s", file->path);
+    read_build_id(file);
+    return true;
+}
+
+/* The type is checked twice: opening a device can act on it, and the path may change meanwhile. */
+static bool open_regular_file(struct elf_file *file, struct reel_error *error)
+{
+    bool ok = stat(file->path, &file->status) == 0;
+    if (ok && S_ISREG(file->status.st_mode)) {
+        file->descriptor = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+        ok = file->descriptor >= 0 && fstat(file->descriptor, &file->status) == 0;
+    }
+    if (!ok)
+        return reel_fail_errno(error, "cannot open %s", file->path);
+    file->size = (size_t)file->status.st_size;
+    return S_ISREG(file->status.st_mode) ||
+           reel_fail(error, ENOEXEC, "%s is not a regular file", file->path);
+}
+
+static struct elf_file *create(const char *path)
+{
+    size_t size = strlen(path) + 1;
+    struct elf_file *file = malloc(sizeof *file + size);
+    if (file)
+        *file = (struct elf_file){.path = memcpy(file + 1, path, size), .descriptor = -1};
+    elf_version(EV_CURRENT);
+    return file;
+}
+
+struct elf_file *elf_file_open(const char *path, enum elf_access access, struct reel_error *error)
+{
+    struct elf_file *file = create(path);
+    if (!file) {
+        reel_error_set_errno(error, "cannot open %s", path);
+    } else if (open_regular_file(file, error)) {
+        Elf_Cmd command = access == ELF_MAP ? ELF_C_READ_MMAP_PRIVATE : ELF_C_READ;
+        file->elf = elf_begin(file->descriptor, command, NULL);
+        if (read_headers(file, access, error))
+            return file;
+    }
+    elf_file_close(file);
+    return NULL;
+}
+
+struct elf_file *elf_file_open_vdso(void)
+{
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+    struct elf_file *file = header ? create("[vdso]") : NULL;
+    if (!file)
+        return NULL;
+    size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+    void *copy = malloc(size);
+    if (copy && reel_array_push(&file->buffers, copy))
+        file->elf = elf_memory(memcpy(copy, header, size), size);
+    else
+        free(copy);
+    if (read_headers(file, ELF_MAP, &(struct reel_error){0}))
+        return file;
+    elf_file_close(file);
+    return NULL;
+}
+
+void elf_file_release_descriptor(struct elf_file *file)
+{
+    if (!file || file->descriptor < 0)
+        return;
+    elf_cntl(file->elf, ELF_C_FDDONE);
+    close(file->descriptor);
+    file->descriptor = -1;
+}
+
+void elf_file_close(struct elf_file *file)
+{
+    if (!file)
+        return;
+    elf_file_release_descriptor(file);
+    elf_end(file->elf);
+    for (size_t i = 0; i < file->buffers.count; i++)
+        free(file->buffers.items[i]);
+    free(file->buffers.items);
+    free(file->segments.items);
+    free(file);
+}
+
+bool elf_file_is_native(const struct elf_file *file)
+{
+    return file->header.e_machine == SAMPLED_MACHINE && gelf_getclass(file->elf) == ELFCLASS64;
+}
