@@ -1,8 +1,9 @@
 #!/bin/sh
-# Checks the format and the types of all code, tests included, and runs the linters.
+# Checks the format and the types of all code, tests included, and the direction of includes and
+# calls, and runs the linters.
 #
 # Usage: tests/lint.sh [FILE...]     all tracked files if none is given
-# It needs the build that tests/run.sh makes, for its flags and generated headers.
+# It needs the build that tests/run.sh makes, for its flags, generated headers and objects.
 set -eu
 STACKREEL_ROOT=$(cd "$(dirname "$0")/.." && pwd)
 build=${STACKREEL_BUILD:-$STACKREEL_ROOT/build}
@@ -41,6 +42,10 @@ matching '\.py$' | grep -v '^tests/e2e/' | check /usr/bin/python3 -m mypy --stri
     --cache-dir "$build/mypy" --no-error-summary || status=1
 matching '^analyzer/.*\.js$' | check tsc --allowJs --checkJs --noEmit --strict --target es2021 \
     --lib es2021,dom,dom.iterable || status=1
+/usr/bin/python3 -B tests/structure.py . "$build" "$@" || {
+    echo "lint: FAILED: tests/structure.py" >&2
+    status=1
+}
 
 tidy="clang-tidy --quiet --extra-arg=-fno-caret-diagnostics"
 # shellcheck disable=SC2086 # a list of words

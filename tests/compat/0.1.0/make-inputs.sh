@@ -36,7 +36,7 @@ path.write_bytes(path.read_bytes().replace(build_id, build_id[::-1]))
 END
 done
 compile -o app -lstackreel \
-    -Wl,--dynamic-linker="$PWD/lib/ld-linux-x86-64.so.2",--disable-new-dtags,-rpath,"$PWD/lib"
+    "-Wl,--dynamic-linker=$PWD/lib/ld-linux-x86-64.so.2,--disable-new-dtags,-rpath,$PWD/lib"
 
 hostname web1
 bin/stackreel record -o one.reel --heap-interval 1 --wait-threshold 0 --lossless -- ./app work 6
