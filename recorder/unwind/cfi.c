@@ -1,6 +1,7 @@
 /* Finds and parses a function's entry. cfi_program.c runs it. */
 #include "recorder/unwind/cfi.h"
 
+#include "common/search.h"
 #include "recorder/unwind/dwarf.h"
 
 int64_t sr_cfi_signed(struct cursor *cursor)
@@ -137,7 +138,7 @@ static bool read_cie(struct cursor body, struct sr_fde *fde, bool *is_augmented)
         return false;
     fde->code_factor = cursor_varint(&body);
     fde->data_factor = sr_cfi_signed(&body);
-    uint64_t return_register = version == 1 ? cursor_byte(&body) : cursor_varint(&body);
+    fde->return_column = version == 1 ? cursor_byte(&body) : cursor_varint(&body);
     fde->pointer_encoding = PE_ABSOLUTE;
     fde->is_signal_frame = false;
 
@@ -151,7 +152,7 @@ static bool read_cie(struct cursor body, struct sr_fde *fde, bool *is_augmented)
         return false;
     }
     fde->common_program = body;
-    return !body.failed && return_register == SR_PC;
+    return !body.failed && fde->return_column < SR_REGISTER_COUNT;
 }
 
 static bool read_fde(const struct sr_cfi *cfi, const struct entry *entry, struct sr_fde *fde)
@@ -187,17 +188,10 @@ bool sr_cfi_find(const struct sr_cfi *cfi, uint64_t address, struct sr_fde *fde)
     }
 
     int64_t wanted = (int64_t)(address - cfi->index_base);
-    size_t low = 0, high = cfi->index_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (cfi->index[middle].function <= wanted)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low == 0)
+    size_t past = partition_point(i, cfi->index_count, cfi->index[i].function <= wanted);
+    if (past == 0)
         return false;
-    uint64_t offset = cfi->index_base + (uint64_t)cfi->index[low - 1].fde - cfi->frames.address;
+    uint64_t offset = cfi->index_base + (uint64_t)cfi->index[past - 1].fde - cfi->frames.address;
     return read_entry(cfi, offset, &entry) && covers(cfi, &entry, address, fde);
 }
 

@@ -25,6 +25,7 @@ struct sr_fde {
     struct cursor common_program, program;
     uint64_t code_factor;
     int64_t data_factor;
+    uint64_t return_column; /* SR_PC, or the link register */
     uint8_t pointer_encoding;
     bool is_signal_frame;
 };

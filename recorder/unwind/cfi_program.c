@@ -173,6 +173,16 @@ static bool run(struct machine *machine, struct cursor program, uint64_t address
     return !machine->code.failed;
 }
 
+/* A link register holds the return address until the function saves it. What the caller had there
+ * was overwritten by the call. */
+static void return_through(struct sr_row *row, uint64_t link_register)
+{
+    row->saved[SR_PC] = row->saved[link_register];
+    if (row->saved[SR_PC].where == SR_UNCHANGED)
+        row->saved[SR_PC] = (struct sr_location){SR_IN_REGISTER, (int32_t)link_register};
+    row->saved[link_register].where = SR_UNDEFINED;
+}
+
 bool sr_cfi_row(const struct sr_cfi *cfi, const struct sr_fde *fde, uint64_t address,
                 struct sr_cfi_scratch *scratch, struct sr_row *row)
 {
@@ -186,5 +196,9 @@ bool sr_cfi_row(const struct sr_cfi *cfi, const struct sr_fde *fde, uint64_t add
     if (!run(&machine, fde->common_program, address))
         return false;
     scratch->initial = *row;
-    return run(&machine, fde->program, address) && row->cfa.where != SR_UNCHANGED;
+    if (!run(&machine, fde->program, address))
+        return false;
+    if (fde->return_column != SR_PC)
+        return_through(row, fde->return_column);
+    return row->cfa.where != SR_UNCHANGED;
 }

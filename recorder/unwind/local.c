@@ -26,15 +26,6 @@ void sr_unwind_init(bool (*announce)(const struct reel_module *module))
     sr_modules_restart(announce);
 }
 
-bool sr_walker_find_row(struct sr_walker *walker, const struct sr_module *module, uint64_t pc,
-                        bool exact)
-{
-    struct sr_cfi cfi;
-    bool has_cfi = module && sr_module_cfi(module, &cfi);
-    return sr_find_row(has_cfi ? &cfi : NULL, 0, pc, exact, &walker->memory, &walker->scratch,
-                       &walker->row);
-}
-
 /* Takes a full step, and gives the frame that it left; or 0, if that was no frame after all. */
 static enum sr_step step_fully(struct sr_walker *walker, uint64_t *frame)
 {

@@ -74,6 +74,12 @@ static void note_condition(struct sr_memo *memo, const struct sr_memo_frame *fra
         (struct sr_memo_condition){(uint32_t)(frame - memo->frames), is_stamp, value};
 }
 
+/* The return address that is now where the previous walk found that of a frame after its first. */
+static inline uint64_t reload_pc(const struct sr_memo *memo, size_t frame)
+{
+    return sr_load(memo->frames[frame].sp - (SR_CALL_PUSHES ?: memo->pc_distances[frame]));
+}
+
 /* Copies out the frames that this walk shares with the previous one, and returns their number. */
 static uint32_t replay(struct sr_walker *walker, uint64_t pc, uint64_t sp, uint64_t *out,
                        uint32_t room)
@@ -90,7 +96,7 @@ static uint32_t replay(struct sr_walker *walker, uint64_t pc, uint64_t sp, uint6
     size_t same = 1;
 #pragma GCC unroll 4
     for (; same < count; same++) {
-        uint64_t found = sr_load(memo->frames[same].sp - 8);
+        uint64_t found = reload_pc(memo, same);
         if (found != memo->frames[same].pc)
             break;
         out[same] = found;
@@ -148,10 +154,13 @@ static inline __attribute__((always_inline)) void chase_frames(struct sr_walker 
 
         if (noted)
             *noted++ = (struct sr_memo_frame){pc, sp, fp_address};
+        if (noted && !SR_CALL_PUSHES)
+            walker->memo.pc_distances[noted - walker->memo.frames] =
+                (uint16_t)sr_rule_pc_distance(rule);
         *out = pc;
         fp_address = sr_rule_fp_distance(rule) ? cfa - sr_rule_fp_distance(rule) : fp_address;
         sp = cfa;
-        pc = sr_load(cfa - 8);
+        pc = sr_load(cfa - sr_rule_pc_distance(rule));
     }
     chase->pc = pc;
     chase->sp = sp;
@@ -168,7 +177,7 @@ static void chase_with_memo(struct sr_walker *walker, struct chase *chase, uint3
     if (same) {
         chase->sp = memo->frames[same].sp;
         chase->fp_address = memo->frames[same].fp_address;
-        chase->pc = sr_load(chase->sp - 8);
+        chase->pc = reload_pc(memo, same);
         chase->out += same;
     } else {
         memo->condition_count = 0;

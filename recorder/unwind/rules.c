@@ -6,25 +6,32 @@ enum {
 
 _Alignas(64) struct sr_rule_entry sr_rule_cache[1 << SR_RULE_CACHE_BITS];
 
+/* How far below the CFA a register is saved; 0 unless that is in the frame and fits a rule. */
+static uint64_t distance_of(const struct sr_row *row, unsigned number)
+{
+    int64_t distance = -(int64_t)row->saved[number].value;
+    bool fits = row->saved[number].where == SR_AT_OFFSET && distance > 0 && distance % 8 == 0 &&
+                distance <= row->cfa_offset && distance <= UINT16_MAX;
+    return fits ? (uint64_t)distance : 0;
+}
+
 uint64_t sr_rule_pack(const struct sr_row *row)
 {
     if (sr_row_is_root(row))
         return SR_RULE_ROOT | (row->is_trampoline ? SR_RULE_TRAMPOLINE : 0);
 
-    struct sr_location pc = row->saved[SR_PC], fp = row->saved[SR_FP];
+    uint64_t pc_distance = distance_of(row, SR_PC), fp_distance = distance_of(row, SR_FP);
     bool from_fp = row->cfa.value == SR_FP;
     if (row->interrupts || row->cfa.where != SR_IN_REGISTER ||
-        (!from_fp && row->cfa.value != SR_SP) || row->cfa_offset < 8 || row->cfa_offset % 8 != 0 ||
-        pc.where != SR_AT_OFFSET || pc.value != -8 || row->saved[SR_SP].where != SR_UNCHANGED)
+        (!from_fp && row->cfa.value != SR_SP) || row->cfa_offset % 8 != 0 || !pc_distance ||
+        (!fp_distance && row->saved[SR_FP].where != SR_UNCHANGED) ||
+        row->saved[SR_SP].where != SR_UNCHANGED)
         return SR_RULE_NEEDS_ROW;
 
-    uint64_t rule = (uint64_t)row->cfa_offset | (from_fp ? SR_RULE_FROM_FP : 0);
-    if (fp.where == SR_UNCHANGED)
-        return rule;
-    if (fp.where != SR_AT_OFFSET || fp.value >= 0 || fp.value < -UINT16_MAX || fp.value % 8 != 0 ||
-        -fp.value > row->cfa_offset)
-        return SR_RULE_NEEDS_ROW;
-    return rule | (uint64_t)-fp.value << 32;
+    uint64_t rule = (uint64_t)row->cfa_offset | fp_distance << 32 | (from_fp ? SR_RULE_FROM_FP : 0);
+    if (SR_CALL_PUSHES)
+        return pc_distance == SR_CALL_PUSHES ? rule : SR_RULE_NEEDS_ROW;
+    return row->cfa_offset <= UINT16_MAX ? rule | pc_distance << 16 : SR_RULE_NEEDS_ROW;
 }
 
 uint64_t sr_rule_find(uint64_t pc, uint64_t stamp)

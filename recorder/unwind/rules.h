@@ -1,8 +1,8 @@
 /* Rows packed into one word, and the cache of them that all threads share.
  *
  * A rule belongs to a return address, and covers the usual frame: its CFA is the stack or frame
- * pointer plus a constant, the return address lies just below that, and the frame pointer is either
- * unchanged or saved in the frame.
+ * pointer plus a constant, the return address is saved in the frame, and the frame pointer is
+ * either unchanged or saved there too.
  *
  * An entry is two words, read and written without a lock: the rule, and a seal that is the XOR of
  * the address, a hash of the rule and the module's stamp. An entry that is torn by a race or a
@@ -15,7 +15,9 @@
 #include "common/arch/arch.h"
 
 /* Bits 0-31: the CFA's offset. 32-47: how far below the CFA the frame pointer is saved, or 0.
- * 48-55: these flags. 56-63: the low byte of the recording's stamp. */
+ * 48-55: these flags. 56-63: the low byte of the recording's stamp.
+ * With a link register, each function saves its return address where it likes. The CFA's offset
+ * then has only bits 0-15, and 16-31 say how far below the CFA that place is. */
 #define SR_RULE_FROM_FP (UINT64_C(1) << 48)
 #define SR_RULE_ROOT (UINT64_C(1) << 49)
 #define SR_RULE_TRAMPOLINE (UINT64_C(1) << 50)
@@ -35,7 +37,12 @@ extern struct sr_rule_entry sr_rule_cache[1 << SR_RULE_CACHE_BITS]
 
 static inline uint64_t sr_rule_cfa_offset(uint64_t rule)
 {
-    return (uint32_t)rule;
+    return SR_CALL_PUSHES ? (uint32_t)rule : (uint16_t)rule;
+}
+
+static inline uint64_t sr_rule_pc_distance(uint64_t rule)
+{
+    return SR_CALL_PUSHES ?: (uint16_t)(rule >> 16);
 }
 
 static inline uint64_t sr_rule_fp_distance(uint64_t rule)

@@ -107,7 +107,8 @@ static bool move(struct sr_position *position, const struct sr_row *row,
     uint64_t from = position->registers.value[SR_SP], to = caller->value[SR_SP];
     if (!row->interrupts && (to % 8 != 0 || caller->value[SR_PC] == 0))
         return false;
-    bool holds_no_stack = to == from && position->exact && !row->interrupts; /* as in vfork */
+    /* The return address is then in a register: in vfork, or in a leaf with a link register. */
+    bool holds_no_stack = to == from && position->exact && !row->interrupts;
     if (to <= from && !holds_no_stack) {
         if (to >= position->stack_start || position->switches == MAX_SWITCHES)
             return false;
@@ -138,9 +139,10 @@ static bool try_row(struct sr_position *position, const struct sr_row *row,
 {
     uint64_t cfa, sp = position->registers.value[SR_SP];
     struct sr_registers caller;
-    return find_cfa(&position->registers, row, memory, &cfa) && cfa > sp &&
-           cfa - sp <= MAX_GUESSED_FRAME && cfa % alignment == 0 &&
-           recover_caller(&position->registers, row, memory, &caller) &&
+    bool needs_stack = row->saved[SR_PC].where == SR_AT_OFFSET;
+    return find_cfa(&position->registers, row, memory, &cfa) &&
+           (needs_stack ? cfa > sp : cfa >= sp) && cfa - sp <= MAX_GUESSED_FRAME &&
+           cfa % alignment == 0 && recover_caller(&position->registers, row, memory, &caller) &&
            sr_code_follows_call(memory, caller.value[SR_PC]) && move(position, row, &caller);
 }
 

@@ -30,6 +30,7 @@ struct sr_memo {
     uint32_t condition_count;
     struct sr_memo_frame frames[SR_MEMO_FRAMES + 1];
     struct sr_memo_condition conditions[2 * SR_MEMO_FRAMES];
+    uint16_t pc_distances[SR_MEMO_FRAMES + 1]; /* below each `sp`; only with a link register */
 };
 
 struct sr_walker {
@@ -47,7 +48,13 @@ struct sr_walker {
 bool sr_walk_quickly(struct sr_walker *walker, struct sr_trace *trace);
 
 /* Sets walker->row. `module` may be NULL. */
-bool sr_walker_find_row(struct sr_walker *walker, const struct sr_module *module, uint64_t pc,
-                        bool exact);
+static inline bool sr_walker_find_row(struct sr_walker *walker, const struct sr_module *module,
+                                      uint64_t pc, bool exact)
+{
+    struct sr_cfi cfi;
+    bool has_cfi = module && sr_module_cfi(module, &cfi);
+    return sr_find_row(has_cfi ? &cfi : NULL, 0, pc, exact, &walker->memory, &walker->scratch,
+                       &walker->row);
+}
 
 #endif

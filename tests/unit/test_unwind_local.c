@@ -195,6 +195,32 @@ static void other_registers_are_recovered_and_guesses_marked(void **state)
     destroy_run(run);
 }
 
+/* The same with the return address moved to the bottom of the frame, as a link register may be. */
+void call_from_moved_return(struct run *run, void (*function)(struct run *));
+__asm__(".pushsection .text; call_from_moved_return: .cfi_startproc\n"
+        "sub $16, %rsp; .cfi_def_cfa_offset 24\n"
+        "push 16(%rsp); .cfi_def_cfa_offset 32; .cfi_offset rip, -32\n"
+        "movq $0, 24(%rsp); call *%rsi\n"
+        "pop %rax; add $16, %rsp; mov %rax, (%rsp); .cfi_def_cfa_offset 8; .cfi_offset rip, -8\n"
+        "ret; .cfi_endproc; .popsection");
+
+static void a_moved_return_address_is_found_in_each_walk(void **state)
+{
+    (void)state;
+    struct run *run = create_run(0);
+    walk_here(run);
+    uint32_t depth = run->trace.depth;
+    for (int walk = 0; walk < 3; walk++) {
+        call_from_moved_return(run, walk_here);
+        assert_int_equal(run->trace.ending, REEL_ENDING_ROOT);
+        assert_int_equal(run->trace.depth, depth + 1);
+        assert_int_equal(run->trace.frames[2], RETURN_ADDRESS);
+        /* With a link register such a frame is the usual one, and must not leave the quick walk. */
+        assert_int_equal(run->walker->memo.count == depth, SR_CALL_PUSHES == 0);
+    }
+    destroy_run(run);
+}
+
 static struct run *fiber_run;
 
 static void run_fiber(void)
@@ -324,6 +350,7 @@ int main(void)
         cmocka_unit_test(walks_are_exact_on_all_threads_while_recordings_restart),
         cmocka_unit_test(a_stack_is_cut_only_if_frames_remain),
         cmocka_unit_test(other_registers_are_recovered_and_guesses_marked),
+        cmocka_unit_test(a_moved_return_address_is_found_in_each_walk),
         cmocka_unit_test(fibers_have_roots_and_may_be_unmapped),
         cmocka_unit_test(junk_between_guard_pages_harms_nothing),
         cmocka_unit_test(a_module_is_announced_until_it_is_heard),

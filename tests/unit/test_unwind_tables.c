@@ -257,6 +257,53 @@ static void steps_check_direction_alignment_and_bounds(void **state)
     assert_int_equal(sr_step(&position, &row, &memory), SR_STUCK);
 }
 
+static void a_return_address_may_be_anywhere(void **state)
+{
+    (void)state;
+    struct sr_row row;
+    /* A frame of 48 bytes, with the return address at its bottom. */
+    assert_true(row_at(BYTES(0x0e, 48, 0x90, 6), 0, &row));
+    assert_int_equal(sr_rule_pack(&row), SR_RULE_NEEDS_ROW);
+    stack[0] = CODE + 7;
+    struct sr_position position = position_at(STACK, 0, false);
+    assert_int_equal(sr_step(&position, &row, &memory), SR_STEPPED);
+    assert_int_equal(position.registers.value[SR_PC], CODE + 7);
+    assert_int_equal(position.registers.value[SR_SP], STACK + 48);
+}
+
+static void a_link_register_holds_the_return_address_until_it_is_saved(void **state)
+{
+    (void)state;
+    enum {
+        LINK = 11,
+        RETURN_COLUMN_AT = 12
+    };
+    /* No frame at first; from the next byte on, one of 32 bytes with the link register in it. */
+    struct sr_cfi cfi = make_table(false, 1, BYTES(0x0e, 0, 0x41, 0x0e, 32, 0x80 | LINK, 3));
+    table[RETURN_COLUMN_AT] = LINK;
+    static struct sr_cfi_scratch scratch;
+    struct sr_row leaf, framed;
+    assert_true(sr_find_row(&cfi, 0, CODE, true, &memory, &scratch, &leaf));
+    assert_true(sr_find_row(&cfi, 0, CODE + 1, true, &memory, &scratch, &framed));
+
+    struct sr_position position = position_at(STACK, 0, true);
+    position.registers.value[LINK] = CODE + 9;
+    position.registers.known |= SR_REGISTER_BIT(LINK);
+    assert_int_equal(sr_step(&position, &leaf, &memory), SR_STEPPED);
+    assert_int_equal(position.registers.value[SR_PC], CODE + 9);
+    assert_int_equal(position.registers.value[SR_SP], STACK);
+    assert_false(sr_register_is_known(&position.registers, LINK));
+    assert_int_equal(sr_step(&position, &leaf, &memory), SR_STUCK);
+
+    stack[1] = CODE + 13;
+    assert_int_equal(sr_step(&position, &framed, &memory), SR_STEPPED);
+    assert_int_equal(position.registers.value[SR_PC], CODE + 13);
+    assert_int_equal(position.registers.value[SR_SP], STACK + 32);
+
+    table[RETURN_COLUMN_AT] = SR_REGISTER_COUNT;
+    assert_false(sr_find_row(&cfi, 0, CODE, true, &memory, &scratch, &leaf));
+}
+
 static void a_guess_is_marked_and_must_follow_a_call(void **state)
 {
     (void)state;
@@ -310,6 +357,8 @@ int main(void)
         cmocka_unit_test(faulty_expressions_have_none),
         cmocka_unit_test(code_tells_its_frame_size),
         cmocka_unit_test(steps_check_direction_alignment_and_bounds),
+        cmocka_unit_test(a_return_address_may_be_anywhere),
+        cmocka_unit_test(a_link_register_holds_the_return_address_until_it_is_saved),
         cmocka_unit_test(a_guess_is_marked_and_must_follow_a_call),
         cmocka_unit_test(the_cache_gives_only_what_was_stored),
         cmocka_unit_test(evenly_spaced_code_fits_the_cache),

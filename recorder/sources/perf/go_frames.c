@@ -148,12 +148,11 @@ static bool find_signal_row(struct remote_walk *walk, const struct go_frame *fra
 }
 
 /* After a switch the frame's size leads to an arbitrary word of the other stack. */
-static bool returns_to_its_caller(struct remote_walk *walk, const struct go_frame *frame,
-                                  uint64_t cfa)
+static bool returns_to_its_caller(struct remote_walk *walk, const struct go_frame *frame)
 {
-    uint64_t pc;
-    return sr_read(&walk->memory, cfa - 8, &pc, sizeof pc) &&
-           sr_code_call_target(&walk->memory, pc) == start_of(frame);
+    struct sr_position caller = walk->position;
+    return sr_step(&caller, &walk->row, &walk->memory) == SR_STEPPED &&
+           sr_code_call_target(&walk->memory, caller.registers.value[SR_PC]) == start_of(frame);
 }
 
 /* Around a call of duffzero or duffcopy, a function keeps a second frame record just below its
@@ -161,7 +160,7 @@ static bool returns_to_its_caller(struct remote_walk *walk, const struct go_fram
 static void leave_second_record(struct remote_walk *walk, uint64_t own_record)
 {
     uint64_t *registers = walk->position.registers.value;
-    if (registers[SR_FP] != registers[SR_SP] - 16)
+    if (registers[SR_FP] != SR_GO_DUFF_RECORD(registers[SR_SP]))
         return;
     if (walk->chain_record == registers[SR_FP]) {
         cursor_take(&walk->chain, sizeof own_record);
@@ -189,15 +188,16 @@ enum sr_step go_step(struct remote_walk *walk, const struct region *region,
 
     /* Go's tables leave out the frame pointer. Once it is set, it points to its old value. */
     uint64_t cfa = registers[SR_SP] + (uint64_t)walk->row.cfa_offset;
-    bool has_frame = walk->row.cfa_offset > 8;
+    uint64_t record = SR_GO_FRAME_RECORD(registers[SR_SP], cfa);
+    bool has_frame = walk->row.cfa_offset > SR_CALL_PUSHES;
     if (has_frame)
-        leave_second_record(walk, cfa - 16);
-    bool has_record = has_frame && registers[SR_FP] == cfa - 16;
+        leave_second_record(walk, record);
+    bool has_record = has_frame && registers[SR_FP] == record;
     if (has_record)
-        walk->row.saved[SR_FP] = (struct sr_location){SR_AT_OFFSET, -16};
+        walk->row.saved[SR_FP] = (struct sr_location){SR_AT_OFFSET, (int32_t)(record - cfa)};
     walk->row.interrupts = is_injected(function);
 
-    if (function->switches_stack && !returns_to_its_caller(walk, &frame, cfa))
+    if (function->switches_stack && !returns_to_its_caller(walk, &frame))
         return follow_chain(walk, &frame, has_frame);
     if (sr_step(position, &walk->row, &walk->memory) == SR_STEPPED)
         return SR_STEPPED;
