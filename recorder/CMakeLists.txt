@@ -24,7 +24,7 @@ add_host_objects(linked_in_objects host/linked_in.c)
 set(library_objects $<TARGET_OBJECTS:common_host_objects> $<TARGET_OBJECTS:writer_objects>
                     $<TARGET_OBJECTS:portable_objects> $<TARGET_OBJECTS:host_objects>)
 
-# The shared library has its own hidden lz4 and CRC, which cannot clash with the host's.
+# The shared library has its own hidden lz4 and CRC, which cannot clash with the program's.
 find_library(LZ4_ARCHIVE liblz4.a REQUIRED)
 find_library(ZLIB_ARCHIVE libz.a REQUIRED)
 set(versions ${STACKREEL_ARCH_DIR}/versions.map)
@@ -34,7 +34,19 @@ target_link_options(stackreel_shared PRIVATE
   LINKER:--exclude-libs,ALL,--version-script=${versions},-Bsymbolic-functions,-z,now,-z,nodelete)
 set_target_properties(stackreel_shared PROPERTIES SOVERSION 1 LINK_DEPENDS ${versions})
 
-add_library(stackreel_static STATIC ${library_objects} $<TARGET_OBJECTS:linked_in_objects>)
+# The static library is one object in which only the API is global, so that no other name of ours can
+# clash with the program's. ld and objcopy cannot work on LTO objects.
+set(static_parts common_host_objects writer_objects portable_objects host_objects linked_in_objects)
+foreach(part ${static_parts})
+  target_compile_options(${part} PRIVATE -fno-lto)
+endforeach()
+set(static_objects ${library_objects} $<TARGET_OBJECTS:linked_in_objects>)
+add_custom_command(OUTPUT stackreel.o
+                   COMMAND ${CMAKE_LINKER} -r -o stackreel.o ${static_objects}
+                   COMMAND ${CMAKE_OBJCOPY} --localize-hidden stackreel.o
+                   DEPENDS ${static_parts} ${static_objects} COMMAND_EXPAND_LISTS VERBATIM)
+add_library(stackreel_static STATIC stackreel.o)
+set_target_properties(stackreel_static PROPERTIES LINKER_LANGUAGE C)
 target_link_libraries(stackreel_static INTERFACE lz4 z m)
 
 foreach(library stackreel_shared stackreel_static)

@@ -1,7 +1,6 @@
 #include "recorder/common/shared.h"
 
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include "common/arch/arch.h"
 

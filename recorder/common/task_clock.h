@@ -2,8 +2,6 @@
 #define STACKREEL_RECORDER_COMMON_TASK_CLOCK_H
 
 #include <linux/perf_event.h>
-#include <stdbool.h>
-#include <sys/syscall.h>
 
 #include "common/arch/arch.h"
 

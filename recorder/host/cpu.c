@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -10,6 +9,7 @@
 #include "common/clock.h"
 #include "recorder/common/task_clock.h"
 #include "recorder/host/emit.h"
+#include "recorder/host/notices.h"
 #include "recorder/host/signal_stack.h"
 #include "recorder/host/tick_signal.h"
 
@@ -26,8 +26,8 @@ enum thread_clock {
 static int64_t period_ns, scheduler_tick_ns;
 static _Atomic bool perf_allowed, kernel_samples_allowed;
 
-/* CPU time of ended threads that no sample stands for. Most short threads never see a tick, so the
- * few that do stand for the rest as well. */
+/* CPU time of ended threads that is in no sample yet. A thread that ends before its first tick has
+ * no stack, so its time is shared among the first samples of other threads. */
 static _Atomic int64_t unclaimed_ns;
 
 static int64_t longest_gap_ns(void)
@@ -38,34 +38,6 @@ static int64_t longest_gap_ns(void)
 static clockid_t thread_clock(int tid, enum thread_clock clock)
 {
     return (clockid_t)(~(unsigned)tid << 3 | 4 | clock);
-}
-
-/* Before Linux 5.18, a perf event's SIGTRAP killed a thread that had it blocked. */
-static bool perf_signal_is_harmless(void)
-{
-    struct utsname system;
-    if (uname(&system) != 0)
-        return false;
-    char *minor;
-    long major = strtol(system.release, &minor, 10);
-    return major > 5 || (major == 5 && *minor && strtol(minor + 1, NULL, 10) >= 18);
-}
-
-bool sr_cpu_init(void)
-{
-    struct timespec tick = timespec_of(4 * MILLISECOND);
-    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-    scheduler_tick_ns = tick.tv_nsec;
-    period_ns = SECOND / sr_session.settings.options.hz;
-    unclaimed_ns = 0;
-    bool wants_perf = !sr_session.settings.options.timer_only && perf_signal_is_harmless();
-    if (!sr_tick_signal_take(wants_perf ? SIGTRAP : SIGPROF))
-        return false;
-    perf_allowed = wants_perf && sr_tick_signal == SIGTRAP;
-    /* A sample in the kernel's part of exec would reach the new image, unless exec is interposed.
-     */
-    kernel_samples_allowed = sr_session.interposed;
-    return true;
 }
 
 int sr_cpu_timer_create(int tid, int64_t interval_ns)
@@ -125,7 +97,7 @@ static void add_perf_event(struct sr_cpu_clock *cpu)
     long page = sr_syscall(SYS_mmap, 0, getpagesize(), PROT_READ, MAP_SHARED, event, 0);
     if (sr_syscall(SYS_ioctl, event, PERF_EVENT_IOC_ENABLE, 0, 0, 0, 0) != 0) {
         if (page >= 0)
-            sr_syscall(SYS_munmap, page, getpagesize(), 0, 0, 0, 0);
+            sr_unmap((void *)page, (size_t)getpagesize());
         return;
     }
     sr_syscall(SYS_close, event, 0, 0, 0, 0, 0);
@@ -143,8 +115,7 @@ static void release_clocks(struct sr_cpu_clock *cpu)
     /* A forked child inherits neither the timer nor the mapping. */
     if (cpu->serial && cpu->pid == getpid()) {
         sr_cpu_timer_delete(cpu->timer);
-        if (cpu->perf_page)
-            sr_syscall(SYS_munmap, (long)cpu->perf_page, getpagesize(), 0, 0, 0, 0);
+        sr_unmap(cpu->perf_page, (size_t)getpagesize());
     } else if (cpu->serial) {
         unclaimed_ns = 0;
     }
@@ -195,7 +166,7 @@ void sr_cpu_settle(struct sr_thread *thread)
     set_changing(cpu, true);
     int64_t owed_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu->charged_ns;
     int64_t value = cpu->has_ticked ? owed_ns / period_ns * period_ns : 0;
-    /* Far more is owed only if ticks were kept out, and then no sample says anything of it. */
+    /* More than this is owed only if ticks were blocked. No stack is known for such time. */
     if (owed_ns <= 8 * longest_gap_ns()) {
         bool is_charged = value > 0 && sr_emit_sample(thread, NULL, value);
         unclaimed_ns += is_charged ? owed_ns - value : owed_ns;
@@ -221,10 +192,10 @@ static void claim_share_of_ended_threads(struct sr_cpu_clock *cpu)
     }
 }
 
-/* Whether the timer's tick is the place for time that a user-mode perf event missed: the
+/* Whether a perf event that sees only user mode has missed time since the last call: the
  * scheduler's tick found the thread in the kernel, or several have passed because the signal was
  * blocked. */
-static bool perf_was_blind(struct sr_cpu_clock *cpu)
+static bool perf_missed_time(struct sr_cpu_clock *cpu)
 {
     int64_t user_before = cpu->user_ns, system_before = cpu->system_ns;
     cpu->user_ns = clock_ns(thread_clock(0, USER_ONLY));
@@ -233,24 +204,31 @@ static bool perf_was_blind(struct sr_cpu_clock *cpu)
            cpu->user_ns - user_before > scheduler_tick_ns * 3 / 2;
 }
 
-/* Where the perf event sees only user mode, each of its ticks is one period, and the time that it
- * missed goes to the timer's ticks in the kernel: so to the calls that spent it. */
 static int64_t periods_to_charge(struct sr_cpu_clock *cpu, bool from_perf, int64_t cpu_ns)
 {
     int64_t owed_ns = cpu_ns - cpu->charged_ns;
-    int64_t periods = (owed_ns + period_ns / 2) / period_ns;
-    if (!cpu->perf_page || cpu->resume_ns)
-        return periods;
-    if (cpu->perf_sees_kernel) /* a tick that comes a little late or early is still one period */
-        return periods > 2 ? periods - 1 : owed_ns > -period_ns;
-    if (from_perf)
-        return owed_ns > -period_ns;
-    bool overdue = owed_ns > 50 * scheduler_tick_ns;
-    return perf_was_blind(cpu) || overdue ? owed_ns / period_ns : 0;
+    int64_t nearest = (owed_ns + period_ns / 2) / period_ns;
+    bool ticks_each_period = cpu->perf_page && !cpu->resume_ns;
+    if (!ticks_each_period)
+        return nearest;
+
+    /* Time that a user-mode perf event missed goes to the timer's ticks, and so to the system calls
+     * that spent it. */
+    if (!cpu->perf_sees_kernel && !from_perf) {
+        bool is_overdue = owed_ns > 50 * scheduler_tick_ns;
+        return perf_missed_time(cpu) || is_overdue ? owed_ns / period_ns : 0;
+    }
+
+    /* A perf tick is one period, even if it comes a little late or early. */
+    bool ticks_were_lost = cpu->perf_sees_kernel && nearest > 2;
+    bool is_charged_already = owed_ns <= -period_ns;
+    if (ticks_were_lost)
+        return nearest - 1;
+    return is_charged_already ? 0 : 1;
 }
 
-/* A walk that outlasts the period would leave the host no time at all. What the skipped ticks stand
- * for goes to the next sample. */
+/* A walk that outlasts the period would leave the host no time at all. The time of the skipped
+ * ticks goes to the next sample. */
 static void rest_if_slow(struct sr_cpu_clock *cpu, int64_t began_ns, int64_t began_cpu_ns)
 {
     cpu->resume_ns = 0;
@@ -285,7 +263,7 @@ static void take_sample(struct sr_thread *thread, const struct sr_tick *tick)
     cpu->charged_ns += value;
 }
 
-void sr_cpu_tick(void *argument)
+static void on_tick(void *argument)
 {
     const struct sr_tick *tick = argument;
     if (sr_tls.exited || (sr_tls.thread && sr_tls.thread->cpu.changing))
@@ -306,6 +284,33 @@ void sr_cpu_tick(void *argument)
     if (!thread->cpu.has_ticked) {
         thread->cpu.has_ticked = true;
         add_perf_event(&thread->cpu);
-        perf_was_blind(&thread->cpu);
+        perf_missed_time(&thread->cpu);
     }
+}
+
+/* Before Linux 5.18, a perf event's SIGTRAP killed a thread that had it blocked. */
+static bool perf_signal_is_harmless(void)
+{
+    struct utsname system;
+    if (uname(&system) != 0)
+        return false;
+    char *minor;
+    long major = strtol(system.release, &minor, 10);
+    return major > 5 || (major == 5 && *minor && strtol(minor + 1, NULL, 10) >= 18);
+}
+
+bool sr_cpu_init(void)
+{
+    struct timespec tick = timespec_of(4 * MILLISECOND);
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    scheduler_tick_ns = tick.tv_nsec;
+    period_ns = SECOND / sr_session.settings.options.hz;
+    unclaimed_ns = 0;
+    bool wants_perf = !sr_session.settings.options.timer_only && perf_signal_is_harmless();
+    if (!sr_tick_signal_take(wants_perf ? SIGTRAP : SIGPROF, on_tick))
+        return false;
+    perf_allowed = wants_perf && sr_tick_signal == SIGTRAP;
+    /* Unless exec is interposed, a tick in the kernel's part of it would reach the new image. */
+    kernel_samples_allowed = sr_session.interposed;
+    return true;
 }

@@ -12,11 +12,6 @@ enum sr_cpu_start {
     SR_CPU_FROM_NOW,
 };
 
-struct sr_tick {
-    ucontext_t *context;
-    bool from_perf;
-};
-
 bool sr_cpu_init(void);
 
 /* Each acts on the calling thread. `context` is NULL outside the tick handler. */
@@ -24,7 +19,6 @@ void sr_cpu_arm(struct sr_thread *thread, enum sr_cpu_start start, ucontext_t *c
 void sr_cpu_disarm(struct sr_thread *thread);
 void sr_cpu_settle(struct sr_thread *thread); /* accounts for the time since the last tick */
 void sr_cpu_retire(struct sr_thread *thread); /* settles and disarms, for an exit or exec */
-void sr_cpu_tick(void *tick);
 
 /* A timer that sends thread `tid` a tick as soon as it runs, and again after each `period_ns` of
  * its CPU time unless that is 0. Returns the kernel's id for it, or -errno. */

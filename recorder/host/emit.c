@@ -4,6 +4,7 @@
 #include <stackreel.h>
 
 #include "recorder/host/message.h"
+#include "recorder/host/notices.h"
 
 #define HOT static inline __attribute__((always_inline))
 

@@ -1,7 +1,6 @@
 #include "recorder/host/kinds.h"
 
 #include <errno.h>
-#include <sys/mman.h>
 
 #include "common/array.h"
 #include "recorder/host/notices.h"
@@ -44,7 +43,7 @@ static bool fill(int number, const char *name, const char *unit)
     memcpy(kind->name, name, strnlen(name, REEL_MAX_NAME));
     memcpy(kind->unit, unit, strnlen(unit, REEL_MAX_NAME));
     if (!atomic_compare_exchange_strong(&kinds[number], &none, kind))
-        munmap(kind, sizeof *kind);
+        sr_unmap(kind, sizeof *kind);
     return true;
 }
 

@@ -1,9 +1,5 @@
 #include "recorder/host/message.h"
 
-#include <sys/syscall.h>
-
-#include "common/arch/arch.h"
-
 /* How many slots hosts may move through before the collector is woken early. */
 #define SLOTS_PER_RING 32
 

@@ -2,12 +2,15 @@
 
 #include <unistd.h>
 
+#include "recorder/common/command_line.h"
 #include "recorder/host/message.h"
 
 /* Enough for any notice: seven numbers, a build id and a path. */
 #define NOTICE_ROOM (9 * VARINT_ROOM + REEL_MAX_BUILD_ID + REEL_MAX_PATH)
 
 static _Atomic uint32_t usual_slot_number;
+static char command_line[REEL_MAX_PATH + 1];
+static uint32_t last_serial; /* in a forked child, the parent's */
 
 static bool begin_as(struct sr_message *message, uint32_t serial, enum message_type type)
 {
@@ -46,7 +49,7 @@ static uint64_t process_cpu_ns(void)
     return (uint64_t)clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 }
 
-bool sr_notify_process(uint32_t serial, uint32_t parent_serial, const char *command)
+static bool notify_process(uint32_t serial)
 {
     uint64_t pid_namespace = shared_pid_namespace();
     struct sr_message message;
@@ -56,8 +59,30 @@ bool sr_notify_process(uint32_t serial, uint32_t parent_serial, const char *comm
     add_number(&message, (uint64_t)getppid());
     add_number(&message, pid_namespace);
     add_number(&message, process_cpu_ns());
-    add_number(&message, parent_serial);
-    return end_with_text(&message, command);
+    add_number(&message, last_serial);
+    return end_with_text(&message, command_line);
+}
+
+void sr_notices_restart(void)
+{
+    read_command_line(0, command_line);
+    sr_session.identity->serial = last_serial = 0;
+}
+
+uint32_t sr_register_process(void)
+{
+    struct sr_identity *identity = sr_session.identity;
+    if (atomic_exchange(&identity->registering, 1))
+        return identity->serial;
+    if (!identity->serial) {
+        identity->pid = getpid();
+        sr_unwind_init(sr_notify_module);
+        uint32_t serial = atomic_fetch_add(&sr_session.area->next_serial, 1);
+        if (notify_process(serial))
+            identity->serial = last_serial = serial;
+    }
+    identity->registering = 0;
+    return identity->serial;
 }
 
 void sr_notify_exit(void)

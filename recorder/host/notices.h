@@ -4,8 +4,20 @@
 #define STACKREEL_RECORDER_HOST_NOTICES_H
 
 #include "format/model.h"
+#include "recorder/host/session.h"
 
-bool sr_notify_process(uint32_t serial, uint32_t parent_serial, const char *command);
+/* For a new recording, whose collector has not heard of this process. */
+void sr_notices_restart(void);
+
+/* Tells the collector of this process if it has not been told. Returns the serial, or 0. */
+uint32_t sr_register_process(void);
+
+static inline uint32_t sr_serial(void)
+{
+    uint32_t serial = atomic_load_explicit(&sr_session.identity->serial, memory_order_acquire);
+    return likely(serial) ? serial : sr_register_process();
+}
+
 void sr_notify_exit(void);
 void sr_notify_exec(int pid, int64_t began_ns, const char *path);
 void sr_notify_exec_failed(int pid);

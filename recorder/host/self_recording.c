@@ -6,15 +6,14 @@
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#include "common/arch/arch.h"
 #include "common/clock.h"
 #include "recorder/collector/collector.h"
 #include "recorder/common/command_line.h"
 #include "recorder/host/cpu.h"
-#include "recorder/host/scouts.h"
+#include "recorder/host/lifecycle.h"
+#include "recorder/host/pending_ticks.h"
 
 #define MOST_DESCRIPTORS_TO_CLOSE (1 << 20)
 
@@ -50,17 +49,17 @@ static void wait_past(enum stage stage)
 
 static bool collect(struct collector *collector, struct reel_error *error)
 {
-    struct reel_table scouts = {0};
-    int64_t next_scouting_ns = 0;
+    struct reel_table timers = {0};
+    int64_t next_update_ns = 0;
     bool working = true;
     while (working && self.stage != STOPPING) {
-        if (sr_records(RECORD_CPU) && monotonic_ns() >= next_scouting_ns) {
-            sr_scouts_send(&scouts);
-            next_scouting_ns = monotonic_ns() + (sr_session.interposed ? SECOND : 15 * MILLISECOND);
+        if (sr_records(RECORD_CPU) && monotonic_ns() >= next_update_ns) {
+            sr_pending_ticks_update(&timers);
+            next_update_ns = monotonic_ns() + (sr_session.interposed ? SECOND : 15 * MILLISECOND);
         }
         working = collector_step(collector, error);
     }
-    sr_scouts_recall(&scouts);
+    sr_pending_ticks_cancel(&timers);
     return working && collector_finish(collector, error);
 }
 
@@ -185,8 +184,10 @@ int sr_self_stop(void)
     return end_turn(cancel_state, self.recording_pid == getpid() ? finish() : EINVAL);
 }
 
+/* One destructor does both, as the notice must be written while the collector still runs. */
 __attribute__((destructor)) static void stop_at_exit(void)
 {
+    sr_session_exit();
     if (self.recording_pid == getpid() && self.changing_pid != self.recording_pid)
         sr_self_stop();
 }

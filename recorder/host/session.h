@@ -2,6 +2,7 @@
 #ifndef STACKREEL_RECORDER_HOST_SESSION_H
 #define STACKREEL_RECORDER_HOST_SESSION_H
 
+#include "recorder/common/map.h"
 #include "recorder/common/shared.h"
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
@@ -33,31 +34,14 @@ static inline bool sr_records(uint32_t events)
     return atomic_load_explicit(&sr_session.events, memory_order_acquire) & events;
 }
 
-/* Joins the recording that owns `area`, which must stay mapped for ever. */
-bool sr_session_join(struct shared_area *area);
 void sr_session_leave(void);
 
 /* Leaves, and returns false, if the collector has finished or died. */
 bool sr_session_check(void);
 
-/* Tells the collector of this process if it has not been told. Returns the serial, or 0. */
-uint32_t sr_session_register(void);
-
-static inline uint32_t sr_serial(void)
-{
-    uint32_t serial = atomic_load_explicit(&sr_session.identity->serial, memory_order_acquire);
-    return likely(serial) ? serial : sr_session_register();
-}
-
 /* A child of vfork runs in its parent's memory, and must change none of the recorder's. */
 bool sr_in_vfork_child(void);
 
-/* Tells the collector that the process is exiting by itself. */
-void sr_session_exit(void);
-
 void sr_count_loss(enum host_loss loss);
-
-/* Zeroed memory that never comes from the host's allocator; NULL on failure. */
-void *sr_map(size_t size);
 
 #endif

@@ -1,10 +1,7 @@
 #include "recorder/host/signal_stack.h"
 
 #include <sys/auxv.h>
-#include <sys/mman.h>
 #include <unistd.h>
-
-#include "common/arch/arch.h"
 
 int sr_real_sigaltstack(const stack_t *stack, stack_t *old)
 {

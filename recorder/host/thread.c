@@ -1,21 +1,15 @@
 #include "recorder/host/thread.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <pthread.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
-
-#include "common/arch/arch.h"
-#include "recorder/host/cpu.h"
-#include "recorder/host/emit.h"
-#include "recorder/host/signal_stack.h"
 
 __thread struct sr_tls sr_tls __attribute__((tls_model("initial-exec")));
 _Atomic uint32_t sr_names_version;
 
 static pthread_key_t exit_key;
+static void (*end_thread)(struct sr_thread *thread);
 
 /* A lock-free stack. States are never unmapped, and a count above the pointer defeats ABA. */
 static _Atomic uint64_t free_threads;
@@ -74,19 +68,16 @@ static void on_thread_exit(void *state)
     if (thread->exit_rounds-- > 0 && pthread_setspecific(exit_key, thread) == 0)
         return;
     int saved_errno = errno;
-    if (thread->wait.frame) /* it was cancelled in a wait */
-        sr_emit_wait_end();
-    sr_tls.exited = true;
-    sr_cpu_retire(thread);
-    sr_signal_stack_remove(thread);
+    end_thread(thread);
     sr_tls.thread = NULL;
     atomic_signal_fence(memory_order_seq_cst);
     sr_thread_give_back(thread);
     errno = saved_errno;
 }
 
-bool sr_threads_init(void)
+bool sr_threads_init(void (*on_end)(struct sr_thread *thread))
 {
+    end_thread = on_end;
     return pthread_key_create(&exit_key, on_thread_exit) == 0;
 }
 
@@ -139,9 +130,7 @@ bool sr_lane_prepare(struct sr_lane *lane)
     uint32_t capacity = sr_session.settings.options.max_depth;
     size_t walker_size = (sr_walker_size() + 63) & ~(size_t)63;
     if (lane->capacity != capacity) {
-        if (lane->walker)
-            sr_syscall(SYS_munmap, (long)lane->walker,
-                       (long)(walker_size + frames_size(lane->capacity)), 0, 0, 0, 0);
+        sr_unmap(lane->walker, walker_size + frames_size(lane->capacity));
         lane->capacity = 0;
         lane->walker = sr_map(walker_size + frames_size(capacity));
         if (!lane->walker)

@@ -105,7 +105,8 @@ extern __thread struct sr_tls sr_tls
 /* Changes when any thread is renamed. */
 extern _Atomic uint32_t sr_names_version __attribute__((visibility("hidden")));
 
-bool sr_threads_init(void);
+/* `on_end` runs on each thread that has a state, after the program's own destructors. */
+bool sr_threads_init(void (*on_end)(struct sr_thread *thread));
 
 /* For a thread that is about to be created. */
 struct sr_thread *sr_thread_take(void);

@@ -1,17 +1,16 @@
 #include "recorder/host/tick_signal.h"
 
 #include <errno.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#include "common/arch/arch.h"
-#include "recorder/host/cpu.h"
 #include "recorder/host/hooks.h"
+#include "recorder/host/thread.h"
 
 #define PERF_TRAP_CODE 6 /* TRAP_PERF */
 #define KERNEL_MASK_SIZE 8
 
 int sr_tick_signal;
+static void (*tick_handler)(void *tick);
 
 /* Written in turn, so that a handler on another thread never sees half of one. */
 static struct sigaction host_actions[4];
@@ -121,9 +120,9 @@ static void on_signal(int number, siginfo_t *info, void *context)
     int saved_errno = errno;
     uint8_t *stack = sr_tls.thread ? sr_tls.thread->signal_stack : NULL;
     if (stack && (uintptr_t)&tick - (uintptr_t)stack >= SR_SIGNAL_STACK_SIZE)
-        sr_call_on_stack(&tick, sr_cpu_tick, stack + SR_SIGNAL_STACK_SIZE);
+        sr_call_on_stack(&tick, tick_handler, stack + SR_SIGNAL_STACK_SIZE);
     else
-        sr_cpu_tick(&tick);
+        tick_handler(&tick);
     errno = saved_errno;
 }
 
@@ -138,8 +137,9 @@ static bool install(int number, struct sigaction *old)
     return sr_real_sigaction(number, &action, old) == 0;
 }
 
-bool sr_tick_signal_take(int number)
+bool sr_tick_signal_take(int number, void (*handler)(void *tick))
 {
+    tick_handler = handler;
     number = sr_tick_signal ?: number;
     struct sigaction old;
     if (sr_real_sigaction(number, NULL, &old) != 0)

@@ -12,8 +12,14 @@
 /* SIGTRAP or SIGPROF from the first recording of CPU time on; 0 before. */
 extern int sr_tick_signal __attribute__((visibility("hidden")));
 
-/* Takes the signal, or keeps the one that an earlier recording took. */
-bool sr_tick_signal_take(int number);
+struct sr_tick {
+    ucontext_t *context;
+    bool from_perf;
+};
+
+/* Takes the signal, or keeps the one that an earlier recording took. `handler` gets each sr_tick.
+ */
+bool sr_tick_signal_take(int number, void (*handler)(void *tick));
 
 /* sigaction for the tick signal, as the host sees it. */
 void sr_tick_signal_exchange(const struct sigaction *action, struct sigaction *old);

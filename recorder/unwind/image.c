@@ -1,10 +1,10 @@
 #include "recorder/unwind/image.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "format/model.h"
+#include "recorder/common/map.h"
 
 enum {
     IDENTITY_SAMPLE_SIZE = 256
@@ -176,9 +176,8 @@ bool sr_image_cfi_from_file(const struct sr_image *image, const char *path, stru
     if (cfi->frames.size > section.sh_size)
         cfi->frames.size = section.sh_size;
     size_t count = sr_cfi_count(cfi);
-    long entries = sr_syscall(SYS_mmap, 0, (long)(count * sizeof *cfi->index),
-                              PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (entries > 0)
-        sr_cfi_build_index(cfi, (struct sr_index_entry *)entries, count);
+    struct sr_index_entry *entries = sr_map(count * sizeof *entries);
+    if (entries) /* without an index, searches are only slower */
+        sr_cfi_build_index(cfi, entries, count);
     return true;
 }

@@ -64,6 +64,17 @@ class PackagingTest(Scenario):
             self.execute(*build, *static)
             self.assert_records_itself("./user", False)
 
+    def test_the_libraries_take_no_names_from_programs_and_read_no_files(self):
+        self.install()
+        archive = self.library_dir / "libstackreel.a"
+        defined = self.execute("nm", "--extern-only", "--defined-only", "-j", archive).stdout.split()
+        self.assertEqual(sorted(defined), [f"stackreel_{name}" for name in (
+            "event", "event_pcs", "kind", "label", "mark", "start", "stop")])
+        for library in (archive, self.library_dir / "libstackreel.so"):
+            names = self.execute("nm", "-j", library).stdout
+            self.assertRegex(names, r"(?m)^reel_writer_")
+            self.assertNotRegex(names, r"(?m)^(reel_read|g?elf_|must_alloc|exit\b)")
+
     def test_cmake_package(self):
         self.install()
         for language, source in [("C", "linked.c"), ("CXX", "linked.cc")]:

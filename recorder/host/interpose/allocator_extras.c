@@ -1,8 +1,11 @@
-#include "recorder/host/interpose/allocator_extras.h"
-
+/* jemalloc and tcmalloc have entry points that never pass through malloc: their own operator new
+ * and delete, and their own API. Those that the process's allocator defines are hooked when heap
+ * recording starts. With glibc there are none, since the C++ runtime's operator new calls malloc.
+ */
 #include <dlfcn.h>
 
 #include "common/array.h"
+#include "recorder/host/hooks.h"
 #include "recorder/host/interpose/heap_sampler.h"
 #include "recorder/host/interpose/redirect.h"
 
@@ -12,7 +15,7 @@ typedef void *entry_point(uintptr_t a, uintptr_t b, uintptr_t c);
 
 #define ALLOCATES(size)                                                                            \
     uint64_t progress = sr_heap_progress();                                                        \
-    return sr_heap_allocated(original(a, b, c), size, progress)
+    return sr_heap_allocated(original(a, b, c), size, progress, sr_heap_reached_point)
 #define FREES                                                                                      \
     sr_heap_freeing((void *)a);                                                                    \
     return original(a, b, c)
@@ -21,11 +24,12 @@ typedef void *entry_point(uintptr_t a, uintptr_t b, uintptr_t c);
     struct sr_resize resize = sr_heap_resizing((void *)a);                                         \
     void *block = original(a, b, c);                                                               \
     sr_heap_resized(resize, block || !b);                                                          \
-    return sr_heap_allocated(block, b, progress)
+    return sr_heap_allocated(block, b, progress, sr_heap_reached_point)
 #define ALLOCATES_INTO_FIRST                                                                       \
     uint64_t progress = sr_heap_progress();                                                        \
     void *failure = original(a, b, c);                                                             \
-    sr_heap_allocated((int)(uintptr_t)failure ? NULL : *(void **)a, c, progress);                  \
+    sr_heap_allocated((int)(uintptr_t)failure ? NULL : *(void **)a, c, progress,                   \
+                      sr_heap_reached_point);                                                      \
     return failure
 
 #define EXTRAS(X)                                                                                  \
@@ -84,11 +88,14 @@ EXTRAS(DEFINE_HOOK)
 
 #define LIST_HOOK(name, shape) {#name, sr_##name, &original_##name},
 
-void sr_hook_allocator_extras(void)
+bool sr_hooks_start_heap(void)
 {
     static const struct sr_redirection redirections[] = {EXTRAS(LIST_HOOK)};
     static bool hooked;
+    if (!sr_heap_sampler_start())
+        return false;
     if (!hooked)
         sr_redirect(dlsym(RTLD_NEXT, "malloc"), redirections, REEL_COUNT_OF(redirections));
     hooked = true;
+    return true;
 }

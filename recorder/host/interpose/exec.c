@@ -15,6 +15,7 @@
 #include "recorder/host/cpu.h"
 #include "recorder/host/interpose/next.h"
 #include "recorder/host/interpose/startup.h"
+#include "recorder/host/lifecycle.h"
 #include "recorder/host/notices.h"
 #include "recorder/host/tick_signal.h"
 

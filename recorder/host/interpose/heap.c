@@ -4,6 +4,7 @@
 
 #include "recorder/host/interpose/heap_sampler.h"
 #include "recorder/host/interpose/next.h"
+#include "recorder/host/interpose/startup.h"
 
 SR_DECLARE_NEXT(malloc);
 SR_DECLARE_NEXT(free);
@@ -15,13 +16,24 @@ SR_DECLARE_NEXT(memalign);
 SR_DECLARE_NEXT(valloc);
 SR_DECLARE_NEXT(pvalloc);
 
+/* Every thread's first allocation comes here, and the process's first may start the recorder. */
+__attribute__((noinline)) static void sr_at_point(const struct sr_caller *caller, void *block,
+                                                  size_t size)
+{
+    if (!sr_has_seen_allocation)
+        sr_has_seen_allocation = true;
+    sr_ensure_started();
+    if (sr_has_started)
+        sr_heap_reached_point(caller, block, size);
+}
+
 /* malloc and free end in a jump and build no frame; what is rare is kept out of them. */
 __attribute__((noinline)) static void *sr_malloc_at_point(size_t size)
 {
     void *block = SR_NEXT(malloc)(size);
     struct sr_caller caller = SR_CALLER();
     if (block)
-        sr_heap_reached_point(&caller, block, size);
+        sr_at_point(&caller, block, size);
     return block;
 }
 
@@ -51,7 +63,7 @@ SR_EXPORT void free(void *block)
 SR_EXPORT void *calloc(size_t count, size_t size)
 {
     uint64_t progress = sr_heap_progress();
-    return sr_heap_allocated(SR_NEXT(calloc)(count, size), count * size, progress);
+    return sr_heap_allocated(SR_NEXT(calloc)(count, size), count * size, progress, sr_at_point);
 }
 
 SR_EXPORT void *realloc(void *old, size_t size)
@@ -60,14 +72,14 @@ SR_EXPORT void *realloc(void *old, size_t size)
     struct sr_resize resize = sr_heap_resizing(old);
     void *block = SR_NEXT(realloc)(old, size);
     sr_heap_resized(resize, block || !size);
-    return sr_heap_allocated(block, size, progress);
+    return sr_heap_allocated(block, size, progress, sr_at_point);
 }
 
 SR_EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
 {
     uint64_t progress = sr_heap_progress();
     int failure = SR_NEXT(posix_memalign)(block, alignment, size);
-    sr_heap_allocated(failure ? NULL : *block, size, progress);
+    sr_heap_allocated(failure ? NULL : *block, size, progress, sr_at_point);
     return failure;
 }
 
@@ -76,7 +88,7 @@ SR_EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
     SR_EXPORT void *name parameters                                                                \
     {                                                                                              \
         uint64_t progress = sr_heap_progress();                                                    \
-        return sr_heap_allocated(SR_NEXT(name) arguments, size, progress);                         \
+        return sr_heap_allocated(SR_NEXT(name) arguments, size, progress, sr_at_point);            \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 

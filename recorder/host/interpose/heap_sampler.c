@@ -7,15 +7,12 @@
 #include "common/clock.h"
 #include "common/table.h"
 #include "recorder/host/emit.h"
-#include "recorder/host/hooks.h"
-#include "recorder/host/interpose/allocator_extras.h"
 #include "recorder/host/interpose/next.h"
-#include "recorder/host/interpose/startup.h"
 
 /* While the heap is not recorded, the countdown only keeps a thread on the fast path. */
 #define IDLE_COUNTDOWN (UINT64_C(1) << 40)
 
-static _Atomic bool has_seen_allocation;
+_Atomic bool sr_has_seen_allocation;
 
 /* Rounding an exponential gap up makes P(gap <= size) exactly 1 - exp(-size/interval). */
 static uint64_t draw_gap(void)
@@ -30,14 +27,11 @@ static uint64_t draw_gap(void)
 
 void sr_heap_reached_point(const struct sr_caller *caller, void *block, size_t size)
 {
-    if (!has_seen_allocation)
-        has_seen_allocation = true;
-    sr_ensure_started();
     uint32_t session = sr_session.number;
     sr_tls.heap_samples++;
     if (!sr_records(RECORD_HEAP) || sr_tls.is_collector) {
         sr_tls.heap_session = session;
-        sr_tls.heap_countdown = sr_has_started ? IDLE_COUNTDOWN : 0;
+        sr_tls.heap_countdown = IDLE_COUNTDOWN;
         return;
     }
     if (sr_tls.heap_session != session) {
@@ -63,12 +57,12 @@ void sr_heap_free_if_sampled(void *block)
         sr_emit_free((uintptr_t)block, 0);
 }
 
-int64_t sr_heap_withdraw(void *block)
+int64_t sr_heap_begin_resize(void *block)
 {
     return sr_live_set_remove((uintptr_t)block) && is_recorded_here() ? monotonic_ns() : 0;
 }
 
-void sr_heap_settle(struct sr_resize resize, bool was_freed)
+void sr_heap_end_resize(struct sr_resize resize, bool was_freed)
 {
     if (!is_recorded_here())
         return;
@@ -81,24 +75,16 @@ void sr_heap_settle(struct sr_resize resize, bool was_freed)
 /* A malloc that comes before ours may be a whole allocator, or a wrapper that calls us. */
 static bool allocations_reach_us(void)
 {
-    if (sr_defines_first("malloc") || has_seen_allocation)
+    if (sr_defines_first("malloc") || sr_has_seen_allocation)
         return true;
     __typeof__(&malloc) first_malloc = dlsym(RTLD_DEFAULT, "malloc");
     __typeof__(&free) first_free = dlsym(RTLD_DEFAULT, "free");
     first_free(first_malloc(1));
-    return has_seen_allocation;
+    return sr_has_seen_allocation;
 }
 
-bool sr_hooks_start_heap(void)
+bool sr_heap_sampler_start(void)
 {
-    if (!sr_session.interposed || !allocations_reach_us() ||
-        !sr_live_set_start(sr_session.settings.options.heap_interval == 1))
-        return false;
-    sr_hook_allocator_extras();
-    return true;
-}
-
-void sr_hooks_stop_heap(void)
-{
-    sr_live_set_stop();
+    return sr_session.interposed && allocations_reach_us() &&
+           sr_live_set_start(sr_session.settings.options.heap_interval == 1);
 }

@@ -6,6 +6,10 @@
 #include "recorder/host/interpose/live_set.h"
 #include "recorder/host/thread.h"
 
+/* False if the program's allocations do not come through the library, or memory runs out. */
+bool sr_heap_sampler_start(void);
+extern _Atomic bool sr_has_seen_allocation __attribute__((visibility("hidden")));
+
 /* Counts `size` bytes and returns true, or returns false if sr_heap_reached_point must decide. */
 static inline bool sr_heap_passes(size_t size)
 {
@@ -28,12 +32,13 @@ static inline uint64_t sr_heap_progress(void)
 void sr_heap_reached_point(const struct sr_caller *caller, void *block, size_t size);
 
 /* For the end of an allocating entry point, which it must be inlined into. */
-static inline __attribute__((always_inline)) void *sr_heap_allocated(void *block, size_t size,
-                                                                     uint64_t progress_before)
+static inline __attribute__((always_inline)) void *
+sr_heap_allocated(void *block, size_t size, uint64_t progress_before,
+                  __typeof__(&sr_heap_reached_point) at_point)
 {
     if (likely(block && sr_heap_progress() == progress_before) && !sr_heap_passes(size)) {
         struct sr_caller caller = SR_CALLER();
-        sr_heap_reached_point(&caller, block, size);
+        at_point(&caller, block, size);
     }
     return block;
 }
@@ -47,26 +52,25 @@ static inline void sr_heap_freeing(void *block)
         sr_heap_free_if_sampled(block);
 }
 
-/* A block that is being resized: it is freed, as of the start of the call, only if that succeeds.
- */
+/* A block that is being resized. If the call succeeds, the block counts as freed at its start. */
 struct sr_resize {
     uintptr_t block;
     int64_t began_ns; /* 0 unless the block was sampled */
 };
 
-int64_t sr_heap_withdraw(void *block);
-void sr_heap_settle(struct sr_resize resize, bool was_freed);
+int64_t sr_heap_begin_resize(void *block);
+void sr_heap_end_resize(struct sr_resize resize, bool was_freed);
 
 static inline struct sr_resize sr_heap_resizing(void *block)
 {
     bool may_be_sampled = sr_live_set_may_hold((uintptr_t)block);
-    return (struct sr_resize){(uintptr_t)block, may_be_sampled ? sr_heap_withdraw(block) : 0};
+    return (struct sr_resize){(uintptr_t)block, may_be_sampled ? sr_heap_begin_resize(block) : 0};
 }
 
 static inline void sr_heap_resized(struct sr_resize resize, bool was_freed)
 {
     if (unlikely(resize.began_ns))
-        sr_heap_settle(resize, was_freed);
+        sr_heap_end_resize(resize, was_freed);
 }
 
 #endif

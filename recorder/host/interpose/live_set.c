@@ -1,8 +1,7 @@
 #include "recorder/host/interpose/live_set.h"
 
-#include <sys/mman.h>
-
-#include "recorder/host/session.h"
+#include "recorder/common/map.h"
+#include "recorder/host/hooks.h"
 
 /* A filter byte has one bit for each occupied place in its bucket, and this one. */
 #define OVERFLOWED 0x80u
@@ -34,7 +33,7 @@ bool sr_live_set_start(bool holds_all)
     return true;
 }
 
-void sr_live_set_stop(void)
+void sr_hooks_stop_heap(void)
 {
     fill_filter(0);
     madvise(buckets, SR_LIVE_BUCKETS * sizeof *buckets, MADV_DONTNEED);

@@ -24,9 +24,9 @@ static inline bool sr_live_set_may_hold(uintptr_t block)
     return atomic_load_explicit(&sr_live_filter[sr_live_bucket(block)], memory_order_relaxed);
 }
 
-/* With `holds_all`, for when every block is sampled, nothing is stored. */
+/* With `holds_all`, for when every block is sampled, nothing is stored. The set is emptied by
+ * sr_hooks_stop_heap. */
 bool sr_live_set_start(bool holds_all);
-void sr_live_set_stop(void);
 
 void sr_live_set_add(uintptr_t block);
 

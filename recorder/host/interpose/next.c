@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <link.h>
 
+#include "recorder/host/hooks.h"
+
 extern struct sr_next __start_sr_next[] __attribute__((visibility("hidden")));
 extern struct sr_next __stop_sr_next[] __attribute__((visibility("hidden")));
 
@@ -37,4 +39,16 @@ bool sr_defines_first(const char *name)
         return false;
     /* A position-dependent executable that takes a function's address lends it a PLT entry. */
     return found.dli_fbase == own.dli_fbase || (symbol && symbol->st_shndx == SHN_UNDEF);
+}
+
+bool sr_hooks_are_reached(void)
+{
+    return sr_defines_first("pthread_cond_clockwait");
+}
+
+SR_DECLARE_NEXT(sigaction);
+
+int sr_real_sigaction(int number, const struct sigaction *action, struct sigaction *old)
+{
+    return SR_NEXT(sigaction)(number, action, old);
 }

@@ -7,7 +7,6 @@
 #include "recorder/host/signal_stack.h"
 #include "recorder/host/tick_signal.h"
 
-SR_DECLARE_NEXT(sigaction);
 SR_DECLARE_NEXT(signal);
 SR_DECLARE_NEXT(sysv_signal);
 SR_DECLARE_NEXT(pthread_sigmask);
@@ -16,11 +15,6 @@ SR_DECLARE_NEXT(pthread_sigmask);
  * on such handlers run with ticks blocked; these are their signals. */
 static _Atomic bool stacks_are_tight;
 static _Atomic uint64_t shielded_signals;
-
-int sr_real_sigaction(int number, const struct sigaction *action, struct sigaction *old)
-{
-    return SR_NEXT(sigaction)(number, action, old);
-}
 
 static int exchange_other_action(int number, const struct sigaction *action, struct sigaction *old)
 {
@@ -42,7 +36,7 @@ static int exchange_other_action(int number, const struct sigaction *action, str
     return 0;
 }
 
-static int exchange_action(int number, const struct sigaction *action, struct sigaction *old)
+SR_EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
     if (!sr_tick_signal)
         return sr_real_sigaction(number, action, old);
@@ -50,11 +44,6 @@ static int exchange_action(int number, const struct sigaction *action, struct si
         return exchange_other_action(number, action, old);
     sr_tick_signal_exchange(action, old);
     return 0;
-}
-
-SR_EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old)
-{
-    return exchange_action(number, action, old);
 }
 
 static sighandler_t exchange_handler(int number, sighandler_t handler, unsigned flags,
@@ -79,10 +68,7 @@ SR_EXPORT sighandler_t sysv_signal(int number, sighandler_t handler)
 }
 
 /* What `signal` is called in a strictly conforming program. */
-SR_EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler)
-{
-    return exchange_handler(number, handler, SA_RESETHAND | SA_NODEFER, SR_NEXT(sysv_signal));
-}
+SR_EXPORT __typeof__(sysv_signal) __sysv_signal __attribute__((alias("sysv_signal")));
 
 static int change_mask(int how, const sigset_t *set, sigset_t *old)
 {

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
 #include <sys/shm.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -15,6 +14,7 @@
 #include "recorder/common/environment.h"
 #include "recorder/host/hooks.h"
 #include "recorder/host/interpose/next.h"
+#include "recorder/host/lifecycle.h"
 
 struct sr_preload sr_preload;
 _Atomic bool sr_has_started;
@@ -130,11 +130,6 @@ const struct sr_api *sr_hooks_prepare(void)
 {
     sr_ensure_started();
     return NULL;
-}
-
-bool sr_hooks_are_reached(void)
-{
-    return sr_defines_first("pthread_cond_clockwait");
 }
 
 /* AddressSanitizer would end a program in which it is not the first library. */

@@ -1,0 +1,102 @@
+#include "recorder/host/lifecycle.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include "recorder/host/cpu.h"
+#include "recorder/host/emit.h"
+#include "recorder/host/hooks.h"
+#include "recorder/host/kinds.h"
+#include "recorder/host/notices.h"
+#include "recorder/host/signal_stack.h"
+
+static void end_thread(struct sr_thread *thread)
+{
+    if (thread->wait.frame) /* it was cancelled in a wait */
+        sr_emit_wait_end();
+    sr_tls.exited = true;
+    sr_cpu_retire(thread);
+    sr_signal_stack_remove(thread);
+}
+
+static void begin_in_this_process(void)
+{
+    if (!sr_serial() || !sr_records(RECORD_CPU))
+        return;
+    struct sr_thread *thread = sr_thread_get();
+    if (thread && !sr_tls.exited)
+        sr_cpu_arm(thread, SR_CPU_FROM_NOW, NULL);
+    sr_thread_put(thread);
+}
+
+static void after_fork_in_child(void)
+{
+    int saved_errno = errno;
+    *sr_session.identity = (struct sr_identity){.pid = getpid()};
+    sr_tls.heap_session = 0; /* or every child would sample the same allocations */
+    if (sr_session_check())
+        begin_in_this_process();
+    errno = saved_errno;
+}
+
+static bool prepare_once(void)
+{
+    if (sr_session.identity)
+        return true;
+    struct sr_identity *identity = sr_map(sizeof *identity);
+    if (!identity || !sr_threads_init(end_thread))
+        return false;
+    madvise(identity, sizeof *identity, MADV_WIPEONFORK);
+    sr_session.identity = identity;
+    sr_session.interposed = sr_hooks_are_reached();
+    return pthread_atfork(NULL, NULL, after_fork_in_child) == 0;
+}
+
+static bool settings_are_sound(const struct shared_settings *settings)
+{
+    const struct record_options *options = &settings->options;
+    return settings->layout == SHARED_LAYOUT && options->hz >= 1 && options->hz <= RECORD_MAX_HZ &&
+           options->max_depth >= 1 && options->max_depth <= REEL_MAX_DEPTH &&
+           options->heap_interval >= 1 && options->events < SR_RECORDING;
+}
+
+bool sr_session_join(struct shared_area *area)
+{
+    sr_session.settings = area->settings;
+    if (!settings_are_sound(&sr_session.settings) || !shared_is_collected(area) || !prepare_once())
+        return false;
+    sr_session.area = area;
+    sr_notices_restart();
+
+    uint32_t wanted = sr_session.settings.options.events, events = wanted;
+    if ((wanted & RECORD_CPU) && !sr_cpu_init())
+        events &= ~(uint32_t)RECORD_CPU;
+    if ((wanted & RECORD_HEAP) && !sr_hooks_start_heap())
+        events &= ~(uint32_t)RECORD_HEAP;
+    if (!sr_session.interposed)
+        events &= ~(uint32_t)(RECORD_MUTEX | RECORD_BLOCK);
+
+    /* Registering first leaves other threads no moment in which their events have no process. */
+    sr_register_process();
+    sr_session.events = events | SR_RECORDING;
+    sr_session.number++;
+    if (wanted & ~events & RECORD_CPU)
+        sr_count_loss(LOSS_THREADS_NOT_SAMPLED);
+    if (wanted & ~events & RECORD_HEAP)
+        sr_count_loss(LOSS_HEAP_NOT_INTERPOSED);
+    if (wanted & ~events & (RECORD_MUTEX | RECORD_BLOCK))
+        sr_count_loss(LOSS_WAITS_NOT_INTERPOSED);
+    sr_kinds_announce_all();
+    begin_in_this_process();
+    return true;
+}
+
+void sr_session_exit(void)
+{
+    if (!sr_records(SR_RECORDING) || sr_in_vfork_child())
+        return;
+    if (sr_tls.thread)
+        sr_cpu_settle(sr_tls.thread);
+    sr_notify_exit();
+}

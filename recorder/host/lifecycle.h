@@ -1,0 +1,13 @@
+/* Joins a recording, and follows it through forks and the ends of threads and of the process. */
+#ifndef STACKREEL_RECORDER_HOST_LIFECYCLE_H
+#define STACKREEL_RECORDER_HOST_LIFECYCLE_H
+
+#include "recorder/host/session.h"
+
+/* Joins the recording that owns `area`, which must stay mapped for ever. */
+bool sr_session_join(struct shared_area *area);
+
+/* Tells the collector that the process is exiting by itself. */
+void sr_session_exit(void);
+
+#endif
