@@ -6,6 +6,9 @@ file(GLOB host_sources CONFIGURE_DEPENDS host/*.c)
 file(GLOB interposer_sources CONFIGURE_DEPENDS host/interpose/*.c)
 list(FILTER host_sources EXCLUDE REGEX "/linked_in.c$")
 
+pkg_check_modules(LIBDW REQUIRED libdw) # only for the constants in <dwarf.h>
+include_directories(SYSTEM ${LIBDW_INCLUDE_DIRS})
+
 # Interposers rely on tail calls, so this code is optimised in every build type. Lazy binding would
 # take kilobytes of a signal stack. The prefix lets the analyzer know a linked-in copy's frames.
 set(host_options -O2 -fno-plt -fasynchronous-unwind-tables

@@ -1,4 +1,4 @@
-/* How to reach a collector. Hosts find this, as text, in their environment, and `stackreel mark`
+/* How to reach a collector. Programs find this, as text, in their environment, and `stackreel mark`
  * finds it in the log. Both are private to the recording's user, so the token admits nobody else to
  * the collector's socket. */
 #ifndef STACKREEL_RECORDER_COMMON_CONTACT_H

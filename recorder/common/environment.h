@@ -7,7 +7,7 @@
 
 #define CONTACT_VARIABLE "STACKREEL_COLLECTOR"
 #define PRELOAD_VARIABLE "LD_PRELOAD"
-/* Before a contact: the host left the variables out, so its child must not see them either. */
+/* Before a contact: the program left the variables out, so its child must not see them either. */
 #define CONTACT_HIDDEN '!'
 
 enum environment_change {

@@ -1,6 +1,7 @@
-/* What hosts write into slots. A message is its type in one byte, the nanoseconds since the slot's
- * previous message, and the fields below. Numbers are varints unless they say otherwise; a text is
- * a length and bytes. Each run of one writer's messages opens with MESSAGE_CONTEXT.
+/* What recorded processes write into slots. A message is its type in one byte, the nanoseconds
+ * since the slot's previous message, and the fields below. Numbers are varints unless they say
+ * otherwise; a text is a length and bytes. Each run of one writer's messages opens with
+ * MESSAGE_CONTEXT.
  *
  * A stack is coded against the run's previous one: (frames shared at the root << 2 | ending), the
  * number of fresh frames, then those, leaf first. Each is the 32-bit difference from the one

@@ -1,5 +1,5 @@
-/* The memory that hosts and their collector share. Hosts can write anything here, so the collector
- * checks all that it reads, and a host copies the settings once. */
+/* The memory that recorded processes and their collector share. They can write anything here, so
+ * the collector checks all that it reads, and a process copies the settings once. */
 #ifndef STACKREEL_RECORDER_COMMON_SHARED_H
 #define STACKREEL_RECORDER_COMMON_SHARED_H
 

@@ -1,13 +1,13 @@
 /* The slot protocol. A slot is an append-only buffer with one state word: its owner, if it is held,
  * and how many of its bytes are committed. A message passes these steps:
  *
- *   claim    a host swaps its process serial into the state; nobody else can write now
+ *   claim    a writer swaps its process serial into the state; nobody else can write now
  *   write    it writes past the committed length, where the collector never reads
  *   commit   one release store sets the new length and gives the slot up
  *   collect  the collector copies committed bytes, whether the slot is held or not
  *   rewind   the collector swaps the length back to 0, if the slot is free and fully collected
  *
- * A host that dies before its commit leaves nothing visible; the collector reclaims the slot. */
+ * A process that dies before its commit leaves nothing visible; the collector reclaims the slot. */
 #ifndef STACKREEL_RECORDER_COMMON_SLOTS_H
 #define STACKREEL_RECORDER_COMMON_SLOTS_H
 

@@ -91,7 +91,7 @@ static void add_perf_event(struct sr_cpu_clock *cpu)
             perf_allowed = false;
         return;
     }
-    /* This fails if another thread has closed the descriptor, which may be the host's by now. */
+    /* This fails if another thread has closed the descriptor, which may be the program's by now. */
     if (sr_syscall(SYS_ioctl, event, PERF_EVENT_IOC_ENABLE, 0, 0, 0, 0) != 0)
         return;
     long page = sr_syscall(SYS_mmap, 0, getpagesize(), PROT_READ, MAP_SHARED, event, 0);
@@ -227,7 +227,7 @@ static int64_t periods_to_charge(struct sr_cpu_clock *cpu, bool from_perf, int64
     return is_charged_already ? 0 : 1;
 }
 
-/* A walk that outlasts the period would leave the host no time at all. The time of the skipped
+/* A walk that outlasts the period would leave the program no time at all. The time of the skipped
  * ticks goes to the next sample. */
 static void rest_if_slow(struct sr_cpu_clock *cpu, int64_t began_ns, int64_t began_cpu_ns)
 {

@@ -1,7 +1,7 @@
 /* CPU sampling. Each thread starts with a POSIX timer on its CPU clock, which is cheap to make but
- * fires only at the scheduler's tick. One that lives to see a tick gets a perf event for the full
- * rate, where the kernel allows it. Either way a sample is worth what the thread's own clock says
- * has passed, in whole periods, so totals do not depend on the rate that was achieved. */
+ * fires only at the scheduler's tick. After its first tick a thread also gets a perf event for the
+ * full rate, where the kernel allows it. A sample's value is the time that has passed on the
+ * thread's own clock, in whole periods, so totals do not depend on the rate that was achieved. */
 #ifndef STACKREEL_RECORDER_HOST_CPU_H
 #define STACKREEL_RECORDER_HOST_CPU_H
 

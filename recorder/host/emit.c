@@ -15,59 +15,61 @@
 
 struct emission {
     struct sr_thread *thread;
-    struct sr_lane *lane;
+    struct sr_workspace *workspace;
     struct sr_trace trace;
     struct sr_message message;
     int saved_errno;
 };
 
-static bool set_up_lane(struct sr_thread *thread, struct sr_lane *lane, uint32_t serial)
+static bool set_up_workspace(struct sr_thread *thread, struct sr_workspace *workspace,
+                             uint32_t serial)
 {
     sr_thread_refresh(thread, serial);
-    if (lane->writer.serial == serial)
+    if (workspace->writer.serial == serial)
         return true;
-    if (!sr_lane_prepare(lane))
+    if (!sr_workspace_prepare(workspace))
         return false;
     /* A new thread goes on in its predecessor's slot; a forked child leaves its parent's. */
-    uint32_t slot_number = lane->writer.serial ? 0 : lane->writer.slot_number;
-    lane->writer =
+    uint32_t slot_number = workspace->writer.serial ? 0 : workspace->writer.slot_number;
+    workspace->writer =
         (struct sr_writer){.serial = serial, .tid = thread->tid, .slot_number = slot_number};
     return true;
 }
 
-HOT bool enter_lane(struct emission *emission, struct sr_lane *lane)
+HOT bool enter_workspace(struct emission *emission, struct sr_workspace *workspace)
 {
     struct sr_thread *thread = emission->thread;
-    emission->lane = lane;
-    lane->busy = true;
+    emission->workspace = workspace;
+    workspace->busy = true;
     atomic_signal_fence(memory_order_seq_cst);
     uint32_t serial = sr_serial();
-    if (unlikely(lane->writer.serial != serial || !serial ||
+    if (unlikely(workspace->writer.serial != serial || !serial ||
                  thread->names_version != sr_names_version) &&
-        !(serial && set_up_lane(thread, lane, serial)))
+        !(serial && set_up_workspace(thread, workspace, serial)))
         return false;
-    emission->trace = (struct sr_trace){.frames = lane->frames, .capacity = lane->capacity};
+    emission->trace =
+        (struct sr_trace){.frames = workspace->frames, .capacity = workspace->capacity};
     return true;
 }
 
 HOT bool enter(struct emission *emission)
 {
     emission->saved_errno = errno;
-    emission->lane = NULL;
+    emission->workspace = NULL;
     emission->thread = sr_thread_get();
     if (unlikely(!emission->thread))
         return false;
-    for (int i = 0; i < SR_EVENT_LANES; i++)
-        if (likely(!emission->thread->lanes[i].busy))
-            return enter_lane(emission, &emission->thread->lanes[i]);
+    for (int i = 0; i < SR_EVENT_WORKSPACES; i++)
+        if (likely(!emission->thread->workspaces[i].busy))
+            return enter_workspace(emission, &emission->thread->workspaces[i]);
     return false;
 }
 
 HOT bool leave(struct emission *emission, bool recorded, enum host_loss loss)
 {
     atomic_signal_fence(memory_order_seq_cst);
-    if (likely(emission->lane))
-        emission->lane->busy = false;
+    if (likely(emission->workspace))
+        emission->workspace->busy = false;
     sr_thread_put(emission->thread);
     if (unlikely(!recorded) && !sr_tls.is_collector)
         sr_count_loss(loss);
@@ -99,7 +101,7 @@ HOT enum sr_order order_of(enum message_type type)
 HOT bool begin(struct emission *emission, enum message_type type, enum sr_patience patience)
 {
     struct sr_thread *thread = emission->thread;
-    struct sr_writer *writer = &emission->lane->writer;
+    struct sr_writer *writer = &emission->workspace->writer;
     struct sr_message *message = &emission->message;
     uint32_t version = thread->version;
     uint8_t copy = thread->labels.current;
@@ -139,9 +141,10 @@ HOT uint32_t count_shared_frames(const struct sr_trace *trace, const uint64_t *l
 
 HOT void commit_with_stack(struct emission *emission, uint8_t *at)
 {
-    struct sr_lane *lane = emission->lane;
+    struct sr_workspace *workspace = emission->workspace;
     const struct sr_trace *trace = &emission->trace;
-    uint32_t shared = count_shared_frames(trace, lane->last_frames, lane->writer.last_depth);
+    uint32_t shared =
+        count_shared_frames(trace, workspace->last_frames, workspace->writer.last_depth);
     uint32_t fresh = trace->depth - shared;
     at = put_varint(put_varint(at, shared << 2 | trace->ending), fresh);
     uint64_t previous = 0;
@@ -157,15 +160,15 @@ HOT void commit_with_stack(struct emission *emission, uint8_t *at)
     emission->message.at = at;
     sr_message_commit(&emission->message);
 
-    lane->writer.last_depth = trace->depth;
-    lane->last_ending = trace->ending;
-    lane->frames = lane->last_frames;
-    lane->last_frames = trace->frames;
+    workspace->writer.last_depth = trace->depth;
+    workspace->last_ending = trace->ending;
+    workspace->frames = workspace->last_frames;
+    workspace->last_frames = trace->frames;
 }
 
-/* An event takes a later lane only inside a signal handler. If its whole stack shows no signal, a
- * handler has left the earlier lanes' events by longjmp. */
-static void free_abandoned_lanes(const struct emission *emission)
+/* An event takes a later workspace only inside a signal handler. If its whole stack shows no
+ * signal, a handler has left the earlier workspaces' events by longjmp. */
+static void free_abandoned_workspaces(const struct emission *emission)
 {
     const struct sr_trace *trace = &emission->trace;
     for (uint32_t i = 0; i < trace->depth; i++)
@@ -173,10 +176,11 @@ static void free_abandoned_lanes(const struct emission *emission)
             return;
     if (trace->ending != REEL_ENDING_ROOT)
         return;
-    for (struct sr_lane *lane = emission->thread->lanes; lane < emission->lane; lane++) {
-        sr_writer_abandon(&lane->writer);
+    for (struct sr_workspace *workspace = emission->thread->workspaces;
+         workspace < emission->workspace; workspace++) {
+        sr_writer_abandon(&workspace->writer);
         atomic_signal_fence(memory_order_seq_cst);
-        lane->busy = false;
+        workspace->busy = false;
     }
 }
 
@@ -184,9 +188,9 @@ HOT bool unwind(struct emission *emission, const struct sr_caller *caller)
 {
     if (!enter(emission))
         return false;
-    sr_unwind_caller(emission->lane->walker, caller, &emission->trace);
-    if (unlikely(emission->lane != emission->thread->lanes))
-        free_abandoned_lanes(emission);
+    sr_unwind_caller(emission->workspace->walker, caller, &emission->trace);
+    if (unlikely(emission->workspace != emission->thread->workspaces))
+        free_abandoned_workspaces(emission);
     return true;
 }
 
@@ -220,7 +224,7 @@ void sr_emit_event_pcs(int kind, int64_t value, unsigned skip, const uintptr_t *
             trace->frames[i] = pcs[i] & SR_FRAME_ADDRESS;
         if (trace->depth && (flags & STACKREEL_LEAF_IS_EXACT))
             trace->frames[0] |= SR_FRAME_EXACT;
-        sr_unwind_adopt(emission.lane->walker, trace);
+        sr_unwind_adopt(emission.workspace->walker, trace);
         recorded = write_event(&emission, kind, value, skip);
     }
     leave(&emission, recorded, LOSS_EVENTS_DROPPED);
@@ -303,15 +307,15 @@ static bool has_left(const struct sr_trace *trace, uintptr_t wait_frame)
 
 static bool trace_sample(struct emission *emission, const ucontext_t *context)
 {
-    struct sr_lane *lane = emission->lane;
+    struct sr_workspace *workspace = emission->workspace;
     struct sr_trace *trace = &emission->trace;
     if (!context) {
-        trace->depth = lane->writer.last_depth;
-        trace->ending = lane->last_ending;
-        memcpy(trace->frames, lane->last_frames, trace->depth * sizeof *trace->frames);
+        trace->depth = workspace->writer.last_depth;
+        trace->ending = workspace->last_ending;
+        memcpy(trace->frames, workspace->last_frames, trace->depth * sizeof *trace->frames);
         return trace->depth;
     }
-    sr_unwind_signal(lane->walker, context, trace);
+    sr_unwind_signal(workspace->walker, context, trace);
     uintptr_t wait_frame = emission->thread->wait.frame;
     if (wait_frame && has_left(trace, wait_frame))
         write_wait_end(emission, SR_NEVER_WAIT);
@@ -321,11 +325,12 @@ static bool trace_sample(struct emission *emission, const ucontext_t *context)
 bool sr_emit_sample(struct sr_thread *thread, const ucontext_t *context, int64_t cpu_ns)
 {
     struct emission emission = {.thread = thread};
-    bool recorded = enter_lane(&emission, &thread->tick_lane) && trace_sample(&emission, context) &&
+    bool recorded = enter_workspace(&emission, &thread->tick_workspace) &&
+                    trace_sample(&emission, context) &&
                     begin(&emission, MESSAGE_SAMPLE, SR_NEVER_WAIT);
     if (recorded)
         commit_with_stack(&emission, put_varint(emission.message.at, (uint64_t)cpu_ns));
     atomic_signal_fence(memory_order_seq_cst);
-    thread->tick_lane.busy = false;
+    thread->tick_workspace.busy = false;
     return recorded;
 }

@@ -38,7 +38,7 @@ static void find_preloaded(void)
         (api.stop = dlsym(RTLD_NEXT, "stackreel_stop")))
         sr_preloaded = &api;
     else
-        dlerror(); /* the host must not find our failure there */
+        dlerror(); /* the program must not find our failure there */
 }
 
 const struct sr_api *sr_hooks_prepare(void)

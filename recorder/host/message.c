@@ -1,6 +1,6 @@
 #include "recorder/host/message.h"
 
-/* How many slots hosts may move through before the collector is woken early. */
+/* How many slots writers may move through before the collector is woken early. */
 #define SLOTS_PER_RING 32
 
 struct sr_ordering sr_ordering;

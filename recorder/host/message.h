@@ -21,8 +21,8 @@ enum sr_patience {
     SR_NEVER_WAIT,
 };
 
-/* A message that follows its writer's last within a microsecond may have the same time, which
- * spares reading the clock, provided that no message which it must come after lies between. */
+/* Reading the clock is dear, so a message within a microsecond of its writer's last may reuse that
+ * time. It may not if it must sort after a message that came between. These say after which. */
 enum sr_order {
     SR_AFTER_ALL,
     SR_AFTER_NOTICES, /* modules, kinds and marks */

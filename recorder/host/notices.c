@@ -17,7 +17,7 @@ static bool begin_as(struct sr_message *message, uint32_t serial, enum message_t
     struct sr_writer writer = {.serial = serial, .slot_number = usual_slot_number};
     /* A tick must not wait, and it may be what found a module. */
     enum sr_patience patience =
-        sr_tls.thread && sr_tls.thread->tick_lane.busy ? SR_NEVER_WAIT : SR_WAIT_IF_LOSSLESS;
+        sr_tls.thread && sr_tls.thread->tick_workspace.busy ? SR_NEVER_WAIT : SR_WAIT_IF_LOSSLESS;
     if (!serial || !sr_message_begin(message, &writer, NOTICE_ROOM, patience, SR_AFTER_ALL))
         return false;
     sr_ordering.notice_count++;

@@ -31,7 +31,7 @@ static struct {
     pthread_t thread;
     struct collector_setup setup;
     char command[REEL_MAX_PATH + 1];
-    struct shared_area *area; /* reused, as a thread may still be on its way to it */
+    struct shared_area *area; /* reused, not unmapped, as a late thread may still write to it */
     int failure;
 } self;
 
@@ -63,7 +63,7 @@ static bool collect(struct collector *collector, struct reel_error *error)
     return working && collector_finish(collector, error);
 }
 
-/* With a descriptor table of its own, the log is safe from the host's close and fork. */
+/* With a descriptor table of its own, the log is safe from the program's close and fork. */
 static void take_empty_descriptor_table(void)
 {
     if (close_range(0, ~0u, CLOSE_RANGE_UNSHARE) == 0)

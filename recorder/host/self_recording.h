@@ -1,4 +1,4 @@
-/* stackreel_start and stackreel_stop: the collector runs on a thread of the host. */
+/* stackreel_start and stackreel_stop: the collector runs on a thread of the program. */
 #ifndef STACKREEL_RECORDER_HOST_SELF_RECORDING_H
 #define STACKREEL_RECORDER_HOST_SELF_RECORDING_H
 

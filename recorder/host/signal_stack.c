@@ -34,7 +34,7 @@ bool sr_signal_stack_install(struct sr_thread *thread, ucontext_t *context)
     if (current.ss_size >= sr_tick_frame_size())
         return true;
     if (current.ss_size)
-        thread->promised_stack = current;
+        thread->program_stack = current;
     stack_t ours = sr_signal_stack(thread);
     if (!context)
         return sr_real_sigaltstack(&ours, NULL) == 0;

@@ -1,5 +1,5 @@
 /* Each sampled thread gets a signal stack, so that a tick needs no room on a small thread's or a
- * fiber's own. One that the host installs takes its place. */
+ * fiber's own. One that the program installs takes its place. */
 #ifndef STACKREEL_RECORDER_HOST_SIGNAL_STACK_H
 #define STACKREEL_RECORDER_HOST_SIGNAL_STACK_H
 
@@ -8,8 +8,8 @@
 /* The kernel's sigaltstack. Returns 0 or -errno. */
 int sr_real_sigaltstack(const stack_t *stack, stack_t *old);
 
-/* Installs ours unless the host has one that a tick fits on. In a signal handler pass its context,
- * from which the kernel restores the stack. */
+/* Installs ours unless the program has one that a tick fits on. In a signal handler pass its
+ * context, from which the kernel restores the stack. */
 bool sr_signal_stack_install(struct sr_thread *thread, ucontext_t *context);
 void sr_signal_stack_remove(struct sr_thread *thread);
 
@@ -18,7 +18,7 @@ static inline stack_t sr_signal_stack(const struct sr_thread *thread)
     return (stack_t){.ss_sp = thread->signal_stack, .ss_size = SR_SIGNAL_STACK_SIZE};
 }
 
-/* The room that a tick takes on a stack of the host's: the kernel's frame and a little more. */
+/* The room that a tick takes on a stack of the program's: the kernel's frame and a little more. */
 size_t sr_tick_frame_size(void);
 
 #endif

@@ -37,10 +37,10 @@ void sr_thread_give_back(struct sr_thread *thread)
     while (!atomic_compare_exchange_weak(&free_threads, &top, next_top(top, thread)));
 }
 
-static void reset_lane(struct sr_lane *lane)
+static void reset_workspace(struct sr_workspace *workspace)
 {
-    lane->busy = false;
-    lane->writer.serial = 0;
+    workspace->busy = false;
+    workspace->writer.serial = 0;
 }
 
 struct sr_thread *sr_thread_take(void)
@@ -48,13 +48,13 @@ struct sr_thread *sr_thread_take(void)
     struct sr_thread *thread = pop_free() ?: sr_map(sizeof *thread);
     if (!thread)
         return NULL;
-    for (int i = 0; i < SR_EVENT_LANES; i++)
-        reset_lane(&thread->lanes[i]);
-    reset_lane(&thread->tick_lane);
+    for (int i = 0; i < SR_EVENT_WORKSPACES; i++)
+        reset_workspace(&thread->workspaces[i]);
+    reset_workspace(&thread->tick_workspace);
     thread->serial = 0;
     thread->wait = (struct sr_wait){0};
     thread->cpu = (struct sr_cpu_clock){.timer = -1};
-    thread->promised_stack = (stack_t){0};
+    thread->program_stack = (stack_t){0};
     thread->exit_rounds = 0;
     thread->labels.session = 0;
     thread->labels.changing = false;
@@ -64,7 +64,7 @@ struct sr_thread *sr_thread_take(void)
 static void on_thread_exit(void *state)
 {
     struct sr_thread *thread = state;
-    /* Asking for the later rounds keeps the host's own destructors in the profile. */
+    /* Asking for the later rounds keeps the program's own destructors in the profile. */
     if (thread->exit_rounds-- > 0 && pthread_setspecific(exit_key, thread) == 0)
         return;
     int saved_errno = errno;
@@ -125,20 +125,20 @@ static size_t frames_size(uint32_t capacity)
     return 2 * sizeof(uint64_t) * capacity;
 }
 
-bool sr_lane_prepare(struct sr_lane *lane)
+bool sr_workspace_prepare(struct sr_workspace *workspace)
 {
     uint32_t capacity = sr_session.settings.options.max_depth;
     size_t walker_size = (sr_walker_size() + 63) & ~(size_t)63;
-    if (lane->capacity != capacity) {
-        sr_unmap(lane->walker, walker_size + frames_size(lane->capacity));
-        lane->capacity = 0;
-        lane->walker = sr_map(walker_size + frames_size(capacity));
-        if (!lane->walker)
+    if (workspace->capacity != capacity) {
+        sr_unmap(workspace->walker, walker_size + frames_size(workspace->capacity));
+        workspace->capacity = 0;
+        workspace->walker = sr_map(walker_size + frames_size(capacity));
+        if (!workspace->walker)
             return false;
-        lane->capacity = capacity;
+        workspace->capacity = capacity;
     }
-    lane->frames = (uint64_t *)((char *)lane->walker + walker_size);
-    lane->last_frames = lane->frames + capacity;
-    sr_walker_init(lane->walker);
+    workspace->frames = (uint64_t *)((char *)workspace->walker + walker_size);
+    workspace->last_frames = workspace->frames + capacity;
+    sr_walker_init(workspace->walker);
     return true;
 }

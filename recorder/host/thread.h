@@ -21,9 +21,9 @@ struct sr_writer {
     uint64_t cycles;
 };
 
-/* All that recording one event needs. An event in a signal handler takes another lane than the one
- * that it interrupted. */
-struct sr_lane {
+/* All that recording one event needs. An event in a signal handler cannot share the
+ * workspace of the one that it interrupted. */
+struct sr_workspace {
     struct sr_writer writer;
     volatile bool busy;
     uint32_t capacity;
@@ -42,7 +42,7 @@ struct sr_cpu_clock {
     bool has_ticked;
     volatile bool changing;
     volatile bool is_retired; /* a late tick must not arm it again */
-    int64_t charged_ns;       /* the thread's CPU time that samples stand for */
+    int64_t charged_ns;       /* how much of the thread's CPU time is in samples */
     int64_t user_ns, system_ns;
     int64_t resume_ns; /* ticks are skipped until the thread's clock reaches this; else 0 */
 };
@@ -62,13 +62,13 @@ struct sr_labels {
 };
 
 enum {
-    SR_EVENT_LANES = 3,
+    SR_EVENT_WORKSPACES = 3,
     SR_SIGNAL_STACK_SIZE = 256 << 10,
 };
 
 struct sr_thread {
-    struct sr_lane lanes[SR_EVENT_LANES];
-    struct sr_lane tick_lane;
+    struct sr_workspace workspaces[SR_EVENT_WORKSPACES];
+    struct sr_workspace tick_workspace;
     uint32_t serial; /* of the process in which the next three were read */
     uint32_t tid;
     uint32_t names_version;
@@ -78,7 +78,7 @@ struct sr_thread {
     struct sr_wait wait;
     struct sr_cpu_clock cpu;
     uint8_t *signal_stack;
-    stack_t promised_stack; /* a signal stack of the host's that is too small to be installed */
+    stack_t program_stack; /* a signal stack of the program's that is too small to be installed */
     int exit_rounds;
     struct {
         void *routine, *argument;
@@ -96,7 +96,7 @@ struct sr_tls {
     struct sr_thread *thread;
     bool is_collector;
     bool exited;
-    bool blocks_tick; /* the host believes that it has blocked the sampling signal */
+    bool blocks_tick; /* the program believes that it has blocked the sampling signal */
 };
 
 extern __thread struct sr_tls sr_tls
@@ -132,6 +132,6 @@ static inline void sr_thread_put(struct sr_thread *thread)
 void sr_thread_refresh(struct sr_thread *thread, uint32_t serial);
 
 /* Makes room for the recording's depth. */
-bool sr_lane_prepare(struct sr_lane *lane);
+bool sr_workspace_prepare(struct sr_workspace *workspace);
 
 #endif

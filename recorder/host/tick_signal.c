@@ -13,18 +13,18 @@ int sr_tick_signal;
 static void (*tick_handler)(void *tick);
 
 /* Written in turn, so that a handler on another thread never sees half of one. */
-static struct sigaction host_actions[4];
+static struct sigaction program_actions[4];
 static _Atomic unsigned actions_begun, current_action;
 
-static const struct sigaction *host_action(void)
+static const struct sigaction *program_action(void)
 {
-    return &host_actions[current_action];
+    return &program_actions[current_action];
 }
 
-static void remember_host_action(const struct sigaction *action)
+static void remember_program_action(const struct sigaction *action)
 {
     unsigned index = ++actions_begun % 4;
-    host_actions[index] = *action;
+    program_actions[index] = *action;
     current_action = index;
 }
 
@@ -72,7 +72,8 @@ static void raise_again(siginfo_t *info, bool for_this_thread)
         kill((pid_t)pid, info->si_signo);
 }
 
-static void call_host_handler(const struct sigaction *action, siginfo_t *info, ucontext_t *context)
+static void call_program_handler(const struct sigaction *action, siginfo_t *info,
+                                 ucontext_t *context)
 {
     uint64_t interrupted_mask, handler_mask;
     memcpy(&interrupted_mask, &context->uc_sigmask, KERNEL_MASK_SIZE);
@@ -80,22 +81,22 @@ static void call_host_handler(const struct sigaction *action, siginfo_t *info, u
     void (*handler)(int, siginfo_t *, void *) = action->sa_sigaction;
     int flags = action->sa_flags;
     if ((unsigned)flags & SA_RESETHAND)
-        remember_host_action(&(struct sigaction){.sa_handler = SIG_DFL});
+        remember_program_action(&(struct sigaction){.sa_handler = SIG_DFL});
     change_mask(SIG_SETMASK,
                 interrupted_mask | handler_mask | (flags & SA_NODEFER ? 0 : tick_bit()));
     handler(info->si_signo, info, context);
 }
 
-__attribute__((noinline)) static void pass_to_host(siginfo_t *info, ucontext_t *context)
+__attribute__((noinline)) static void pass_to_program(siginfo_t *info, ucontext_t *context)
 {
-    const struct sigaction *action = host_action();
+    const struct sigaction *action = program_action();
     bool is_fault = info->si_signo == SIGTRAP && info->si_code > 0;
     if (sr_tls.blocks_tick && !is_fault) {
         /* Now it must really be blocked, and stay pending for sigwait or another thread. */
         sigaddset(&context->uc_sigmask, info->si_signo);
         raise_again(info, info->si_code == SI_TKILL);
     } else if (has_handler(action)) {
-        call_host_handler(action, info, context);
+        call_program_handler(action, info, context);
     } else if (action->sa_handler == SIG_DFL || is_fault) {
         sr_real_sigaction(info->si_signo, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
         raise_again(info, true);
@@ -114,7 +115,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
     (void)number;
     struct sr_tick tick = {.context = context, .from_perf = is_perf_tick(info)};
     if (!tick.from_perf && !(info->si_code == SI_TIMER && info->si_int == SR_TICK_TAG)) {
-        pass_to_host(info, context);
+        pass_to_program(info, context);
         return;
     }
     int saved_errno = errno;
@@ -128,9 +129,9 @@ static void on_signal(int number, siginfo_t *info, void *context)
 
 static bool install(int number, struct sigaction *old)
 {
-    /* Ticks interrupt no system call, so SA_RESTART is the host's to choose. */
-    const struct sigaction *host = host_action();
-    int restart = has_handler(host) ? host->sa_flags & SA_RESTART : SA_RESTART;
+    /* Ticks interrupt no system call, so SA_RESTART is the program's to choose. */
+    const struct sigaction *own = program_action();
+    int restart = has_handler(own) ? own->sa_flags & SA_RESTART : SA_RESTART;
     struct sigaction action = {.sa_sigaction = on_signal,
                                .sa_flags = SA_SIGINFO | SA_ONSTACK | restart};
     memset(&action.sa_mask, 0xff, sizeof action.sa_mask); /* sigfillset leaves out cancellation */
@@ -145,18 +146,18 @@ bool sr_tick_signal_take(int number, void (*handler)(void *tick))
     if (sr_real_sigaction(number, NULL, &old) != 0)
         return false;
     if (old.sa_sigaction != on_signal)
-        remember_host_action(&old);
+        remember_program_action(&old);
     sr_tick_signal = number;
     return install(number, NULL);
 }
 
 void sr_tick_signal_exchange(const struct sigaction *action, struct sigaction *old)
 {
-    struct sigaction previous = *host_action();
+    struct sigaction previous = *program_action();
     if (action && sr_in_vfork_child()) {
         sr_real_sigaction(sr_tick_signal, action, NULL);
     } else if (action) {
-        remember_host_action(action);
+        remember_program_action(action);
         install(sr_tick_signal, NULL);
     }
     if (old)
@@ -175,10 +176,10 @@ void sr_tick_signal_hand_over(void)
     if (sr_tls.blocks_tick && !sr_in_vfork_child())
         sr_tick_signal_mask(SIG_BLOCK);
     struct sigaction installed;
-    if (host_action()->sa_handler == SIG_IGN &&
+    if (program_action()->sa_handler == SIG_IGN &&
         sr_real_sigaction(sr_tick_signal, NULL, &installed) == 0 &&
         installed.sa_sigaction == on_signal)
-        sr_real_sigaction(sr_tick_signal, host_action(), NULL);
+        sr_real_sigaction(sr_tick_signal, program_action(), NULL);
 }
 
 void sr_tick_signal_take_back(void)

@@ -1,5 +1,5 @@
-/* The signal that carries CPU ticks, shared with the host: our handler stays installed and passes
- * on whatever is not a tick, as the host's own disposition and mask would have it. */
+/* The signal that carries CPU ticks, shared with the program: our handler stays installed and
+ * passes on whatever is not a tick, as the program's own disposition and mask would have it. */
 #ifndef STACKREEL_RECORDER_HOST_TICK_SIGNAL_H
 #define STACKREEL_RECORDER_HOST_TICK_SIGNAL_H
 
@@ -21,10 +21,10 @@ struct sr_tick {
  */
 bool sr_tick_signal_take(int number, void (*handler)(void *tick));
 
-/* sigaction for the tick signal, as the host sees it. */
+/* sigaction for the tick signal, as the program sees it. */
 void sr_tick_signal_exchange(const struct sigaction *action, struct sigaction *old);
 
-/* Unblocks it for this thread, remembering if the host had it blocked. */
+/* Unblocks it for this thread, remembering if the program had it blocked. */
 void sr_tick_signal_admit(void);
 
 /* The kernel's sigprocmask for the tick signal alone. Returns whether it was blocked before. */
@@ -32,7 +32,7 @@ bool sr_tick_signal_mask(int how);
 bool sr_tick_signal_is_blocked(void);
 
 /* Around exec, which passes on the mask and an ignored signal: no tick is left pending, and the new
- * image inherits what the host had set. */
+ * image inherits what the program had set. */
 void sr_tick_signal_hand_over(void);
 void sr_tick_signal_take_back(void);
 

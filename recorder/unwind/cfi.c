@@ -1,8 +1,12 @@
 /* Finds and parses a function's entry. cfi_program.c runs it. */
 #include "recorder/unwind/cfi.h"
 
+#include <dwarf.h>
+
 #include "common/search.h"
-#include "recorder/unwind/dwarf.h"
+
+#define POINTER_FORMAT 0x0f /* the bits of a DW_EH_PE encoding that say how its number is stored   \
+                             */
 
 int64_t sr_cfi_signed(struct cursor *cursor)
 {
@@ -16,22 +20,22 @@ int64_t sr_cfi_signed(struct cursor *cursor)
 
 static uint64_t read_number(struct cursor *cursor, uint8_t encoding)
 {
-    switch (encoding & PE_FORMAT) {
-    case PE_ABSOLUTE:
-    case PE_UDATA8:
-    case PE_SDATA8:
+    switch (encoding & POINTER_FORMAT) {
+    case DW_EH_PE_absptr:
+    case DW_EH_PE_udata8:
+    case DW_EH_PE_sdata8:
         return cursor_fixed(cursor, 8);
-    case PE_ULEB128:
+    case DW_EH_PE_uleb128:
         return cursor_varint(cursor);
-    case PE_UDATA2:
+    case DW_EH_PE_udata2:
         return cursor_fixed(cursor, 2);
-    case PE_UDATA4:
+    case DW_EH_PE_udata4:
         return cursor_fixed(cursor, 4);
-    case PE_SLEB128:
+    case DW_EH_PE_sleb128:
         return (uint64_t)sr_cfi_signed(cursor);
-    case PE_SDATA2:
+    case DW_EH_PE_sdata2:
         return (uint64_t)(int16_t)cursor_fixed(cursor, 2);
-    case PE_SDATA4:
+    case DW_EH_PE_sdata4:
         return (uint64_t)(int32_t)cursor_fixed(cursor, 4);
     default:
         cursor_fail(cursor);
@@ -43,12 +47,12 @@ uint64_t sr_cfi_pointer(const struct sr_section *section, struct cursor *cursor,
 {
     uint64_t here = section->address + (uint64_t)(cursor->at - section->data);
     uint64_t number = read_number(cursor, encoding);
-    switch (encoding & ~PE_FORMAT) {
-    case PE_ABSOLUTE:
+    switch (encoding & ~POINTER_FORMAT) {
+    case DW_EH_PE_absptr:
         return number;
-    case PE_PC_RELATIVE:
+    case DW_EH_PE_pcrel:
         return here + number;
-    case PE_DATA_RELATIVE:
+    case DW_EH_PE_datarel:
         return section->address + number;
     default:
         cursor_fail(cursor);
@@ -68,7 +72,7 @@ bool sr_cfi_read_header(const struct sr_section *header, struct sr_cfi *cfi)
         return false;
 
     uint64_t count = sr_cfi_pointer(header, &cursor, count_encoding);
-    if (!cursor.failed && index_encoding == (PE_DATA_RELATIVE | PE_SDATA4) &&
+    if (!cursor.failed && index_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4) &&
         count <= cursor_left(&cursor) / sizeof *cfi->index) {
         cfi->index = (const struct sr_index_entry *)cursor.at;
         cfi->index_count = count;
@@ -139,7 +143,7 @@ static bool read_cie(struct cursor body, struct sr_fde *fde, bool *is_augmented)
     fde->code_factor = cursor_varint(&body);
     fde->data_factor = sr_cfi_signed(&body);
     fde->return_column = version == 1 ? cursor_byte(&body) : cursor_varint(&body);
-    fde->pointer_encoding = PE_ABSOLUTE;
+    fde->pointer_encoding = DW_EH_PE_absptr;
     fde->is_signal_frame = false;
 
     *is_augmented = letters[0] == 'z';

@@ -1,6 +1,9 @@
 /* Runs call frame instructions to get the row for one address. */
+#include <dwarf.h>
+
 #include "recorder/unwind/cfi.h"
-#include "recorder/unwind/dwarf.h"
+
+#define OPERAND_BITS 0x3f /* advance_loc, offset and restore carry an operand in their low bits */
 
 struct machine {
     const struct sr_section *frames;
@@ -59,34 +62,35 @@ static void run_register_instruction(struct machine *machine, uint8_t instructio
 {
     uint64_t number = cursor_varint(&machine->code);
     switch (instruction) {
-    case CFA_OFFSET_EXTENDED:
-    case CFA_OFFSET_EXTENDED_SF:
+    case DW_CFA_offset_extended:
+    case DW_CFA_offset_extended_sf:
         set(machine, number, SR_AT_OFFSET,
-            read_offset(machine, instruction == CFA_OFFSET_EXTENDED_SF));
+            read_offset(machine, instruction == DW_CFA_offset_extended_sf));
         break;
-    case CFA_GNU_NEGATIVE_OFFSET_EXTENDED:
+    case DW_CFA_GNU_negative_offset_extended:
         set(machine, number, SR_AT_OFFSET, scale(machine, 0 - cursor_varint(&machine->code)));
         break;
-    case CFA_VAL_OFFSET:
-    case CFA_VAL_OFFSET_SF:
-        set(machine, number, SR_IS_OFFSET, read_offset(machine, instruction == CFA_VAL_OFFSET_SF));
+    case DW_CFA_val_offset:
+    case DW_CFA_val_offset_sf:
+        set(machine, number, SR_IS_OFFSET,
+            read_offset(machine, instruction == DW_CFA_val_offset_sf));
         break;
-    case CFA_RESTORE_EXTENDED:
+    case DW_CFA_restore_extended:
         restore(machine, number);
         break;
-    case CFA_UNDEFINED:
+    case DW_CFA_undefined:
         set(machine, number, SR_UNDEFINED, 0);
         break;
-    case CFA_SAME_VALUE:
+    case DW_CFA_same_value:
         set(machine, number, SR_UNCHANGED, 0);
         break;
-    case CFA_REGISTER:
+    case DW_CFA_register:
         set(machine, number, SR_IN_REGISTER, read_plain(machine));
         break;
-    case CFA_EXPRESSION:
+    case DW_CFA_expression:
         set(machine, number, SR_AT_EXPRESSION, read_expression(machine));
         break;
-    case CFA_VAL_EXPRESSION:
+    case DW_CFA_val_expression:
         set(machine, number, SR_IS_EXPRESSION, read_expression(machine));
         break;
     default:
@@ -97,14 +101,14 @@ static void run_register_instruction(struct machine *machine, uint8_t instructio
 static void run_cfa_instruction(struct machine *machine, uint8_t instruction)
 {
     struct sr_row *row = machine->row;
-    if (instruction == CFA_DEF_CFA_EXPRESSION)
+    if (instruction == DW_CFA_def_cfa_expression)
         row->cfa = (struct sr_location){SR_IS_EXPRESSION, read_expression(machine)};
-    if (instruction == CFA_DEF_CFA || instruction == CFA_DEF_CFA_SF ||
-        instruction == CFA_DEF_CFA_REGISTER)
+    if (instruction == DW_CFA_def_cfa || instruction == DW_CFA_def_cfa_sf ||
+        instruction == DW_CFA_def_cfa_register)
         row->cfa = (struct sr_location){SR_IN_REGISTER, read_plain(machine)};
-    if (instruction == CFA_DEF_CFA || instruction == CFA_DEF_CFA_OFFSET)
+    if (instruction == DW_CFA_def_cfa || instruction == DW_CFA_def_cfa_offset)
         row->cfa_offset = read_plain(machine);
-    if (instruction == CFA_DEF_CFA_SF || instruction == CFA_DEF_CFA_OFFSET_SF)
+    if (instruction == DW_CFA_def_cfa_sf || instruction == DW_CFA_def_cfa_offset_sf)
         row->cfa_offset = read_offset(machine, true);
 }
 
@@ -116,48 +120,48 @@ static void advance(struct machine *machine, uint64_t distance)
 static void run_instruction(struct machine *machine, uint8_t instruction)
 {
     struct cursor *code = &machine->code;
-    uint8_t operand = instruction & CFA_OPERAND;
-    switch (instruction > CFA_OPERAND ? instruction - operand : instruction) {
-    case CFA_NOP:
+    uint8_t operand = instruction & OPERAND_BITS;
+    switch (instruction > OPERAND_BITS ? instruction - operand : instruction) {
+    case DW_CFA_nop:
         break;
-    case CFA_ADVANCE_LOC:
+    case DW_CFA_advance_loc:
         advance(machine, operand);
         break;
-    case CFA_ADVANCE_LOC1:
-    case CFA_ADVANCE_LOC2:
-    case CFA_ADVANCE_LOC4:
-        advance(machine, cursor_fixed(code, (size_t)1 << (instruction - CFA_ADVANCE_LOC1)));
+    case DW_CFA_advance_loc1:
+    case DW_CFA_advance_loc2:
+    case DW_CFA_advance_loc4:
+        advance(machine, cursor_fixed(code, (size_t)1 << (instruction - DW_CFA_advance_loc1)));
         break;
-    case CFA_SET_LOC:
+    case DW_CFA_set_loc:
         machine->address = sr_cfi_pointer(machine->frames, code, machine->fde->pointer_encoding);
         break;
-    case CFA_OFFSET:
+    case DW_CFA_offset:
         set(machine, operand, SR_AT_OFFSET, read_offset(machine, false));
         break;
-    case CFA_RESTORE:
+    case DW_CFA_restore:
         restore(machine, operand);
         break;
-    case CFA_REMEMBER_STATE:
+    case DW_CFA_remember_state:
         if (machine->remembered == SR_REMEMBERED_ROWS)
             cursor_fail(code);
         else
             machine->scratch->remembered[machine->remembered++] = *machine->row;
         break;
-    case CFA_RESTORE_STATE:
+    case DW_CFA_restore_state:
         if (machine->remembered == 0)
             cursor_fail(code);
         else
             *machine->row = machine->scratch->remembered[--machine->remembered];
         break;
-    case CFA_DEF_CFA:
-    case CFA_DEF_CFA_SF:
-    case CFA_DEF_CFA_REGISTER:
-    case CFA_DEF_CFA_OFFSET:
-    case CFA_DEF_CFA_OFFSET_SF:
-    case CFA_DEF_CFA_EXPRESSION:
+    case DW_CFA_def_cfa:
+    case DW_CFA_def_cfa_sf:
+    case DW_CFA_def_cfa_register:
+    case DW_CFA_def_cfa_offset:
+    case DW_CFA_def_cfa_offset_sf:
+    case DW_CFA_def_cfa_expression:
         run_cfa_instruction(machine, instruction);
         break;
-    case CFA_GNU_ARGS_SIZE:
+    case DW_CFA_GNU_args_size:
         cursor_varint(code);
         break;
     default:

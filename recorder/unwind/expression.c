@@ -1,7 +1,8 @@
 #include "recorder/unwind/expression.h"
 
+#include <dwarf.h>
+
 #include "recorder/unwind/cfi.h"
-#include "recorder/unwind/dwarf.h"
 
 enum {
     STACK_SIZE = 16,
@@ -44,7 +45,7 @@ static uint64_t peek(struct evaluation *evaluation, unsigned depth)
 }
 
 /* Moves the top of the stack below the next `depth` entries. */
-static void bury(struct evaluation *evaluation, unsigned depth)
+static void rotate(struct evaluation *evaluation, unsigned depth)
 {
     if (depth >= evaluation->count) {
         fail(evaluation);
@@ -60,41 +61,41 @@ static uint64_t combine(struct evaluation *evaluation, uint8_t operation)
 {
     uint64_t right = pop(evaluation), left = pop(evaluation);
     switch (operation) {
-    case OP_AND:
+    case DW_OP_and:
         return left & right;
-    case OP_OR:
+    case DW_OP_or:
         return left | right;
-    case OP_XOR:
+    case DW_OP_xor:
         return left ^ right;
-    case OP_PLUS:
+    case DW_OP_plus:
         return left + right;
-    case OP_MINUS:
+    case DW_OP_minus:
         return left - right;
-    case OP_MUL:
+    case DW_OP_mul:
         return left * right;
-    case OP_DIV:
+    case DW_OP_div:
         if (right == UINT64_MAX)
             return 0 - left;
         return right ? (uint64_t)((int64_t)left / (int64_t)right) : fail(evaluation);
-    case OP_MOD:
+    case DW_OP_mod:
         return right ? left % right : fail(evaluation);
-    case OP_SHL:
+    case DW_OP_shl:
         return right < 64 ? left << right : 0;
-    case OP_SHR:
+    case DW_OP_shr:
         return right < 64 ? left >> right : 0;
-    case OP_SHRA:
+    case DW_OP_shra:
         return (uint64_t)((int64_t)left >> (right < 64 ? right : 63));
-    case OP_EQ:
+    case DW_OP_eq:
         return left == right;
-    case OP_NE:
+    case DW_OP_ne:
         return left != right;
-    case OP_GE:
+    case DW_OP_ge:
         return (int64_t)left >= (int64_t)right;
-    case OP_GT:
+    case DW_OP_gt:
         return (int64_t)left > (int64_t)right;
-    case OP_LE:
+    case DW_OP_le:
         return (int64_t)left <= (int64_t)right;
-    case OP_LT:
+    case DW_OP_lt:
         return (int64_t)left < (int64_t)right;
     default:
         return fail(evaluation);
@@ -104,7 +105,7 @@ static uint64_t combine(struct evaluation *evaluation, uint8_t operation)
 /* These come in pairs, unsigned then signed, for 1, 2, 4 and 8 bytes. */
 static uint64_t read_constant(struct evaluation *evaluation, uint8_t operation)
 {
-    unsigned size = 1u << (operation - OP_CONST1U) / 2, unused_bits = 64 - 8 * size;
+    unsigned size = 1u << (operation - DW_OP_const1u) / 2, unused_bits = 64 - 8 * size;
     uint64_t value = cursor_fixed(&evaluation->code, size);
     return operation & 1 ? (uint64_t)((int64_t)(value << unused_bits) >> unused_bits) : value;
 }
@@ -128,37 +129,37 @@ static uint64_t compute(struct evaluation *evaluation, uint8_t operation)
 {
     struct cursor *code = &evaluation->code;
     switch (operation) {
-    case OP_LIT0 ... OP_LIT31:
-        return (uint64_t)(operation - OP_LIT0);
-    case OP_CONST1U ... OP_CONST8S:
+    case DW_OP_lit0 ... DW_OP_lit31:
+        return (uint64_t)(operation - DW_OP_lit0);
+    case DW_OP_const1u ... DW_OP_const8s:
         return read_constant(evaluation, operation);
-    case OP_CONSTU:
+    case DW_OP_constu:
         return cursor_varint(code);
-    case OP_CONSTS:
+    case DW_OP_consts:
         return (uint64_t)sr_cfi_signed(code);
-    case OP_BREG0 ... OP_BREG31:
-        return read_register(evaluation, (uint64_t)(operation - OP_BREG0));
-    case OP_BREGX:
+    case DW_OP_breg0 ... DW_OP_breg31:
+        return read_register(evaluation, (uint64_t)(operation - DW_OP_breg0));
+    case DW_OP_bregx:
         return read_register(evaluation, cursor_varint(code));
-    case OP_DEREF:
+    case DW_OP_deref:
         return dereference(evaluation, 8);
-    case OP_DEREF_SIZE:
+    case DW_OP_deref_size:
         return dereference(evaluation, cursor_byte(code));
-    case OP_DUP:
+    case DW_OP_dup:
         return peek(evaluation, 0);
-    case OP_OVER:
+    case DW_OP_over:
         return peek(evaluation, 1);
-    case OP_PICK:
+    case DW_OP_pick:
         return peek(evaluation, cursor_byte(code));
-    case OP_ABS: {
+    case DW_OP_abs: {
         uint64_t value = pop(evaluation);
         return (int64_t)value < 0 ? 0 - value : value;
     }
-    case OP_NEG:
+    case DW_OP_neg:
         return 0 - pop(evaluation);
-    case OP_NOT:
+    case DW_OP_not:
         return ~pop(evaluation);
-    case OP_PLUS_UCONST: {
+    case DW_OP_plus_uconst: {
         uint64_t addend = cursor_varint(code);
         return pop(evaluation) + addend;
     }
@@ -181,13 +182,13 @@ static void branch(struct evaluation *evaluation, bool taken)
 
 static void operate(struct evaluation *evaluation, uint8_t operation)
 {
-    if (operation == OP_DROP)
+    if (operation == DW_OP_drop)
         pop(evaluation);
-    else if (operation == OP_SWAP || operation == OP_ROT)
-        bury(evaluation, operation == OP_SWAP ? 1 : 2);
-    else if (operation == OP_SKIP || operation == OP_BRA)
-        branch(evaluation, operation == OP_SKIP || pop(evaluation));
-    else if (operation != OP_NOP)
+    else if (operation == DW_OP_swap || operation == DW_OP_rot)
+        rotate(evaluation, operation == DW_OP_swap ? 1 : 2);
+    else if (operation == DW_OP_skip || operation == DW_OP_bra)
+        branch(evaluation, operation == DW_OP_skip || pop(evaluation));
+    else if (operation != DW_OP_nop)
         push(evaluation, compute(evaluation, operation));
 }
 

@@ -21,11 +21,6 @@ void sr_walker_init(struct sr_walker *walker)
     walker->memo.count = 0;
 }
 
-void sr_unwind_init(bool (*announce)(const struct reel_module *module))
-{
-    sr_modules_restart(announce);
-}
-
 /* Takes a full step, and gives the frame that it left; or 0, if that was no frame after all. */
 static enum sr_step step_fully(struct sr_walker *walker, uint64_t *frame)
 {
@@ -44,7 +39,7 @@ static enum sr_step step_fully(struct sr_walker *walker, uint64_t *frame)
     *frame = pc | (exact ? SR_FRAME_EXACT : 0) | (module ? 0 : SR_FRAME_NO_MODULE);
     if (has_row)
         return sr_step(position, &walker->row, &walker->memory);
-    walker->modules.wary = true;
+    walker->modules.may_be_junk = true;
     return sr_step_without_row(position, module != NULL, module ? sr_module_entry(module) : 0,
                                &walker->memory, &walker->row);
 }
@@ -156,7 +151,7 @@ void sr_unwind_adopt(struct sr_walker *walker, struct sr_trace *trace)
     begin_walk(walker);
     for (uint64_t *frame = trace->frames; frame < trace->frames + trace->depth; frame++) {
         uint64_t address = (*frame & SR_FRAME_ADDRESS) - !(*frame & SR_FRAME_EXACT);
-        walker->modules.wary = true;
+        walker->modules.may_be_junk = true;
         if (!sr_rule_find(address + 1, walker->modules.stamp) &&
             !sr_modules_find(&walker->modules, address))
             *frame |= SR_FRAME_NO_MODULE;

@@ -19,9 +19,9 @@ struct sr_walker;
 size_t sr_walker_size(void);
 void sr_walker_init(struct sr_walker *walker); /* on the thread that will use it */
 
-/* `announce` hears of a module before any trace with a frame in it is returned, and again whenever
- * a module takes the place of another. If it returns false it will hear again. Calling this again,
- * as a new recording or a forked child does, has every module announced anew. */
+/* `announce` is called for a module before any trace with a frame in it is returned, and again
+ * whenever a module takes the place of another. If it returns false it is called again. Calling
+ * this again, as a new recording or a forked child does, has every module announced anew. */
 void sr_unwind_init(bool (*announce)(const struct reel_module *module));
 
 void sr_unwind_caller(struct sr_walker *walker, const struct sr_caller *caller,

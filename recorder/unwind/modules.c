@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "common/table.h"
+#include "recorder/unwind/local.h"
 #include "recorder/unwind/startup.h"
 
 enum {
@@ -24,9 +25,9 @@ static bool (*_Atomic announcer)(const struct reel_module *module);
 /* Never 0, and its low byte counts recordings. */
 _Atomic uint64_t sr_recording_stamp = 0x6a09e667f3bcc901u;
 
-void sr_modules_restart(bool (*announce)(const struct reel_module *module))
+void sr_unwind_init(bool (*announce)(const struct reel_module *module))
 {
-    sr_startup_survey();
+    sr_startup_init();
     announcer = announce;
     sr_recording_stamp += 0x9e3779b97f4a7c01u;
 }
@@ -137,22 +138,24 @@ static uint64_t stamp_of(struct sr_modules *modules, const struct sr_module *mod
     return is_permanent ? modules->stamp : identity;
 }
 
-static bool read_header(uint64_t header, bool wary, struct sr_image *image)
+static bool read_header(uint64_t header, bool may_be_junk, struct sr_image *image)
 {
-    bool seen_before = !wary && header && find_announced(header);
+    bool seen_before = !may_be_junk && header && find_announced(header);
     return (seen_before || sr_is_readable(header, SR_SMALLEST_PAGE)) &&
            sr_image_from_header(header, image);
 }
 
-static const struct link_map *find_library(uint64_t address, bool wary, struct sr_module *module)
+static const struct link_map *find_library(uint64_t address, bool may_be_junk,
+                                           struct sr_module *module)
 {
     struct dl_find_object found;
     if (_dl_find_object((void *)address, &found) != 0 || !found.dlfo_link_map)
         return NULL;
     /* Of a library with gaps, glibc may give only the segment. */
     const struct link_map *library = found.dlfo_link_map;
-    if (!read_header((uint64_t)found.dlfo_map_start, wary, &module->image) &&
-        !(sr_startup_includes(library) && read_header(library->l_addr, wary, &module->image)))
+    if (!read_header((uint64_t)found.dlfo_map_start, may_be_junk, &module->image) &&
+        !(sr_startup_includes(library) &&
+          read_header(library->l_addr, may_be_junk, &module->image)))
         return NULL;
     module->name = library->l_name;
     module->flags = library == sr_startup.recorder ? REEL_MODULE_RECORDER : 0;
@@ -166,7 +169,7 @@ static bool describe(struct sr_modules *modules, uint64_t address, struct sr_mod
         *module = (struct sr_module){sr_startup.program, "", REEL_MODULE_MAIN, 0};
     else if (sr_range_has(sr_startup.vdso.range, address))
         *module = (struct sr_module){sr_startup.vdso, "", REEL_MODULE_VDSO, 0};
-    else if (!(library = find_library(address, modules->wary, module)))
+    else if (!(library = find_library(address, modules->may_be_junk, module)))
         return false;
     module->stamp = stamp_of(modules, module, library);
     return true;
@@ -181,7 +184,7 @@ static bool is_still_there(const struct sr_modules *modules, const struct sr_mod
     if (module->stamp == modules->stamp)
         return true;
     struct dl_find_object found;
-    if (modules->wary || !module->stamp || !cursor_left(&image->build_id) ||
+    if (modules->may_be_junk || !module->stamp || !cursor_left(&image->build_id) ||
         (uint64_t)image->build_id.end - image->range.start > SR_SMALLEST_PAGE ||
         _dl_find_object((void *)address, &found) != 0 ||
         (uint64_t)found.dlfo_map_start != image->range.start)

@@ -27,16 +27,13 @@ struct sr_modules {
     uint64_t stamp; /* the recording's */
     unsigned count, next_evicted;
     unsigned checked; /* a bit for each module that this walk has found to be there */
-    bool wary;        /* addresses may be junk, and point into a library that is being unloaded */
+    bool may_be_junk; /* so an address may lie in a library that is being unloaded */
     struct sr_module met[SR_WALK_MODULES];
     struct reel_module announcement;
     struct sr_path path;
 };
 
-extern _Atomic uint64_t sr_recording_stamp;
-
-/* Changes the recording's stamp. */
-void sr_modules_restart(bool (*announce)(const struct reel_module *module));
+extern _Atomic uint64_t sr_recording_stamp; /* sr_unwind_init changes it */
 
 static inline void sr_modules_init(struct sr_modules *modules)
 {
@@ -47,7 +44,7 @@ static inline void sr_modules_begin_walk(struct sr_modules *modules)
 {
     modules->stamp = atomic_load_explicit(&sr_recording_stamp, memory_order_acquire);
     modules->checked = 0;
-    modules->wary = false;
+    modules->may_be_junk = false;
 }
 
 /* NULL if no module is there. The result lasts until the next call. */

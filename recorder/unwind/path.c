@@ -18,7 +18,7 @@ static char *append_hex(char *at, uint64_t number)
     return at;
 }
 
-/* This way takes no descriptor from the host, but needs a mapping's exact range. */
+/* This way takes no descriptor from the program, but needs a mapping's exact range. */
 static bool ask_map_files(const struct sr_image *image, struct sr_path *path)
 {
     static const char folder[] = "/proc/self/map_files/";

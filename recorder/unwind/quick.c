@@ -122,7 +122,7 @@ static inline __attribute__((always_inline)) void chase_frames(struct sr_walker 
     uint64_t recording = walker->modules.stamp, checked = recording;
     for (; out < out_end; out++) {
         uint64_t stamp, rule = sr_rule_at(pc, 0, &stamp);
-        /* An empty entry unseals to the PC itself, and a stamp may lie on the stack as junk. */
+        /* An empty entry's stamp is the PC itself, and a junk PC may equal a stamp in use. */
         if (unlikely(is_neither(stamp, recording, checked) || !rule)) {
             struct stamped_rule found = find_rule(walker, pc);
             rule = found.rule;

@@ -6,9 +6,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-enum {
-    MAX_LIBRARIES = 2048
-}; /* any more are checked in each walk, as if loaded later */
+#define MAX_LIBRARIES 2048 /* any more are checked in each walk, as if loaded later */
 
 struct sr_startup sr_startup;
 static const struct link_map *libraries[MAX_LIBRARIES];
@@ -57,7 +55,7 @@ static const char *file_name(const struct link_map *library)
     return slash ? slash + 1 : library->l_name;
 }
 
-/* A second library of one name was opened by its path: the first has met the need. */
+/* A library whose name an earlier one has is no dependency: it was opened by its path. */
 static bool is_dependency(const struct link_map *library)
 {
     const char *name = file_name(library);
@@ -90,7 +88,7 @@ static int list_libraries(struct dl_phdr_info *info, size_t size, void *context)
     return 1;
 }
 
-static void survey_recorder(void)
+static void find_recorder(void)
 {
     static const char name[] = "libstackreel.so";
     struct dl_find_object found;
@@ -99,12 +97,12 @@ static void survey_recorder(void)
         return;
     if (strncmp(soname(found.dlfo_link_map), name, sizeof name - 1) == 0)
         sr_startup.recorder = found.dlfo_link_map;
-    /* Wherever this code is, it does not outlive its own library. */
+    /* The library that holds this code cannot be unloaded while the code runs. */
     if (library_count < MAX_LIBRARIES)
         libraries[library_count++] = found.dlfo_link_map;
 }
 
-static void survey_program(void)
+static void find_program(void)
 {
     struct sr_image *program = &sr_startup.program;
     const Elf64_Phdr *segments = (const Elf64_Phdr *)getauxval(AT_PHDR);
@@ -128,20 +126,20 @@ static void survey_program(void)
         sr_image_cfi_from_file(program, sr_startup.program_path.text, &sr_startup.program_cfi);
 }
 
-__attribute__((constructor)) void sr_startup_survey(void)
+__attribute__((constructor)) void sr_startup_init(void)
 {
     static atomic_flag begun = ATOMIC_FLAG_INIT;
     if (atomic_flag_test_and_set(&begun))
         return;
     int saved_errno = errno;
     sr_path_init();
-    survey_program();
+    find_program();
     uint64_t vdso = getauxval(AT_SYSINFO_EHDR);
     if (vdso)
         sr_image_from_header(vdso, &sr_startup.vdso);
     sr_startup.loader_bias = _r_debug.r_ldbase;
     if (sr_startup.loader_bias)
         dl_iterate_phdr(list_libraries, NULL);
-    survey_recorder();
+    find_recorder();
     errno = saved_errno;
 }

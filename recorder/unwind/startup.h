@@ -16,7 +16,7 @@ struct sr_startup {
 };
 
 /* Only the first call does anything. It takes the loader's lock, so a constructor makes it. */
-void sr_startup_survey(void);
+void sr_startup_init(void);
 
 extern struct sr_startup sr_startup;
 

@@ -133,7 +133,7 @@ enum sr_step sr_step(struct sr_position *position, const struct sr_row *row,
                : SR_STUCK;
 }
 
-/* Takes a step that no table vouches for, if it leads to just after a call. */
+/* Takes a step by a row that comes from no table, if it leads to just after a call. */
 static bool try_row(struct sr_position *position, const struct sr_row *row,
                     const struct sr_memory *memory, uint64_t alignment)
 {

@@ -50,7 +50,7 @@ static bool choose_change(char *const envp[], enum environment_change *change)
     const char *contact = environment_find(envp, CONTACT_VARIABLE);
     const char *preloads = environment_find(envp, PRELOAD_VARIABLE);
     if (contact && *sr_preload.contact && strcmp(contact, sr_preload.contact) != 0)
-        return false; /* the host runs a recording of its own */
+        return false; /* the program runs a recording of its own */
     /* Given a library that it cannot read, the loader would complain on the child's stderr. */
     if (faccessat(AT_FDCWD, sr_preload.library, R_OK, 0) != 0) {
         *change = ENVIRONMENT_REMOVE;

@@ -1,4 +1,4 @@
-/* The definitions that ours stand in front of. All are looked up together, at the first use of any:
+/* The functions that our interposers replace. All are looked up together, at the first use of any:
  * dlsym takes the loader's lock, so it must not be left to a signal handler or a forked child. */
 #ifndef STACKREEL_RECORDER_HOST_INTERPOSE_NEXT_H
 #define STACKREEL_RECORDER_HOST_INTERPOSE_NEXT_H

@@ -1,6 +1,6 @@
 /* Interposing a function that the library does not export. Exporting operator new or mallocx would
- * change hosts that lack them: a weak reference would find them, and a late library's own would be
- * passed over. So the defining library's symbol is rewritten instead, and every reference to it
+ * change programs that lack them: a weak reference would find them, and a late library's own would
+ * be passed over. So the defining library's symbol is rewritten instead, and every reference to it
  * that is already bound. */
 #ifndef STACKREEL_RECORDER_HOST_INTERPOSE_REDIRECT_H
 #define STACKREEL_RECORDER_HOST_INTERPOSE_REDIRECT_H

@@ -1,4 +1,4 @@
-/* Shows the host the signal handlers, masks and stacks that it asked for, while the tick signal
+/* Shows the program the signal handlers, masks and stacks that it asked for, while the tick signal
  * keeps our handler, stays unblocked and has a stack that it fits on. */
 #include <errno.h>
 
@@ -11,7 +11,7 @@ SR_DECLARE_NEXT(signal);
 SR_DECLARE_NEXT(sysv_signal);
 SR_DECLARE_NEXT(pthread_sigmask);
 
-/* Set once some signal stack has no room for a tick on top of a handler of the host's. From then
+/* Set once some signal stack has no room for a tick on top of a handler of the program's. From then
  * on such handlers run with ticks blocked; these are their signals. */
 static _Atomic bool stacks_are_tight;
 static _Atomic uint64_t shielded_signals;
@@ -127,7 +127,7 @@ static void shield_handlers(void)
     errno = saved_errno;
 }
 
-/* The kernel judges the host's stack first, so that the same ones are refused. */
+/* The program's stack goes to the kernel first, so that a bad one is refused as without us. */
 static int set_stack(struct sr_thread *thread, const stack_t *stack)
 {
     bool is_disabled = stack->ss_flags & SS_DISABLE;
@@ -137,7 +137,7 @@ static int set_stack(struct sr_thread *thread, const stack_t *stack)
     bool was_blocked = sr_tick_signal_mask(SIG_BLOCK);
     int failure = -sr_real_sigaltstack(stack, NULL);
     if (!failure) {
-        thread->promised_stack = fits_tick || is_disabled ? (stack_t){0} : *stack;
+        thread->program_stack = fits_tick || is_disabled ? (stack_t){0} : *stack;
         stack_t ours = sr_signal_stack(thread);
         if (!fits_tick)
             sr_real_sigaltstack(&ours, NULL);
@@ -147,15 +147,15 @@ static int set_stack(struct sr_thread *thread, const stack_t *stack)
     return failure;
 }
 
-static stack_t stack_as_promised(const struct sr_thread *thread, stack_t real)
+static stack_t stack_as_shown(const struct sr_thread *thread, stack_t real)
 {
     if (real.ss_sp != thread->signal_stack)
         return real;
-    if (!thread->promised_stack.ss_size)
+    if (!thread->program_stack.ss_size)
         return (stack_t){.ss_flags = SS_DISABLE};
-    stack_t promised = thread->promised_stack;
-    promised.ss_flags |= real.ss_flags & SS_ONSTACK;
-    return promised;
+    stack_t shown = thread->program_stack;
+    shown.ss_flags |= real.ss_flags & SS_ONSTACK;
+    return shown;
 }
 
 SR_EXPORT int sigaltstack(const stack_t *stack, stack_t *old)
@@ -165,7 +165,7 @@ SR_EXPORT int sigaltstack(const stack_t *stack, stack_t *old)
         return as_errno(-sr_real_sigaltstack(stack, old));
     stack_t previous = {0};
     sr_real_sigaltstack(NULL, &previous);
-    previous = stack_as_promised(thread, previous);
+    previous = stack_as_shown(thread, previous);
     int failure = stack ? set_stack(thread, stack) : 0;
     if (!failure && old)
         *old = previous;

@@ -56,7 +56,7 @@ static struct sr_thread *prepare_thread(void *routine, void *argument, bool inhe
     return thread;
 }
 
-static int settle(struct sr_thread *thread, int failure)
+static int give_back_if_failed(struct sr_thread *thread, int failure)
 {
     if (failure)
         sr_thread_give_back(thread);
@@ -71,7 +71,8 @@ SR_EXPORT int pthread_create(pthread_t *id, const pthread_attr_t *attributes,
     struct sr_thread *thread = prepare_thread(routine, argument, !has_own_mask);
     if (!thread)
         return SR_NEXT(pthread_create)(id, attributes, routine, argument);
-    return settle(thread, SR_NEXT(pthread_create)(id, attributes, sr_start_posix_thread, thread));
+    return give_back_if_failed(
+        thread, SR_NEXT(pthread_create)(id, attributes, sr_start_posix_thread, thread));
 }
 
 SR_EXPORT int thrd_create(thrd_t *id, thrd_start_t routine, void *argument)
@@ -79,7 +80,7 @@ SR_EXPORT int thrd_create(thrd_t *id, thrd_start_t routine, void *argument)
     struct sr_thread *thread = prepare_thread(routine, argument, true);
     if (!thread)
         return SR_NEXT(thrd_create)(id, routine, argument);
-    return settle(thread, SR_NEXT(thrd_create)(id, sr_start_c11_thread, thread));
+    return give_back_if_failed(thread, SR_NEXT(thrd_create)(id, sr_start_c11_thread, thread));
 }
 
 SR_EXPORT int pthread_setname_np(pthread_t thread, const char *name)

@@ -28,7 +28,7 @@ struct remote_walk {
     bool outran_copy; /* why it ended early, if it did */
     bool met_unread_file;
 
-    /* The rest is the state of a walk, shared with go_frames.c. */
+    /* The rest is the state of a walk, shared with the steps in frames.h. */
     const struct remote_sample *sample;
     struct sr_position position;
     struct cursor chain;
@@ -39,11 +39,5 @@ struct remote_walk {
 };
 
 void remote_unwind(struct remote_walk *walk, const struct remote_sample *sample);
-
-/* False, with the ending set, if there is no room for the frame. */
-bool remote_append(struct remote_walk *walk, const struct region *region, uint64_t pc, bool exact);
-
-/* Sets walk->row from .eh_frame or .debug_frame. `region` may be NULL. */
-bool remote_find_row(struct remote_walk *walk, const struct region *region);
 
 #endif

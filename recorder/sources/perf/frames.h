@@ -1,0 +1,21 @@
+/* The steps of a walk of a copied stack, one for each kind of code. */
+#ifndef STACKREEL_RECORDER_SOURCES_PERF_FRAMES_H
+#define STACKREEL_RECORDER_SOURCES_PERF_FRAMES_H
+
+#include "recorder/sources/perf/remote.h"
+
+/* False, with the ending set, if there is no room for the frame. */
+bool remote_append(struct remote_walk *walk, const struct region *region, uint64_t pc, bool exact);
+
+/* Sets walk->row from .eh_frame or .debug_frame. `region` may be NULL. */
+bool remote_find_row(struct remote_walk *walk, const struct region *region);
+
+/* Appends the frame of any code but Go's, and steps out of it. `region` may be NULL. */
+enum sr_step native_step(struct remote_walk *walk, const struct region *region);
+
+/* Appends the frame of a Go function and steps out of it. Where the stack leaves the copy, it
+ * appends all the remaining frames. */
+enum sr_step go_step(struct remote_walk *walk, const struct region *region,
+                     const struct go_function *function);
+
+#endif
