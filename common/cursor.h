@@ -81,6 +81,17 @@ static inline uint64_t cursor_varint(struct cursor *cursor)
     return 0;
 }
 
+/* Signed LEB128. */
+static inline int64_t cursor_signed(struct cursor *cursor)
+{
+    const uint8_t *start = cursor->at;
+    uint64_t value = cursor_varint(cursor);
+    size_t bits = 7 * (size_t)(cursor->at - start);
+    if (!cursor->failed && bits < 64 && (cursor->at[-1] & 0x40))
+        value |= UINT64_MAX << bits;
+    return (int64_t)value;
+}
+
 /* A varint that is at most `most`. */
 static inline uint64_t cursor_bounded(struct cursor *cursor, uint64_t most)
 {

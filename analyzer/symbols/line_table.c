@@ -132,16 +132,6 @@ static bool read_header(struct cursor *unit, struct header *header, struct line_
     return !in.failed && header->line_range != 0;
 }
 
-static uint64_t read_signed(struct cursor *in)
-{
-    const uint8_t *start = in->at;
-    uint64_t value = cursor_varint(in);
-    size_t bits = 7 * (size_t)(in->at - start);
-    if (!in->failed && bits < 64 && (value >> (bits - 1)))
-        value |= UINT64_MAX << bits;
-    return value;
-}
-
 struct machine {
     struct line_table *table;
     struct line_row row;
@@ -204,7 +194,7 @@ static void run_program(struct cursor *in, const struct header *header, struct l
         } else if (opcode == DW_LNS_advance_pc) {
             row->address += step * cursor_varint(in);
         } else if (opcode == DW_LNS_advance_line) {
-            row->line += (uint32_t)read_signed(in);
+            row->line += (uint32_t)cursor_signed(in);
         } else if (opcode == DW_LNS_set_file) {
             row->file = (uint32_t)cursor_varint(in);
         } else if (opcode == DW_LNS_const_add_pc) {

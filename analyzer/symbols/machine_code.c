@@ -26,6 +26,17 @@ bool decode_branch_before(const struct elf_file *file, uint64_t end, bool is_cal
                                              end, is_call, branch);
 }
 
+bool may_follow_call(const struct elf_file *file, uint64_t address)
+{
+    const struct code_decoder *decoder = decoder_of(file);
+    if (!decoder)
+        return true;
+    uint64_t call = address - decoder->call_size;
+    const GElf_Phdr *segment = elf_file_segment_at(file, call);
+    return segment && (segment->p_flags & PF_X) &&
+           decoder->may_follow_call(elf_file_bytes_at(file, call));
+}
+
 bool is_signal_trampoline(const struct elf_file *file, uint64_t address)
 {
     const struct code_decoder *decoder = decoder_of(file);

@@ -14,6 +14,9 @@ bool decode_jump(const struct elf_file *file, struct cursor code, uint64_t addre
 bool decode_branch_before(const struct elf_file *file, uint64_t end, bool is_call,
                           struct jump *branch);
 
+/* False only if the code shows that `address` is no return address. */
+bool may_follow_call(const struct elf_file *file, uint64_t address);
+
 /* Whether a signal handler returns to here. A stripped C library does not name the place. */
 bool is_signal_trampoline(const struct elf_file *file, uint64_t address);
 

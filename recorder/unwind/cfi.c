@@ -5,18 +5,9 @@
 
 #include "common/search.h"
 
-#define POINTER_FORMAT 0x0f /* the bits of a DW_EH_PE encoding that say how its number is stored   \
-                             */
-
-int64_t sr_cfi_signed(struct cursor *cursor)
-{
-    const uint8_t *start = cursor->at;
-    uint64_t value = cursor_varint(cursor);
-    size_t bits = 7 * (size_t)(cursor->at - start);
-    if (!cursor->failed && bits < 64 && (cursor->at[-1] & 0x40))
-        value |= UINT64_MAX << bits;
-    return (int64_t)value;
-}
+#define POINTER_FORMAT                                                                             \
+    0x0f /* the bits of a DW_EH_PE encoding that say how its number is stored                      \
+          */
 
 static uint64_t read_number(struct cursor *cursor, uint8_t encoding)
 {
@@ -32,7 +23,7 @@ static uint64_t read_number(struct cursor *cursor, uint8_t encoding)
     case DW_EH_PE_udata4:
         return cursor_fixed(cursor, 4);
     case DW_EH_PE_sleb128:
-        return (uint64_t)sr_cfi_signed(cursor);
+        return (uint64_t)cursor_signed(cursor);
     case DW_EH_PE_sdata2:
         return (uint64_t)(int16_t)cursor_fixed(cursor, 2);
     case DW_EH_PE_sdata4:
@@ -141,7 +132,7 @@ static bool read_cie(struct cursor body, struct sr_fde *fde, bool *is_augmented)
     if (version == 4 && cursor_fixed(&body, 2) != 8) /* 8-byte addresses, no segments */
         return false;
     fde->code_factor = cursor_varint(&body);
-    fde->data_factor = sr_cfi_signed(&body);
+    fde->data_factor = cursor_signed(&body);
     fde->return_column = version == 1 ? cursor_byte(&body) : cursor_varint(&body);
     fde->pointer_encoding = DW_EH_PE_absptr;
     fde->is_signal_frame = false;

@@ -56,7 +56,4 @@ bool sr_cfi_row(const struct sr_cfi *cfi, const struct sr_fde *fde, uint64_t add
 /* A pointer in one of the DW_EH_PE encodings, from a cursor within `section`. */
 uint64_t sr_cfi_pointer(const struct sr_section *section, struct cursor *cursor, uint8_t encoding);
 
-/* Signed LEB128. */
-int64_t sr_cfi_signed(struct cursor *cursor);
-
 #endif

@@ -35,7 +35,7 @@ static int32_t scale(struct machine *machine, uint64_t factored)
 static int32_t read_offset(struct machine *machine, bool is_signed)
 {
     struct cursor *code = &machine->code;
-    return scale(machine, is_signed ? (uint64_t)sr_cfi_signed(code) : cursor_varint(code));
+    return scale(machine, is_signed ? (uint64_t)cursor_signed(code) : cursor_varint(code));
 }
 
 static int32_t read_expression(struct machine *machine)

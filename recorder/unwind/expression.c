@@ -2,8 +2,6 @@
 
 #include <dwarf.h>
 
-#include "recorder/unwind/cfi.h"
-
 enum {
     STACK_SIZE = 16,
     MAX_OPERATIONS = 256, /* an expression can loop */
@@ -114,7 +112,7 @@ static uint64_t read_register(struct evaluation *evaluation, uint64_t number)
 {
     if (!sr_register_is_known(evaluation->registers, number))
         return fail(evaluation);
-    return evaluation->registers->value[number] + (uint64_t)sr_cfi_signed(&evaluation->code);
+    return evaluation->registers->value[number] + (uint64_t)cursor_signed(&evaluation->code);
 }
 
 static uint64_t dereference(struct evaluation *evaluation, size_t size)
@@ -136,7 +134,7 @@ static uint64_t compute(struct evaluation *evaluation, uint8_t operation)
     case DW_OP_constu:
         return cursor_varint(code);
     case DW_OP_consts:
-        return (uint64_t)sr_cfi_signed(code);
+        return (uint64_t)cursor_signed(code);
     case DW_OP_breg0 ... DW_OP_breg31:
         return read_register(evaluation, (uint64_t)(operation - DW_OP_breg0));
     case DW_OP_bregx:

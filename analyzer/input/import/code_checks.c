@@ -13,14 +13,6 @@ static bool is_code(const struct elf_file *file, uint64_t address)
     return segment && (segment->p_flags & PF_X);
 }
 
-static bool may_follow_call(const struct elf_file *file, uint64_t address)
-{
-    const struct code_decoder *decoder = &x86_64_decoder;
-    uint64_t call = address - decoder->call_size;
-    return file->header.e_machine != decoder->machine ||
-           (is_code(file, call) && decoder->may_follow_call(elf_file_bytes_at(file, call)));
-}
-
 /* About one address in twenty follows a call by chance. In the right file all do, but for signal
  * frames, a fiber's first frame, and the marks that stand for Go's inlined calls. */
 bool calls_fit(const struct elf_file *file, const struct snapshot *snapshot, uint32_t mapping,
