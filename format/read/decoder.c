@@ -1,6 +1,6 @@
 #include "format/read/decoder.h"
 
-#include <stdlib.h>
+#include "common/memory.h"
 
 void reel_decoder_deinit(struct reel_decoder *decoder)
 {
@@ -20,15 +20,12 @@ void reel_decoder_start_chunk(struct reel_decoder *decoder)
     decoder->last = (struct reel_event){0};
 }
 
-/* Gives the object the next number. NULL means that there was no memory for it. */
-static void *define(struct reel_decoder *decoder, reel_definitions *definitions, void *object,
-                    struct cursor *fields)
+/* Gives an object from the catalog the next number. */
+static void *define(reel_definitions *definitions, void *object)
 {
-    if (object && reel_array_push(definitions, object))
-        return object;
-    decoder->out_of_memory = true;
-    cursor_fail(fields);
-    return NULL;
+    must(object);
+    array_push(definitions, object);
+    return object;
 }
 
 static void *decode_module(struct reel_decoder *decoder, struct cursor *fields)
@@ -47,8 +44,7 @@ static void *decode_module(struct reel_decoder *decoder, struct cursor *fields)
     if (fields->failed)
         return NULL;
     memcpy(module.build_id, build_id.at, module.build_id_size);
-    return define(decoder, &decoder->modules, reel_catalog_module(decoder->catalog, &module),
-                  fields);
+    return define(&decoder->modules, reel_catalog_module(decoder->catalog, &module));
 }
 
 static struct reel_frame *decode_frame(struct reel_decoder *decoder, struct cursor *fields)
@@ -61,8 +57,7 @@ static struct reel_frame *decode_frame(struct reel_decoder *decoder, struct curs
     uint64_t pc = cursor_varint(fields) + (module ? module->start : 0);
     if (fields->failed)
         return NULL;
-    return define(decoder, &decoder->frames,
-                  reel_catalog_frame(decoder->catalog, module, pc, head & 2), fields);
+    return define(&decoder->frames, reel_catalog_frame(decoder->catalog, module, pc, head & 2));
 }
 
 static void *decode_stack(struct reel_decoder *decoder, struct cursor *fields)
@@ -73,8 +68,7 @@ static void *decode_stack(struct reel_decoder *decoder, struct cursor *fields)
     uint32_t shared = (uint32_t)cursor_bounded(fields, base ? base->depth : 0);
     uint64_t head = cursor_bounded(fields, (uint64_t)(REEL_MAX_DEPTH - shared) << 2 | 3);
     uint32_t fresh = (uint32_t)(head >> 2), depth = shared + fresh;
-    if (!reel_array_reserve(&decoder->scratch, depth))
-        return define(decoder, &decoder->stacks, NULL, fields);
+    array_reserve(&decoder->scratch, depth);
     struct reel_frame **frames = decoder->scratch.items;
     for (uint32_t i = fresh; i-- > 0 && !fields->failed;)
         frames[i] = decode_frame(decoder, fields);
@@ -83,8 +77,7 @@ static void *decode_stack(struct reel_decoder *decoder, struct cursor *fields)
     if (base)
         memcpy(frames + fresh, base->frames + (base->depth - shared), shared * sizeof *frames);
     decoder->frames_expanded += depth;
-    return define(decoder, &decoder->stacks,
-                  reel_catalog_stack(decoder->catalog, frames, depth, head & 3), fields);
+    return define(&decoder->stacks, reel_catalog_stack(decoder->catalog, frames, depth, head & 3));
 }
 
 static void *decode_process(struct reel_decoder *decoder, struct cursor *fields)
@@ -99,10 +92,11 @@ static void *decode_process(struct reel_decoder *decoder, struct cursor *fields)
     cursor_text(fields, command, sizeof command);
     if (fields->failed)
         return NULL;
-    struct reel_process *known = reel_catalog_process(decoder->catalog, &process);
-    if (known && known->end_ns < process.end_ns)
+    struct reel_process *known =
+        define(&decoder->processes, reel_catalog_process(decoder->catalog, &process));
+    if (known->end_ns < process.end_ns)
         known->end_ns = process.end_ns;
-    return define(decoder, &decoder->processes, known, fields);
+    return known;
 }
 
 static void *decode_thread(struct reel_decoder *decoder, struct cursor *fields)
@@ -121,8 +115,7 @@ static void *decode_thread(struct reel_decoder *decoder, struct cursor *fields)
     }
     if (fields->failed)
         return NULL;
-    return define(decoder, &decoder->threads, reel_catalog_thread(decoder->catalog, &thread),
-                  fields);
+    return define(&decoder->threads, reel_catalog_thread(decoder->catalog, &thread));
 }
 
 static void *decode_kind(struct reel_decoder *decoder, struct cursor *fields)
@@ -135,7 +128,7 @@ static void *decode_kind(struct reel_decoder *decoder, struct cursor *fields)
     cursor_text(fields, unit, sizeof unit);
     if (fields->failed)
         return NULL;
-    return define(decoder, &decoder->kinds, reel_catalog_kind(decoder->catalog, &kind), fields);
+    return define(&decoder->kinds, reel_catalog_kind(decoder->catalog, &kind));
 }
 
 void *reel_decode_definition(struct reel_decoder *decoder, struct reel_record *record)

@@ -1,5 +1,5 @@
-/* Runs some records ahead of the decoder and prefetches the stacks that it will touch. Among very
- * many stacks, finding one waits for memory three times in turn: its base, its table entry, itself.
+/* Runs some records ahead of the decoder and prefetches the stacks that it will touch. With very
+ * many stacks, decoding one has three cache misses in a row: its base, its table entry and itself.
  * Private to format/. It changes nothing, so a wrong guess costs only time. */
 #ifndef STACKREEL_FORMAT_READ_LOOKAHEAD_H
 #define STACKREEL_FORMAT_READ_LOOKAHEAD_H

@@ -1,39 +1,18 @@
 #include "format/read/reading.h"
 
 #include <errno.h>
-#include <stdlib.h>
+
+#include "common/memory.h"
+#include "format/write/sink.h"
 
 _Static_assert(REEL_MAX_CONTACT + 1 == REEL_CONTACT_SIZE, "a contact fits the header");
 
-/* A few bytes can define a stack of 65536 frames, so memory and time are tied to the log's size. */
 enum {
-    MEMORY_ALLOWED = 256 << 20,
-    MEMORY_PER_BYTE = 256,
-    FRAMES_ALLOWED = 256 << 20,
-    FRAMES_PER_BYTE = 1024,
     SNAPSHOT_TRIES = 4,
 };
 
-bool reel_reader_is_within_limits(const struct reel_reader *reader, struct reel_error *error)
-{
-    const char *name = reader->source.name;
-    if (reader->decoder.out_of_memory)
-        return reel_fail(error, ENOMEM, "cannot read %s: out of memory", name);
-    if (reader->kinds.count > REEL_MAX_KINDS)
-        return reel_fail(error, E2BIG, "%s has more than %d kinds of event", name, REEL_MAX_KINDS);
-    uint64_t size = reader->scan.stored_bytes;
-    uint64_t memory = reel_catalog_bytes(reader->decoder.catalog) + reader->kept_bytes;
-    if (memory > MEMORY_ALLOWED + MEMORY_PER_BYTE * size ||
-        reader->decoder.frames_expanded > FRAMES_ALLOWED + FRAMES_PER_BYTE * size)
-        return reel_fail(error, E2BIG,
-                         "%s unfolds to more stacks and definitions than the limit for a log of "
-                         "its size; if it is a real recording, record with a lower --max-depth",
-                         name);
-    return true;
-}
-
-/* A copy of a log that is being written can catch a block half done. That is no damage, and
- * another copy will not have it. */
+/* A snapshot of a log that is being written can catch a block half written. That looks like
+ * damage, so another snapshot is taken. */
 static bool scan_log(struct reel_reader *reader, struct reel_error *error)
 {
     reader->summary.being_written = reel_is_being_written(reader->source.descriptor);
@@ -52,12 +31,8 @@ static bool scan_log(struct reel_reader *reader, struct reel_error *error)
 
 struct reel_reader *reel_reader_open(const char *path, struct reel_error *error)
 {
-    struct reel_reader *reader = calloc(1, sizeof *reader);
-    if (!reader || !(reader->decoder.catalog = reel_catalog_create())) {
-        free(reader);
-        reel_error_set(error, ENOMEM, "cannot read %s: out of memory", path);
-        return NULL;
-    }
+    struct reel_reader *reader = must_alloc(1, sizeof *reader);
+    must(reader->decoder.catalog = reel_catalog_create());
     if (reel_source_open(&reader->source, path, error) && scan_log(reader, error) &&
         reel_survey(reader, error))
         return reader;

@@ -1,5 +1,6 @@
 /* Reads a log, finished or not, one chunk in memory at a time. What the reader returns lives until
- * reel_reader_close. Damage is not an error: it costs chunks, and the summary counts them. */
+ * reel_reader_close. Damage is not an error: it costs chunks, and the summary counts them. Running
+ * out of memory ends the process, so this is not for the profiled program or its collector. */
 #ifndef STACKREEL_FORMAT_READ_READER_H
 #define STACKREEL_FORMAT_READ_READER_H
 

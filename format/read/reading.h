@@ -29,13 +29,13 @@ struct reel_reader {
 bool reel_survey(struct reel_reader *reader, struct reel_error *error);
 
 /* Brings the summary's losses up to date with the damage seen so far. */
-bool reel_survey_damage(struct reel_reader *reader, struct reel_error *error);
+void reel_survey_damage(struct reel_reader *reader);
 
-/* Call after each record that may have taken memory. Fails if it ran out, or if the log unfolds to
- * far more than any recording of its size would. */
+/* Call after each record that may have taken memory. Fails if the log expands to far more than
+ * any recording of its size would. */
 bool reel_reader_is_within_limits(const struct reel_reader *reader, struct reel_error *error);
 
-/* One-to-one, and salted so that a log cannot be made to collide. */
+/* Different keys get different hashes. The salt keeps a crafted log from crowding a table. */
 static inline uint64_t reel_reader_hash(const struct reel_reader *reader, uint64_t key)
 {
     return reel_hash_word(key ^ (uintptr_t)reader);

@@ -1,8 +1,8 @@
 /* The reader's second pass: gives each event once, however often the log repeats it. */
 #include "format/read/reading.h"
 
-#include <stdlib.h>
-
+#include "common/memory.h"
+#include "common/search.h"
 #include "format/read/lookahead.h"
 
 enum {
@@ -18,7 +18,7 @@ struct id_range {
 
 struct open_wait {
     struct reel_event event;
-    int64_t known_until_ns; /* its end, if it had one before this, would be in the log */
+    int64_t known_until_ns; /* the log has no gap up to here, so it would show an earlier end */
 };
 
 struct replay {
@@ -34,11 +34,10 @@ struct replay {
     struct reel_table wait_indexes;
 };
 
-/* Accounts for memory that a record took, or failed to get. */
-static bool took_memory(struct replay *replay, bool succeeded, size_t size)
+/* False if that passes the reader's limit. */
+static bool count_memory(struct replay *replay, size_t size)
 {
     replay->reader->kept_bytes += size;
-    replay->reader->decoder.out_of_memory |= !succeeded;
     return reel_reader_is_within_limits(replay->reader, replay->error);
 }
 
@@ -75,13 +74,12 @@ static bool replay_alloc(struct replay *replay, struct cursor *fields)
     }
     uint64_t id = event->id = replay->highest_id = replay->next_id++;
     size_t count = replay->allocated.count;
-    if (count && replay->allocated.items[count - 1].end == id)
+    if (count && replay->allocated.items[count - 1].end == id) {
         replay->allocated.items[count - 1].end++;
-    else if (!took_memory(replay,
-                          reel_array_push(&replay->allocated, (struct id_range){id, id + 1}),
-                          sizeof(struct id_range)))
-        return false;
-    return give_event(replay, event);
+        return give_event(replay, event);
+    }
+    array_push(&replay->allocated, (struct id_range){id, id + 1});
+    return count_memory(replay, sizeof(struct id_range)) && give_event(replay, event);
 }
 
 static bool replay_free(struct replay *replay, struct cursor *fields)
@@ -97,15 +95,9 @@ static bool replay_free(struct replay *replay, struct cursor *fields)
 
 static bool was_allocated(const struct replay *replay, uint64_t id)
 {
-    size_t low = 0, high = replay->allocated.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (replay->allocated.items[middle].end <= id)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < replay->allocated.count && replay->allocated.items[low].first <= id;
+    const struct id_range *ranges = replay->allocated.items;
+    size_t at = partition_point(i, replay->allocated.count, ranges[i].end <= id);
+    return at < replay->allocated.count && ranges[at].first <= id;
 }
 
 static bool replay_carry(struct replay *replay, struct cursor *fields)
@@ -125,8 +117,8 @@ static bool replay_carry(struct replay *replay, struct cursor *fields)
         event->id = id;
         event->flags = REEL_EVENT_CARRIED;
         replay->highest_id = id > replay->highest_id ? id : replay->highest_id;
-        if (!took_memory(replay, reel_table_add(&replay->carried, hash, 1), TABLE_ENTRY_COST) ||
-            !give_event(replay, event))
+        table_add(&replay->carried, hash, 1);
+        if (!count_memory(replay, TABLE_ENTRY_COST) || !give_event(replay, event))
             return false;
     }
     return lifetime < 0 || give_free(replay, id, event->time_ns + lifetime);
@@ -164,10 +156,9 @@ static bool replay_wait(struct replay *replay, struct cursor *fields)
         return give_event(replay, event);
     struct open_wait wait = {*event, replay->chunk->unbroken_until_ns};
     wait.event.id = id;
-    return took_memory(replay,
-                       reel_array_push(&replay->waits, wait) &&
-                           reel_table_add(&replay->wait_indexes, hash, replay->waits.count),
-                       sizeof wait + TABLE_ENTRY_COST);
+    array_push(&replay->waits, wait);
+    table_add(&replay->wait_indexes, hash, replay->waits.count);
+    return count_memory(replay, sizeof wait + TABLE_ENTRY_COST);
 }
 
 static bool give_open_waits(const struct replay *replay)
@@ -258,7 +249,8 @@ bool reel_reader_read(struct reel_reader *reader, const struct reel_visitor *vis
     bool going = true;
     for (; going && reader->chunk_index < reader->scan.chunks.count; reader->chunk_index++)
         going = replay_chunk(&replay, &reader->scan.chunks.items[reader->chunk_index]);
-    going = going && give_open_waits(&replay) && reel_survey_damage(reader, error);
+    going = going && give_open_waits(&replay);
+    reel_survey_damage(reader);
     free(replay.allocated.items);
     free(replay.waits.items);
     reel_table_deinit(&replay.carried);

@@ -2,16 +2,15 @@
 
 #include <errno.h>
 #include <lz4.h>
-#include <stdlib.h>
 
+#include "common/memory.h"
 #include "format/read/reader.h"
 
 enum {
     SEARCH_STEP = 64 << 10,
     /* A file with no header of ours and no block this early is taken for something else. */
     FIRST_BLOCK_WITHIN = 1 << 20,
-    /* Each false block costs a checksum. Damage makes few of them; an attack could make millions.
-     */
+    /* Each false block costs a checksum. Damage makes few, but a crafted file has millions. */
     FALSE_BYTES_ALLOWED = 16 << 20,
     FALSE_BYTES_PER_BYTE = 4,
 };
@@ -53,11 +52,6 @@ bool reel_read_header(struct reel_source *source, struct reel_file_header *heade
     return true;
 }
 
-static bool out_of_memory(const struct reel_source *source, struct reel_error *error)
-{
-    return reel_fail(error, ENOMEM, "cannot read %s: out of memory", source->name);
-}
-
 /* Moves `offset` on to where a block may start, or at least nearer to it. */
 static bool search(struct reel_source *source, uint64_t *offset, struct reel_error *error)
 {
@@ -90,8 +84,7 @@ static bool find_blocks(struct reel_scan *scan, struct reel_source *source,
             if (!(bytes = reel_source_view(source, block.offset, size, error)))
                 return false;
             if (reel_block_is_whole(bytes, &block.header)) {
-                if (!reel_array_push(&scan->blocks, block))
-                    return out_of_memory(source, error);
+                array_push(&scan->blocks, block);
                 scan->header.log_id = block.header.log_id;
                 knows_id = true;
                 block.offset += size;
@@ -116,8 +109,8 @@ static int by_sequence(const void *left, const void *right)
     return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
-/* Leaves each block that the newest one still claims, once and in order. Returns their number as
- * it should be. */
+/* Sorts the blocks, and drops duplicates and those that the newest block says were overwritten.
+ * Returns how many blocks an undamaged log would have. */
 static uint64_t keep_current_blocks(struct reel_scan *scan)
 {
     struct reel_found_block *blocks = scan->blocks.items;
@@ -136,7 +129,7 @@ static uint64_t keep_current_blocks(struct reel_scan *scan)
     return (uint64_t)newest.kept + 1;
 }
 
-static bool join_chunks(struct reel_scan *scan)
+static void join_chunks(struct reel_scan *scan)
 {
     scan->damaged_blocks = keep_current_blocks(scan);
     struct reel_found_chunk *chunk = NULL;
@@ -147,8 +140,7 @@ static bool join_chunks(struct reel_scan *scan)
         if (header->index == 0) {
             if (chunk && !follows)
                 chunk->gap_follows = true;
-            if (!reel_array_push(&scan->chunks, (struct reel_found_chunk){.first_block = i}))
-                return false;
+            array_push(&scan->chunks, (struct reel_found_chunk){.first_block = i});
             chunk = &scan->chunks.items[scan->chunks.count - 1];
         } else if (!follows || header->index != chunk->block_count ||
                    chunk->raw_size + header->raw_size > REEL_MAX_CHUNK_RAW) {
@@ -160,7 +152,6 @@ static bool join_chunks(struct reel_scan *scan)
         scan->damaged_blocks--;
         scan->stored_bytes += REEL_BLOCK_HEADER_SIZE + (uint64_t)header->stored_size;
     }
-    return true;
 }
 
 bool reel_scan(struct reel_scan *scan, struct reel_source *source, struct reel_error *error)
@@ -175,7 +166,9 @@ bool reel_scan(struct reel_scan *scan, struct reel_source *source, struct reel_e
         scan->header.version = REEL_VERSION;
         scan->header.capacity = source->size;
     }
-    return scan->blocks.count == 0 || join_chunks(scan) || out_of_memory(source, error);
+    if (scan->blocks.count > 0)
+        join_chunks(scan);
+    return true;
 }
 
 void reel_scan_deinit(struct reel_scan *scan)
@@ -211,8 +204,7 @@ bool reel_scan_load(struct reel_scan *scan, struct reel_source *source,
                     struct reel_found_chunk *chunk, struct cursor *records,
                     struct reel_error *error)
 {
-    if (!reel_array_reserve(&scan->raw, chunk->raw_size))
-        return out_of_memory(source, error);
+    array_reserve(&scan->raw, chunk->raw_size);
     size_t done = 0;
     for (size_t i = 0; i < chunk->block_count; i++) {
         const struct reel_found_block *block = &scan->blocks.items[chunk->first_block + i];

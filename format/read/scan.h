@@ -5,8 +5,8 @@
 
 #include "common/array.h"
 #include "common/cursor.h"
-#include "format/file.h"
 #include "format/layout.h"
+#include "format/read/source.h"
 
 struct reel_found_block {
     uint64_t offset;

@@ -1,12 +1,13 @@
 /* Reads with pread, because a mapped file that someone truncates would raise SIGBUS. */
-#include "format/file.h"
+#include "format/read/source.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "common/memory.h"
 
 enum {
     READ_AHEAD = 1 << 20,
@@ -36,8 +37,9 @@ bool reel_source_measure(struct reel_source *source, struct reel_error *error)
 bool reel_source_open(struct reel_source *source, const char *path, struct reel_error *error)
 {
     *source = (struct reel_source){.descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
-    if (source->descriptor < 0 || !(source->name = strdup(path)))
+    if (source->descriptor < 0)
         return fail_to_read(path, error);
+    source->name = must_copy_text(path);
     return reel_source_measure(source, error);
 }
 
@@ -55,10 +57,8 @@ static bool fill_window(struct reel_source *source, uint64_t offset, size_t size
     source->window_size = 0;
     if (size > source->window_capacity) {
         free(source->window);
-        source->window = malloc(size);
-        source->window_capacity = source->window ? size : 0;
-        if (!source->window)
-            return fail_to_read(source->name, error);
+        must(source->window = malloc(size));
+        source->window_capacity = size;
     }
     size_t done = 0;
     while (done < size) {

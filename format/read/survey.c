@@ -2,31 +2,47 @@
 #include "format/read/reading.h"
 
 #include <errno.h>
-#include <stdlib.h>
 
-/* Room beyond the limit for the reasons that the reader adds. */
+#include "common/memory.h"
+
 enum {
-    OWN_LOSS_REASONS = 3,
+    OWN_LOSS_REASONS = 3, /* that the reader adds, beyond the limit */
     MARK_OVERHEAD = 64,
+    /* A few bytes can define a stack of 65536 frames, so the limits grow with the log's size. */
+    MEMORY_ALLOWED = 256 << 20,
+    MEMORY_PER_BYTE = 256,
+    FRAMES_ALLOWED = 256 << 20,
+    FRAMES_PER_BYTE = 1024,
 };
 
+bool reel_reader_is_within_limits(const struct reel_reader *reader, struct reel_error *error)
+{
+    const char *name = reader->source.name;
+    if (reader->kinds.count > REEL_MAX_KINDS)
+        return reel_fail(error, E2BIG, "%s has more than %d kinds of event", name, REEL_MAX_KINDS);
+    uint64_t size = reader->scan.stored_bytes;
+    uint64_t memory = reel_catalog_bytes(reader->decoder.catalog) + reader->kept_bytes;
+    if (memory > MEMORY_ALLOWED + MEMORY_PER_BYTE * size ||
+        reader->decoder.frames_expanded > FRAMES_ALLOWED + FRAMES_PER_BYTE * size)
+        return reel_fail(error, E2BIG,
+                         "%s unfolds to more stacks and definitions than the limit for a log of "
+                         "its size; if it is a real recording, record with a lower --max-depth",
+                         name);
+    return true;
+}
+
 /* Counters only grow, so the highest total is the last. */
-static bool raise_loss(struct reel_reader *reader, const char *reason, uint64_t total)
+static void raise_loss(struct reel_reader *reader, const char *reason, uint64_t total)
 {
     for (size_t i = 0; i < reader->losses.count; i++) {
         struct reel_loss *loss = &reader->losses.items[i];
         if (strcmp(loss->reason, reason) == 0) {
             loss->count = total > loss->count ? total : loss->count;
-            return true;
+            return;
         }
     }
-    if (total == 0)
-        return true;
-    char *copy = strdup(reason);
-    if (copy && reel_array_push(&reader->losses, (struct reel_loss){copy, total}))
-        return true;
-    free(copy);
-    return false;
+    if (total > 0)
+        array_push(&reader->losses, (struct reel_loss){must_copy_text(reason), total});
 }
 
 static void survey_loss(struct reel_reader *reader, struct cursor *fields)
@@ -34,27 +50,23 @@ static void survey_loss(struct reel_reader *reader, struct cursor *fields)
     char reason[REEL_MAX_NAME + 1];
     uint64_t total = cursor_varint(fields);
     cursor_text(fields, reason, sizeof reason);
-    if (fields->failed)
-        return;
-    reader->decoder.out_of_memory |= !raise_loss(reader, reason, total);
+    if (!fields->failed)
+        raise_loss(reader, reason, total);
 }
 
-static bool add_mark(struct reel_reader *reader, int64_t time_ns, const char *name)
+/* Chunks repeat marks, so one with the same time and name is added only once. */
+static void add_mark(struct reel_reader *reader, int64_t time_ns, const char *name)
 {
     uint64_t hash = reel_reader_hash(reader, reel_hash_text(name, (uint64_t)time_ns));
     struct reel_probe probe = reel_table_probe(&reader->mark_indexes, hash);
     for (uintptr_t item; (item = reel_table_next(&reader->mark_indexes, &probe));) {
         const struct reel_mark *mark = &reader->marks.items[item - 1];
         if (mark->time_ns == time_ns && strcmp(mark->name, name) == 0)
-            return true;
+            return;
     }
-    char *copy = strdup(name);
-    if (!copy || !reel_array_push(&reader->marks, (struct reel_mark){time_ns, copy})) {
-        free(copy);
-        return false;
-    }
+    array_push(&reader->marks, (struct reel_mark){time_ns, must_copy_text(name)});
     reader->kept_bytes += strlen(name) + MARK_OVERHEAD;
-    return reel_table_add(&reader->mark_indexes, hash, reader->marks.count);
+    table_add(&reader->mark_indexes, hash, reader->marks.count);
 }
 
 static void survey_mark(struct reel_reader *reader, struct cursor *fields)
@@ -63,7 +75,7 @@ static void survey_mark(struct reel_reader *reader, struct cursor *fields)
     int64_t time_ns = reel_decode_time(fields);
     cursor_text(fields, name, sizeof name);
     if (!fields->failed)
-        reader->decoder.out_of_memory |= !add_mark(reader, time_ns, name);
+        add_mark(reader, time_ns, name);
 }
 
 static void survey_opening(struct reel_reader *reader, struct cursor *fields)
@@ -88,11 +100,9 @@ static void survey_definition(struct reel_reader *reader, struct reel_record *re
     if (!object)
         return;
     if (record->type == REEL_RECORD_KIND && object->id == reader->kinds.count)
-        reader->decoder.out_of_memory |=
-            !reel_array_push(&reader->kinds, (struct reel_kind *)object);
+        array_push(&reader->kinds, (struct reel_kind *)object);
     if (record->type == REEL_RECORD_PROCESS && object->id == reader->processes.count)
-        reader->decoder.out_of_memory |=
-            !reel_array_push(&reader->processes, (struct reel_process *)object);
+        array_push(&reader->processes, (struct reel_process *)object);
 }
 
 static void survey_clock(struct reel_summary *summary, struct reel_record *record)
@@ -188,17 +198,16 @@ static void summarize(struct reel_reader *reader)
     summary->kind_count = reader->kinds.count;
 }
 
-bool reel_survey_damage(struct reel_reader *reader, struct reel_error *error)
+void reel_survey_damage(struct reel_reader *reader)
 {
     struct reel_summary *summary = &reader->summary;
-    reader->decoder.out_of_memory |=
-        !reel_array_reserve(&reader->losses, REEL_MAX_LOSS_REASONS + OWN_LOSS_REASONS) ||
-        !raise_loss(reader, "damaged_log_header", reader->scan.header_damaged) ||
-        !raise_loss(reader, "damaged_log_blocks", reader->scan.damaged_blocks) ||
-        !raise_loss(reader, "log_not_finished", !summary->finished && !summary->being_written);
+    /* The list must not move under a caller who holds the summary's pointer to it. */
+    array_reserve(&reader->losses, REEL_MAX_LOSS_REASONS + OWN_LOSS_REASONS);
+    raise_loss(reader, "damaged_log_header", reader->scan.header_damaged);
+    raise_loss(reader, "damaged_log_blocks", reader->scan.damaged_blocks);
+    raise_loss(reader, "log_not_finished", !summary->finished && !summary->being_written);
     summary->losses = reader->losses.items;
     summary->loss_count = reader->losses.count;
-    return reel_reader_is_within_limits(reader, error);
 }
 
 bool reel_survey(struct reel_reader *reader, struct reel_error *error)
@@ -215,5 +224,6 @@ bool reel_survey(struct reel_reader *reader, struct reel_error *error)
         if (!chunks[i].gap_follows)
             chunks[i].unbroken_until_ns = chunks[i + 1].unbroken_until_ns;
     summarize(reader);
-    return reel_survey_damage(reader, error);
+    reel_survey_damage(reader);
+    return true;
 }

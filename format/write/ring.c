@@ -12,8 +12,8 @@
 _Static_assert(LZ4_COMPRESSBOUND(REEL_MAX_BLOCK_RAW) <= REEL_MAX_BLOCK_STORED,
                "compression cannot fail");
 
-/* As parts of a lap. A chunk expires this far ahead of the block that will overwrite it, and no
- * block is so large as to leap that gap. */
+/* A chunk expires a sixth of a lap before it is overwritten, which leaves time to repeat what must
+ * outlive it. A block is at most a twelfth of a lap, so none can jump over that gap. */
 enum {
     HEADROOM_PARTS = 6,
     LARGEST_BLOCK_PARTS = 12,
@@ -83,7 +83,8 @@ static uint32_t newest_chunk(const struct reel_ring *ring)
     return ring->forgotten + (uint32_t)ring->chunks.count;
 }
 
-/* Whether the chunk after `number` is not the newest, and writing up to `position` reaches it. */
+/* Whether writing up to `position` overwrites the chunk after `number`. The newest one is spared.
+ */
 static bool reaches_next(struct reel_ring *ring, uint32_t number, uint64_t position)
 {
     return number + 1 < newest_chunk(ring) &&

@@ -6,8 +6,8 @@
 #include <lz4.h>
 
 #include "common/array.h"
-#include "format/file.h"
 #include "format/layout.h"
+#include "format/write/sink.h"
 #include "format/write/writer.h"
 
 struct reel_ring_chunk {
@@ -19,8 +19,8 @@ struct reel_ring_chunk {
 struct reel_ring {
     struct reel_sink sink;
     uint64_t log_id;
-    uint64_t lap;      /* the room for blocks */
-    uint64_t position; /* of the next block; it counts on through every lap */
+    uint64_t lap;      /* bytes in one turn of the ring */
+    uint64_t position; /* of the next block, counted over all laps */
     uint64_t sequence;
     uint64_t bytes_written;
     uint32_t index; /* of the next block in its chunk */

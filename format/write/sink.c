@@ -1,6 +1,6 @@
-/* The writer may run inside a host, which can fork, change directory, close our descriptor and
- * reuse its number, or set a file size limit whose signal would kill it. */
-#include "format/file.h"
+/* The writer may run inside the profiled program. That can fork, change directory, close our
+ * descriptor and reuse its number, or set a file size limit whose signal would kill it. */
+#include "format/write/sink.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,9 +11,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A process's lock, not a descriptor's, because a forked child does not inherit it. The process
- * loses it by closing any descriptor of the file, so each write takes it again. Where the file
- * system has no locks, the log merely looks abandoned until it is finished. */
+/* The lock belongs to the process and not to the descriptor, so that a forked child does not
+ * inherit it. Closing any descriptor of the file drops it, so each write takes it again. Where the
+ * file system has no locks, the log merely looks abandoned until it is finished. */
 static void set_lock(int descriptor, short type)
 {
     struct flock lock = {.l_type = type, .l_whence = SEEK_SET, .l_len = 1};

@@ -1,10 +1,12 @@
 /* Fails the Nth allocation, write or read, for every N. Each failure must be reported, leak nothing
- * (the sanitized run checks that) and leave a log with nothing wrong in it. */
+ * (the sanitized run checks that) and leave a log with nothing wrong in it. Only the reader may
+ * end the process, when memory runs out. */
 #include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "format/write/writer.h"
@@ -231,34 +233,80 @@ static bool count_events(size_t *count, struct reel_error *error)
     return done;
 }
 
-static void sweep_reading(enum call call, int code, long least)
+enum outcome {
+    ENDED = 1, /* the status of out_of_memory */
+    DID_WITHOUT,
+    NOT_STRUCK,
+    WRONG,
+};
+
+/* A leak checker has nothing to say about a process that was cut short. */
+static void skip_exit_handlers(int status, void *unused)
 {
-    struct reel_error error;
-    size_t expected, count;
-    world_require(record(&error) && count_events(&expected, &error));
-    long nth = 0;
-    do {
-        arm(call, ++nth);
-        bool done = count_events(&count, &error);
-        fault.countdown = 0;
-        /* qsort does without the memory that it asks for. */
-        assert_true(done ? count == expected : fault.struck && error.code == code);
-        if (!done)
-            assert_contains(error.message, WORLD_LOG);
-    } while (fault.struck);
-    assert_true(nth > least);
+    (void)unused;
+    _exit(status);
 }
 
-static void reading_reports_each_failed_allocation(void **state)
+static _Noreturn void read_and_exit(long nth, size_t expected, int messages)
+{
+    struct reel_error error;
+    size_t count;
+    dup2(messages, STDERR_FILENO);
+    on_exit(skip_exit_handlers, NULL);
+    arm(ALLOCATION, nth);
+    if (!count_events(&count, &error) || count != expected)
+        _exit(WRONG);
+    _exit(fault.struck ? DID_WITHOUT : NOT_STRUCK);
+}
+
+static enum outcome read_in_child(long nth, size_t expected)
+{
+    int ends[2], status;
+    world_require(pipe(ends) == 0);
+    pid_t child = fork();
+    if (child == 0)
+        read_and_exit(nth, expected, ends[1]);
+    close(ends[1]);
+    world_require(child > 0 && waitpid(child, &status, 0) == child && WIFEXITED(status));
+    char message[100] = "";
+    world_require(read(ends[0], message, sizeof message - 1) >= 0);
+    close(ends[0]);
+    assert_string_equal(message, WEXITSTATUS(status) == ENDED ? "stackreel: out of memory\n" : "");
+    return WEXITSTATUS(status);
+}
+
+static void reading_ends_at_each_failed_allocation(void **state)
 {
     (void)state;
-    sweep_reading(ALLOCATION, ENOMEM, 40);
+    struct reel_error error;
+    size_t expected;
+    world_require(record(&error) && count_events(&expected, &error));
+    long endings = 0;
+    enum outcome outcome;
+    for (long nth = 1; (outcome = read_in_child(nth, expected)) != NOT_STRUCK; nth++) {
+        /* qsort does without the memory that it asks for. */
+        assert_true(outcome == ENDED || outcome == DID_WITHOUT);
+        endings += outcome == ENDED;
+    }
+    assert_true(endings >= 40);
 }
 
 static void reading_reports_each_failed_read(void **state)
 {
     (void)state;
-    sweep_reading(READ, EIO, 3);
+    struct reel_error error;
+    size_t expected, count;
+    world_require(record(&error) && count_events(&expected, &error));
+    long nth = 0;
+    do {
+        arm(READ, ++nth);
+        bool done = count_events(&count, &error);
+        fault.countdown = 0;
+        assert_true(done ? count == expected : fault.struck && error.code == EIO);
+        if (!done)
+            assert_contains(error.message, WORLD_LOG);
+    } while (fault.struck);
+    assert_true(nth > 3);
 }
 
 int main(void)
@@ -266,7 +314,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(recording_reports_each_failed_allocation),
         cmocka_unit_test(recording_reports_each_failed_write),
-        cmocka_unit_test(reading_reports_each_failed_allocation),
+        cmocka_unit_test(reading_ends_at_each_failed_allocation),
         cmocka_unit_test(reading_reports_each_failed_read),
     };
     return cmocka_run_group_tests(tests, world_enter_folder, world_leave_folder);
