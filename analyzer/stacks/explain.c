@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analyzer/stacks/losses.h"
 #include "common/memory.h"
 #include "common/text/escape.h"
 #include "common/text/strings.h"
@@ -14,9 +15,9 @@ void explanation_note(struct explanation *explanation, enum step step, struct fr
         struct frame *frame = &stack->frames[i];
         if (step == STEP_EXPAND) {
             array_push(&explanation->frames, (struct explained_frame){.frame = *frame});
-            frame->origin = (uint32_t)i; /* from here on, to tell which frames are left */
+            frame->raw_index = (uint32_t)i; /* reused, to tell which frames each step leaves */
         }
-        explanation->frames.items[frame->origin].last_step = step + 1;
+        explanation->frames.items[frame->raw_index].last_step = step + 1;
     }
     explanation->depth_after[step] = stack->count;
     explanation->ending = stack->ending;
@@ -103,7 +104,7 @@ static void print_frames(const struct explanation *explanation, FILE *out)
         print_pc(request->stack->frames[raw], request->style == PC_ADJUSTED, out);
         for (; index < explanation->frames.count; index++) {
             const struct frame *frame = &explanation->frames.items[index].frame;
-            if (frame->origin != raw)
+            if (frame->raw_index != raw)
                 break;
             print_frame(frame, out);
             print_fate(explanation, index, root, out);
@@ -114,7 +115,7 @@ static void print_frames(const struct explanation *explanation, FILE *out)
     }
 }
 
-void explanation_print(const struct explanation *explanation, struct resolution result, FILE *out)
+void explanation_print(const struct explanation *explanation, unsigned losses, FILE *out)
 {
     static const char *const endings[] = {"root", "depth", "unwind", "unknown"};
     const struct stack_request *request = explanation->request;
@@ -122,16 +123,14 @@ void explanation_print(const struct explanation *explanation, struct resolution 
     print_frames(explanation, out);
     fprintf(out, "  1. expand   raw PCs: %" PRIu32 ", frames: %zu\n", request->stack->depth,
             depth[STEP_EXPAND]);
-    fprintf(out, "  2. fix up   removed: %zu%s\n", depth[STEP_EXPAND] - depth[STEP_FIX_UP],
-            request->applied & APPLIED_FIX_UP ? " (done by the source)" : "");
+    fprintf(out, "  2. fix up   removed: %zu\n", depth[STEP_EXPAND] - depth[STEP_FIX_UP]);
     fprintf(out, "  3. skip     removed: %zu, asked for: %" PRIu32 "\n",
             depth[STEP_FIX_UP] - depth[STEP_SKIP], request->skip);
-    fprintf(out, "  4. prune    removed: %zu%s\n", depth[STEP_SKIP] - depth[STEP_PRUNE],
-            request->applied & APPLIED_PRUNE ? " (done by the source)" : "");
+    fprintf(out, "  4. prune    removed: %zu\n", depth[STEP_SKIP] - depth[STEP_PRUNE]);
     fprintf(out, "  5. merge    depth: %zu, ending: %s\n", depth[STEP_PRUNE],
             endings[explanation->ending]);
     for (enum stack_loss loss = 0; loss < STACK_LOSS_COUNT; loss++)
-        if (result.losses & 1u << loss)
+        if (losses & 1u << loss)
             fprintf(out, "  %s\n", stack_loss_meaning(stack_loss_reason(loss)));
 }
 

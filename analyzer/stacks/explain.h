@@ -2,8 +2,10 @@
 #ifndef STACKREEL_ANALYZER_STACKS_EXPLAIN_H
 #define STACKREEL_ANALYZER_STACKS_EXPLAIN_H
 
-#include "analyzer/stacks/resolver.h"
+#include <stdio.h>
+
 #include "analyzer/stacks/rule_matcher.h"
+#include "analyzer/stacks/stack_request.h"
 
 enum step {
     STEP_EXPAND,
@@ -28,7 +30,7 @@ struct explanation {
 
 /* Call after each step but the last. Does nothing if `explanation` is NULL. */
 void explanation_note(struct explanation *explanation, enum step step, struct frame_span *stack);
-void explanation_print(const struct explanation *explanation, struct resolution result, FILE *out);
+void explanation_print(const struct explanation *explanation, unsigned losses, FILE *out);
 void explanation_deinit(struct explanation *explanation);
 
 #endif

@@ -7,9 +7,9 @@
 
 struct frame {
     const struct location *location;
-    uint32_t origin;  /* the index of its raw frame; the steps only carry it along */
-    uint8_t language; /* enum language */
-    uint16_t flags;   /* enum frame_flag */
+    uint32_t raw_index; /* of the raw frame that it came from; steps 2 to 5 do not read it */
+    uint8_t language;   /* enum language */
+    uint16_t flags;     /* enum frame_flag */
 };
 
 /* Leaf first. A step narrows the span, or moves frames within it. */

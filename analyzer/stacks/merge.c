@@ -57,12 +57,6 @@ const struct logical_stack *step_merge(struct stack_set *set, const struct frame
     return merged;
 }
 
-const struct logical_stack *stack_set_find(const struct stack_set *set,
-                                           const struct frame_span *stack)
-{
-    return find(set, stack, hash_of(stack));
-}
-
 void stack_set_deinit(struct stack_set *set)
 {
     free(set->list.items);

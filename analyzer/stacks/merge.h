@@ -12,10 +12,6 @@ struct stack_set {
 };
 
 const struct logical_stack *step_merge(struct stack_set *set, const struct frame_span *stack);
-
-/* NULL if no such stack was merged. */
-const struct logical_stack *stack_set_find(const struct stack_set *set,
-                                           const struct frame_span *stack);
 void stack_set_deinit(struct stack_set *set);
 
 #endif

@@ -13,36 +13,10 @@ struct resolver {
     struct stack_set stacks;
 };
 
-static const struct {
-    const char *reason, *meaning;
-} loss_texts[STACK_LOSS_COUNT] = {
-    {"skip_without_inline_data", "The skip was applied to code without debug information, so it "
-                                 "removed too many frames if any were inlined there."},
-    {"skip_over_lost_tail_call", "The skip was applied across a tail call that could not be "
-                                 "restored, so it may have removed too many frames."},
-    {"binary_missing", "The stack runs through a binary that was not found, so those frames are "
-                       "offsets."},
-    {"binary_rebuilt", "The stack runs through a binary that has been rebuilt since the recording, "
-                       "so those frames are offsets."},
-};
-
-const char *stack_loss_reason(enum stack_loss loss)
-{
-    return loss_texts[loss].reason;
-}
-
-const char *stack_loss_meaning(const char *reason)
-{
-    for (size_t i = 0; i < STACK_LOSS_COUNT; i++)
-        if (strcmp(reason, loss_texts[i].reason) == 0)
-            return loss_texts[i].meaning;
-    return NULL;
-}
-
 struct resolver *resolver_create(const struct resolver_options *options, struct reel_error *error)
 {
     struct resolver *resolver = must_alloc(1, sizeof *resolver);
-    resolver->expander.sites.binaries.paths = options->paths;
+    expander_init(&resolver->expander, &options->paths);
     bool ok =
         search_paths_check(&options->paths, error) && rules_load_defaults(&resolver->rules, error);
     for (size_t i = 0; ok && i < options->rule_file_count; i++)
@@ -79,8 +53,8 @@ static struct rule_matcher *matcher_for(struct resolver *resolver, const struct 
     return matcher;
 }
 
-/* The order is the point: a skip counts functions as the source shows them, so it can be applied
- * only when inlined frames are there and artifacts are gone. */
+/* The order matters: a skip counts functions as the source shows them, so it can be applied only
+ * when inlined frames are there and artifacts are gone. A stack that is explained is not merged. */
 static struct resolution run_steps(struct resolver *resolver, const struct stack_request *request,
                                    struct explanation *explanation)
 {
@@ -88,20 +62,16 @@ static struct resolution run_steps(struct resolver *resolver, const struct stack
     struct frame_span stack = step_expand(&resolver->expander, request, matcher);
     explanation_note(explanation, STEP_EXPAND, &stack);
 
-    if (!(request->applied & APPLIED_FIX_UP))
-        step_fix_up(&stack, matcher);
+    step_fix_up(&stack, matcher);
     explanation_note(explanation, STEP_FIX_UP, &stack);
 
-    unsigned losses = resolver->expander.losses | step_skip(&stack, request->skip);
+    unsigned losses = resolver->expander.shared.losses | step_skip(&stack, request->skip);
     explanation_note(explanation, STEP_SKIP, &stack);
 
-    if (!(request->applied & APPLIED_PRUNE))
-        step_prune(&stack, matcher);
+    step_prune(&stack, matcher);
     explanation_note(explanation, STEP_PRUNE, &stack);
 
-    return (struct resolution){explanation ? stack_set_find(&resolver->stacks, &stack)
-                                           : step_merge(&resolver->stacks, &stack),
-                               losses};
+    return (struct resolution){explanation ? NULL : step_merge(&resolver->stacks, &stack), losses};
 }
 
 struct resolution resolver_resolve(struct resolver *resolver, const struct stack_request *request)
@@ -113,7 +83,7 @@ void resolver_explain(struct resolver *resolver, const struct stack_request *req
 {
     struct explanation explanation = {request, matcher_for(resolver, &request->kind),
                                       .frames = {0}};
-    explanation_print(&explanation, run_steps(resolver, request, &explanation), out);
+    explanation_print(&explanation, run_steps(resolver, request, &explanation).losses, out);
     explanation_deinit(&explanation);
 }
 
@@ -129,20 +99,20 @@ const struct logical_stack *resolver_stack(const struct resolver *resolver, size
 
 size_t resolver_location_count(const struct resolver *resolver)
 {
-    return resolver->expander.sites.locations.list.count;
+    return resolver->expander.shared.locations.list.count;
 }
 
 const struct location *resolver_location(const struct resolver *resolver, size_t id)
 {
-    return resolver->expander.sites.locations.list.items[id];
+    return resolver->expander.shared.locations.list.items[id];
 }
 
 size_t resolver_module_count(const struct resolver *resolver)
 {
-    return resolver->expander.sites.binaries.list.count;
+    return resolver->expander.shared.binaries.list.count;
 }
 
 const struct module *resolver_module(const struct resolver *resolver, size_t id)
 {
-    return &resolver->expander.sites.binaries.list.items[id]->module;
+    return &resolver->expander.shared.binaries.list.items[id]->module;
 }

@@ -8,8 +8,9 @@
 
 #include <stdio.h>
 
-#include "analyzer/model.h"
+#include "analyzer/stacks/losses.h"
 #include "analyzer/stacks/stack.h"
+#include "analyzer/stacks/stack_request.h"
 #include "common/error.h"
 
 struct resolver;
@@ -19,48 +20,6 @@ struct resolver_options {
     const char *const *rule_files; /* --rules, after the default rules */
     size_t rule_file_count;
 };
-
-/* What a stack's PCs stand for. */
-enum pc_style {
-    PC_PHYSICAL, /* one a machine frame: a return address, unless it is `exact` */
-    PC_ADJUSTED, /* the same, but the source has subtracted 1 where needed, as in pprof */
-    PC_GO,       /* gc Go's text: a return address for each logical frame, without wrappers */
-    PC_GCCGO,    /* gccgo's text: a return address repeated for each of its logical frames */
-};
-
-enum applied_step {
-    APPLIED_FIX_UP = 1,
-    APPLIED_PRUNE = 2,
-};
-
-/* A frame that an input names itself. */
-struct named_frame {
-    const char *function; /* NULL or "": resolve the PC. A mangled name is demangled. */
-    const char *file;     /* may be NULL */
-    uint32_t line;
-    bool inlined;
-};
-
-struct stack_request {
-    const struct reel_stack *stack; /* its objects' ids are not used */
-    struct kind kind;               /* chooses the prune rules */
-    uint32_t skip;
-    enum pc_style style;
-    unsigned applied;                /* applied_step bits: what the source has done already */
-    const struct named_frame *names; /* NULL, or one for each frame of `stack` */
-};
-
-/* Ways in which a result may be inexact. Count them for each event. */
-enum stack_loss {
-    STACK_LOSS_SKIP_WITHOUT_INLINES, /* the skip passed over code that has no DWARF */
-    STACK_LOSS_SKIP_OVER_TAIL_CALL,  /* it passed over a tail call that could not be restored */
-    STACK_LOSS_BINARY_MISSING,
-    STACK_LOSS_BINARY_REBUILT,
-    STACK_LOSS_COUNT,
-};
-
-const char *stack_loss_reason(enum stack_loss loss); /* for the `losses` relation */
-const char *stack_loss_meaning(const char *reason);  /* one sentence; NULL if not one of these */
 
 struct resolution {
     const struct logical_stack *stack;

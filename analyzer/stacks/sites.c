@@ -2,25 +2,33 @@
 
 #include <inttypes.h>
 
-#include "analyzer/stacks/resolver.h"
+#include "analyzer/stacks/losses.h"
 #include "analyzer/symbols/function_start.h"
 #include "common/memory.h"
 #include "common/text/strings.h"
+
+struct sites {
+    struct binaries *binaries;
+    struct locations *locations;
+    struct reel_table by_address;
+    struct reel_table links;
+    source_frames scratch;
+};
 
 static void convert_scratch(struct sites *sites, struct frame *frames)
 {
     for (size_t i = 0; i < sites->scratch.count; i++) {
         const struct module *module = sites->scratch.items[i].module;
-        frames[i] = locations_frame(&sites->locations, &sites->scratch.items[i]);
+        frames[i] = locations_frame(sites->locations, &sites->scratch.items[i]);
         if (module &&
-            (sites->binaries.list.items[module->id]->recorded.flags & REEL_MODULE_RECORDER))
+            (sites->binaries->list.items[module->id]->recorded.flags & REEL_MODULE_RECORDER))
             frames[i].flags |= FRAME_RECORDER;
     }
 }
 
 static void symbolize(struct sites *sites, struct code_address code)
 {
-    struct interner *strings = &sites->binaries.strings;
+    struct interner *strings = &sites->binaries->strings;
     sites->scratch.count = 0;
     if (!code.binary) {
         struct source_frame frame = {
@@ -32,7 +40,7 @@ static void symbolize(struct sites *sites, struct code_address code)
         return;
     }
     binary_symbolize(code.binary, code.address, &sites->scratch);
-    /* Named by its start, a stripped function is one row of a profile, not one an instruction. */
+    /* A stripped function is named by its start, so that it is one row of a profile. */
     struct source_frame *outermost = &sites->scratch.items[sites->scratch.count - 1];
     const struct elf_file *file = code.binary->files.binary;
     if ((outermost->flags & FRAME_UNNAMED) && file)
@@ -99,20 +107,21 @@ struct site *sites_get(struct sites *sites, struct code_address code)
     return site;
 }
 
-static const struct link *get_link(struct sites *sites, const struct link *key,
-                                   const struct tail_query *query)
+static const struct tail_link *get_link(struct sites *sites, const struct tail_link *key,
+                                        const struct tail_query *query)
 {
     uint64_t hash =
         reel_hash_word(reel_hash_word((uintptr_t)key->call) ^ (uintptr_t)key->callee ^ key->others);
     struct reel_probe probe = reel_table_probe(&sites->links, hash);
     for (uintptr_t item; (item = reel_table_next(&sites->links, &probe));) {
-        const struct link *link = (const struct link *)item;
+        const struct tail_link *link = (const struct tail_link *)item;
         if (link->call == key->call && link->callee == key->callee && link->others == key->others)
             return link;
     }
     sites->scratch.count = 0;
     enum tail_result result = tail_calls_restore(query, &sites->scratch);
-    struct link *link = must_alloc(1, sizeof *link + sites->scratch.count * sizeof *link->frames);
+    struct tail_link *link =
+        must_alloc(1, sizeof *link + sites->scratch.count * sizeof *link->frames);
     *link = *key;
     link->result = result;
     link->count = (uint32_t)sites->scratch.count;
@@ -126,15 +135,15 @@ static bool is_entry(void *matcher, const char *function)
     return rule_matcher_is_entry(matcher, function);
 }
 
-const struct link *sites_link(struct sites *sites, struct site *call, const struct site *callee,
-                              struct rule_matcher *matcher, struct binary *const *others,
-                              size_t other_count)
+const struct tail_link *sites_link(struct sites *sites, struct site *call,
+                                   const struct site *callee, struct rule_matcher *matcher,
+                                   struct binary *const *others, size_t other_count)
 {
     if (!call->call_checked) {
         call->call_checked = true;
         call->has_known_target = call->code.binary && call_has_known_target(call->code);
     }
-    struct link key = {.call = call, .callee = callee ? callee->owner : matcher};
+    struct tail_link key = {.call = call, .callee = callee ? callee->owner : matcher};
     if (!call->has_known_target || !key.callee ||
         (call->last_link && call->last_link->result == TAIL_NEVER))
         return NULL;
@@ -153,11 +162,16 @@ const struct link *sites_link(struct sites *sites, struct site *call, const stru
     return get_link(sites, &key, &query);
 }
 
-void sites_deinit(struct sites *sites)
+struct sites *sites_create(struct binaries *binaries, struct locations *locations)
+{
+    struct sites sites = {.binaries = binaries, .locations = locations};
+    return must_copy(&sites, sizeof sites);
+}
+
+void sites_destroy(struct sites *sites)
 {
     reel_table_deinit_items(&sites->by_address);
     reel_table_deinit_items(&sites->links);
     free(sites->scratch.items);
-    locations_deinit(&sites->locations);
-    binaries_deinit(&sites->binaries);
+    free(sites);
 }

@@ -1,6 +1,6 @@
 #include "analyzer/stacks/steps.h"
 
-#include "analyzer/stacks/resolver.h"
+#include "analyzer/stacks/losses.h"
 
 /* Whether two frames are one call in the source: a function and its split-off part, or a thunk and
  * its target. A part below a part, or a thunk below a thunk, is real recursion. */

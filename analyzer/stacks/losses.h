@@ -1,0 +1,16 @@
+/* Ways in which a logical stack may be inexact. They are counted for each event. */
+#ifndef STACKREEL_ANALYZER_STACKS_LOSSES_H
+#define STACKREEL_ANALYZER_STACKS_LOSSES_H
+
+enum stack_loss {
+    STACK_LOSS_SKIP_WITHOUT_INLINES, /* the skip passed over code that has no DWARF */
+    STACK_LOSS_SKIP_OVER_TAIL_CALL,  /* it passed over a tail call that could not be restored */
+    STACK_LOSS_BINARY_MISSING,
+    STACK_LOSS_BINARY_REBUILT,
+    STACK_LOSS_COUNT,
+};
+
+const char *stack_loss_reason(enum stack_loss loss); /* for the `losses` relation */
+const char *stack_loss_meaning(const char *reason);  /* one sentence; NULL if not one of these */
+
+#endif

@@ -1,0 +1,167 @@
+/* Frames of machine code in the process. Each PC becomes its chain of inlined functions, and
+ * tail-called frames come back. A PC that is in no module is named by its address. */
+#include "analyzer/stacks/origins/origin.h"
+#include "analyzer/stacks/sites.h"
+#include "common/text/strings.h"
+
+static bool is_unnamed(const struct site *site)
+{
+    return site->frames[site->count - 1].flags & FRAME_UNNAMED;
+}
+
+static bool is_trampoline(const struct site *site)
+{
+    const char *function = site->frames[0].location->function;
+    return strcmp(function, "__restore_rt") == 0 || strcmp(function, "__start_context") == 0;
+}
+
+static struct site *site_of(struct sites *sites, struct expansion *expansion, size_t index)
+{
+    const struct stack_request *request = expansion->request;
+    const struct reel_frame *raw = request->stack->frames[index];
+    struct code_address code = {expansion->frame_binaries.items[index], raw->pc};
+    if (code.binary) {
+        bool is_return = !raw->exact && request->style != PC_ADJUSTED;
+        code.address -= raw->module->bias + is_return;
+    }
+    struct site *site = sites_get(sites, code);
+    if (code.binary && !raw->exact && is_unnamed(site)) {
+        /* Other profilers do not mark the "return" to the first byte of a trampoline. */
+        code.address++;
+        struct site *next = sites_get(sites, code);
+        site = is_trampoline(next) ? next : site;
+    }
+    expansion->losses |= site->losses;
+    return site;
+}
+
+static bool is_c_library(const struct binary *binary)
+{
+    return binary && (binary->symtab.is_glibc || (binary->recorded.flags & REEL_MODULE_VDSO));
+}
+
+/* Marks the frames below a call by the recorder that are the recorder's own work, down to any
+ * signal that interrupted it. Below the C API that is all of them. Elsewhere the recorder reaches
+ * the program's functions, and those that it wraps, only through pointers, so whatever it calls
+ * directly in the C library is its own. */
+static void claim_for_recorder(struct expansion *expansion, const struct site *call)
+{
+    const struct reel_stack *stack = expansion->request->stack;
+    for (size_t i = expansion->frames.count; i-- > 0;) {
+        struct frame *frame = &expansion->frames.items[i];
+        if (!call->is_in_api && !is_c_library(expansion->frame_binaries.items[frame->raw_index]))
+            return;
+        frame->flags |= FRAME_RECORDER;
+        if (stack->frames[frame->raw_index]->exact && i > 0 &&
+            frame[-1].raw_index != frame->raw_index)
+            return;
+    }
+}
+
+static void append_call(struct sites *sites, struct expansion *expansion, size_t index,
+                        struct site *call, const struct site *callee)
+{
+    const struct tail_link *link =
+        sites_link(sites, call, callee, expansion->matcher, expansion->distinct_binaries.items,
+                   expansion->distinct_binaries.count);
+    if (call->is_in_api || (call->has_known_target && (call->frames[0].flags & FRAME_RECORDER)))
+        claim_for_recorder(expansion, call);
+    else if (link)
+        expansion_append(expansion, link->frames, link->count, index);
+    size_t innermost = expansion->frames.count;
+    expansion_append(expansion, call->frames, call->count, index);
+    if (link && link->result == TAIL_LOST)
+        expansion->frames.items[innermost].flags |= FRAME_LOST_CALLEE;
+}
+
+static size_t expand_physical(struct sites *sites, struct expansion *expansion, size_t first,
+                              size_t end)
+{
+    const struct stack_request *request = expansion->request;
+    const struct site *callee = NULL;
+    size_t callee_frame = 0;
+    for (size_t i = first; i < end; i++) {
+        struct site *site = site_of(sites, expansion, i);
+        bool is_return = request->style == PC_ADJUSTED ? i > 0 : !request->stack->frames[i]->exact;
+        if (is_return && (callee || i == 0))
+            append_call(sites, expansion, i, site, callee);
+        else
+            expansion_append(expansion, site->frames, site->count, i);
+        /* For its caller, an interposer is the real function that it passed the call on to. */
+        bool passes_on = callee && (site->frames[0].flags & FRAME_RECORDER) &&
+                         !(expansion->frames.items[callee_frame].flags & FRAME_RECORDER);
+        if (!passes_on) {
+            callee = site;
+            callee_frame = expansion->frames.count - 1;
+        }
+    }
+    return end;
+}
+
+/* gc Go gives a PC for each frame that it wants shown. It may have cut the stack short within an
+ * inlined call, so only the last PC is expanded in full. */
+static size_t expand_go(struct sites *sites, struct expansion *expansion, size_t first, size_t end)
+{
+    for (size_t i = first; i < end; i++) {
+        const struct site *site = site_of(sites, expansion, i);
+        expansion_append(expansion, site->frames, 1, i);
+        for (size_t k = 1; i + 1 == expansion->request->stack->depth && k < site->count; k++)
+            if (!(site->frames[k].flags & FRAME_WRAPPER) &&
+                !has_suffix(site->frames[k].location->file, "<autogenerated>"))
+                expansion_append(expansion, &site->frames[k], 1, i);
+    }
+    return end;
+}
+
+static bool is_artifact(const struct expansion *expansion, const struct frame *frame)
+{
+    return rule_matcher_actions(expansion->matcher, frame, NULL) & RULE_DROP;
+}
+
+/* gccgo repeats a PC for each of its frames that is no artifact. Too few repeats at the leaf mean
+ * that the runtime skipped the inner frames. A PC's repeats are taken together, even if the later
+ * ones have names. */
+static size_t expand_gccgo(struct sites *sites, struct expansion *expansion, size_t first,
+                           size_t end)
+{
+    const struct reel_stack *stack = expansion->request->stack;
+    size_t i = first;
+    for (size_t repeats; i < end; i += repeats) {
+        repeats = 1;
+        while (i + repeats < stack->depth && stack->frames[i + repeats]->pc == stack->frames[i]->pc)
+            repeats++;
+        const struct site *site = site_of(sites, expansion, i);
+        size_t shown = 0;
+        for (size_t k = 0; k < site->count; k++)
+            shown += !is_artifact(expansion, &site->frames[k]);
+        shown = shown ? shown : 1;
+        size_t inner = 0;
+        for (size_t skipped = i == 0 ? (shown - repeats % shown) % shown : 0; skipped > 0; inner++)
+            skipped -= !is_artifact(expansion, &site->frames[inner]);
+        for (size_t used = 0; used < repeats; used += shown, inner = 0)
+            expansion_append(expansion, site->frames + inner, site->count - inner, i + used);
+    }
+    return i;
+}
+
+static size_t expand(void *sites, struct expansion *expansion, size_t first, size_t end)
+{
+    if (expansion->request->style == PC_GO)
+        return expand_go(sites, expansion, first, end);
+    if (expansion->request->style == PC_GCCGO)
+        return expand_gccgo(sites, expansion, first, end);
+    return expand_physical(sites, expansion, first, end);
+}
+
+static void *create_state(struct expansion *expansion)
+{
+    return sites_create(&expansion->binaries, &expansion->locations);
+}
+
+static void destroy_state(void *sites)
+{
+    sites_destroy(sites);
+}
+
+const struct frame_origin native_origin = {
+    .expand = expand, .create_state = create_state, .destroy_state = destroy_state};
