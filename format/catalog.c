@@ -3,16 +3,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/array.h"
 #include "common/table.h"
 
-enum shelf {
+enum type {
     MODULES,
     FRAMES,
     STACKS,
     PROCESSES,
     THREADS,
     KINDS,
-    SHELF_COUNT
+    TYPE_COUNT
 };
 
 /* What an object costs besides its own bytes: its table entry and the allocator's header. */
@@ -21,8 +22,8 @@ enum {
 };
 
 struct reel_catalog {
-    struct reel_table shelves[SHELF_COUNT];
-    uint32_t next_id[SHELF_COUNT];
+    struct reel_table tables[TYPE_COUNT];
+    uint32_t next_id[TYPE_COUNT];
     size_t bytes;
 };
 
@@ -35,8 +36,8 @@ void reel_catalog_destroy(struct reel_catalog *catalog)
 {
     if (!catalog)
         return;
-    for (int shelf = 0; shelf < SHELF_COUNT; shelf++)
-        reel_table_deinit_items(&catalog->shelves[shelf]);
+    for (int type = 0; type < TYPE_COUNT; type++)
+        reel_table_deinit_items(&catalog->tables[type]);
     free(catalog);
 }
 
@@ -74,9 +75,9 @@ static const char *copy_text(char **room, const char *text)
     return copy;
 }
 
-static size_t object_size(enum shelf shelf, const void *object)
+static size_t object_size(enum type type, const void *object)
 {
-    switch (shelf) {
+    switch (type) {
     case MODULES:
         return sizeof(struct reel_module) + text_size(((const struct reel_module *)object)->path);
     case FRAMES:
@@ -103,24 +104,24 @@ static size_t object_size(enum shelf shelf, const void *object)
 }
 
 /* Copies the struct, and leaves room behind it for what it points to. */
-static void *shelve(struct reel_catalog *catalog, enum shelf shelf, uint64_t hash,
-                    const void *pattern, size_t struct_size)
+static void *add_copy(struct reel_catalog *catalog, enum type type, uint64_t hash,
+                      const void *pattern, size_t struct_size)
 {
-    size_t size = object_size(shelf, pattern);
+    size_t size = object_size(type, pattern);
     struct reel_object *object = malloc(size);
-    if (!object || !reel_table_add(&catalog->shelves[shelf], hash, (uintptr_t)object)) {
+    if (!object || !reel_table_add(&catalog->tables[type], hash, (uintptr_t)object)) {
         free(object);
         return NULL;
     }
     memcpy(object, pattern, struct_size);
-    *object = (struct reel_object){.id = catalog->next_id[shelf]++};
+    *object = (struct reel_object){.id = catalog->next_id[type]++};
     catalog->bytes += size + OBJECT_OVERHEAD;
     return object;
 }
 
-#define FOR_EACH_MATCH(type, found, table, hash)                                                   \
+#define FOR_EACH_MATCH(tag, found, table, hash)                                                    \
     struct reel_probe probe = reel_table_probe(table, hash);                                       \
-    for (struct type * (found); ((found) = (struct type *)reel_table_next(table, &probe));)
+    for (struct tag * (found); ((found) = (struct tag *)reel_table_next(table, &probe));)
 
 static bool same_module(const struct reel_module *a, const struct reel_module *b)
 {
@@ -138,12 +139,12 @@ struct reel_module *reel_catalog_module(struct reel_catalog *catalog,
     uint64_t hash = reel_hash_bytes(numbers, sizeof numbers, 0);
     hash = reel_hash_bytes(module->build_id, module->build_id_size, hash);
     hash = salted(catalog, reel_hash_text(or_empty(module->path), hash));
-    FOR_EACH_MATCH(reel_module, found, &catalog->shelves[MODULES], hash)
+    FOR_EACH_MATCH(reel_module, found, &catalog->tables[MODULES], hash)
     {
         if (same_module(found, module))
             return found;
     }
-    struct reel_module *copy = shelve(catalog, MODULES, hash, module, sizeof *module);
+    struct reel_module *copy = add_copy(catalog, MODULES, hash, module, sizeof *module);
     if (copy)
         copy->path = copy_text(&(char *){(char *)(copy + 1)}, module->path);
     return copy;
@@ -153,13 +154,13 @@ struct reel_frame *reel_catalog_frame(struct reel_catalog *catalog, struct reel_
                                       uint64_t pc, bool exact)
 {
     uint64_t hash = salted(catalog, pc + ((uintptr_t)module + exact) * 0x9e3779b97f4a7c15u);
-    FOR_EACH_MATCH(reel_frame, found, &catalog->shelves[FRAMES], hash)
+    FOR_EACH_MATCH(reel_frame, found, &catalog->tables[FRAMES], hash)
     {
         if (found->pc == pc && found->module == module && found->exact == exact)
             return found;
     }
     struct reel_frame frame = {.pc = pc, .module = module, .exact = exact};
-    return shelve(catalog, FRAMES, hash, &frame, sizeof frame);
+    return add_copy(catalog, FRAMES, hash, &frame, sizeof frame);
 }
 
 static uint64_t stack_hash(const struct reel_catalog *catalog, struct reel_frame **frames,
@@ -171,7 +172,7 @@ static uint64_t stack_hash(const struct reel_catalog *catalog, struct reel_frame
 uint64_t reel_catalog_prefetch_entry(const struct reel_catalog *catalog, struct reel_frame **frames,
                                      uint32_t depth, enum reel_ending ending)
 {
-    const struct reel_table *table = &catalog->shelves[STACKS];
+    const struct reel_table *table = &catalog->tables[STACKS];
     uint64_t hash = stack_hash(catalog, frames, depth, ending);
     if (table->entries)
         __builtin_prefetch(&table->entries[reel_table_probe(table, hash).position]);
@@ -180,8 +181,7 @@ uint64_t reel_catalog_prefetch_entry(const struct reel_catalog *catalog, struct 
 
 void reel_catalog_prefetch_stack(const struct reel_catalog *catalog, uint64_t hash)
 {
-    reel_stack_prefetch(
-        (const struct reel_stack *)reel_table_find(&catalog->shelves[STACKS], hash));
+    reel_stack_prefetch((const struct reel_stack *)reel_table_find(&catalog->tables[STACKS], hash));
 }
 
 /* Its frames lie behind it; five cache lines hold a usual depth. */
@@ -196,14 +196,14 @@ struct reel_stack *reel_catalog_stack(struct reel_catalog *catalog, struct reel_
 {
     size_t size = depth * sizeof *frames;
     uint64_t hash = stack_hash(catalog, frames, depth, ending);
-    FOR_EACH_MATCH(reel_stack, found, &catalog->shelves[STACKS], hash)
+    FOR_EACH_MATCH(reel_stack, found, &catalog->tables[STACKS], hash)
     {
         if (found->depth == depth && found->ending == ending &&
             (!depth || memcmp(found->frames, frames, size) == 0))
             return found;
     }
     struct reel_stack stack = {.ending = ending, .depth = depth};
-    struct reel_stack *copy = shelve(catalog, STACKS, hash, &stack, sizeof stack);
+    struct reel_stack *copy = add_copy(catalog, STACKS, hash, &stack, sizeof stack);
     if (!copy)
         return NULL;
     copy->frames = (struct reel_frame **)(copy + 1);
@@ -216,10 +216,10 @@ struct reel_process *reel_catalog_process(struct reel_catalog *catalog,
                                           const struct reel_process *process)
 {
     uint64_t hash = salted(catalog, process->serial);
-    uintptr_t found = reel_table_find(&catalog->shelves[PROCESSES], hash);
+    uintptr_t found = reel_table_find(&catalog->tables[PROCESSES], hash);
     if (found)
         return (struct reel_process *)found;
-    struct reel_process *copy = shelve(catalog, PROCESSES, hash, process, sizeof *process);
+    struct reel_process *copy = add_copy(catalog, PROCESSES, hash, process, sizeof *process);
     if (copy)
         copy->command = copy_text(&(char *){(char *)(copy + 1)}, process->command);
     return copy;
@@ -246,12 +246,12 @@ struct reel_thread *reel_catalog_thread(struct reel_catalog *catalog,
         hash = reel_hash_text(or_empty(thread->labels[i].value), hash + 1);
     }
     hash = salted(catalog, hash);
-    FOR_EACH_MATCH(reel_thread, found, &catalog->shelves[THREADS], hash)
+    FOR_EACH_MATCH(reel_thread, found, &catalog->tables[THREADS], hash)
     {
         if (same_thread(found, thread))
             return found;
     }
-    struct reel_thread *copy = shelve(catalog, THREADS, hash, thread, sizeof *thread);
+    struct reel_thread *copy = add_copy(catalog, THREADS, hash, thread, sizeof *thread);
     if (!copy)
         return NULL;
     struct reel_label *labels = (struct reel_label *)(copy + 1);
@@ -269,13 +269,13 @@ struct reel_kind *reel_catalog_kind(struct reel_catalog *catalog, const struct r
 {
     uint64_t hash = reel_hash_text(or_empty(kind->name), kind->period);
     hash = salted(catalog, reel_hash_text(or_empty(kind->unit), hash));
-    FOR_EACH_MATCH(reel_kind, found, &catalog->shelves[KINDS], hash)
+    FOR_EACH_MATCH(reel_kind, found, &catalog->tables[KINDS], hash)
     {
         if (found->sampling == kind->sampling && found->period == kind->period &&
             same_text(found->name, kind->name) && same_text(found->unit, kind->unit))
             return found;
     }
-    struct reel_kind *copy = shelve(catalog, KINDS, hash, kind, sizeof *kind);
+    struct reel_kind *copy = add_copy(catalog, KINDS, hash, kind, sizeof *kind);
     if (!copy)
         return NULL;
     char *room = (char *)(copy + 1);
@@ -284,48 +284,53 @@ struct reel_kind *reel_catalog_kind(struct reel_catalog *catalog, const struct r
     return copy;
 }
 
-static void mark_referents(enum shelf shelf, struct reel_object *object)
+/* Adds `change` to the holders of all that the object refers to. */
+static void hold_referents(enum type type, void *object, uint32_t change)
 {
-    if (shelf == STACKS) {
-        struct reel_stack *stack = (struct reel_stack *)object;
+    if (type == STACKS) {
+        const struct reel_stack *stack = object;
         for (uint32_t i = 0; i < stack->depth; i++)
-            stack->frames[i]->object.in_use = true;
-    } else if (shelf == FRAMES && ((struct reel_frame *)object)->module) {
-        ((struct reel_frame *)object)->module->object.in_use = true;
-    } else if (shelf == THREADS && ((struct reel_thread *)object)->process) {
-        ((struct reel_thread *)object)->process->object.in_use = true;
+            stack->frames[i]->object.holders += change;
+    } else if (type == FRAMES && ((struct reel_frame *)object)->module) {
+        ((struct reel_frame *)object)->module->object.holders += change;
+    } else if (type == THREADS && ((struct reel_thread *)object)->process) {
+        ((struct reel_thread *)object)->process->object.holders += change;
     }
+}
+
+static void hold_all_referents(struct reel_catalog *catalog, enum type type, uint32_t change)
+{
+    const struct reel_table *table = &catalog->tables[type];
+    for (size_t i = 0; i < table->capacity; i++)
+        if (table->entries[i].item)
+            hold_referents(type, (void *)table->entries[i].item, change);
 }
 
 struct sweep {
     struct reel_catalog *catalog;
-    enum shelf shelf;
+    enum type type;
 };
 
-static bool keep_if_in_use(uintptr_t item, void *context)
+static bool keep_if_held(uintptr_t item, void *context)
 {
     struct sweep *sweep = context;
     struct reel_object *object = (struct reel_object *)item;
-    if (object->in_use)
+    if (object->holders)
         return true;
-    sweep->catalog->bytes -= object_size(sweep->shelf, object) + OBJECT_OVERHEAD;
+    sweep->catalog->bytes -= object_size(sweep->type, object) + OBJECT_OVERHEAD;
     free(object);
     return false;
 }
 
+/* References between definitions count only during a sweep, so a reader never pays for them. */
 void reel_catalog_sweep(struct reel_catalog *catalog)
 {
-    static const enum shelf holders_first[] = {STACKS, FRAMES, MODULES, THREADS, PROCESSES};
-    for (size_t i = 0; i < sizeof holders_first / sizeof *holders_first; i++) {
+    static const enum type holders_first[] = {STACKS, FRAMES, MODULES, THREADS, PROCESSES};
+    for (size_t i = 0; i < REEL_COUNT_OF(holders_first); i++) {
         struct sweep sweep = {catalog, holders_first[i]};
-        struct reel_table *table = &catalog->shelves[sweep.shelf];
-        reel_table_filter(table, keep_if_in_use, &sweep);
-        for (size_t entry = 0; entry < table->capacity; entry++) {
-            struct reel_object *object = (struct reel_object *)table->entries[entry].item;
-            if (object) {
-                mark_referents(sweep.shelf, object);
-                object->in_use = false;
-            }
-        }
+        reel_table_filter(&catalog->tables[sweep.type], keep_if_held, &sweep);
+        hold_all_referents(catalog, sweep.type, 1);
     }
+    for (size_t i = 0; i < REEL_COUNT_OF(holders_first); i++)
+        hold_all_referents(catalog, holders_first[i], (uint32_t)-1);
 }

@@ -29,8 +29,19 @@ struct reel_thread *reel_catalog_thread(struct reel_catalog *catalog,
                                         const struct reel_thread *thread);
 struct reel_kind *reel_catalog_kind(struct reel_catalog *catalog, const struct reel_kind *kind);
 
-/* A night-long recording must forget: set `in_use` on each object still held, then sweep. What
- * those objects refer to stays too, and so do all kinds. */
+/* Counts the holders of a definition of any type, which may be NULL. reel_hold returns it. */
+#define reel_hold(definition) ((__typeof__(definition))reel_count_holder(definition, 1))
+#define reel_release(definition) ((void)reel_count_holder(definition, -1))
+
+static inline void *reel_count_holder(void *definition, int change)
+{
+    if (definition)
+        ((struct reel_object *)definition)->holders += (uint32_t)change;
+    return definition;
+}
+
+/* A long recording must forget. A sweep frees every definition but the kinds, those that are held,
+ * and those that they refer to. */
 size_t reel_catalog_bytes(const struct reel_catalog *catalog);
 void reel_catalog_sweep(struct reel_catalog *catalog);
 

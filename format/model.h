@@ -19,9 +19,9 @@ enum {
 /* The head of every definition. Equal definitions are one object, across chunks too. */
 struct reel_object {
     uint32_t id;     /* from a reader: counts from 0 within each type, so it can index a cache */
-    uint32_t number; /* the rest is private to the writer and the catalog */
+    uint32_t number; /* this and the next are the writer's */
     uint32_t chunk;
-    bool in_use;
+    uint32_t holders; /* see reel_hold */
 };
 
 enum reel_module_flag {

@@ -2,301 +2,193 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
-#include "common/clock.h"
-#include "recorder/collector/reception.h"
-#include "recorder/sources/slots/area.h"
-#include "recorder/sources/slots/merger.h"
+#include "recorder/collector/control_socket.h"
+#include "recorder/common/shared.h"
 
 /* Together these bound what a killed collector loses. */
 #define SLEEP_NS (20 * MILLISECOND)
 #define FLUSH_NS (150 * MILLISECOND)
 
-#define MESSAGES_PER_STEP 16384
-#define BACKLOG_LIMIT (256 << 20)
-#define LOSSLESS_BACKLOG_LIMIT (4 << 20) /* hosts wait instead */
-#define EXEC_PATIENCE_NS (30 * SECOND)
-#define SERIALS_PER_RECORDING (1u << 20)
+#define RECORDS_PER_STEP 16384
 
-struct collector {
-    struct shared_settings settings;
-    struct contact contact;
-    int reception;
-    bool in_host, is_behind;
-    int64_t horizon_ns, next_flush_ns, duration_ns;
-    struct journal *journal;
-    struct intake intake;
-    struct hosts hosts;
-    struct decoder decoder;
-    struct merger merger;
-};
+#define FOR_EACH_SOURCE(source, collector)                                                         \
+    for (struct source * (source), **place = (collector)->sources;                                 \
+         place < (collector)->sources + (collector)->source_count && ((source) = *place); place++)
 
-static void on_host_end(void *context, const struct host *host)
+static void on_leave(void *context, struct process *process, int64_t time_ns)
 {
-    struct collector *collector = context;
-    merger_forget_host(&collector->merger, host);
-    intake_reclaim(&collector->intake, (uint32_t)host->process->serial);
+    FOR_EACH_SOURCE (source, (struct collector *)context)
+        if (process->source_state[source->index])
+            source->type->forget(source, process, time_ns);
 }
 
-static struct reel_kind *declare(struct collector *collector, enum record_event event,
-                                 const char *name, enum reel_sampling sampling, uint64_t period)
-{
-    if (!(collector->settings.options.events & event))
-        return NULL;
-    struct reel_kind wanted = {.sampling = sampling,
-                               .period = period,
-                               .name = name,
-                               .unit = sampling == REEL_SAMPLING_HEAP ? "bytes" : "nanoseconds"};
-    struct reel_kind *kind = reel_catalog_kind(collector->decoder.catalog, &wanted);
-    if (kind)
-        journal_kind(collector->journal, kind);
-    collector->decoder.out_of_memory |= !kind;
-    return kind;
-}
-
-static void declare_kinds(struct collector *collector)
-{
-    const struct record_options *options = &collector->settings.options;
-    struct decoder *decoder = &collector->decoder;
-    uint64_t threshold = (uint64_t)options->wait_threshold_ns;
-    decoder->cpu =
-        declare(collector, RECORD_CPU, "cpu", REEL_SAMPLING_CPU, (uint64_t)SECOND / options->hz);
-    decoder->alloc =
-        declare(collector, RECORD_HEAP, "alloc", REEL_SAMPLING_HEAP, options->heap_interval);
-    decoder->waits[WAIT_MUTEX] =
-        declare(collector, RECORD_MUTEX, "mutex", REEL_SAMPLING_WAIT, threshold);
-    decoder->waits[WAIT_BLOCK] =
-        declare(collector, RECORD_BLOCK, "block", REEL_SAMPLING_WAIT, threshold);
-}
-
-/* A thread may still be on its way with the serial that it had in an earlier recording. */
-static uint32_t first_serial(void)
-{
-    static uint32_t recordings;
-    return recordings++ % 2048 * SERIALS_PER_RECORDING + 1;
-}
-
-static bool acquire(struct collector *collector, const struct collector_setup *setup,
+bool collector_init(struct collector *collector, const struct record_options *options,
                     struct reel_error *error)
 {
-    if (!hosts_init(&collector->hosts))
-        return reel_fail_errno(error, "cannot watch processes");
-    collector->intake.area = setup->in_host ? area_create_in_host(setup->earlier_area, error)
-                                            : area_create(&collector->contact, error);
-    if (!collector->intake.area)
-        return false;
-    collector->reception = reception_open(&collector->contact);
-    collector->journal =
-        reception_start_journal(setup->path, setup->options.capacity, setup->command,
-                                &collector->contact, &collector->decoder.origin_ns, error);
-    return collector->journal;
-}
-
-static void connect_parts(struct collector *collector, const struct collector_setup *setup)
-{
-    collector->settings = (struct shared_settings){
-        SHARED_LAYOUT,  collector->contact.token,   shared_pid_namespace(),
-        setup->options, setup->seccomp_spares_perf,
+    *collector = (struct collector){
+        .options = *options,
+        .contact = contact_create(),
+        .socket = -1,
+        .processes = {.pid_namespace = shared_pid_namespace(),
+                      .on_leave = on_leave,
+                      .context = collector},
     };
-    collector->in_host = setup->in_host;
-    collector->intake.backlog_limit =
-        setup->options.lossless ? LOSSLESS_BACKLOG_LIMIT : BACKLOG_LIMIT;
-    collector->hosts.journal = collector->decoder.journal = collector->journal;
-    collector->hosts.pid_namespace = collector->settings.pid_namespace;
-    collector->hosts.on_end = on_host_end;
-    collector->hosts.context = collector;
-    collector->decoder.catalog = journal_catalog(collector->journal);
-    collector->decoder.hosts = &collector->hosts;
-    collector->decoder.first_serial = first_serial();
-    collector->merger.intake = &collector->intake;
-    collector->merger.decoder = &collector->decoder;
-    collector->merger.reached_ns = collector->horizon_ns = collector->decoder.origin_ns;
+    return processes_init(&collector->processes) ||
+           reel_fail_errno(error, "cannot watch processes");
 }
 
-struct collector *collector_create(const struct collector_setup *setup, struct reel_error *error)
+void collector_deinit(struct collector *collector)
 {
-    struct collector *collector = calloc(1, sizeof *collector);
-    if (!collector) {
+    processes_deinit(&collector->processes);
+    FOR_EACH_SOURCE (source, collector) {
+        source->type->deinit(source);
+        free(source);
+    }
+    if (collector->socket >= 0)
+        close(collector->socket);
+    journal_destroy(collector->journal);
+}
+
+void *collector_add_source(struct collector *collector, const struct source_type *type, size_t size,
+                           struct reel_error *error)
+{
+    struct source *source = collector->source_count < MAX_SOURCES ? calloc(1, size) : NULL;
+    if (!source) {
         reel_error_set(error, ENOMEM, "out of memory");
         return NULL;
     }
-    collector->contact = contact_create();
-    collector->reception = -1;
-    if (!acquire(collector, setup, error)) {
-        if (collector->intake.area && collector->intake.area != setup->earlier_area) {
-            area_unmap(collector->intake.area);
-            collector->intake.area = NULL;
-        }
-        collector_destroy(collector);
-        return NULL;
-    }
-    connect_parts(collector, setup);
-    declare_kinds(collector);
-    area_open(collector->intake.area, &collector->settings, collector->decoder.first_serial);
-    return collector;
+    *source = (struct source){type, collector, collector->source_count};
+    return collector->sources[collector->source_count++] = source;
 }
 
-void collector_destroy(struct collector *collector)
+struct reel_kind *collector_kind(struct collector *collector, enum record_event event)
 {
-    if (collector->intake.area) {
-        area_close(collector->intake.area);
-        if (collector->in_host || collector_living_hosts(collector) || !collector->journal)
-            area_release(collector->intake.area);
-    }
-    if (collector->contact.memory_descriptor >= 0)
-        close(collector->contact.memory_descriptor);
-    if (collector->reception >= 0)
-        close(collector->reception);
-    merger_deinit(&collector->merger);
-    execs_deinit(&collector->decoder.execs);
-    hosts_deinit(&collector->hosts);
-    intake_deinit(&collector->intake);
-    if (collector->journal)
-        journal_destroy(collector->journal);
-    free(collector);
-}
-
-struct shared_area *collector_area(const struct collector *collector)
-{
-    return collector->intake.area;
-}
-
-const struct contact *collector_contact(const struct collector *collector)
-{
-    return &collector->contact;
-}
-
-size_t collector_living_hosts(const struct collector *collector)
-{
-    return collector->hosts.by_serial.count;
-}
-
-static void count_losses(struct collector *collector, int64_t settled_ns)
-{
-    static const char *const reasons[HOST_LOSS_COUNT] = {
-        [LOSS_EVENTS_DROPPED] = "events_dropped",
-        [LOSS_FREES_DROPPED] = "frees_dropped",
-        [LOSS_CALLS_REFUSED] = "calls_refused",
-        [LOSS_THREADS_NOT_SAMPLED] = "threads_not_sampled",
-        [LOSS_HEAP_NOT_INTERPOSED] = "heap_not_interposed",
-        [LOSS_WAITS_NOT_INTERPOSED] = "waits_not_interposed",
+    const struct record_options *options = &collector->options;
+    uint64_t tick_ns = (uint64_t)SECOND / options->hz;
+    uint64_t threshold_ns = (uint64_t)options->wait_threshold_ns;
+    const struct {
+        enum record_event event;
+        struct reel_kind kind;
+    } kinds[] = {
+        {RECORD_CPU, {{0}, REEL_SAMPLING_CPU, tick_ns, "cpu", "nanoseconds"}},
+        {RECORD_HEAP, {{0}, REEL_SAMPLING_HEAP, options->heap_interval, "alloc", "bytes"}},
+        {RECORD_MUTEX, {{0}, REEL_SAMPLING_WAIT, threshold_ns, "mutex", "nanoseconds"}},
+        {RECORD_BLOCK, {{0}, REEL_SAMPLING_WAIT, threshold_ns, "block", "nanoseconds"}},
     };
-    struct intake *intake = &collector->intake;
-    for (int i = 0; i < HOST_LOSS_COUNT; i++) {
-        uint64_t count = atomic_exchange(&intake->area->losses[i], 0);
-        if (count >> 40) /* more than hosts can have counted since the last look */
-            intake->damage_count++;
-        else if (count)
-            journal_loss(collector->journal, reasons[i], count);
+    for (size_t i = 0; i < REEL_COUNT_OF(kinds); i++)
+        if (kinds[i].event == event)
+            return journal_define_kind(collector->journal, &kinds[i].kind);
+    return NULL;
+}
+
+bool collector_start(struct collector *collector, const char *path, const char *command,
+                     struct reel_error *error)
+{
+    collector->socket = control_socket_open(&collector->contact);
+    struct utsname system = {0};
+    uname(&system);
+    char contact[CONTACT_TEXT_SIZE];
+    contact_format(&collector->contact, contact);
+    collector->processes.origin_ns = monotonic_ns();
+    struct reel_recording recording = {system.nodename, command, clock_ns(CLOCK_REALTIME)};
+    collector->processes.journal = collector->journal =
+        journal_create(path, collector->options.capacity, &recording, contact, error);
+    if (!collector->journal)
+        return false;
+    FOR_EACH_SOURCE (source, collector)
+        source->type->start(source);
+    return true;
+}
+
+static int64_t earlier(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+/* Lets the source with the oldest record decode until another has an older one, again and again.
+ * Returns the time of the oldest record that is left. */
+static int64_t merge(struct collector *collector, int64_t horizon_ns)
+{
+    int64_t next_ns[MAX_SOURCES];
+    for (unsigned i = 0; i < MAX_SOURCES; i++)
+        next_ns[i] = -1; /* older than any record, so each source is asked first */
+    for (size_t budget = RECORDS_PER_STEP;;) {
+        unsigned oldest = 0;
+        for (unsigned i = 1; i < collector->source_count; i++)
+            if (next_ns[i] < next_ns[oldest])
+                oldest = i;
+        if (next_ns[oldest] > horizon_ns || !budget)
+            return next_ns[oldest];
+        int64_t limit_ns = horizon_ns;
+        for (unsigned i = 0; i < collector->source_count; i++)
+            if (i != oldest)
+                limit_ns = earlier(limit_ns, next_ns[i]);
+        struct source *source = collector->sources[oldest];
+        next_ns[oldest] = source->type->decode(source, limit_ns, &budget);
     }
-    if (intake->damage_count)
-        journal_loss(collector->journal, "shared_memory_damaged", intake->damage_count);
-    intake->damage_count = 0;
-    uint64_t unfollowed = execs_settle(&collector->decoder.execs, settled_ns);
-    if (unfollowed)
-        journal_loss(collector->journal, "exec_not_followed", unfollowed);
 }
 
-/* Sampling leaves up to a period of each thread over; only more than that is a loss. */
-static void count_unsampled_cpu(struct collector *collector)
+static void take_records(struct collector *collector)
 {
-    int64_t unsampled_ns = collector->hosts.unsampled_cpu_ns;
-    if (collector->in_host)
-        unsampled_ns -= clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    if (collector->decoder.cpu && unsampled_ns > collector->decoder.sampled_cpu_ns / 100 &&
-        unsampled_ns > 20 * MILLISECOND + (int64_t)collector->decoder.cpu->period)
-        journal_loss(collector->journal, "cpu_unsampled_ns", (uint64_t)unsampled_ns);
+    processes_watch(&collector->processes);
+    int64_t now_ns = collector_now(collector), horizon_ns = now_ns;
+    FOR_EACH_SOURCE (source, collector)
+        horizon_ns = earlier(horizon_ns, source->type->fetch(source, now_ns));
+    int64_t next_ns = merge(collector, horizon_ns);
+    int64_t reached_ns = earlier(horizon_ns, next_ns - 1);
+    if (reached_ns > collector->reached_ns)
+        collector->reached_ns = reached_ns;
+    collector->is_behind = reached_ns < now_ns;
+    processes_end_gone(&collector->processes, collector->reached_ns);
+    journal_sweep_if_due(collector->journal);
 }
 
-static int64_t reached(const struct collector *collector)
+static void stop_sources(struct collector *collector)
 {
-    return collector->merger.reached_ns - collector->decoder.origin_ns;
+    FOR_EACH_SOURCE (source, collector)
+        source->type->stop(source);
 }
 
-static void take_messages(struct collector *collector)
+static bool flush_if_due(struct collector *collector, struct reel_error *error)
 {
-    int64_t now_ns = monotonic_ns();
-    hosts_watch(&collector->hosts, now_ns - collector->decoder.origin_ns);
-    now_ns = monotonic_ns();
-    bool has_all = intake_collect(&collector->intake);
-    if (has_all)
-        collector->horizon_ns = now_ns;
-    bool is_done = merger_run(&collector->merger, collector->horizon_ns, MESSAGES_PER_STEP);
-    collector->is_behind = !is_done || !has_all;
-    collector->decoder.out_of_memory |= collector->intake.out_of_memory;
-    hosts_bury(&collector->hosts, reached(collector));
-    if (journal_wants_sweep(collector->journal)) {
-        merger_hold(&collector->merger);
-        hosts_hold(&collector->hosts);
-        journal_sweep(collector->journal);
-    }
-}
-
-static bool is_alive(void *hosts, uint32_t serial)
-{
-    return hosts_find(hosts, serial);
-}
-
-static bool flush(struct collector *collector, struct reel_error *error)
-{
-    int64_t now_ns = monotonic_ns();
-    if (now_ns < collector->next_flush_ns)
+    int64_t now_ns = collector_now(collector);
+    if (now_ns < collector->next_flush_ns && !journal_has_failed(collector->journal))
         return true;
     collector->next_flush_ns = now_ns + FLUSH_NS;
-    intake_reclaim_strays(&collector->intake, now_ns, is_alive, &collector->hosts);
-    hosts_review(&collector->hosts, reached(collector));
-    count_losses(collector, reached(collector) - EXEC_PATIENCE_NS);
-    collector->duration_ns = reached(collector);
-    return journal_flush(collector->journal, collector->duration_ns, error);
-}
-
-static bool check_memory(const struct collector *collector, struct reel_error *error)
-{
-    return !collector->decoder.out_of_memory || reel_fail(error, ENOMEM, "out of memory");
+    processes_read_clocks(&collector->processes);
+    FOR_EACH_SOURCE (source, collector)
+        source->type->review(source, collector->reached_ns, false);
+    return journal_flush(collector->journal, collector->reached_ns, error);
 }
 
 bool collector_step(struct collector *collector, struct reel_error *error)
 {
-    struct shared_area *area = collector->intake.area;
     if (!collector->is_behind)
-        area_sleep(area, SLEEP_NS);
-    collector->intake.damage_count += !area_verify(area, &collector->settings);
-    reception_serve(collector->reception, &collector->contact, collector->journal,
-                    collector->decoder.origin_ns);
-    take_messages(collector);
-    if (flush(collector, error) && check_memory(collector, error))
+        collector->sources[0]->type->sleep(collector->sources[0], SLEEP_NS);
+    control_socket_serve(collector->socket, &collector->contact, collector->journal,
+                         collector->processes.origin_ns);
+    take_records(collector);
+    if (flush_if_due(collector, error))
         return true;
-    area_close(area);
+    stop_sources(collector);
     return false;
 }
 
 bool collector_finish(struct collector *collector, struct reel_error *error)
 {
-    collector->intake.damage_count += !area_verify(collector->intake.area, &collector->settings);
-    take_messages(collector); /* frees the slots of the dead, which closing would wait for */
-    area_close(collector->intake.area);
-    int64_t closed_ns = monotonic_ns();
-    while (collector->merger.reached_ns < closed_ns && !collector->decoder.out_of_memory)
-        take_messages(collector);
-    hosts_watch(&collector->hosts, reached(collector));
+    take_records(collector); /* ends the processes that have gone, which stopping would wait for */
+    stop_sources(collector);
+    int64_t stopped_ns = collector_now(collector);
+    while (collector->reached_ns < stopped_ns && !journal_has_failed(collector->journal))
+        take_records(collector);
+    processes_watch(&collector->processes);
 
-    collector->duration_ns = closed_ns - collector->decoder.origin_ns;
-    hosts_finish(&collector->hosts, collector->duration_ns);
-    count_unsampled_cpu(collector);
-    count_losses(collector, INT64_MAX);
-    return journal_finish(collector->journal, collector->duration_ns, error) &&
-           check_memory(collector, error);
-}
-
-struct collector_totals collector_totals(const struct collector *collector)
-{
-    return (struct collector_totals){
-        .log = journal_totals(collector->journal),
-        .duration_ns = collector->duration_ns,
-        .process_count = collector->hosts.joined_count,
-        .sample_count = collector->decoder.sample_count,
-        .sampled_cpu_ns = collector->decoder.sampled_cpu_ns,
-        .unfollowed_program = collector->decoder.execs.first_unfollowed,
-    };
+    collector->reached_ns = stopped_ns;
+    processes_finish(&collector->processes, stopped_ns);
+    FOR_EACH_SOURCE (source, collector)
+        source->type->review(source, stopped_ns, true);
+    return journal_finish(collector->journal, stopped_ns, error);
 }

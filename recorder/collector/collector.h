@@ -1,45 +1,54 @@
-/* Drains the hosts' shared memory into a log. One thread makes all these calls. */
+/* The recording loop: it takes the records of its sources in the order of time, and they write
+ * through it into one log with one table of processes. One thread makes all these calls. Times
+ * count from the start of the recording. */
 #ifndef STACKREEL_RECORDER_COLLECTOR_COLLECTOR_H
 #define STACKREEL_RECORDER_COLLECTOR_COLLECTOR_H
 
-#include "recorder/collector/journal.h"
+#include "common/clock.h"
+#include "recorder/collector/processes.h"
+#include "recorder/collector/source.h"
 #include "recorder/common/contact.h"
-#include "recorder/common/shared.h"
+#include "recorder/common/options.h"
 
-struct collector_setup {
-    const char *path;
-    const char *command;
+struct collector {
     struct record_options options;
-    bool seccomp_spares_perf;
-    bool in_host;                     /* the collector is a thread of the recorded process */
-    struct shared_area *earlier_area; /* there, the memory of an earlier recording; or NULL */
+    struct contact contact;
+    int socket;              /* -1 for none */
+    struct journal *journal; /* NULL until collector_start */
+    struct processes processes;
+    struct source *sources[MAX_SOURCES];
+    unsigned source_count;
+
+    int64_t reached_ns; /* everything earlier has been decoded */
+    int64_t next_flush_ns;
+    bool is_behind;
 };
 
-struct collector_totals {
-    struct journal_totals log;
-    int64_t duration_ns;
-    uint64_t process_count;
-    uint64_t sample_count;
-    int64_t sampled_cpu_ns;
-    const char *unfollowed_program; /* the first that could not be preloaded, or "" */
-};
+/* Call collector_deinit after a failure too. The collector must not move. */
+bool collector_init(struct collector *collector, const struct record_options *options,
+                    struct reel_error *error);
+void collector_deinit(struct collector *collector);
 
-struct collector;
+/* Returns `size` zeroed bytes that begin with a struct source, or NULL. The collector frees them.
+ * Sources are added before the log is made, so that one that fails leaves an earlier log whole. */
+void *collector_add_source(struct collector *collector, const struct source_type *type, size_t size,
+                           struct reel_error *error);
 
-struct collector *collector_create(const struct collector_setup *setup, struct reel_error *error);
+/* Makes the log and starts the sources. */
+bool collector_start(struct collector *collector, const char *path, const char *command,
+                     struct reel_error *error);
 
-/* The area stays mapped, but sealed and empty. */
-void collector_destroy(struct collector *collector);
-
-struct shared_area *collector_area(const struct collector *collector);
-const struct contact *collector_contact(const struct collector *collector);
-size_t collector_living_hosts(const struct collector *collector);
-
-/* Sleeps a few milliseconds if there is nothing to do, then does some. shared_ring ends the sleep.
- * After a failure the hosts have been let go, and only the totals are of use. */
+/* Sleeps a few milliseconds if there is nothing to do, then does some work. After a failure the
+ * sources have been stopped. */
 bool collector_step(struct collector *collector, struct reel_error *error);
 bool collector_finish(struct collector *collector, struct reel_error *error);
 
-struct collector_totals collector_totals(const struct collector *collector);
+static inline int64_t collector_now(const struct collector *collector)
+{
+    return monotonic_ns() - collector->processes.origin_ns;
+}
+
+/* For a source: declares the built-in kind of one event. NULL when memory runs out. */
+struct reel_kind *collector_kind(struct collector *collector, enum record_event event);
 
 #endif

@@ -35,6 +35,8 @@ struct journal {
     uint32_t carried_through; /* a chunk */
     uint64_t events;
     size_t sweep_at;
+    uint64_t sweep_count;
+    REEL_ARRAY(struct reel_frame *) frames; /* room for journal_define_stack */
 
     REEL_ARRAY(struct kept_mark) marks; /* oldest first */
     uint64_t mark_bytes, mark_limit;
@@ -68,6 +70,7 @@ void journal_destroy(struct journal *journal)
     for (size_t i = 0; i < journal->marks.count; i++)
         free((char *)journal->marks.items[i].mark.name);
     free(journal->marks.items);
+    free(journal->frames.items);
     reel_table_deinit_items(&journal->waits);
     journal_heap_destroy(journal->heap);
     reel_writer_destroy(journal->writer);
@@ -78,6 +81,18 @@ void journal_destroy(struct journal *journal)
 struct reel_catalog *journal_catalog(struct journal *journal)
 {
     return journal->catalog;
+}
+
+bool journal_allocated(struct journal *journal, bool succeeded)
+{
+    if (!succeeded)
+        reel_writer_out_of_memory(journal->writer);
+    return succeeded;
+}
+
+bool journal_has_failed(const struct journal *journal)
+{
+    return reel_writer_has_failed(journal->writer);
 }
 
 static void carry_marks(struct journal *journal, uint32_t expiring)
@@ -135,16 +150,54 @@ static inline void keep_ahead_of_wrap(struct journal *journal)
         carry(journal);
 }
 
-void journal_kind(struct journal *journal, struct reel_kind *kind)
+static void *held(struct journal *journal, void *definition)
 {
-    reel_writer_kind(journal->writer, kind);
-    keep_ahead_of_wrap(journal);
+    journal_allocated(journal, definition);
+    return reel_hold(definition);
 }
 
-void journal_process_start(struct journal *journal, struct reel_process *process)
+struct reel_kind *journal_define_kind(struct journal *journal, const struct reel_kind *kind)
 {
-    reel_writer_process(journal->writer, process);
+    struct reel_kind *definition = reel_catalog_kind(journal->catalog, kind);
+    if (journal_allocated(journal, definition))
+        reel_writer_kind(journal->writer, definition);
     keep_ahead_of_wrap(journal);
+    return definition;
+}
+
+struct reel_module *journal_define_module(struct journal *journal, const struct reel_module *module)
+{
+    return held(journal, reel_catalog_module(journal->catalog, module));
+}
+
+struct reel_thread *journal_define_thread(struct journal *journal, const struct reel_thread *thread)
+{
+    return held(journal, reel_catalog_thread(journal->catalog, thread));
+}
+
+struct reel_stack *journal_define_stack(struct journal *journal, const struct reel_frame *frames,
+                                        uint32_t depth, enum reel_ending ending)
+{
+    struct reel_catalog *catalog = journal->catalog;
+    bool ok = reel_array_reserve(&journal->frames, depth + 1);
+    for (uint32_t i = 0; ok && i < depth; i++) {
+        journal->frames.items[i] =
+            reel_catalog_frame(catalog, frames[i].module, frames[i].pc, frames[i].exact);
+        ok = journal->frames.items[i];
+    }
+    return held(journal,
+                ok ? reel_catalog_stack(catalog, journal->frames.items, depth, ending) : NULL);
+}
+
+struct reel_process *journal_process_start(struct journal *journal,
+                                           const struct reel_process *process)
+{
+    struct reel_process *definition =
+        held(journal, reel_catalog_process(journal->catalog, process));
+    if (definition)
+        reel_writer_process(journal->writer, definition);
+    keep_ahead_of_wrap(journal);
+    return definition;
 }
 
 struct process_end {
@@ -162,6 +215,7 @@ static bool outlives_process(uintptr_t item, void *context)
     if (end->process->end_ns > wait->event.time_ns && wait->event.time_ns >= 0)
         wait->event.value = end->process->end_ns - wait->event.time_ns;
     reel_writer_event(end->writer, &wait->event);
+    journal_release_event(&wait->event);
     free(wait);
     return false;
 }
@@ -216,6 +270,7 @@ uint64_t journal_wait_begin(struct journal *journal, const struct reel_event *ev
         reel_writer_out_of_memory(journal->writer);
         return id;
     }
+    journal_hold_event(event);
     wait->event = *event;
     wait->event.id = id;
     wait->event.flags = REEL_EVENT_OPEN;
@@ -236,6 +291,7 @@ void journal_wait_end(struct journal *journal, uint64_t id, int64_t time_ns)
     wait->event.value = (int64_t)((uint64_t)time_ns - (uint64_t)wait->event.time_ns);
     wait->event.flags = 0;
     reel_writer_event(journal->writer, &wait->event);
+    journal_release_event(&wait->event);
     free(wait);
     keep_ahead_of_wrap(journal);
 }
@@ -276,22 +332,24 @@ bool journal_finish(struct journal *journal, int64_t now_ns, struct reel_error *
     return reel_writer_finish(journal->writer, now_ns, error);
 }
 
-bool journal_wants_sweep(const struct journal *journal)
-{
-    return reel_catalog_bytes(journal->catalog) >= journal->sweep_at;
-}
-
 void journal_sweep(struct journal *journal)
 {
-    for (size_t i = 0; i < journal->waits.capacity; i++) {
-        struct open_wait *wait = (struct open_wait *)journal->waits.entries[i].item;
-        if (wait)
-            wait->event.thread->object.in_use = wait->event.stack->object.in_use = true;
-    }
-    journal_heap_hold(journal->heap);
+    journal_heap_forget_ended(journal->heap);
     reel_writer_forget(journal->writer);
     reel_catalog_sweep(journal->catalog);
     journal->sweep_at = 2 * reel_catalog_bytes(journal->catalog) + FIRST_SWEEP_AT;
+    journal->sweep_count++;
+}
+
+void journal_sweep_if_due(struct journal *journal)
+{
+    if (reel_catalog_bytes(journal->catalog) >= journal->sweep_at)
+        journal_sweep(journal);
+}
+
+uint64_t journal_sweep_count(const struct journal *journal)
+{
+    return journal->sweep_count;
 }
 
 struct journal_totals journal_totals(const struct journal *journal)

@@ -1,7 +1,10 @@
 /* A log being recorded, and the memory that lets it wrap: marks, live allocations, those live at
- * the peak and open waits are written again before their chunk is overwritten. It may run inside a
- * host (stackreel_start), so it never exits: the first failure sticks, and journal_flush and
- * journal_finish report it. Times count from the start of the recording. */
+ * the peak and open waits are written again before their chunk is overwritten. Times count from the
+ * start of the recording.
+ *
+ * It may run inside the profiled program (stackreel_start), so it never exits. The first failure
+ * sticks, whether it is the disk's, its own lack of memory or a caller's, and journal_flush and
+ * journal_finish report it. */
 #ifndef STACKREEL_RECORDER_COLLECTOR_JOURNAL_H
 #define STACKREEL_RECORDER_COLLECTOR_JOURNAL_H
 
@@ -15,11 +18,45 @@ struct journal *journal_create(const char *path, uint64_t capacity,
                                struct reel_error *error);
 void journal_destroy(struct journal *journal);
 
-/* All definitions given to the journal come from this catalog. */
+/* Returns `succeeded`. False makes a lack of memory the journal's failure. */
+bool journal_allocated(struct journal *journal, bool succeeded);
+bool journal_has_failed(const struct journal *journal);
+
+/* These return the definition that equals the given one, or NULL when memory runs out. The caller
+ * holds it until reel_release; a kind needs no release. `frames` are leaf first. */
+struct reel_kind *journal_define_kind(struct journal *journal, const struct reel_kind *kind);
+struct reel_module *journal_define_module(struct journal *journal,
+                                          const struct reel_module *module);
+struct reel_thread *journal_define_thread(struct journal *journal,
+                                          const struct reel_thread *thread);
+struct reel_stack *journal_define_stack(struct journal *journal, const struct reel_frame *frames,
+                                        uint32_t depth, enum reel_ending ending);
+
+/* For a copy of an event that outlives the call that gave it. */
+static inline void journal_hold_event(const struct reel_event *event)
+{
+    reel_hold(event->thread);
+    reel_hold(event->stack);
+}
+
+static inline void journal_release_event(const struct reel_event *event)
+{
+    reel_release(event->thread);
+    reel_release(event->stack);
+}
+
+/* Where the definitions are kept. What is taken from it directly is not held. */
 struct reel_catalog *journal_catalog(struct journal *journal);
 
-void journal_kind(struct journal *journal, struct reel_kind *kind);
-void journal_process_start(struct journal *journal, struct reel_process *process);
+/* Frees the definitions that nobody holds; the second does so only once they have grown large.
+ * A cache that does not hold its definitions is valid while the count of sweeps stays the same. */
+void journal_sweep(struct journal *journal);
+void journal_sweep_if_due(struct journal *journal);
+uint64_t journal_sweep_count(const struct journal *journal);
+
+/* Defines the process, as above, and logs its start. */
+struct reel_process *journal_process_start(struct journal *journal,
+                                           const struct reel_process *process);
 /* Its blocks stay `inuse`, but no longer add to the peak. Its open waits end here. */
 void journal_process_end(struct journal *journal, struct reel_process *process, int64_t time_ns);
 
@@ -45,10 +82,6 @@ void journal_loss(struct journal *journal, const char *reason, uint64_t count);
 /* Call at least every 200 ms. */
 bool journal_flush(struct journal *journal, int64_t now_ns, struct reel_error *error);
 bool journal_finish(struct journal *journal, int64_t now_ns, struct reel_error *error);
-
-/* When the catalog has grown large, set `in_use` on each definition that you hold, then sweep. */
-bool journal_wants_sweep(const struct journal *journal);
-void journal_sweep(struct journal *journal);
 
 /* For the closing summary. */
 struct journal_totals {

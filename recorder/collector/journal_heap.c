@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "format/catalog.h"
 #include "recorder/collector/journal_addresses.h"
 #include "recorder/collector/journal_blocks.h"
 
@@ -63,6 +64,7 @@ static bool destroy_process(uintptr_t item, void *context)
     (void)context;
     struct process_heap *owner = (struct process_heap *)item;
     journal_addresses_deinit(&owner->addresses);
+    reel_release(owner->process);
     free(owner);
     return false;
 }
@@ -122,7 +124,7 @@ static struct process_heap *add_process(struct journal_heap *heap, struct reel_p
         free(owner);
         return NULL;
     }
-    owner->process = process;
+    owner->process = reel_hold(process);
     if (process->end_ns >= 0)
         await_end(heap, owner);
     return owner;
@@ -186,13 +188,20 @@ static inline void uncount_block(struct journal_heap *heap, struct process_heap 
     }
 }
 
+static inline void release_block(struct journal_heap *heap, uint32_t index)
+{
+    reel_release(heap->blocks.pool.items[index].thread);
+    reel_release(heap->blocks.pool.items[index].stack);
+    block_list_release(&heap->blocks, index);
+}
+
 static inline void discard_block(struct journal_heap *heap, uint32_t index)
 {
     const struct heap_block *block = &heap->blocks.pool.items[index];
     if (block->life == FREED_LATER_BEYOND_LIMIT &&
         (heap->forgotten_count++ == 0 || block->chunk < heap->forgotten_chunk))
         heap->forgotten_chunk = block->chunk;
-    block_list_release(&heap->blocks, index);
+    release_block(heap, index);
 }
 
 static void free_block(struct journal_heap *heap, struct process_heap *owner, uint32_t index,
@@ -267,8 +276,8 @@ static inline void fill_block(struct heap_block *block, const struct reel_event 
     block->time_ns = event->time_ns;
     block->free_ns = -1;
     block->kind = event->kind;
-    block->thread = event->thread;
-    block->stack = event->stack;
+    block->thread = reel_hold(event->thread);
+    block->stack = reel_hold(event->stack);
     block->address = address;
     block->skip = event->skip;
     block->life = IN_ONE_CHUNK;
@@ -314,7 +323,7 @@ static void drop_live_block(struct journal_heap *heap, uint32_t index)
     if (counts_for_peak(heap, block))
         heap->peak_bytes -= weight_of(block);
     reel_writer_add_loss(heap->writer, "live_set_outgrew_log", 1);
-    block_list_release(&heap->blocks, index);
+    release_block(heap, index);
 }
 
 static void carry_block(struct journal_heap *heap, uint32_t index)
@@ -332,7 +341,7 @@ static void carry_block(struct journal_heap *heap, uint32_t index)
         if (history &&
             !reel_writer_try_carry(heap->writer, REEL_CARRY_HISTORY, &event, block->free_ns))
             reel_writer_add_loss(heap->writer, "freed_blocks_not_carried", 1);
-        block_list_release(&heap->blocks, index);
+        release_block(heap, index);
     } else if (reel_writer_try_carry(heap->writer, class, &event, block->free_ns)) {
         block_list_unlink(&heap->blocks, index);
         block_list_append(&heap->blocks, index, reel_writer_chunk(heap->writer));
@@ -354,20 +363,13 @@ void journal_heap_carry(struct journal_heap *heap, uint32_t expiring)
     }
 }
 
-static bool hold_process(uintptr_t item, void *context)
+static bool keep_unless_ended(uintptr_t item, void *context)
 {
-    struct process_heap *owner = (struct process_heap *)item;
-    if (owner->ended)
-        return destroy_process(item, context);
-    owner->process->object.in_use = true;
-    return true;
+    return !((struct process_heap *)item)->ended || destroy_process(item, context);
 }
 
-void journal_heap_hold(struct journal_heap *heap)
+void journal_heap_forget_ended(struct journal_heap *heap)
 {
-    const struct heap_block *blocks = heap->blocks.pool.items;
-    for (uint32_t index = blocks[0].next; index; index = blocks[index].next)
-        blocks[index].thread->object.in_use = blocks[index].stack->object.in_use = true;
     heap->recent = NULL;
-    reel_table_filter(&heap->processes, hold_process, NULL);
+    reel_table_filter(&heap->processes, keep_unless_ended, NULL);
 }

@@ -28,7 +28,7 @@ void journal_heap_end_process(struct journal_heap *heap, struct reel_process *pr
 /* Writes again what is still needed of the chunks up to `expiring`, and forgets the rest. */
 void journal_heap_carry(struct journal_heap *heap, uint32_t expiring);
 
-/* Sets `in_use` on every definition that the heap holds. */
-void journal_heap_hold(struct journal_heap *heap);
+/* Lets go of the processes that have ended. */
+void journal_heap_forget_ended(struct journal_heap *heap);
 
 #endif

@@ -9,11 +9,11 @@
 #include <unistd.h>
 
 #include "common/clock.h"
-#include "recorder/collector/collector.h"
 #include "recorder/common/command_line.h"
 #include "recorder/host/cpu.h"
 #include "recorder/host/lifecycle.h"
 #include "recorder/host/pending_ticks.h"
+#include "recorder/sources/slots/source.h"
 
 #define MOST_DESCRIPTORS_TO_CLOSE (1 << 20)
 
@@ -29,7 +29,8 @@ static struct {
     int recording_pid;
     _Atomic uint32_t stage;
     pthread_t thread;
-    struct collector_setup setup;
+    const char *path;
+    struct record_options options;
     char command[REEL_MAX_PATH + 1];
     struct shared_area *area; /* reused, not unmapped, as a late thread may still write to it */
     int failure;
@@ -75,6 +76,20 @@ static void take_empty_descriptor_table(void)
         close((int)copy);
 }
 
+static bool start_recording(struct collector *collector, struct reel_error *error)
+{
+    if (!collector_init(collector, &self.options, error))
+        return false;
+    struct slots_setup setup = {.events = self.options.events,
+                                .is_in_process = true,
+                                .earlier_area = self.area ?: sr_session.area};
+    struct slots_source *slots = slots_source_add(collector, &setup, error);
+    if (!slots || !collector_start(collector, self.path, self.command, error))
+        return false;
+    self.area = slots_source_area(slots);
+    return true;
+}
+
 static void *run_collector(void *unused)
 {
     sr_tls.is_collector = true;
@@ -84,17 +99,16 @@ static void *run_collector(void *unused)
     take_empty_descriptor_table();
 
     struct reel_error error = {0};
-    struct collector *collector = collector_create(&self.setup, &error);
-    self.failure = collector ? 0 : error.code ?: EIO;
-    if (collector)
-        self.area = collector_area(collector);
+    struct collector collector;
+    bool has_started = start_recording(&collector, &error);
+    self.failure = has_started ? 0 : error.code ?: EIO;
     set_stage(READY);
-    if (!collector)
-        return unused;
-    wait_past(READY);
-    if (!collect(collector, &error))
-        self.failure = error.code ?: EIO;
-    collector_destroy(collector);
+    if (has_started) {
+        wait_past(READY);
+        if (!collect(&collector, &error))
+            self.failure = error.code ?: EIO;
+    }
+    collector_deinit(&collector);
     return unused;
 }
 
@@ -135,14 +149,9 @@ static int begin(const char *path, const char *options)
     if (self.recording_pid == getpid() || sr_session_check())
         return EBUSY;
     struct reel_error error;
-    self.setup = (struct collector_setup){
-        .path = path,
-        .command = self.command,
-        .options = record_default_options(),
-        .in_host = true,
-        .earlier_area = self.area ?: sr_session.area,
-    };
-    if (!path || !record_options_parse(&self.setup.options, options ?: "", &error))
+    self.path = path;
+    self.options = record_default_options();
+    if (!path || !record_options_parse(&self.options, options ?: "", &error))
         return EINVAL;
     read_command_line(0, self.command);
     int failure = start_collector();

@@ -1,34 +1,20 @@
-/* One run of `stackreel record`, by either way of recording. */
+/* One run of `stackreel record`: a collector with its sources, and the command if there is one. */
 #ifndef STACKREEL_RECORDER_LAUNCH_RUN_H
 #define STACKREEL_RECORDER_LAUNCH_RUN_H
 
-#include "recorder/collector/collector.h"
 #include "recorder/launch/target.h"
+#include "recorder/recorder.h"
 
-struct run {
-    const char *path;
-    struct record_options options;
-    int64_t duration_ns; /* 0 for no limit */
-    char *const *argv;   /* NULL when attaching to `pid` */
-    const char *command; /* as it goes into the log */
-    const struct target *target;
-    int pid;
-    void (*warn)(const char *format, ...);
-    /* Called when the log is finished, or has failed: then the command may still be running. */
-    void (*on_end)(const struct run *run, const struct collector_totals *totals,
-                   const struct reel_error *failure);
+/* At least one source must be on. With both, CPU samples come from outside. */
+struct run_plan {
+    const struct target *target; /* NULL when attaching */
+    const char *command;         /* as it goes into the log */
+    const char *library;         /* to preload, for the slots source; or NULL */
+    bool samples_from_outside;
 };
 
-enum run_outcome {
-    RUN_RECORDED,
-    RUN_LOG_FAILED, /* part of the way; on_end has said so */
-    RUN_NO_LOG,     /* these three fill the error, and nothing has run */
-    RUN_NO_EXEC,
-    RUN_NO_SAMPLING, /* the kernel refuses to let the target be sampled from outside */
-};
-
-/* Each sets the command's wait status if there is one that ran. */
-enum run_outcome run_preloaded(const struct run *run, int *wait_status, struct reel_error *error);
-enum run_outcome run_attached(const struct run *run, int *wait_status, struct reel_error *error);
+/* Sets the command's wait status if there is one that ran. */
+enum record_outcome run_recording(const struct record_job *job, const struct run_plan *plan,
+                                  int *wait_status, struct reel_error *error);
 
 #endif

@@ -131,9 +131,9 @@ static struct path *make_paths(size_t count)
             leaf_first[path.depth - 1 - level] = frames[path.functions[level]];
         path.stack =
             allocated(reel_catalog_stack(catalog, leaf_first, path.depth, REEL_ENDING_ROOT));
-        if (!path.stack->object.in_use) /* otherwise an earlier path is the same */
+        if (!path.stack->object.holders) /* otherwise an earlier path is the same */
             paths[made++] = path;
-        path.stack->object.in_use = true;
+        reel_hold(path.stack);
     }
     return paths;
 }

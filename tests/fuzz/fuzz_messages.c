@@ -1,12 +1,16 @@
-/* What a host may leave in the slots. Whatever it is, the collector must write a log that reads
+/* What a process may leave in the slots. Whatever it is, the collector must write a log that reads
  * back undamaged. The input is dealt to three slots, at each pair of 0xfe bytes. */
 #include "format/read/reader.h"
 #include "recorder/sources/slots/merger.h"
 #include "tests/fuzz/fuzz.h"
 
 /* The pids are made up, so they are put in a namespace that the collector does not watch. */
-#define hosts_add(hosts, process, namespace, ...)                                                  \
-    hosts_add(hosts, process, (namespace) | 1, __VA_ARGS__)
+static struct process *announce_unwatched(struct processes *processes, struct announcement news)
+{
+    news.pid_namespace |= 1;
+    return processes_announce(processes, &news);
+}
+#define processes_announce(processes, news) announce_unwatched(processes, *(news))
 #include "recorder/sources/slots/decoder_notices.c" /* NOLINT(bugprone-suspicious-include) */
 
 #define SLOTS_USED 3
@@ -14,18 +18,17 @@
 static struct intake intake;
 static struct merger merger;
 
-static void forget(void *context, const struct host *host)
+static void forget(void *decoder, struct process *process, int64_t time_ns)
 {
-    merger_forget_host(context, host);
+    merger_forget_sender(&merger, process->source_state[0]);
+    decoder_forget_sender(decoder, process->source_state[0], time_ns);
 }
 
 static struct reel_kind *declare(struct journal *journal, const char *name,
                                  enum reel_sampling sampling)
 {
     struct reel_kind wanted = {.sampling = sampling, .period = 100, .name = name, .unit = "unit"};
-    struct reel_kind *kind = reel_catalog_kind(journal_catalog(journal), &wanted);
-    journal_kind(journal, kind);
-    return kind;
+    return journal_define_kind(journal, &wanted);
 }
 
 static void deal(const uint8_t *data, size_t size)
@@ -43,31 +46,29 @@ static void deal(const uint8_t *data, size_t size)
 
 static void collect(struct journal *journal)
 {
-    struct hosts hosts = {.journal = journal, .watch = -1, .on_end = forget, .context = &merger};
+    struct processes processes = {.journal = journal, .watch = -1, .on_leave = forget};
     struct decoder decoder = {
         .journal = journal,
-        .catalog = journal_catalog(journal),
-        .hosts = &hosts,
+        .processes = &processes,
         .cpu = declare(journal, "cpu", REEL_SAMPLING_CPU),
         .alloc = declare(journal, "alloc", REEL_SAMPLING_HEAP),
         .waits = {declare(journal, "mutex", REEL_SAMPLING_WAIT)},
         .first_serial = 1,
     };
+    processes.context = &decoder;
     merger = (struct merger){.intake = &intake, .decoder = &decoder};
-    int64_t end_ns = monotonic_ns();
-    while (!merger_run(&merger, end_ns, 16)) {
-        hosts_bury(&hosts, merger.reached_ns);
-        hosts_review(&hosts, merger.reached_ns);
-        merger_hold(&merger);
-        hosts_hold(&hosts);
+    int64_t end_ns = monotonic_ns(), next_ns;
+    while ((next_ns = merger_run(&merger, end_ns, &(size_t){16})) <= end_ns) {
+        processes_end_gone(&processes, next_ns - 1);
+        FOR_EACH_PROCESS (process, &processes)
+            waits_publish(&((struct sender *)process->source_state[0])->waits, next_ns - 1);
         journal_sweep(journal);
     }
-    hosts_finish(&hosts, end_ns);
+    processes_finish(&processes, end_ns);
     struct reel_error error;
     fuzz_check(journal_finish(journal, end_ns, &error));
     merger_deinit(&merger);
-    execs_deinit(&decoder.execs);
-    hosts_deinit(&hosts);
+    decoder_deinit(&decoder);
     merger.decoder = NULL;
 }
 

@@ -34,9 +34,10 @@ struct model {
 static void start_process(struct model *model, uint64_t slot)
 {
     world_require(model->serials + 1 < REEL_COUNT_OF(model->end_ns));
-    model->processes[slot] = world_process(model->catalog, ++model->serials);
+    reel_release(model->processes[slot]);
+    model->processes[slot] =
+        journal_process_start(model->journal, world_process(model->catalog, ++model->serials));
     memset(model->ids[slot], 0, sizeof model->ids[slot]);
-    journal_process_start(model->journal, model->processes[slot]);
 }
 
 static struct model *start(uint64_t capacity, uint64_t seed, uint64_t period)
@@ -103,13 +104,6 @@ static void allocate(struct model *model, uint64_t slot, uint64_t address, int64
     world_require(reel_array_push(&model->blocks, block));
 }
 
-static void sweep(struct model *model)
-{
-    for (int slot = 0; slot < PROCESS_SLOTS; slot++)
-        model->processes[slot]->object.in_use = true;
-    journal_sweep(model->journal);
-}
-
 /* Most blocks are short-lived, some last for a few chunks, and a few for laps. */
 static void step(struct model *model)
 {
@@ -121,7 +115,7 @@ static void step(struct model *model)
         journal_process_end(model->journal, model->processes[slot], end_ns);
         start_process(model, slot);
     } else if (choice < 4) {
-        sweep(model);
+        journal_sweep(model->journal);
     } else if (choice < 7) {
         allocate(model, slot, 24 + world_random(seed, 40), 100);
     } else if (choice < 40) {
@@ -357,7 +351,7 @@ static void open_waits_outlive_the_wrap_and_count_once(void **state)
         struct reel_event wait = event_at(model, REEL_SAMPLING_WAIT, slot, (int64_t)slot + 10, 500);
         ids[slot] = journal_wait_begin(model->journal, &wait);
     }
-    sweep(model);
+    journal_sweep(model->journal);
     while (journal_totals(model->journal).bytes_written < UINT64_C(3) * REEL_MIN_CAPACITY)
         allocate(model, 0, 1, 100);
     int64_t woke_ns = tick(model), died_ns = tick(model);

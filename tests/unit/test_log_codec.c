@@ -274,7 +274,8 @@ static void a_sweep_keeps_what_is_held_and_what_that_needs(void **state)
     struct rig rig;
     start(&rig, REEL_MIN_CAPACITY);
     struct reel_event event = plain_event(&rig, REEL_SAMPLING_CPU);
-    event.stack->object.in_use = event.thread->object.in_use = true;
+    reel_hold(event.stack);
+    reel_hold(event.thread);
     reel_catalog_sweep(rig.catalog);
     size_t held = reel_catalog_bytes(rig.catalog);
     uint64_t digest = world_digest(&event);
@@ -283,11 +284,14 @@ static void a_sweep_keeps_what_is_held_and_what_that_needs(void **state)
         world_thread(rig.catalog, world_process(rig.catalog, number), number);
     }
     assert_true(reel_catalog_bytes(rig.catalog) > 10 * held);
-    event.stack->object.in_use = event.thread->object.in_use = true;
     reel_catalog_sweep(rig.catalog);
     assert_int_equal(reel_catalog_bytes(rig.catalog), held);
     assert_int_equal(world_digest(&event), digest);
     assert_ptr_equal(world_stack(rig.catalog, 1), event.stack);
+    reel_release(event.stack);
+    reel_release(event.thread);
+    reel_catalog_sweep(rig.catalog);
+    assert_true(reel_catalog_bytes(rig.catalog) < 200); /* the kind */
     end(&rig);
 }
 

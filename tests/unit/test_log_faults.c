@@ -111,7 +111,7 @@ static struct reel_event allocation(const struct cast *cast, uint64_t id)
 
 static void play(struct journal *journal, const struct cast *cast, struct reel_error *error)
 {
-    journal_kind(journal, cast->heap);
+    journal_define_kind(journal, cast->heap);
     journal_process_start(journal, cast->process);
     journal_mark(journal, "load", 5);
     journal_loss(journal, "slots_full", 2);

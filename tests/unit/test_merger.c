@@ -26,11 +26,17 @@ static size_t pending(uint32_t index)
     return intake.streams[index].bytes.count - intake.streams[index].decoded;
 }
 
+/* Whether all messages up to the horizon were within the budget. */
+static bool run(int64_t horizon_ns, size_t budget)
+{
+    merger.horizon_ns = horizon_ns;
+    return merger_run(&merger, horizon_ns, &budget) > horizon_ns;
+}
+
 static int set_up(void **state)
 {
     (void)state;
-    static struct hosts hosts;
-    static struct decoder decoder = {.hosts = &hosts};
+    static struct decoder decoder;
     intake = (struct intake){.area = aligned_alloc(4096, sizeof *intake.area), .backlog_limit = 10};
     memset(intake.area, 0, offsetof(struct shared_area, small_data));
     merger = (struct merger){.intake = &intake, .decoder = &decoder};
@@ -54,7 +60,7 @@ static void messages_are_taken_by_time_across_slots(void **state)
         commit_mark(slots_by_time[i], 100 + (int64_t)i, "name");
     assert_true(intake_collect(&intake));
     for (size_t taken = 0; taken < REEL_COUNT_OF(slots_by_time); taken++) {
-        merger_run(&merger, 1000, 2);
+        run(1000, 2);
         for (size_t i = 0; i < REEL_COUNT_OF(slots_by_time); i++)
             assert_int_equal(pending(slots_by_time[i]) == 0, i <= taken);
     }
@@ -66,7 +72,7 @@ static void a_backlog_that_lies_past_the_horizon_does_not_stop_collection(void *
     commit_mark(0, 500, "more than the backlog's limit");
     assert_true(intake_collect(&intake));
     assert_false(intake_collect(&intake));
-    assert_true(merger_run(&merger, 499, 100));
+    assert_true(run(499, 100));
     assert_true(pending(0) > 0);
     assert_true(intake_collect(&intake));
 }
@@ -76,7 +82,7 @@ static void a_message_from_the_future_is_damage(void **state)
     (void)state;
     commit_mark(0, monotonic_ns() + 3600 * SECOND, "name");
     assert_true(intake_collect(&intake));
-    assert_true(merger_run(&merger, 1000, 100));
+    assert_true(run(1000, 100));
     assert_int_equal(intake.damage_count, 1);
     assert_int_equal(pending(0), 0);
 }

@@ -61,7 +61,7 @@ static bool find_in_chain(struct remote_walk *walk, uint64_t fp, struct cursor *
 /* Finds where `caller` calls `callee`. Of several such calls it takes the one after the mention of
  * `closure`, if there is that; failing all, the function's start, as an exact address. */
 static bool find_call(const struct go_frame *caller, uint64_t callee, uint64_t closure,
-                      struct remote_frame *frame)
+                      struct reel_frame *frame)
 {
     uint8_t code[LARGEST_SEARCHED_FUNCTION];
     uint64_t start = start_of(caller), size = caller->function.end - caller->function.start;
@@ -77,7 +77,7 @@ static bool find_call(const struct go_frame *caller, uint64_t callee, uint64_t c
         uint64_t mention = sr_code_find_reference(&function, start, closure);
         pc = mention ? sr_code_find_call(&function, mention, callee) : 0;
     }
-    *frame = (struct remote_frame){.pc = pc ? pc : start, .exact = !pc};
+    *frame = (struct reel_frame){.pc = pc ? pc : start, .exact = !pc};
     return true;
 }
 
@@ -91,7 +91,7 @@ static bool restore_caller(struct remote_walk *walk, const struct go_frame *fram
         find_frame(walk, walk->frames[walk->depth - 2].pc - 1 + walk->frames[walk->depth - 2].exact,
                    &closure);
     uint64_t closure_start = has_closure ? start_of(&closure) : 0;
-    struct remote_frame call;
+    struct reel_frame call;
     bool found = find_frame(walk, sr_code_call_target(&walk->memory, next_pc), &caller) &&
                  find_call(&caller, start_of(frame), closure_start, &call);
     if (!found && has_closure) {

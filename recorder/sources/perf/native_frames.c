@@ -6,7 +6,8 @@ bool remote_append(struct remote_walk *walk, const struct region *region, uint64
         walk->ending = REEL_ENDING_DEPTH;
         return false;
     }
-    walk->frames[walk->depth++] = (struct remote_frame){pc, region ? region->module : NULL, exact};
+    walk->frames[walk->depth++] =
+        (struct reel_frame){.pc = pc, .module = region ? region->module : NULL, .exact = exact};
     return true;
 }
 

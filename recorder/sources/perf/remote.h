@@ -2,26 +2,20 @@
 #ifndef STACKREEL_RECORDER_SOURCES_PERF_REMOTE_H
 #define STACKREEL_RECORDER_SOURCES_PERF_REMOTE_H
 
-#include "recorder/sources/perf/space.h"
+#include "recorder/sources/perf/mappings.h"
 #include "recorder/unwind/step.h"
 
 struct remote_sample {
     pid_t tid;
-    const struct space *space;
+    const struct address_space *space;
     struct sr_registers registers;
     struct cursor stack; /* from the stack pointer up */
     struct cursor chain; /* the return addresses that the kernel found by frame pointers */
     bool stack_is_cut;   /* the stack goes on beyond the copy */
 };
 
-struct remote_frame {
-    uint64_t pc;
-    struct reel_module *module;
-    bool exact;
-};
-
 struct remote_walk {
-    struct remote_frame *frames; /* leaf first; the caller sets this and the capacity */
+    struct reel_frame *frames; /* leaf first; the caller sets this and the capacity */
     uint32_t capacity;
     uint32_t depth;
     enum reel_ending ending;

@@ -109,25 +109,25 @@ static bool kernel_accepts(const struct sampler *sampler)
     return trial >= 0;
 }
 
-static void describe_events(struct sampler *sampler, const struct sampler_request *request)
+static void describe_events(struct sampler *sampler, const struct sampler_setup *setup)
 {
-    uint64_t copy = sampler->rings.items[0].size * request->period_ns / RING_SPAN_NS;
+    uint64_t copy = sampler->rings.items[0].size * setup->period_ns / RING_SPAN_NS;
     if (copy < SMALLEST_STACK_COPY)
         copy = SMALLEST_STACK_COPY;
-    if (copy > request->stack_size)
-        copy = request->stack_size;
+    if (copy > setup->stack_size)
+        copy = setup->stack_size;
     sampler->attributes = (struct perf_event_attr){
         .type = PERF_TYPE_SOFTWARE,
         .size = sizeof sampler->attributes,
         .config = PERF_COUNT_SW_TASK_CLOCK,
-        .sample_period = request->period_ns,
+        .sample_period = setup->period_ns,
         .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_CALLCHAIN |
                        PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
         .sample_regs_user = SAMPLED_REGISTERS,
         .sample_stack_user = (uint32_t)copy & ~7u,
         .sample_id_all = true,
         .disabled = true,
-        .enable_on_exec = request->at_exec,
+        .enable_on_exec = setup->at_exec,
         .inherit = true,
         .exclude_hv = true,
         .exclude_callchain_kernel = true,
@@ -212,7 +212,7 @@ static void raise_limit(__rlimit_resource_t resource)
     }
 }
 
-bool sampler_init(struct sampler *sampler, const struct sampler_request *request,
+bool sampler_init(struct sampler *sampler, const struct sampler_setup *setup,
                   struct reel_error *error)
 {
     memset(sampler, 0, offsetof(struct sampler, spare));
@@ -221,15 +221,15 @@ bool sampler_init(struct sampler *sampler, const struct sampler_request *request
     raise_limit(RLIMIT_MEMLOCK);
     sampler->poller = epoll_create1(EPOLL_CLOEXEC);
     if (sampler->poller < 0)
-        return explain_refusal(request->pid, false, error);
-    if (!open_rings(sampler, request->pid, error))
+        return explain_refusal(setup->pid, false, error);
+    if (!open_rings(sampler, setup->pid, error))
         return false;
-    describe_events(sampler, request);
-    if (!watch_process(sampler, request->pid))
-        return explain_refusal(request->pid, true, error);
+    describe_events(sampler, setup);
+    if (!watch_process(sampler, setup->pid))
+        return explain_refusal(setup->pid, true, error);
     if (sampler->events.count == 0)
-        return reel_fail(error, ESRCH, "cannot sample process %d: it has ended", request->pid);
-    return request->at_exec || watch_descendants(sampler, request->pid, error);
+        return reel_fail(error, ESRCH, "cannot sample process %d: it has ended", setup->pid);
+    return setup->at_exec || watch_descendants(sampler, setup->pid, error);
 }
 
 void sampler_deinit(struct sampler *sampler)
@@ -250,10 +250,15 @@ void sampler_switch(struct sampler *sampler, bool on)
         ioctl(sampler->events.items[i], on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-static bool find_oldest(const struct sampler *sampler, int64_t before_ns,
-                        struct sampler_record *record)
+void sampler_acknowledge(const struct sampler *sampler)
 {
-    record->time_ns = before_ns;
+    struct epoll_event ready[64];
+    epoll_wait(sampler->poller, ready, REEL_COUNT_OF(ready), 0);
+}
+
+bool sampler_peek(const struct sampler *sampler, struct sampler_record *record)
+{
+    record->time_ns = INT64_MAX;
     for (size_t i = 0; i < sampler->rings.count; i++) {
         int64_t time_ns;
         if (perf_ring_peek(&sampler->rings.items[i], &time_ns) && time_ns < record->time_ns) {
@@ -261,26 +266,7 @@ static bool find_oldest(const struct sampler *sampler, int64_t before_ns,
             record->ring = i;
         }
     }
-    return record->time_ns < before_ns;
-}
-
-/* What a record depends on, such as the mapping of its code, was written before the record's time.
- * So among records older than this call, none comes too early. */
-void sampler_drain(struct sampler *sampler,
-                   void (*visit)(void *context, const struct sampler_record *record), void *context)
-{
-    struct epoll_event ready[64];
-    epoll_wait(sampler->poller, ready, REEL_COUNT_OF(ready), 0);
-
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    struct sampler_record record = {0};
-    while (find_oldest(sampler, now.tv_sec * 1000000000 + now.tv_nsec, &record)) {
-        struct perf_ring *ring = &sampler->rings.items[record.ring];
-        record.body = perf_ring_oldest(ring, &record.header, sampler->spare);
-        visit(context, &record);
-        perf_ring_release(ring, &record.header);
-    }
+    return record->time_ns < INT64_MAX;
 }
 
 struct event_counts {

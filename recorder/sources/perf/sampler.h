@@ -9,7 +9,7 @@
 #include "recorder/sources/perf/proc.h"
 #include "recorder/sources/perf/ring.h"
 
-struct sampler_request {
+struct sampler_setup {
     pid_t pid;
     bool at_exec;
     uint64_t period_ns;
@@ -35,16 +35,17 @@ struct sampler_record {
 };
 
 /* Call sampler_deinit after a failure too. */
-bool sampler_init(struct sampler *sampler, const struct sampler_request *request,
+bool sampler_init(struct sampler *sampler, const struct sampler_setup *setup,
                   struct reel_error *error);
 void sampler_deinit(struct sampler *sampler);
 
 void sampler_switch(struct sampler *sampler, bool on);
 
-/* Visits the records made before this call. */
-void sampler_drain(struct sampler *sampler,
-                   void (*visit)(void *context, const struct sampler_record *record),
-                   void *context);
+/* Makes the poller unreadable until a ring fills again. */
+void sampler_acknowledge(const struct sampler *sampler);
+
+/* Sets the time and the ring of the oldest record. False if all rings are empty. */
+bool sampler_peek(const struct sampler *sampler, struct sampler_record *record);
 
 /* Records that found their ring full; 0 where the kernel does not say. A ring itself tells of them
  * only with the next record that fits, which may never come. */

@@ -1,44 +1,62 @@
 #include "recorder/sources/perf/tasks.h"
 
-#include <errno.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-static struct task *find_thread(const struct tasks *tasks, pid_t tid)
+/* This source's state in each process. */
+struct sampled {
+    size_t thread_count;
+    struct executable executable;
+};
+
+static struct sampled *state_of(const struct tasks *tasks, const struct process *process)
 {
-    return (struct task *)reel_table_find(&tasks->threads, reel_hash_word((uint64_t)tid));
+    return process->source_state[tasks->source];
 }
 
-static struct task_process *find_process(const struct tasks *tasks, pid_t pid)
+static struct task *find_thread(const struct tasks *tasks, pid_t tid)
 {
-    const struct task *leader = find_thread(tasks, pid);
-    if (leader && leader->process->pid == pid)
-        return leader->process;
-    for (size_t i = 0; i < tasks->processes.count; i++)
-        if (tasks->processes.items[i]->pid == pid)
-            return tasks->processes.items[i];
-    return NULL;
+    return (struct task *)reel_table_find(&tasks->by_tid, reel_hash_word((uint64_t)tid));
+}
+
+static struct process *find_process(const struct tasks *tasks, pid_t pid)
+{
+    struct process *process = processes_find(tasks->processes, (uint32_t)pid, 0);
+    return process && state_of(tasks, process) ? process : NULL;
+}
+
+static struct process *announce(struct tasks *tasks, pid_t pid, pid_t parent, const char *command,
+                                int64_t time_ns)
+{
+    struct announcement news = {.source = tasks->source,
+                                .state_size = sizeof(struct sampled),
+                                .pid = (uint32_t)pid,
+                                .parent_pid = (uint32_t)parent,
+                                .time_ns = time_ns,
+                                .command = command};
+    return processes_announce(tasks->processes, &news);
 }
 
 void task_rename(struct task *task, const char *name)
 {
     snprintf(task->name, sizeof task->name, "%s", name);
+    reel_release(task->definition);
     task->definition = NULL;
 }
 
 /* Without a name, /proc is asked for it. */
-static struct task *add_thread(struct tasks *tasks, struct task_process *process, pid_t tid,
+static struct task *add_thread(struct tasks *tasks, struct process *process, pid_t tid,
                                const char *name)
 {
     struct task *task = calloc(1, sizeof *task + tasks->ring_count * sizeof *task->event_ids);
-    if (!task || !reel_table_add(&tasks->threads, reel_hash_word((uint64_t)tid), (uintptr_t)task)) {
+    if (!task || !reel_table_add(&tasks->by_tid, reel_hash_word((uint64_t)tid), (uintptr_t)task)) {
         free(task);
+        journal_allocated(tasks->processes->journal, false);
         return NULL;
     }
     task->tid = tid;
     task->process = process;
-    process->thread_count++;
+    state_of(tasks, process)->thread_count++;
     if (name)
         task_rename(task, name);
     else
@@ -46,70 +64,42 @@ static struct task *add_thread(struct tasks *tasks, struct task_process *process
     return task;
 }
 
+static void free_thread(struct task *task)
+{
+    reel_release(task->definition);
+    free(task);
+}
+
 static bool keep_unless_of(uintptr_t item, void *process)
 {
-    struct task *task = (struct task *)item;
-    if (task->process != process)
+    if (((struct task *)item)->process != process)
         return true;
-    task->process->thread_count--;
-    free(task);
+    free_thread((struct task *)item);
     return false;
 }
 
-static void remove_threads(struct tasks *tasks, struct task_process *process)
+void tasks_forget_process(struct tasks *tasks, struct process *process)
 {
-    if (process->thread_count)
-        reel_table_filter(&tasks->threads, keep_unless_of, process);
+    if (state_of(tasks, process)->thread_count)
+        reel_table_filter(&tasks->by_tid, keep_unless_of, process);
 }
 
-static struct task_process *add_process(struct tasks *tasks, pid_t pid)
+void tasks_deinit(struct tasks *tasks)
 {
-    struct task_process *process = calloc(1, sizeof *process);
-    if (!process || !reel_array_push(&tasks->processes, process)) {
-        free(process);
-        return NULL;
-    }
-    process->pid = pid;
-    return process;
+    reel_table_deinit(&tasks->by_tid);
+    open_files_deinit(&tasks->open_files);
 }
 
-static void start_image(struct tasks *tasks, struct task_process *process, pid_t parent,
-                        const char *command, int64_t time_ns)
+void tasks_on_mapping(struct tasks *tasks, struct process *process, pid_t tid,
+                      const struct proc_mapping *mapping)
 {
-    struct journal *journal = tasks->shelf.journal;
-    struct reel_process definition = {.serial = ++tasks->last_serial,
-                                      .pid = (uint32_t)process->pid,
-                                      .parent_pid = (uint32_t)parent,
-                                      .start_ns = time_ns,
-                                      .end_ns = -1,
-                                      .command = command};
-    process->definition = reel_catalog_process(journal_catalog(journal), &definition);
-    if (process->definition)
-        journal_process_start(journal, process->definition);
-}
-
-static void end_image(struct tasks *tasks, struct task_process *process, int64_t time_ns)
-{
-    if (process->definition)
-        journal_process_end(tasks->shelf.journal, process->definition, time_ns);
-    process->definition = NULL;
-    remove_threads(tasks, process);
-}
-
-static void end_process(struct tasks *tasks, struct task_process *process, int64_t time_ns)
-{
-    end_image(tasks, process, time_ns);
-    space_deinit(&process->space);
-    size_t index = 0;
-    while (tasks->processes.items[index] != process)
-        index++;
-    tasks->processes.items[index] = tasks->processes.items[--tasks->processes.count];
-    free(process);
+    mappings_add(&tasks->open_files, &process->space, &state_of(tasks, process)->executable, tid,
+                 mapping);
 }
 
 struct reading {
     struct tasks *tasks;
-    struct task_process *process;
+    struct process *process;
     pid_t tid;
     size_t count;
 };
@@ -118,59 +108,61 @@ static void take_mapping(void *context, const struct proc_mapping *mapping)
 {
     struct reading *reading = context;
     reading->count++;
-    space_map(&reading->process->space, &reading->tasks->shelf, reading->tid, mapping);
+    tasks_on_mapping(reading->tasks, reading->process, reading->tid, mapping);
 }
 
-/* /proc shows no memory for a first thread that has ended. Returns a thread that has not. */
-static pid_t read_mappings(struct tasks *tasks, struct task_process *process,
-                           const pid_list *threads)
+/* /proc shows neither memory nor a command for a first thread that has ended, so others are tried.
+ */
+static void read_mappings(struct tasks *tasks, struct process *process)
 {
-    struct reading reading = {tasks, process, process->pid, 0};
-    for (size_t i = 0; i < threads->count && !reading.count; i++) {
-        reading.tid = threads->items[i];
+    pid_list threads = {0};
+    proc_threads((pid_t)process->pid, &threads);
+    struct reading reading = {tasks, process, 0, 0};
+    for (size_t i = 0; i < threads.count && !reading.count; i++) {
+        reading.tid = threads.items[i];
         proc_mappings(reading.tid, take_mapping, &reading);
     }
-    return reading.tid;
+    free(threads.items);
 }
 
-void tasks_adopt(struct tasks *tasks, pid_t pid, int64_t time_ns)
+struct process *tasks_adopt(struct tasks *tasks, pid_t pid, int64_t time_ns)
 {
-    struct task_process *process = add_process(tasks, pid);
-    if (!process)
-        return;
     pid_list threads = {0};
     proc_threads(pid, &threads);
-    pid_t live_thread = read_mappings(tasks, process, &threads);
-    for (size_t i = 0; i < threads.count; i++)
+    char command[REEL_MAX_PATH + 1] = "";
+    for (size_t i = 0; i < threads.count && !*command; i++)
+        if (!proc_text(threads.items[i], "cmdline", command, sizeof command))
+            *command = '\0';
+    if (!*command)
+        proc_text(pid, "comm", command, sizeof command);
+    struct proc_status status = {0};
+    proc_status(pid, &status);
+
+    struct process *process = announce(tasks, pid, status.parent, command, time_ns);
+    if (process)
+        read_mappings(tasks, process);
+    for (size_t i = 0; process && i < threads.count; i++)
         if (!find_thread(tasks, threads.items[i]))
             add_thread(tasks, process, threads.items[i], NULL);
     free(threads.items);
-
-    char command[REEL_MAX_PATH + 1] = "";
-    struct proc_status status = {0};
-    proc_status(pid, &status);
-    if (!proc_text(live_thread, "cmdline", command, sizeof command))
-        proc_text(pid, "comm", command, sizeof command);
-    start_image(tasks, process, status.parent, command, time_ns);
+    return process;
 }
 
 void tasks_await_exec(struct tasks *tasks, pid_t pid)
 {
-    struct task_process *process = add_process(tasks, pid);
+    struct process *process = announce(tasks, pid, 0, NULL, 0);
     if (process)
-        read_mappings(tasks, process, &(pid_list){&pid, 1, 1});
+        read_mappings(tasks, process);
 }
 
 struct task *tasks_thread(struct tasks *tasks, pid_t pid, pid_t tid, int64_t time_ns)
 {
     struct task *task = find_thread(tasks, tid);
-    if (task && task->process->pid == pid)
+    if (task && task->process->pid == (uint32_t)pid)
         return task;
     if (task)
         tasks_on_exit(tasks, tid, time_ns); /* its id has been reused */
-    if (!find_process(tasks, pid))
-        tasks_adopt(tasks, pid, time_ns);
-    struct task_process *process = find_process(tasks, pid);
+    struct process *process = find_process(tasks, pid) ?: tasks_adopt(tasks, pid, time_ns);
     task = find_thread(tasks, tid);
     return task || !process ? task : add_thread(tasks, process, tid, NULL);
 }
@@ -180,7 +172,7 @@ struct reel_thread *task_definition(struct tasks *tasks, struct task *task)
     struct reel_thread definition = {
         .process = task->process->definition, .tid = (uint32_t)task->tid, .name = task->name};
     if (!task->definition && definition.process)
-        task->definition = reel_catalog_thread(journal_catalog(tasks->shelf.journal), &definition);
+        task->definition = journal_define_thread(tasks->processes->journal, &definition);
     return task->definition;
 }
 
@@ -188,14 +180,14 @@ void tasks_on_fork(struct tasks *tasks, struct task *creator, pid_t pid, pid_t t
 {
     if (find_thread(tasks, tid))
         return;
-    struct task_process *process = find_process(tasks, pid);
-    const struct task_process *parent = creator->process;
+    struct process *process = find_process(tasks, pid);
+    const struct process *parent = creator->process;
     if (!process) {
-        if (!(process = add_process(tasks, pid)))
+        const char *command = parent->definition ? parent->definition->command : creator->name;
+        if (!(process = announce(tasks, pid, (pid_t)parent->pid, command, time_ns)))
             return;
-        space_copy(&process->space, &parent->space);
-        start_image(tasks, process, parent->pid,
-                    parent->definition ? parent->definition->command : creator->name, time_ns);
+        journal_allocated(tasks->processes->journal, space_copy(&process->space, &parent->space));
+        state_of(tasks, process)->executable.file = state_of(tasks, parent)->executable.file;
     }
     add_thread(tasks, process, tid, creator->name);
 }
@@ -205,29 +197,39 @@ static bool read_command(pid_t pid, const char *name, char *command, size_t capa
 {
     if (!proc_text(pid, "cmdline", command, capacity))
         return false;
-    char current[THREAD_NAME_SIZE];
+    char current[TASK_NAME_SIZE];
     return strstr(command, name) ||
            (proc_text(pid, "comm", current, sizeof current) && strcmp(current, name) == 0);
 }
 
 void tasks_on_exec(struct tasks *tasks, pid_t pid, const char *name, int64_t time_ns)
 {
-    struct task_process *process = find_process(tasks, pid);
-    if (process ? process->space.expects_program : !(process = add_process(tasks, pid)))
-        return;
+    struct process *earlier = find_process(tasks, pid);
+    if (earlier && state_of(tasks, earlier)->executable.is_next)
+        return; /* the same exec, told twice */
     struct proc_status status = {0};
-    if (process->definition)
-        status.parent = (pid_t)process->definition->parent_pid;
+    if (earlier && earlier->definition)
+        status.parent = (pid_t)earlier->definition->parent_pid;
     else
         proc_status(pid, &status);
-    end_image(tasks, process, time_ns);
+    struct address_space former = {0};
+    if (earlier) {
+        former = earlier->space;
+        earlier->space = (struct address_space){0};
+        space_exec(&former);
+    }
 
     char command[REEL_MAX_PATH + 1];
     bool has_command = read_command(pid, name, command, sizeof command);
-    start_image(tasks, process, status.parent, has_command ? command : name, time_ns);
-    space_exec(&process->space);
-    if (!find_thread(tasks, pid))
-        add_thread(tasks, process, pid, name);
+    struct process *process =
+        announce(tasks, pid, status.parent, has_command ? command : name, time_ns);
+    if (process) {
+        journal_allocated(tasks->processes->journal, space_copy(&process->space, &former));
+        state_of(tasks, process)->executable.is_next = true;
+        if (!find_thread(tasks, pid))
+            add_thread(tasks, process, pid, name);
+    }
+    space_deinit(&former);
 }
 
 void tasks_on_exit(struct tasks *tasks, pid_t tid, int64_t time_ns)
@@ -235,69 +237,23 @@ void tasks_on_exit(struct tasks *tasks, pid_t tid, int64_t time_ns)
     struct task *task = find_thread(tasks, tid);
     if (!task)
         return;
-    struct task_process *process = task->process;
-    reel_table_remove(&tasks->threads, reel_hash_word((uint64_t)tid), (uintptr_t)task);
-    free(task);
-    if (--process->thread_count == 0)
-        end_process(tasks, process, time_ns);
+    struct process *process = task->process;
+    reel_table_remove(&tasks->by_tid, reel_hash_word((uint64_t)tid), (uintptr_t)task);
+    free_thread(task);
+    if (--state_of(tasks, process)->thread_count == 0)
+        processes_end(tasks->processes, process, time_ns);
 }
 
-void tasks_reread_mappings(struct tasks *tasks)
+void tasks_review(struct tasks *tasks, bool missed_records, int64_t now_ns)
 {
-    pid_list threads = {0};
-    for (size_t i = 0; i < tasks->processes.count; i++) {
-        threads.count = 0;
-        proc_threads(tasks->processes.items[i]->pid, &threads);
-        read_mappings(tasks, tasks->processes.items[i], &threads);
-    }
-    free(threads.items);
-}
-
-void tasks_find_gone(struct tasks *tasks)
-{
-    for (size_t i = 0; i < tasks->processes.count; i++) {
-        struct task_process *process = tasks->processes.items[i];
+    FOR_EACH_PROCESS (process, tasks->processes) {
+        if (!state_of(tasks, process))
+            continue;
+        /* Without a pidfd, the collector takes a zombie for alive. */
         struct proc_status status;
-        process->is_gone = proc_status(process->pid, &status)
-                               ? status.has_ended
-                               : kill(process->pid, 0) != 0 && errno == ESRCH;
+        if (process->pidfd < 0 && proc_status((pid_t)process->pid, &status) && status.has_ended)
+            processes_note_gone(tasks->processes, process, now_ns);
+        else if (missed_records)
+            read_mappings(tasks, process);
     }
-}
-
-void tasks_end_gone(struct tasks *tasks, int64_t time_ns)
-{
-    for (size_t i = tasks->processes.count; i-- > 0;)
-        if (tasks->processes.items[i]->is_gone)
-            end_process(tasks, tasks->processes.items[i], time_ns);
-}
-
-static bool forget_definition(uintptr_t item, void *unused)
-{
-    (void)unused;
-    ((struct task *)item)->definition = NULL;
-    return true;
-}
-
-void tasks_keep_definitions(struct tasks *tasks)
-{
-    reel_table_filter(&tasks->threads, forget_definition, NULL);
-    for (size_t i = 0; i < tasks->processes.count; i++) {
-        struct task_process *process = tasks->processes.items[i];
-        if (process->definition)
-            process->definition->object.in_use = true;
-        for (size_t j = 0; j < process->space.regions.count; j++)
-            if (process->space.regions.items[j].module)
-                process->space.regions.items[j].module->object.in_use = true;
-    }
-}
-
-void tasks_deinit(struct tasks *tasks)
-{
-    reel_table_deinit_items(&tasks->threads);
-    for (size_t i = 0; i < tasks->processes.count; i++) {
-        space_deinit(&tasks->processes.items[i]->space);
-        free(tasks->processes.items[i]);
-    }
-    free(tasks->processes.items);
-    shelf_deinit(&tasks->shelf);
 }

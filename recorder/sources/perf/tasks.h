@@ -1,46 +1,40 @@
-/* The sampled processes and threads, kept up to date from the kernel's records. A record may come
- * twice, and after an overflow not at all. Times count from the start of the recording. */
+/* Keeps the collector's processes, and their threads, up to date from the kernel's records. A
+ * record may come twice, and after an overflow not at all. Times count from the start of the
+ * recording. */
 #ifndef STACKREEL_RECORDER_SOURCES_PERF_TASKS_H
 #define STACKREEL_RECORDER_SOURCES_PERF_TASKS_H
 
-#include "common/table.h"
-#include "recorder/sources/perf/space.h"
+#include "recorder/sources/perf/mappings.h"
 
 enum {
-    THREAD_NAME_SIZE = 16
+    TASK_NAME_SIZE = 16
 };
 
-struct task_process {
-    pid_t pid;
-    struct reel_process *definition; /* NULL before the first exec of a launched command */
-    struct space space;
-    size_t thread_count;
-    bool is_gone;
-};
-
+/* A thread. */
 struct task {
     pid_t tid;
-    struct task_process *process;
-    char name[THREAD_NAME_SIZE];
-    struct reel_thread *definition; /* made when it is needed */
+    struct process *process;
+    char name[TASK_NAME_SIZE];
+    struct reel_thread *definition; /* held; made when it is needed */
     uint64_t event_ids[];           /* for each ring, the event whose samples count, or 0 */
 };
 
-/* A zeroed one with a journal in its shelf and a ring count is empty. */
 struct tasks {
-    struct shelf shelf;
+    struct processes *processes;
+    unsigned source;
     size_t ring_count;
-    REEL_ARRAY(struct task_process *) processes;
-    struct reel_table threads;
-    uint64_t last_serial;
+    struct reel_table by_tid;
+    struct open_files open_files;
 };
 
+/* Call it after all processes have been forgotten. */
 void tasks_deinit(struct tasks *tasks);
+void tasks_forget_process(struct tasks *tasks, struct process *process);
 
 /* Functions that return a pointer return NULL when memory runs out. */
 
 /* Takes in a running process with its threads and mappings. */
-void tasks_adopt(struct tasks *tasks, pid_t pid, int64_t time_ns);
+struct process *tasks_adopt(struct tasks *tasks, pid_t pid, int64_t time_ns);
 void tasks_await_exec(struct tasks *tasks, pid_t pid);
 
 /* Adopts the thread, and its process, if they are not known. */
@@ -51,16 +45,11 @@ void tasks_on_fork(struct tasks *tasks, struct task *creator, pid_t pid, pid_t t
                    int64_t time_ns);
 void tasks_on_exec(struct tasks *tasks, pid_t pid, const char *name, int64_t time_ns);
 void tasks_on_exit(struct tasks *tasks, pid_t tid, int64_t time_ns);
+void tasks_on_mapping(struct tasks *tasks, struct process *process, pid_t tid,
+                      const struct proc_mapping *mapping);
 void task_rename(struct task *task, const char *name);
 
-/* After records were lost. */
-void tasks_reread_mappings(struct tasks *tasks);
-
-/* For processes whose end no record told. Drain between the two, for their last samples. */
-void tasks_find_gone(struct tasks *tasks);
-void tasks_end_gone(struct tasks *tasks, int64_t time_ns);
-
-/* Sets `in_use` on the definitions that are held here. */
-void tasks_keep_definitions(struct tasks *tasks);
+/* Asks /proc for what no record told: ends and, if `missed_records`, mappings. */
+void tasks_review(struct tasks *tasks, bool missed_records, int64_t now_ns);
 
 #endif

@@ -38,7 +38,7 @@ static struct shared_area *create_segment(struct contact *contact, struct reel_e
     if (contact->memory_segment < 0)
         return fail(error);
     void *area = shmat(contact->memory_segment, NULL, 0);
-    shmctl(contact->memory_segment, IPC_RMID, NULL); /* Linux lets hosts attach all the same */
+    shmctl(contact->memory_segment, IPC_RMID, NULL); /* Linux lets processes attach all the same */
     return reserve(area, error);
 }
 
@@ -65,15 +65,15 @@ struct shared_area *area_create(struct contact *contact, struct reel_error *erro
     return area;
 }
 
-struct shared_area *area_create_in_host(struct shared_area *earlier, struct reel_error *error)
+struct shared_area *area_create_private(struct shared_area *earlier, struct reel_error *error)
 {
     return reserve(mmap(earlier, AREA_SIZE, PROT_READ | PROT_WRITE,
                         MAP_SHARED | MAP_ANONYMOUS | (earlier ? MAP_FIXED : 0), -1, 0),
                    error);
 }
 
-/* The list is private and only its offset points into the area, so hosts cannot bend it. It takes
- * the place of glibc's, which this thread does not use. */
+/* The list is private and only its offset points into the area, so processes cannot bend it. It
+ * takes the place of glibc's, which this thread does not use. */
 static void mark_word_at_death(_Atomic uint32_t *word)
 {
     static struct robust_list_head head;

@@ -5,13 +5,34 @@
 #define MOST_BLOCK_SIZE (UINT64_C(1) << 48)
 #define MOST_SAMPLE_NS ((uint64_t)SECOND * 86400)
 
+void decoder_deinit(struct decoder *decoder)
+{
+    execs_deinit(&decoder->execs);
+    reel_table_deinit(&decoder->senders);
+}
+
+void decoder_forget_sender(struct decoder *decoder, struct sender *sender, int64_t time_ns)
+{
+    waits_close(&sender->waits, time_ns);
+    decoder->unsampled_cpu_ns +=
+        sender->process->cpu_ns - sender->cpu_at_start_ns - sender->sampled_cpu_ns;
+    reel_table_remove(&decoder->senders, reel_hash_word(sender->serial), (uintptr_t)sender);
+    reel_table_deinit(&sender->stacks);
+}
+
+void decoder_reset_run(struct decoder_run *run)
+{
+    reel_release(run->thread);
+    reel_release(run->stack);
+    *run = (struct decoder_run){.serial = run->serial, .frames = run->frames};
+}
+
 static bool take_context(struct decoder *decoder, struct decoder_run *run, struct cursor *fields)
 {
+    decoder_reset_run(run);
     run->serial = (uint32_t)cursor_bounded(fields, UINT32_MAX);
     run->tid = (uint32_t)cursor_bounded(fields, INT32_MAX);
-    run->host = hosts_find(decoder->hosts, run->serial);
-    run->thread = NULL;
-    run->stack = NULL;
+    run->sender = decoder_find_sender(decoder, run->serial);
     run->frames.count = 0;
     return !fields->failed;
 }
@@ -41,15 +62,15 @@ static bool take_thread(struct decoder *decoder, struct decoder_run *run, struct
     uint32_t label_count = read_labels(&coded, labels, texts);
     if (coded.failed || cursor_left(&coded))
         return false;
-    if (!run->host)
+    if (!run->sender)
         return true;
-    struct reel_thread thread = {.process = run->host->process,
+    struct reel_thread thread = {.process = run->sender->process->definition,
                                  .tid = run->tid,
                                  .label_count = label_count,
                                  .name = name,
                                  .labels = labels};
-    run->thread = reel_catalog_thread(decoder->catalog, &thread);
-    decoder->out_of_memory |= !run->thread;
+    reel_release(run->thread);
+    run->thread = journal_define_thread(decoder->journal, &thread);
     return true;
 }
 
@@ -61,12 +82,10 @@ static bool read_stack(struct decoder *decoder, struct decoder_run *run, struct 
     if (fields->failed || shared > run->frames.count || fresh > REEL_MAX_DEPTH - shared)
         return false;
     if (!fresh && shared == run->frames.count && run->stack && run->stack->ending == ending &&
-        run->host && run->modules_version == run->host->modules.version)
+        run->sender && run->space_version == run->sender->process->space.version)
         return true;
-    if (!reel_array_reserve(&run->frames, shared + fresh + 1)) {
-        decoder->out_of_memory = true;
-        return false;
-    }
+    if (!reel_array_reserve(&run->frames, shared + fresh + 1))
+        return journal_allocated(decoder->journal, false);
     run->frames.count = shared + fresh;
     uint64_t frame = 0;
     for (size_t i = run->frames.count; i > shared; i--) {
@@ -75,25 +94,25 @@ static bool read_stack(struct decoder *decoder, struct decoder_run *run, struct 
                                      : frame + (uint64_t)(int64_t)step;
         run->frames.items[i - 1] = frame;
     }
+    reel_release(run->stack);
     run->stack = NULL;
-    if (run->host && !fields->failed) {
-        run->stack = module_map_stack(&run->host->modules, decoder->catalog, run->frames.items,
-                                      (uint32_t)run->frames.count, ending);
-        run->modules_version = run->host->modules.version;
-        decoder->out_of_memory |= !run->stack;
+    if (run->sender && !fields->failed) {
+        run->stack = sender_stack(run->sender, decoder->journal, run->frames.items,
+                                  (uint32_t)run->frames.count, ending);
+        run->space_version = run->sender->process->space.version;
     }
     return !fields->failed;
 }
 
 /* Reads the fields before the stack. */
-static struct reel_event read_event(struct decoder *decoder, const struct host *host,
+static struct reel_event read_event(struct decoder *decoder, const struct sender *sender,
                                     enum message_type type, int64_t time_ns, struct cursor *fields,
                                     uint64_t *address)
 {
     struct reel_event event = {.time_ns = time_ns};
     if (type == MESSAGE_EVENT) {
         uint64_t kind = cursor_bounded(fields, MAX_KINDS);
-        event.kind = host ? host->kinds[kind] : NULL;
+        event.kind = sender ? sender->kinds[kind] : NULL;
         event.value = cursor_zigzag(fields);
         event.skip = (uint32_t)cursor_bounded(fields, UINT32_MAX);
     } else if (type == MESSAGE_SAMPLE) {
@@ -115,10 +134,10 @@ static bool take_event(struct decoder *decoder, struct decoder_run *run, enum me
                        int64_t time_ns, struct cursor *fields)
 {
     uint64_t address = 0;
-    struct reel_event event = read_event(decoder, run->host, type, time_ns, fields, &address);
+    struct reel_event event = read_event(decoder, run->sender, type, time_ns, fields, &address);
     if (!read_stack(decoder, run, fields))
         return false;
-    if (!run->host || !event.kind || !run->thread || !run->stack) {
+    if (!run->sender || !event.kind || !run->thread || !run->stack) {
         if (run->serial >= decoder->first_serial) /* else it was meant for an earlier recording */
             journal_loss(decoder->journal, "events_dropped", 1);
         return true;
@@ -128,23 +147,24 @@ static bool take_event(struct decoder *decoder, struct decoder_run *run, enum me
     if (type == MESSAGE_ALLOC)
         journal_alloc(decoder->journal, &event, address);
     else if (type == MESSAGE_WAIT_BEGIN)
-        decoder->out_of_memory |= !waits_begin(&run->host->waits, &event);
+        waits_begin(&run->sender->waits, &event);
     else
         journal_event(decoder->journal, &event);
     if (type == MESSAGE_SAMPLE) {
-        run->host->sampled_cpu_ns += event.value;
+        run->sender->sampled_cpu_ns += event.value;
         decoder->sampled_cpu_ns += event.value;
         decoder->sample_count++;
     }
     return true;
 }
 
-static bool take_free(struct decoder *decoder, const struct host *host, int64_t time_ns,
+static bool take_free(struct decoder *decoder, const struct sender *sender, int64_t time_ns,
                       struct cursor *fields)
 {
     uint64_t address = cursor_fixed(fields, sizeof address), age = cursor_varint(fields);
-    if (host && !fields->failed && age <= (uint64_t)time_ns)
-        journal_free(decoder->journal, host->process, address, time_ns - (int64_t)age);
+    if (sender && !fields->failed && age <= (uint64_t)time_ns)
+        journal_free(decoder->journal, sender->process->definition, address,
+                     time_ns - (int64_t)age);
     return !fields->failed;
 }
 
@@ -153,8 +173,8 @@ bool decoder_take(struct decoder *decoder, struct decoder_run *run, enum message
 {
     if (type == MESSAGE_CONTEXT)
         return take_context(decoder, run, fields);
-    if (run->host && time_ns > run->host->last_message_ns)
-        run->host->last_message_ns = time_ns;
+    if (run->sender && time_ns > run->sender->process->last_heard_ns)
+        run->sender->process->last_heard_ns = time_ns;
     switch (type) {
     case MESSAGE_THREAD:
         return take_thread(decoder, run, fields);
@@ -164,10 +184,10 @@ bool decoder_take(struct decoder *decoder, struct decoder_run *run, enum message
     case MESSAGE_WAIT_BEGIN:
         return take_event(decoder, run, type, time_ns, fields);
     case MESSAGE_FREE:
-        return take_free(decoder, run->host, time_ns, fields);
+        return take_free(decoder, run->sender, time_ns, fields);
     case MESSAGE_WAIT_END:
-        if (run->host)
-            waits_end(&run->host->waits, run->tid, time_ns);
+        if (run->sender)
+            waits_end(&run->sender->waits, run->tid, time_ns);
         return true;
     default:
         return decoder_take_notice(decoder, run, type, time_ns, fields);

@@ -1,33 +1,46 @@
-/* Turns hosts' messages into entries of the journal. It trusts no byte of them. */
+/* Turns the slots' messages into entries of the journal. It trusts no byte of them. */
 #ifndef STACKREEL_RECORDER_SOURCES_SLOTS_DECODER_H
 #define STACKREEL_RECORDER_SOURCES_SLOTS_DECODER_H
 
 #include "common/cursor.h"
-#include "recorder/collector/hosts.h"
 #include "recorder/sources/slots/execs.h"
+#include "recorder/sources/slots/sender.h"
 
 /* What a slot's next message is coded against. */
 struct decoder_run {
-    struct host *host; /* NULL if the writer is unknown: its messages are stepped over */
+    struct sender *sender; /* NULL if it is unknown: its messages are stepped over */
     uint32_t serial, tid;
-    struct reel_thread *thread;
-    struct reel_stack *stack; /* of `frames`, if known */
-    uint64_t modules_version;
+    struct reel_thread *thread; /* held */
+    struct reel_stack *stack;   /* of `frames`, if known; held */
+    uint64_t space_version;
     REEL_ARRAY(uint64_t) frames; /* root first */
 };
 
 struct decoder {
     struct journal *journal;
-    struct reel_catalog *catalog;
-    struct hosts *hosts;
+    struct processes *processes;
+    unsigned source;
+    struct reel_table senders; /* by serial */
     struct execs execs;
     struct reel_kind *cpu, *alloc, *waits[2]; /* NULL if switched off */
-    int64_t origin_ns;
     uint32_t first_serial;
     uint64_t sample_count;
     int64_t sampled_cpu_ns;
-    bool out_of_memory;
+    int64_t unsampled_cpu_ns; /* of the senders that have been forgotten */
 };
+
+void decoder_deinit(struct decoder *decoder);
+
+static inline struct sender *decoder_find_sender(const struct decoder *decoder, uint32_t serial)
+{
+    return (struct sender *)reel_table_find(&decoder->senders, reel_hash_word(serial));
+}
+
+/* Ends its open waits at `time_ns`. No run may point to it any more. */
+void decoder_forget_sender(struct decoder *decoder, struct sender *sender, int64_t time_ns);
+
+/* Forgets the run's sender, thread and stack. */
+void decoder_reset_run(struct decoder_run *run);
 
 /* Reads the fields of one message, made at `time_ns` of the recording. False if they are not sound.
  */

@@ -4,9 +4,12 @@
 
 #define MOST_CPU_NS (UINT64_C(1) << 56)
 
+/* How long a process that cannot be watched may go on after it has announced its exit. */
+#define EXIT_GRACE_NS SECOND
+
 struct notice {
     struct decoder *decoder;
-    struct host *host; /* may be NULL */
+    struct sender *sender; /* may be NULL */
     int64_t time_ns;
     struct cursor *fields;
     char text[REEL_MAX_PATH + 1];
@@ -26,34 +29,69 @@ static int64_t read_cpu_time(struct notice *notice)
 static bool read_last_text(struct notice *notice, size_t most)
 {
     cursor_text(notice->fields, notice->text, most + 1);
-    return !notice->fields->failed && notice->host;
+    return !notice->fields->failed && notice->sender;
+}
+
+/* An exec keeps the CPU clock, so the new image's first reading is the old one's last. */
+static void pass_on_cpu_clock(const struct decoder *decoder, const struct announcement *news,
+                              int64_t cpu_ns)
+{
+    struct process *earlier = processes_find(decoder->processes, news->pid, news->pid_namespace);
+    const struct sender *sender = earlier ? earlier->source_state[decoder->source] : NULL;
+    if (sender && !earlier->has_exited && cpu_ns > sender->cpu_at_start_ns)
+        earlier->cpu_ns = cpu_ns;
+}
+
+static void add_sender(struct decoder *decoder, const struct announcement *news, uint32_t serial,
+                       int64_t cpu_ns)
+{
+    pass_on_cpu_clock(decoder, news, cpu_ns);
+    struct process *process = processes_announce(decoder->processes, news);
+    if (!process)
+        return;
+    process->cpu_ns = cpu_ns > process->cpu_ns ? cpu_ns : process->cpu_ns;
+    struct sender *sender = process->source_state[decoder->source];
+    sender->process = process;
+    sender->serial = serial;
+    sender->cpu_at_start_ns = cpu_ns;
+    sender->waits.journal = decoder->journal;
+    sender->waits.random = reel_hash_word((uint64_t)monotonic_ns() ^ process->key);
+    journal_allocated(decoder->journal,
+                      reel_table_add(&decoder->senders, reel_hash_word(serial), (uintptr_t)sender));
 }
 
 static void take_process(struct notice *notice, uint32_t serial)
 {
     struct decoder *decoder = notice->decoder;
-    struct reel_process process = {
-        .serial = serial, .start_ns = notice->time_ns, .end_ns = -1, .command = notice->text};
-    process.pid = read_pid(notice);
-    process.parent_pid = read_pid(notice);
-    uint64_t pid_namespace = cursor_varint(notice->fields);
+    struct announcement news = {.source = decoder->source,
+                                .state_size = sizeof(struct sender),
+                                .time_ns = notice->time_ns,
+                                .command = notice->text};
+    news.pid = read_pid(notice);
+    news.parent_pid = read_pid(notice);
+    news.pid_namespace = cursor_varint(notice->fields);
     int64_t cpu_ns = read_cpu_time(notice);
     bool is_fork = cursor_varint(notice->fields);
-    if (read_last_text(notice, REEL_MAX_PATH) || !process.pid || !serial)
+    if (read_last_text(notice, REEL_MAX_PATH) || !news.pid || !serial)
         cursor_fail(notice->fields);
     if (notice->fields->failed || serial < decoder->first_serial)
         return;
     if (!is_fork)
-        execs_joined(&decoder->execs, process.pid, notice->time_ns);
-    int64_t now_ns = monotonic_ns() - decoder->origin_ns;
-    decoder->out_of_memory |= !hosts_add(decoder->hosts, &process, pid_namespace, cpu_ns, now_ns);
+        execs_joined(&decoder->execs, news.pid, notice->time_ns);
+    add_sender(decoder, &news, serial, cpu_ns);
 }
 
 static void take_exit(struct notice *notice)
 {
     int64_t cpu_ns = read_cpu_time(notice);
-    if (notice->host && !notice->fields->failed)
-        hosts_note_exit(notice->decoder->hosts, notice->host, cpu_ns);
+    if (!notice->sender || notice->fields->failed)
+        return;
+    struct process *process = notice->sender->process;
+    process->has_exited = true;
+    process->cpu_ns = cpu_ns > process->cpu_ns ? cpu_ns : process->cpu_ns;
+    if (!process->is_visible)
+        processes_note_gone(notice->decoder->processes, process,
+                            process->last_heard_ns + EXIT_GRACE_NS);
 }
 
 static void take_exec(struct notice *notice)
@@ -81,8 +119,13 @@ static void take_module(struct notice *notice)
     if (!read_last_text(notice, REEL_MAX_PATH))
         return;
     memcpy(module.build_id, build_id.at, module.build_id_size);
-    struct reel_module *known = reel_catalog_module(notice->decoder->catalog, &module);
-    notice->decoder->out_of_memory |= !known || !module_map_add(&notice->host->modules, known);
+    struct journal *journal = notice->decoder->journal;
+    struct region region = {.start = module.start,
+                            .end = module.end,
+                            .module = journal_define_module(journal, &module)};
+    if (region.module)
+        journal_allocated(journal, space_add(&notice->sender->process->space, region));
+    reel_release(region.module);
 }
 
 static void take_kind(struct notice *notice)
@@ -90,20 +133,15 @@ static void take_kind(struct notice *notice)
     char name[REEL_MAX_NAME + 1];
     uint64_t number = cursor_bounded(notice->fields, MAX_KINDS);
     cursor_text(notice->fields, name, sizeof name);
-    if (!read_last_text(notice, REEL_MAX_NAME))
-        return;
-    struct reel_kind *kind = reel_catalog_kind(
-        notice->decoder->catalog, &(struct reel_kind){.name = name, .unit = notice->text});
-    notice->host->kinds[number] = kind;
-    notice->decoder->out_of_memory |= !kind;
-    if (kind)
-        journal_kind(notice->decoder->journal, kind);
+    if (read_last_text(notice, REEL_MAX_NAME))
+        notice->sender->kinds[number] = journal_define_kind(
+            notice->decoder->journal, &(struct reel_kind){.name = name, .unit = notice->text});
 }
 
 bool decoder_take_notice(struct decoder *decoder, struct decoder_run *run, enum message_type type,
                          int64_t time_ns, struct cursor *fields)
 {
-    struct notice notice = {decoder, run->host, time_ns, fields, ""};
+    struct notice notice = {decoder, run->sender, time_ns, fields, ""};
     switch (type) {
     case MESSAGE_PROCESS:
         take_process(&notice, run->serial);

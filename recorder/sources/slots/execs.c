@@ -49,7 +49,7 @@ void execs_joined(struct execs *execs, uint32_t pid, int64_t time_ns)
         history->joined_ns = time_ns;
 }
 
-static bool judge_if_old(uintptr_t item, void *context)
+static bool settle_if_old(uintptr_t item, void *context)
 {
     const struct settling *settling = context;
     struct history *history = (struct history *)item;
@@ -66,7 +66,7 @@ static bool judge_if_old(uintptr_t item, void *context)
 uint64_t execs_settle(struct execs *execs, int64_t time_ns)
 {
     uint64_t before = execs->unfollowed_count;
-    reel_table_filter(&execs->by_pid, judge_if_old, &(struct settling){execs, time_ns});
+    reel_table_filter(&execs->by_pid, settle_if_old, &(struct settling){execs, time_ns});
     return execs->unfollowed_count - before;
 }
 

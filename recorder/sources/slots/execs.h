@@ -16,7 +16,7 @@ void execs_attempted(struct execs *execs, uint32_t pid, int64_t time_ns, const c
 void execs_failed(struct execs *execs, uint32_t pid);
 void execs_joined(struct execs *execs, uint32_t pid, int64_t time_ns);
 
-/* Judges and forgets all that happened before `time_ns`. Returns how many were not followed. */
+/* Forgets all that happened before `time_ns`. Returns how many of those execs were not followed. */
 uint64_t execs_settle(struct execs *execs, int64_t time_ns);
 void execs_deinit(struct execs *execs);
 

@@ -40,7 +40,7 @@ static void sift_down(struct queue *queue, uint32_t place)
     }
 }
 
-/* Reads a message's type and time. False if no host can have made it then. */
+/* Reads a message's type and time. False if no process can have made it then. */
 static bool read_head(const struct queue *queue, struct merger_stream *stream, struct cursor *bytes,
                       enum message_type *type)
 {
@@ -48,9 +48,8 @@ static bool read_head(const struct queue *queue, struct merger_stream *stream, s
     uint64_t time_ns = cursor_varint(bytes);
     if (*type != MESSAGE_CONTEXT)
         time_ns += (uint64_t)stream->last_ns;
-    stream->next_ns = (int64_t)time_ns;
-    return !bytes->failed && stream->next_ns >= queue->merger->decoder->origin_ns &&
-           stream->next_ns <= queue->now_ns;
+    stream->next_ns = (int64_t)(time_ns - (uint64_t)queue->merger->origin_ns);
+    return !bytes->failed && stream->next_ns >= 0 && stream->next_ns <= queue->now_ns;
 }
 
 /* Decodes one stream's messages up to `limit_ns`. Returns whether it has more, at its next_ns. */
@@ -65,59 +64,51 @@ static bool run_stream(struct queue *queue, uint32_t index, int64_t limit_ns, si
         bool is_sound = read_head(queue, stream, &bytes, &type);
         if (is_sound && (stream->next_ns > limit_ns || !*budget))
             return true;
-        if (!is_sound || !decoder_take(merger->decoder, &stream->run, type,
-                                       stream->next_ns - merger->decoder->origin_ns, &bytes)) {
+        if (!is_sound ||
+            !decoder_take(merger->decoder, &stream->run, type, stream->next_ns, &bytes)) {
             intake_discard(merger->intake, index);
-            stream->run = (struct decoder_run){.frames = stream->run.frames};
+            decoder_reset_run(&stream->run);
+            stream->run.serial = 0;
             stream->last_ns = 0;
             return false;
         }
-        stream->last_ns = stream->next_ns;
+        stream->last_ns = merger->origin_ns + stream->next_ns;
         source->decoded = (size_t)(bytes.at - source->bytes.items);
         --*budget;
     }
     return false;
 }
 
-bool merger_run(struct merger *merger, int64_t horizon_ns, size_t budget)
+int64_t merger_fetch(struct merger *merger, int64_t now_ns)
 {
-    struct queue queue = {.merger = merger, .now_ns = monotonic_ns()};
+    if (intake_collect(merger->intake))
+        merger->horizon_ns = now_ns;
+    return merger->horizon_ns;
+}
+
+int64_t merger_run(struct merger *merger, int64_t limit_ns, size_t *budget)
+{
+    struct queue queue = {.merger = merger, .now_ns = monotonic_ns() - merger->origin_ns};
     for (uint32_t i = 0; i < SLOT_COUNT; i++)
-        if (run_stream(&queue, i, INT64_MIN, &budget))
+        if (run_stream(&queue, i, INT64_MIN, budget))
             queue.indexes[queue.count++] = i;
     for (uint32_t place = queue.count / 2; place-- > 0;)
         sift_down(&queue, place);
 
-    while (budget && time_at(&queue, 0) <= horizon_ns) {
+    while (*budget && time_at(&queue, 0) <= limit_ns) {
         int64_t rival_ns = time_at(&queue, earlier_child(&queue, 0));
-        if (!run_stream(&queue, queue.indexes[0], rival_ns < horizon_ns ? rival_ns : horizon_ns,
-                        &budget))
+        if (!run_stream(&queue, queue.indexes[0], rival_ns < limit_ns ? rival_ns : limit_ns,
+                        budget))
             queue.indexes[0] = queue.indexes[--queue.count];
         sift_down(&queue, 0);
     }
-    bool is_done = time_at(&queue, 0) > horizon_ns;
-    merger->intake->is_needed = is_done;
-    int64_t reached_ns = is_done ? horizon_ns : time_at(&queue, 0) - 1;
-    if (reached_ns > merger->reached_ns)
-        merger->reached_ns = reached_ns;
-    return is_done;
+    merger->intake->is_needed = time_at(&queue, 0) > merger->horizon_ns;
+    return time_at(&queue, 0);
 }
 
-void merger_forget_host(struct merger *merger, const struct host *host)
+void merger_forget_sender(struct merger *merger, const struct sender *sender)
 {
-    for (uint32_t i = 0; i < SLOT_COUNT; i++) {
-        struct decoder_run *run = &merger->streams[i].run;
-        if (run->host == host)
-            *run = (struct decoder_run){.serial = run->serial, .frames = run->frames};
-    }
-}
-
-void merger_hold(struct merger *merger)
-{
-    for (uint32_t i = 0; i < SLOT_COUNT; i++) {
-        struct decoder_run *run = &merger->streams[i].run;
-        run->stack = NULL;
-        if (run->thread)
-            run->thread->object.in_use = true;
-    }
+    for (uint32_t i = 0; i < SLOT_COUNT; i++)
+        if (merger->streams[i].run.sender == sender)
+            decoder_reset_run(&merger->streams[i].run);
 }

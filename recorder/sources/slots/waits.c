@@ -39,6 +39,7 @@ static void end(struct waits *waits, struct wait *wait, int64_t time_ns)
         journal_wait_end(waits->journal, wait->journal_id, time_ns);
     else
         sample(waits, &wait->event, time_ns);
+    journal_release_event(&wait->event);
 }
 
 static struct wait *find(const struct waits *waits, uint32_t tid)
@@ -46,7 +47,7 @@ static struct wait *find(const struct waits *waits, uint32_t tid)
     return (struct wait *)reel_table_find(&waits->by_tid, reel_hash_word(tid));
 }
 
-bool waits_begin(struct waits *waits, const struct reel_event *event)
+void waits_begin(struct waits *waits, const struct reel_event *event)
 {
     struct wait *wait = find(waits, event->thread->tid);
     end(waits, wait, event->time_ns);
@@ -55,11 +56,12 @@ bool waits_begin(struct waits *waits, const struct reel_event *event)
         if (!wait ||
             !reel_table_add(&waits->by_tid, reel_hash_word(event->thread->tid), (uintptr_t)wait)) {
             free(wait);
-            return false;
+            journal_allocated(waits->journal, false);
+            return;
         }
     }
     *wait = (struct wait){.event = *event, .is_open = true};
-    return true;
+    journal_hold_event(event);
 }
 
 void waits_end(struct waits *waits, uint32_t tid, int64_t time_ns)
@@ -94,19 +96,12 @@ void waits_close(struct waits *waits, int64_t time_ns)
 {
     for (size_t i = 0; i < waits->by_tid.capacity; i++) {
         struct wait *wait = (struct wait *)waits->by_tid.entries[i].item;
-        if (wait && wait->is_open && !wait->journal_id) { /* the journal ends those it has */
-            wait->event.flags = REEL_EVENT_OPEN;
+        if (!wait || !wait->is_open)
+            continue;
+        wait->event.flags = REEL_EVENT_OPEN;
+        if (!wait->journal_id) /* the journal ends those that it has */
             sample(waits, &wait->event, time_ns);
-        }
+        journal_release_event(&wait->event);
     }
     reel_table_deinit_items(&waits->by_tid);
-}
-
-void waits_hold(struct waits *waits)
-{
-    for (size_t i = 0; i < waits->by_tid.capacity; i++) {
-        struct wait *wait = (struct wait *)waits->by_tid.entries[i].item;
-        if (wait && wait->is_open)
-            wait->event.thread->object.in_use = wait->event.stack->object.in_use = true;
-    }
 }

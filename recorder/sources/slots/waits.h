@@ -12,8 +12,8 @@ struct waits {
     struct reel_table by_tid;
 };
 
-/* Ends the thread's earlier wait, if one is open. False when memory runs out. */
-bool waits_begin(struct waits *waits, const struct reel_event *event);
+/* Ends the thread's earlier wait, if one is open. */
+void waits_begin(struct waits *waits, const struct reel_event *event);
 void waits_end(struct waits *waits, uint32_t tid, int64_t time_ns);
 
 /* Puts long waits into the log before they end, and forgets threads that are not waiting. */
@@ -21,8 +21,5 @@ void waits_publish(struct waits *waits, int64_t now_ns);
 
 /* Counts what is still open up to `time_ns`, and frees everything. */
 void waits_close(struct waits *waits, int64_t time_ns);
-
-/* Before a sweep of the catalog. */
-void waits_hold(struct waits *waits);
 
 #endif

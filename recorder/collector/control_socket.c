@@ -1,26 +1,25 @@
-#include "recorder/collector/reception.h"
+#include "recorder/collector/control_socket.h"
 
 #include <string.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "common/clock.h"
 
-/* So that a flood of requests cannot keep the collector from the slots. */
+/* So that a flood of requests cannot keep the collector from its sources. */
 #define MOST_REQUESTS_AT_ONCE 64
 
-int reception_open(const struct contact *contact)
+int control_socket_open(const struct contact *contact)
 {
     struct sockaddr_un address;
     socklen_t size = contact_address(contact, &address);
-    int reception = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (reception < 0 || bind(reception, (struct sockaddr *)&address, size) == 0)
-        return reception;
-    close(reception);
+    int listener = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (listener < 0 || bind(listener, (struct sockaddr *)&address, size) == 0)
+        return listener;
+    close(listener);
     return -1;
 }
 
-static void answer(int reception, struct sockaddr_un *asker, socklen_t asker_size, int descriptor)
+static void answer(int listener, struct sockaddr_un *asker, socklen_t asker_size, int descriptor)
 {
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof descriptor)] = {0};
     struct msghdr message = {.msg_name = asker,
@@ -36,11 +35,11 @@ static void answer(int reception, struct sockaddr_un *asker, socklen_t asker_siz
         header->cmsg_type = SCM_RIGHTS;
         memcpy(CMSG_DATA(header), &descriptor, sizeof descriptor);
     }
-    sendmsg(reception, &message, MSG_NOSIGNAL);
+    sendmsg(listener, &message, MSG_NOSIGNAL);
 }
 
-void reception_serve(int socket, const struct contact *contact, struct journal *journal,
-                     int64_t origin_ns)
+void control_socket_serve(int socket, const struct contact *contact, struct journal *journal,
+                          int64_t origin_ns)
 {
     for (int served = 0; socket >= 0 && served < MOST_REQUESTS_AT_ONCE; served++) {
         struct contact_request request;
@@ -59,17 +58,4 @@ void reception_serve(int socket, const struct contact *contact, struct journal *
         answer(socket, &asker, asker_size,
                request.purpose == CONTACT_MEMORY ? contact->memory_descriptor : -1);
     }
-}
-
-struct journal *reception_start_journal(const char *path, uint64_t capacity, const char *command,
-                                        const struct contact *contact, int64_t *origin_ns,
-                                        struct reel_error *error)
-{
-    struct utsname system = {0};
-    uname(&system);
-    char contact_text[CONTACT_TEXT_SIZE];
-    contact_format(contact, contact_text);
-    *origin_ns = monotonic_ns();
-    struct reel_recording recording = {system.nodename, command, clock_ns(CLOCK_REALTIME)};
-    return journal_create(path, capacity, &recording, contact_text, error);
 }

@@ -1,0 +1,209 @@
+#include "recorder/collector/processes.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "common/arch/arch.h"
+#include "common/clock.h"
+
+static int64_t later(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+bool processes_init(struct processes *processes)
+{
+    processes->watch = epoll_create1(EPOLL_CLOEXEC);
+    return processes->watch >= 0;
+}
+
+void processes_deinit(struct processes *processes)
+{
+    processes_finish(processes, 0);
+    if (processes->watch >= 0)
+        close(processes->watch);
+}
+
+static bool is_visible(const struct processes *processes, uint64_t pid_namespace)
+{
+    return !pid_namespace || pid_namespace == processes->pid_namespace;
+}
+
+static uint64_t key_of(const struct processes *processes, uint32_t pid, uint64_t pid_namespace)
+{
+    return reel_hash_word((is_visible(processes, pid_namespace) ? 0 : pid_namespace << 32) | pid);
+}
+
+struct process *processes_find(const struct processes *processes, uint32_t pid,
+                               uint64_t pid_namespace)
+{
+    return (void *)reel_table_find(&processes->by_key, key_of(processes, pid, pid_namespace));
+}
+
+static void stop_watching(struct processes *processes, struct process *process)
+{
+    if (process->pidfd < 0)
+        return;
+    /* Closing alone would leave it in the set while a forked child has a copy. */
+    epoll_ctl(processes->watch, EPOLL_CTL_DEL, process->pidfd, NULL);
+    close(process->pidfd);
+    process->pidfd = -1;
+}
+
+static void read_cpu_clock(struct process *process)
+{
+    clockid_t clock = (clockid_t)(~process->pid << 3 | 2); /* as clock_getcpuclockid */
+    if (process->is_visible && process->gone_ns == INT64_MAX)
+        process->cpu_ns = later(process->cpu_ns, clock_ns(clock));
+}
+
+void processes_read_clocks(struct processes *processes)
+{
+    FOR_EACH_PROCESS (process, processes)
+        read_cpu_clock(process);
+}
+
+void processes_note_gone(struct processes *processes, struct process *process, int64_t time_ns)
+{
+    if (process->gone_ns != INT64_MAX)
+        return;
+    read_cpu_clock(process);
+    stop_watching(processes, process);
+    process->gone_ns = time_ns;
+    processes->gone_count++;
+}
+
+/* The caller takes it out of the table. */
+static void dispose(struct processes *processes, struct process *process, bool has_ended,
+                    int64_t time_ns)
+{
+    processes->on_leave(processes->context, process, time_ns);
+    if (has_ended && process->definition)
+        journal_process_end(processes->journal, process->definition, time_ns);
+    stop_watching(processes, process);
+    processes->gone_count -= process->gone_ns != INT64_MAX;
+    reel_release(process->definition);
+    space_deinit(&process->space);
+    for (int source = 0; source < MAX_SOURCES; source++)
+        free(process->source_state[source]);
+    free(process);
+}
+
+void processes_end(struct processes *processes, struct process *process, int64_t time_ns)
+{
+    reel_table_remove(&processes->by_key, process->key, (uintptr_t)process);
+    dispose(processes, process, true, time_ns);
+}
+
+/* Of a process that was killed we know only when it last lived. The earliest end never lets its
+ * memory overlap a successor's in the peak. */
+static int64_t end_of(const struct process *process)
+{
+    return process->has_exited ? process->last_heard_ns
+                               : later(process->last_heard_ns, process->alive_ns);
+}
+
+static void start_watching(struct processes *processes, struct process *process)
+{
+    int pidfd = (int)sr_syscall(SYS_pidfd_open, process->pid, 0, 0, 0, 0, 0);
+    struct epoll_event interest = {EPOLLIN, {.ptr = process}};
+    if (pidfd >= 0 && epoll_ctl(processes->watch, EPOLL_CTL_ADD, pidfd, &interest) == 0)
+        process->pidfd = pidfd;
+    else if (pidfd >= 0)
+        close(pidfd);
+    else if (pidfd == -ESRCH)
+        processes_note_gone(processes, process, monotonic_ns() - processes->origin_ns);
+}
+
+static struct process *start(struct processes *processes, const struct announcement *news)
+{
+    uint64_t key = key_of(processes, news->pid, news->pid_namespace);
+    struct process *process = malloc(sizeof *process);
+    if (!process || !reel_table_add(&processes->by_key, key, (uintptr_t)process)) {
+        free(process);
+        return NULL;
+    }
+    *process = (struct process){.pid = news->pid,
+                                .key = key,
+                                .is_visible = is_visible(processes, news->pid_namespace),
+                                .pidfd = -1,
+                                .last_heard_ns = news->time_ns,
+                                .gone_ns = INT64_MAX};
+    if (process->is_visible)
+        start_watching(processes, process);
+    if (!news->command)
+        return process;
+    struct reel_process definition = {.serial = ++processes->started_count,
+                                      .pid = news->pid,
+                                      .parent_pid = news->parent_pid,
+                                      .start_ns = news->time_ns,
+                                      .end_ns = -1,
+                                      .command = news->command};
+    process->definition = journal_process_start(processes->journal, &definition);
+    return process->definition ? process : NULL;
+}
+
+struct process *processes_announce(struct processes *processes, const struct announcement *news)
+{
+    struct process *process = processes_find(processes, news->pid, news->pid_namespace);
+    if (process && (process->source_state[news->source] || !process->definition)) {
+        process->alive_ns = news->time_ns;
+        processes_end(processes, process, end_of(process));
+        process = NULL;
+    }
+    process = process ?: start(processes, news);
+    bool ok = process && (process->source_state[news->source] = calloc(1, news->state_size));
+    return journal_allocated(processes->journal, ok) ? process : NULL;
+}
+
+void processes_watch(struct processes *processes)
+{
+    int64_t now_ns = monotonic_ns() - processes->origin_ns;
+    struct epoll_event ended[64];
+    for (int count; (count = epoll_wait(processes->watch, ended, REEL_COUNT_OF(ended), 0)) > 0;)
+        while (count--)
+            processes_note_gone(processes, ended[count].data.ptr, now_ns);
+    FOR_EACH_PROCESS (process, processes) {
+        if (!process->is_visible || process->gone_ns != INT64_MAX)
+            continue;
+        if (process->pidfd < 0 && kill((pid_t)process->pid, 0) != 0 && errno == ESRCH)
+            processes_note_gone(processes, process, now_ns);
+        else
+            process->alive_ns = now_ns;
+    }
+}
+
+struct moment {
+    struct processes *processes;
+    int64_t time_ns;
+};
+
+static bool keep_unless_gone(uintptr_t item, void *context)
+{
+    const struct moment *moment = context;
+    struct process *process = (struct process *)item;
+    if (process->gone_ns == INT64_MAX || process->gone_ns > moment->time_ns)
+        return true;
+    dispose(moment->processes, process, true, end_of(process));
+    return false;
+}
+
+void processes_end_gone(struct processes *processes, int64_t time_ns)
+{
+    if (processes->gone_count)
+        reel_table_filter(&processes->by_key, keep_unless_gone,
+                          &(struct moment){processes, time_ns});
+}
+
+void processes_finish(struct processes *processes, int64_t time_ns)
+{
+    processes_end_gone(processes, INT64_MAX);
+    processes_read_clocks(processes);
+    FOR_EACH_PROCESS (process, processes)
+        dispose(processes, process, false, time_ns);
+    reel_table_deinit(&processes->by_key);
+}

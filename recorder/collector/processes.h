@@ -1,0 +1,86 @@
+/* The processes of a recording, from when a source first tells of one until it is seen to have
+ * ended. As in the log, a process is one program image: `exec` ends it and starts another with the
+ * same pid. Times count from the start of the recording. */
+#ifndef STACKREEL_RECORDER_COLLECTOR_PROCESSES_H
+#define STACKREEL_RECORDER_COLLECTOR_PROCESSES_H
+
+#include "common/table.h"
+#include "recorder/collector/address_space.h"
+
+enum {
+    MAX_SOURCES = 4
+};
+
+struct process {
+    uint32_t pid;
+    uint64_t key;                    /* its pid and pid namespace */
+    bool is_visible;                 /* its pid means the same to the collector */
+    int pidfd;                       /* -1 for none */
+    struct reel_process *definition; /* NULL for a launched command that is yet to exec */
+    struct address_space space;
+    void *source_state[MAX_SOURCES]; /* by source; NULL where the source has not told of it */
+
+    bool has_exited;       /* it has said so itself */
+    int64_t last_heard_ns; /* the time of its last message */
+    int64_t alive_ns;      /* the last time at which it is known to have lived */
+    int64_t gone_ns;       /* a time by which it had ended; INT64_MAX until then */
+    int64_t cpu_ns;        /* the highest reading of its CPU clock */
+};
+
+struct processes {
+    struct journal *journal;
+    int64_t origin_ns; /* the recording's start on CLOCK_MONOTONIC */
+    uint64_t pid_namespace;
+    int watch; /* an epoll set of pidfds */
+    struct reel_table by_key;
+    size_t gone_count;
+    uint64_t started_count;
+    /* Told of each process before it is freed: at its end, or at the recording's. */
+    void (*on_leave)(void *context, struct process *process, int64_t time_ns);
+    void *context;
+};
+
+/* Declares `process`. The loop's body must not add or end one. */
+#define FOR_EACH_PROCESS(process, processes)                                                       \
+    for (size_t position = 0; position < (processes)->by_key.capacity; position++)                 \
+        for (struct process * (process) = (void *)(processes)->by_key.entries[position].item;      \
+             (process); (process) = NULL)
+
+bool processes_init(struct processes *processes);
+void processes_deinit(struct processes *processes);
+
+/* A `pid_namespace` of 0 means the collector's own. */
+struct process *processes_find(const struct processes *processes, uint32_t pid,
+                               uint64_t pid_namespace);
+
+/* What a source tells of a process that is new to it. */
+struct announcement {
+    unsigned source;
+    size_t state_size;
+    uint32_t pid, parent_pid;
+    uint64_t pid_namespace;
+    int64_t time_ns;
+    const char *command; /* NULL if it is yet to exec */
+};
+
+/* Returns the process with that pid if only other sources have told of it. Otherwise that one ends
+ * and a new one starts. The source's state is zeroed. NULL when memory runs out. */
+struct process *processes_announce(struct processes *processes, const struct announcement *news);
+
+void processes_end(struct processes *processes, struct process *process, int64_t time_ns);
+
+/* Notes that the process had ended by `time_ns`. It stays until its last records are decoded. */
+void processes_note_gone(struct processes *processes, struct process *process, int64_t time_ns);
+
+/* Looks for processes that have gone. Call it before fetching, so their last records are in. */
+void processes_watch(struct processes *processes);
+
+/* Ends those that were gone by `time_ns`, up to which all records have been decoded. */
+void processes_end_gone(struct processes *processes, int64_t time_ns);
+
+void processes_read_clocks(struct processes *processes);
+
+/* Ends those that have gone, and lets go of those that outlive the recording. */
+void processes_finish(struct processes *processes, int64_t time_ns);
+
+#endif

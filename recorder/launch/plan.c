@@ -1,0 +1,75 @@
+/* Chooses the sources that can record a job. */
+#include <stdio.h>
+#include <string.h>
+
+#include "common/text/escape.h"
+#include "recorder/common/command_line.h"
+#include "recorder/launch/child.h"
+#include "recorder/launch/run.h"
+
+/* A line too long for the log is cut. */
+static void describe_command(const struct record_job *job, char line[REEL_MAX_PATH + 1])
+{
+    if (!job->argv) {
+        read_command_line(job->pid, line);
+        return;
+    }
+    memset(line, 0, REEL_MAX_PATH + 1);
+    FILE *stream = fmemopen(line, REEL_MAX_PATH, "w");
+    if (!stream)
+        return;
+    for (char *const *word = job->argv; *word; word++) {
+        if (word != job->argv)
+            fputc(' ', stream);
+        escape_shell(stream, *word);
+    }
+    fclose(stream);
+}
+
+/* Returns whether the target has to be sampled from outside. */
+static bool explain_target(const struct record_job *job, const struct target *target)
+{
+    const char *image = target->image;
+    switch (target->kind) {
+    case TARGET_STATIC:
+        job->warn("%s is statically linked and cannot be preloaded: only CPU is recorded", image);
+        return true;
+    case TARGET_GO:
+        job->warn("%s is a Go program, which is sampled from outside: only CPU is recorded", image);
+        return true;
+    case TARGET_PRIVILEGED:
+        job->warn("%s is setuid, setgid or has capabilities, so it cannot be preloaded and is not "
+                  "recorded; run it as its owner, or attach as root with --pid",
+                  image);
+        return false;
+    case TARGET_FOREIGN:
+        job->warn("%s is no x86-64 program, so it cannot be preloaded and is not recorded", image);
+        return false;
+    default:
+        return false;
+    }
+}
+
+enum record_outcome recorder_run(const struct record_job *job, int *exit_status,
+                                 struct reel_error *error)
+{
+    struct target target;
+    if (job->argv && !target_find(job->argv[0], &target, error))
+        return RECORD_NO_COMMAND;
+    char command[REEL_MAX_PATH + 1], library[PATH_MAX];
+    describe_command(job, command);
+    child_take_signals();
+    struct run_plan plan = {.target = job->argv ? &target : NULL,
+                            .command = command,
+                            .samples_from_outside = !job->argv || explain_target(job, &target)};
+    if (!plan.samples_from_outside) {
+        if (!target_find_library(library, error))
+            return RECORD_NO_START;
+        plan.library = library;
+    }
+    int wait_status = 0;
+    enum record_outcome outcome = run_recording(job, &plan, &wait_status, error);
+    if (outcome == RECORD_DONE || outcome == RECORD_CUT_SHORT)
+        *exit_status = child_mirror_status(wait_status);
+    return outcome;
+}

@@ -1,0 +1,48 @@
+/* The recorder, as the command line uses it. Programs use include/stackreel.h instead. */
+#ifndef STACKREEL_RECORDER_RECORDER_H
+#define STACKREEL_RECORDER_RECORDER_H
+
+#include "format/model.h"
+#include "recorder/common/options.h"
+
+struct record_summary {
+    uint64_t event_count;
+    int64_t duration_ns;
+    uint64_t log_size;
+    bool has_wrapped;
+    const struct reel_loss *losses;
+    size_t loss_count;
+
+    /* Of the samples that signals gave; 0 if there were none. */
+    uint64_t sample_count;
+    int64_t sampled_cpu_ns;
+    const char *low_rate_cause; /* NULL unless their rate fell well short of the one asked for */
+};
+
+struct record_job {
+    const char *path;
+    struct record_options options;
+    int64_t duration_ns; /* 0 for no limit */
+    char *const *argv;   /* NULL when attaching to `pid` */
+    int pid;
+    void (*warn)(const char *format, ...);
+    /* Called when the log is finished. The command may still be running. */
+    void (*on_finish)(const struct record_job *job, const struct record_summary *summary);
+};
+
+enum record_outcome {
+    RECORD_DONE,
+    RECORD_CUT_SHORT,  /* the log failed part of the way, and `warn` has said so */
+    RECORD_NO_START,   /* no log, or no sampling; these two fill the error, and nothing has run */
+    RECORD_NO_COMMAND, /* the error's code is exec's */
+};
+
+/* Records, and stands in for the command until it ends: signals go on to it, and `exit_status`
+ * becomes its own. If a signal kills the command, the same one kills the caller. */
+enum record_outcome recorder_run(const struct record_job *job, int *exit_status,
+                                 struct reel_error *error);
+
+/* Starts a phase in the recording that is writing the log at `path`. */
+bool recorder_mark(const char *path, const char *name, struct reel_error *error);
+
+#endif

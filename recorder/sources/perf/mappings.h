@@ -1,0 +1,28 @@
+/* Finds the file and the module behind each executable mapping of a sampled process. */
+#ifndef STACKREEL_RECORDER_SOURCES_PERF_MAPPINGS_H
+#define STACKREEL_RECORDER_SOURCES_PERF_MAPPINGS_H
+
+#include "recorder/collector/processes.h"
+#include "recorder/sources/perf/mapped_file.h"
+#include "recorder/sources/perf/proc.h"
+
+/* Shared by the address spaces of all processes. A zeroed one with `processes` is empty. */
+struct open_files {
+    struct processes *processes;
+    REEL_ARRAY(struct mapped_file *) files;
+    struct mapped_file *vdso;
+};
+
+/* Which of one process's files is its executable. */
+struct executable {
+    struct mapped_file *file; /* only to compare with */
+    bool is_next;             /* exec maps it before any other file */
+};
+
+void open_files_deinit(struct open_files *open_files);
+
+/* Adds the mapping to the address space. `tid` is a thread of the process. */
+void mappings_add(struct open_files *open_files, struct address_space *space,
+                  struct executable *executable, pid_t tid, const struct proc_mapping *mapping);
+
+#endif

@@ -1,0 +1,149 @@
+#include "recorder/sources/perf/records.h"
+
+#include "common/arch/arch.h"
+
+static pid_t read_id(struct cursor *body)
+{
+    return (pid_t)cursor_fixed(body, 4);
+}
+
+static struct task *read_task(struct perf_decoder *decoder, struct cursor *body, int64_t time_ns)
+{
+    pid_t pid = read_id(body), tid = read_id(body);
+    return pid > 0 && tid > 0 ? tasks_thread(&decoder->tasks, pid, tid, time_ns) : NULL;
+}
+
+/* False if the thread had no 64-bit user state. */
+static bool read_state(struct cursor *body, struct remote_sample *sample)
+{
+    sample->chain = cursor_take(body, 8 * cursor_fixed(body, 8));
+    cursor_take(&sample->chain, 16); /* a marker, and the sampled PC */
+    if (cursor_fixed(body, 8) != PERF_SAMPLE_REGS_ABI_64)
+        return false;
+    read_sampled_registers(body, &sample->registers);
+    uint64_t room = cursor_fixed(body, 8);
+    struct cursor stack = cursor_take(body, room);
+    uint64_t copied = room ? cursor_fixed(body, 8) : 0;
+    sample->stack = cursor_take(&stack, copied);
+    sample->stack_is_cut = copied == room;
+    return !body->failed;
+}
+
+static struct reel_stack *unwind(struct perf_decoder *decoder, const struct task *task,
+                                 struct cursor *body)
+{
+    struct remote_walk *walk = &decoder->walk;
+    struct remote_sample sample = {.tid = task->tid, .space = &task->process->space};
+    if (!read_state(body, &sample))
+        return journal_define_stack(decoder->journal, NULL, 0, REEL_ENDING_UNWIND);
+    remote_unwind(walk, &sample);
+    if (walk->ending == REEL_ENDING_UNWIND && walk->met_unread_file)
+        journal_loss(decoder->journal, "attach_file_unreadable", 1);
+    else if (walk->ending == REEL_ENDING_UNWIND && walk->outran_copy)
+        journal_loss(decoder->journal, "attach_stack_too_large", 1);
+    return journal_define_stack(decoder->journal, walk->frames, walk->depth, walk->ending);
+}
+
+static void take_sample(struct perf_decoder *decoder, struct cursor body, size_t ring,
+                        int64_t time_ns)
+{
+    decoder->sample_count++;
+    struct task *task = read_task(decoder, &body, time_ns);
+    cursor_take(&body, sizeof time_ns);
+    uint64_t event_id = cursor_fixed(&body, 8);
+    if (task && task->event_ids[ring] && task->event_ids[ring] != event_id)
+        return; /* this thread has two events */
+    struct reel_event event = {.kind = decoder->kind, .time_ns = time_ns};
+    if (task) {
+        task->event_ids[ring] = event_id;
+        task->process->last_heard_ns = time_ns;
+        event.thread = task_definition(&decoder->tasks, task);
+        event.stack = unwind(decoder, task, &body);
+    }
+    if (event.kind && event.thread && event.stack) {
+        event.value = (int64_t)event.kind->period;
+        journal_event(decoder->journal, &event);
+    } else {
+        journal_loss(decoder->journal, "attach_samples_lost", 1);
+    }
+    reel_release(event.stack);
+}
+
+static void take_mapping(struct perf_decoder *decoder, struct cursor body, int64_t time_ns)
+{
+    struct task *task = read_task(decoder, &body, time_ns);
+    struct proc_mapping mapping;
+    mapping.start = cursor_fixed(&body, 8);
+    mapping.end = mapping.start + cursor_fixed(&body, 8);
+    mapping.offset = cursor_fixed(&body, 8);
+    cursor_take(&body, 8); /* the device */
+    mapping.inode = cursor_fixed(&body, 8);
+    cursor_take(&body, 16); /* the inode's generation, the protection and the flags */
+    mapping.path = (const char *)body.at;
+    if (!task || body.failed)
+        return;
+    /* The first thread is likely to live longest, and the log may name files through it. */
+    tasks_on_mapping(&decoder->tasks, task->process, (pid_t)task->process->pid, &mapping);
+}
+
+static void take_name(struct perf_decoder *decoder, struct cursor body, bool is_exec,
+                      int64_t time_ns)
+{
+    struct cursor ids = cursor_take(&body, 8);
+    const char *name = (const char *)body.at;
+    if (is_exec) {
+        tasks_on_exec(&decoder->tasks, read_id(&ids), name, time_ns);
+        return;
+    }
+    struct task *task = read_task(decoder, &ids, time_ns);
+    if (task)
+        task_rename(task, name);
+}
+
+static void take_fork_or_exit(struct perf_decoder *decoder, struct cursor body, bool is_fork,
+                              int64_t time_ns)
+{
+    pid_t pid = read_id(&body), creator_pid = read_id(&body);
+    pid_t tid = read_id(&body), creator_tid = read_id(&body);
+    if (!is_fork) {
+        tasks_on_exit(&decoder->tasks, tid, time_ns);
+        return;
+    }
+    struct task *creator = tasks_thread(&decoder->tasks, creator_pid, creator_tid, time_ns);
+    if (creator)
+        tasks_on_fork(&decoder->tasks, creator, pid, tid, time_ns);
+}
+
+static void take_overflow(struct perf_decoder *decoder, struct cursor body)
+{
+    cursor_take(&body, 8);
+    uint64_t count = cursor_fixed(&body, 8);
+    journal_loss(decoder->journal, "attach_samples_lost", count);
+    decoder->overflow_count += count;
+    decoder->missed_records = true;
+}
+
+void perf_decoder_take(struct perf_decoder *decoder, const struct sampler_record *record,
+                       int64_t time_ns)
+{
+    switch (record->header.type) {
+    case PERF_RECORD_SAMPLE:
+        take_sample(decoder, record->body, record->ring, time_ns);
+        break;
+    case PERF_RECORD_MMAP2:
+        take_mapping(decoder, record->body, time_ns);
+        break;
+    case PERF_RECORD_COMM:
+        take_name(decoder, record->body, record->header.misc & PERF_RECORD_MISC_COMM_EXEC, time_ns);
+        break;
+    case PERF_RECORD_FORK:
+    case PERF_RECORD_EXIT:
+        take_fork_or_exit(decoder, record->body, record->header.type == PERF_RECORD_FORK, time_ns);
+        break;
+    case PERF_RECORD_LOST:
+        take_overflow(decoder, record->body);
+        break;
+    default:
+        break;
+    }
+}

@@ -1,0 +1,162 @@
+#include "recorder/sources/perf/source.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "recorder/sources/perf/records.h"
+
+enum {
+    NATIVE_STACK_COPY = 63 << 10, /* a record has at most 64K */
+    GO_STACK_COPY = 16 << 10,     /* frame pointers give the rest, and Go's heap fills any copy */
+    NEGLIGIBLE_NS = 20000000,
+};
+
+struct perf_source {
+    struct source source;
+    struct sampler_setup setup;
+    struct perf_decoder decoder;
+    struct sampler sampler;
+};
+
+static void start(struct source *source)
+{
+    struct perf_source *perf = (struct perf_source *)source;
+    struct collector *collector = source->collector;
+    struct sampler *sampler = &perf->sampler;
+    struct tasks *tasks = &perf->decoder.tasks;
+    *tasks = (struct tasks){.processes = &collector->processes,
+                            .source = source->index,
+                            .ring_count = sampler->rings.count,
+                            .open_files = {.processes = &collector->processes}};
+    perf->decoder.journal = collector->journal;
+    perf->decoder.kind = collector_kind(collector, RECORD_CPU);
+    journal_loss(collector->journal, "attach_processes_refused", sampler->refused_count);
+
+    if (perf->setup.at_exec) {
+        tasks_await_exec(tasks, perf->setup.pid);
+        return;
+    }
+    /* In this order no mapping falls between /proc and the records. */
+    sampler_switch(sampler, true);
+    for (size_t i = 0; i < sampler->processes.count; i++)
+        tasks_adopt(tasks, sampler->processes.items[i], 0);
+}
+
+static void sleep_until_readable(struct source *source, int64_t timeout_ns)
+{
+    struct pollfd descriptors[] = {{((struct perf_source *)source)->sampler.poller, POLLIN, 0},
+                                   {source->collector->socket, POLLIN, 0}};
+    poll(descriptors, REEL_COUNT_OF(descriptors), (int)(timeout_ns / MILLISECOND));
+}
+
+/* What a record depends on, such as the mapping of its code, is in a ring before the record's time.
+ * So the horizon is the present. */
+static int64_t fetch(struct source *source, int64_t now_ns)
+{
+    sampler_acknowledge(&((struct perf_source *)source)->sampler);
+    return now_ns;
+}
+
+static int64_t decode(struct source *source, int64_t limit_ns, size_t *budget)
+{
+    struct perf_source *perf = (struct perf_source *)source;
+    int64_t origin_ns = source->collector->processes.origin_ns;
+    struct sampler_record record;
+    while (sampler_peek(&perf->sampler, &record)) {
+        int64_t time_ns = record.time_ns > origin_ns ? record.time_ns - origin_ns : 0;
+        if (time_ns > limit_ns || !*budget)
+            return time_ns;
+        --*budget;
+        struct perf_ring *ring = &perf->sampler.rings.items[record.ring];
+        record.body = perf_ring_oldest(ring, &record.header, perf->sampler.spare);
+        perf_decoder_take(&perf->decoder, &record, time_ns);
+        perf_ring_release(ring, &record.header);
+    }
+    return INT64_MAX;
+}
+
+static void forget(struct source *source, struct process *process, int64_t time_ns)
+{
+    (void)time_ns;
+    tasks_forget_process(&((struct perf_source *)source)->decoder.tasks, process);
+}
+
+static void count_missing_samples(const struct perf_source *perf)
+{
+    const struct perf_decoder *decoder = &perf->decoder;
+    uint64_t lost = sampler_lost_count(&perf->sampler);
+    if (lost > decoder->overflow_count)
+        journal_loss(decoder->journal, "attach_samples_lost", lost - decoder->overflow_count);
+    uint64_t used_ns = sampler_cpu_ns(&perf->sampler);
+    uint64_t sampled_ns = decoder->sample_count * perf->setup.period_ns;
+    /* A little is the part of a period that each thread had begun. */
+    if (used_ns > sampled_ns + used_ns / 100 && used_ns > sampled_ns + NEGLIGIBLE_NS)
+        journal_loss(decoder->journal, "cpu_unsampled_ns", used_ns - sampled_ns);
+}
+
+static void review(struct source *source, int64_t time_ns, bool is_last)
+{
+    (void)time_ns;
+    struct perf_source *perf = (struct perf_source *)source;
+    tasks_review(&perf->decoder.tasks, perf->decoder.missed_records,
+                 collector_now(source->collector));
+    perf->decoder.missed_records = false;
+    if (is_last)
+        count_missing_samples(perf);
+}
+
+static void stop(struct source *source)
+{
+    sampler_switch(&((struct perf_source *)source)->sampler, false);
+}
+
+static void deinit(struct source *source)
+{
+    struct perf_source *perf = (struct perf_source *)source;
+    sampler_deinit(&perf->sampler);
+    tasks_deinit(&perf->decoder.tasks);
+    free(perf->decoder.walk.frames);
+}
+
+static uint32_t stack_worth_copying(const char *program)
+{
+    struct mapped_file *file = mapped_file_open(program);
+    bool is_go = file && is_go_binary(file->elf);
+    mapped_file_close(file);
+    return is_go ? GO_STACK_COPY : NATIVE_STACK_COPY;
+}
+
+struct perf_source *perf_source_add(struct collector *collector, pid_t pid, const char *program,
+                                    struct reel_error *error)
+{
+    static const struct source_type type = {
+        start, sleep_until_readable, fetch, decode, forget, review, stop, deinit};
+    struct proc_status status;
+    if (!proc_status(pid, &status)) {
+        reel_error_set(error, ESRCH, "cannot sample process %d: there is no such process%s", pid,
+                       access("/proc/self", F_OK) == 0 ? "" : ", or /proc is not mounted");
+        return NULL;
+    }
+    struct perf_source *perf = collector_add_source(collector, &type, sizeof *perf, error);
+    if (!perf)
+        return NULL;
+    char running[32];
+    snprintf(running, sizeof running, "/proc/%d/exe", pid);
+    perf->setup = (struct sampler_setup){status.pid, program != NULL,
+                                         (uint64_t)SECOND / collector->options.hz,
+                                         stack_worth_copying(program ?: running)};
+    struct remote_walk *walk = &perf->decoder.walk;
+    walk->capacity = collector->options.max_depth;
+    walk->frames = calloc(walk->capacity, sizeof *walk->frames);
+    bool ok = sampler_init(&perf->sampler, &perf->setup, error) &&
+              (walk->frames || reel_fail(error, ENOMEM, "out of memory"));
+    return ok ? perf : NULL;
+}
+
+bool perf_source_sees_kernel_time(const struct perf_source *perf)
+{
+    return !perf->sampler.attributes.exclude_kernel;
+}

@@ -1,0 +1,204 @@
+#include "recorder/sources/slots/source.h"
+
+#include <unistd.h>
+
+#include "recorder/sources/slots/area.h"
+#include "recorder/sources/slots/merger.h"
+
+#define BACKLOG_LIMIT (256 << 20)
+#define LOSSLESS_BACKLOG_LIMIT (4 << 20) /* the processes wait instead */
+#define EXEC_PATIENCE_NS (30 * SECOND)
+#define SERIALS_PER_RECORDING (1u << 20)
+
+struct slots_source {
+    struct source source;
+    struct slots_setup setup;
+    struct shared_settings settings;
+    bool is_open;
+    bool has_survivors; /* processes that keep the area mapped after the recording */
+    struct intake intake;
+    struct decoder decoder;
+    struct merger merger;
+};
+
+/* A thread may still be on its way with the serial that it had in an earlier recording. */
+static uint32_t first_serial(void)
+{
+    static uint32_t recordings;
+    return recordings++ % 2048 * SERIALS_PER_RECORDING + 1;
+}
+
+static struct reel_kind *kind_if_on(struct slots_source *slots, enum record_event event)
+{
+    return slots->setup.events & event ? collector_kind(slots->source.collector, event) : NULL;
+}
+
+static void start(struct source *source)
+{
+    struct slots_source *slots = (struct slots_source *)source;
+    struct collector *collector = source->collector;
+    struct decoder *decoder = &slots->decoder;
+    decoder->journal = collector->journal;
+    decoder->processes = &collector->processes;
+    decoder->source = source->index;
+    decoder->first_serial = first_serial();
+    decoder->cpu = kind_if_on(slots, RECORD_CPU);
+    decoder->alloc = kind_if_on(slots, RECORD_HEAP);
+    decoder->waits[WAIT_MUTEX] = kind_if_on(slots, RECORD_MUTEX);
+    decoder->waits[WAIT_BLOCK] = kind_if_on(slots, RECORD_BLOCK);
+    slots->intake.backlog_limit =
+        collector->options.lossless ? LOSSLESS_BACKLOG_LIMIT : BACKLOG_LIMIT;
+    slots->merger.intake = &slots->intake;
+    slots->merger.decoder = decoder;
+    slots->merger.origin_ns = collector->processes.origin_ns;
+
+    slots->settings = (struct shared_settings){
+        SHARED_LAYOUT,      collector->contact.token,         collector->processes.pid_namespace,
+        collector->options, slots->setup.seccomp_spares_perf,
+    };
+    slots->settings.options.events = slots->setup.events;
+    area_open(slots->intake.area, &slots->settings, decoder->first_serial);
+    slots->is_open = true;
+}
+
+static void sleep_until_rung(struct source *source, int64_t timeout_ns)
+{
+    area_sleep(((struct slots_source *)source)->intake.area, timeout_ns);
+}
+
+static int64_t fetch(struct source *source, int64_t now_ns)
+{
+    struct slots_source *slots = (struct slots_source *)source;
+    if (slots->is_open && !area_verify(slots->intake.area, &slots->settings))
+        slots->intake.damage_count++;
+    int64_t horizon_ns = merger_fetch(&slots->merger, now_ns);
+    journal_allocated(slots->decoder.journal, !slots->intake.out_of_memory);
+    return horizon_ns;
+}
+
+static int64_t decode(struct source *source, int64_t limit_ns, size_t *budget)
+{
+    return merger_run(&((struct slots_source *)source)->merger, limit_ns, budget);
+}
+
+static void forget(struct source *source, struct process *process, int64_t time_ns)
+{
+    struct slots_source *slots = (struct slots_source *)source;
+    struct sender *sender = process->source_state[source->index];
+    merger_forget_sender(&slots->merger, sender);
+    decoder_forget_sender(&slots->decoder, sender, time_ns);
+    if (slots->is_open)
+        intake_reclaim(&slots->intake, sender->serial);
+    else if (process->gone_ns == INT64_MAX)
+        slots->has_survivors = true;
+}
+
+static void count_losses(struct slots_source *slots, int64_t settled_ns)
+{
+    static const char *const reasons[HOST_LOSS_COUNT] = {
+        [LOSS_EVENTS_DROPPED] = "events_dropped",
+        [LOSS_FREES_DROPPED] = "frees_dropped",
+        [LOSS_CALLS_REFUSED] = "calls_refused",
+        [LOSS_THREADS_NOT_SAMPLED] = "threads_not_sampled",
+        [LOSS_HEAP_NOT_INTERPOSED] = "heap_not_interposed",
+        [LOSS_WAITS_NOT_INTERPOSED] = "waits_not_interposed",
+    };
+    struct journal *journal = slots->decoder.journal;
+    struct intake *intake = &slots->intake;
+    for (int i = 0; i < HOST_LOSS_COUNT; i++) {
+        uint64_t count = atomic_exchange(&intake->area->losses[i], 0);
+        if (count >> 40) /* more than the processes can have counted since the last look */
+            intake->damage_count++;
+        else
+            journal_loss(journal, reasons[i], count);
+    }
+    journal_loss(journal, "shared_memory_damaged", intake->damage_count);
+    intake->damage_count = 0;
+    journal_loss(journal, "exec_not_followed", execs_settle(&slots->decoder.execs, settled_ns));
+}
+
+/* Sampling leaves up to a period of each thread over; only more than that is a loss. */
+static void count_unsampled_cpu(const struct slots_source *slots)
+{
+    const struct decoder *decoder = &slots->decoder;
+    int64_t unsampled_ns = decoder->unsampled_cpu_ns;
+    if (slots->setup.is_in_process)
+        unsampled_ns -= clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (decoder->cpu && unsampled_ns > decoder->sampled_cpu_ns / 100 &&
+        unsampled_ns > 20 * MILLISECOND + (int64_t)decoder->cpu->period)
+        journal_loss(decoder->journal, "cpu_unsampled_ns", (uint64_t)unsampled_ns);
+}
+
+static bool is_alive(void *decoder, uint32_t serial)
+{
+    return decoder_find_sender(decoder, serial);
+}
+
+static void review(struct source *source, int64_t time_ns, bool is_last)
+{
+    struct slots_source *slots = (struct slots_source *)source;
+    if (is_last) {
+        count_unsampled_cpu(slots);
+        count_losses(slots, INT64_MAX);
+        return;
+    }
+    intake_reclaim_strays(&slots->intake, monotonic_ns(), is_alive, &slots->decoder);
+    FOR_EACH_PROCESS (process, slots->decoder.processes) {
+        struct sender *sender = process->source_state[source->index];
+        if (sender)
+            waits_publish(&sender->waits, time_ns);
+    }
+    count_losses(slots, time_ns - EXEC_PATIENCE_NS);
+}
+
+static void stop(struct source *source)
+{
+    struct slots_source *slots = (struct slots_source *)source;
+    area_close(slots->intake.area);
+    slots->is_open = false;
+}
+
+static void deinit(struct source *source)
+{
+    struct slots_source *slots = (struct slots_source *)source;
+    struct shared_area *area = slots->intake.area;
+    bool has_started = slots->decoder.journal;
+    if (area && !has_started && area != slots->setup.earlier_area) {
+        area_unmap(area);
+    } else if (area) {
+        area_close(area);
+        if (slots->setup.is_in_process || slots->has_survivors)
+            area_release(area);
+    }
+    if (source->collector->contact.memory_descriptor >= 0)
+        close(source->collector->contact.memory_descriptor);
+    merger_deinit(&slots->merger);
+    decoder_deinit(&slots->decoder);
+    intake_deinit(&slots->intake);
+}
+
+struct slots_source *slots_source_add(struct collector *collector, const struct slots_setup *setup,
+                                      struct reel_error *error)
+{
+    static const struct source_type type = {start,  sleep_until_rung, fetch, decode,
+                                            forget, review,           stop,  deinit};
+    struct slots_source *slots = collector_add_source(collector, &type, sizeof *slots, error);
+    if (!slots)
+        return NULL;
+    slots->setup = *setup;
+    slots->intake.area = setup->is_in_process ? area_create_private(setup->earlier_area, error)
+                                              : area_create(&collector->contact, error);
+    return slots->intake.area ? slots : NULL;
+}
+
+struct shared_area *slots_source_area(const struct slots_source *slots)
+{
+    return slots->intake.area;
+}
+
+struct slots_totals slots_source_totals(const struct slots_source *slots)
+{
+    const struct decoder *decoder = &slots->decoder;
+    return (struct slots_totals){decoder->sample_count, decoder->sampled_cpu_ns,
+                                 decoder->execs.first_unfollowed};
+}
