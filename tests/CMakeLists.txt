@@ -20,3 +20,4 @@ foreach(file ${scenario_files})
   set_tests_properties(e2e/${name} PROPERTIES LABELS e2e TIMEOUT 600
                        ENVIRONMENT STACKREEL_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
+set_tests_properties(e2e/test_timing PROPERTIES RUN_SERIAL TRUE)

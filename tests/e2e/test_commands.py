@@ -41,7 +41,9 @@ class Commands(ScriptedScenario):
             self.assertEqual(self.stackreel("help", command).stdout, text)
             self.assertIn(f"| `{command}` |", manual)
             if command in ("info", "analyze", "query", "top", "export"):
-                for option in re.findall(r"^  (?:-\w, )?(--[\w-]+)", text, re.M):
+                options = re.findall(r"^  (?:-\w, )?(--[\w-]+)", text, re.M)
+                self.assertTrue(options, command)
+                for option in options:
                     self.assertIn(option, manual)
         self.assertRegex(self.stackreel("--version").stdout, r"^stackreel \d+\.\d+\.\d+\n$")
 

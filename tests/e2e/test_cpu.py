@@ -1,5 +1,6 @@
 """CPU time against the kernel's own account."""
 
+import math
 import re
 
 from truth import AS_ROOT, AS_USER, CLOCKS, Truth, build, denying
@@ -50,18 +51,24 @@ class CpuTime(Truth):
                 self.assertAlmostEqual(self.total("cpu", "read_zeros") / self.total("cpu"), truth,
                                        delta=0.115)
 
-    def test_the_rate_asked_for_is_reached_where_the_kernel_allows(self):
+    def assertRates(self, user, most):
+        for hz in (50, 1000, 4000):
+            with self.subTest(user=user, hz=hz):
+                flags = () if hz == 1000 else ("--hz", hz)
+                self.measure_as(user, build("truth/cpu.c"), "user_bound", record=ONLY_CPU + flags)
+                self.assertGreater(self.rate(), 0.85 * min(hz, most))
+                self.assertLess(self.rate(), 1.5 * hz)
+
+    def test_the_rate_asked_for_is_reached_with_perf_events(self):
         for name, user in USERS.items():
             probe = self.execute(*user, build("truth/perf_allowed.c"), status=None)
-            allowed = probe.returncode == 0
-            for hz in (50, 1000, 4000):
-                with self.subTest(name, hz=hz):
-                    flags = () if hz == 1000 else ("--hz", hz)
-                    self.measure_as(user, build("truth/cpu.c"), "user_bound",
-                                    record=ONLY_CPU + flags)
-                    # Timers give the kernel's tick rate, which is at least 100 Hz.
-                    self.assertGreater(self.rate(), 0.85 * (hz if allowed else min(hz, 100)))
-                    self.assertLess(self.rate(), 1.5 * hz)
+            self.assertEqual(probe.returncode, 0,
+                             f"this test needs perf events as the {name} user: Linux 5.18, "
+                             "kernel.perf_event_paranoid at most 2, and no sandbox that denies them")
+            self.assertRates(user, most=math.inf)
+
+    def test_without_perf_events_the_kernels_tick_rate_is_reached(self):
+        self.assertRates((*AS_USER, *denying("perf_event_open")), most=100)  # no kernel's is lower
 
     def test_a_low_rate_is_reported_with_its_cause(self):
         for wrapper, flags, cause in (((), CLOCKS["timer"], "timers fire only"),

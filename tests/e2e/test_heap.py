@@ -10,6 +10,7 @@ ALLOCATORS = {
     "jemalloc": ("-DJEMALLOC", KEEP, "-ljemalloc"),
     "tcmalloc": (KEEP, "-ltcmalloc_minimal"),
 }
+ENTRY_POINTS = {"glibc": 21, "jemalloc": 22, "tcmalloc": 21}  # in entry_points.cpp
 LINKED_IN = {
     "jemalloc": ("-DJEMALLOC", "-l:libjemalloc_pic.a", "-lm"),
     "tcmalloc": ("-l:libtcmalloc_minimal.a",),
@@ -43,7 +44,8 @@ class Heap(Truth):
         self.assertEqual(facts.behaviour, Facts(alone.stdout).behaviour)
         return facts
 
-    def assertEachEntryPoint(self, facts):
+    def assertEachEntryPoint(self, facts, count):
+        self.assertEqual(len(facts), count, facts)
         for function, size in facts.items():
             blocks = self.rows("""select size, free_ns is null from allocations
                 join stacks using (stack_id) where leaf = ? order by 2""", function)
@@ -54,15 +56,16 @@ class Heap(Truth):
     def test_every_entry_point_has_its_caller_as_leaf(self):
         for allocator, flags in ALLOCATORS.items():
             with self.subTest(allocator):
-                self.assertEachEntryPoint(self.run_entry_points(flags))
+                self.assertEachEntryPoint(self.run_entry_points(flags), ENTRY_POINTS[allocator])
 
     def test_an_allocator_that_the_user_preloads(self):
-        self.assertEachEntryPoint(self.run_entry_points((), env={"LD_PRELOAD": "libtcmalloc.so.4"}))
+        self.assertEachEntryPoint(self.run_entry_points((), env={"LD_PRELOAD": "libtcmalloc.so.4"}),
+                                  ENTRY_POINTS["tcmalloc"])
 
     def test_new_calls_its_handler_and_throws(self):
         for allocator, flags in ALLOCATORS.items():
             with self.subTest(allocator):
-                self.assertEachEntryPoint(self.run_entry_points(flags, "new_fails"))
+                self.assertEachEntryPoint(self.run_entry_points(flags, "new_fails"), 2)
                 self.assertLess(self.total("alloc"), 1 << 20)
 
     def test_an_allocator_inside_the_executable_is_reported(self):

@@ -7,10 +7,11 @@ import signal
 import stat
 from pathlib import Path
 
-from harness import STACKREEL
-from truth import AS_ROOT, HIGH_RATES, MIB, Puppet, Truth, public_stackreel
+from harness import STACKREEL, state_of
+from truth import AS_ROOT, HIGH_RATES, MIB, Puppet, Truth, denying, public_stackreel
 
 MORE_THAN_FITS = 6_000_000  # events, against the shared memory
+SMALL_FILES = ("prlimit", f"--fsize={MIB}")  # too small for the shared memory as a file
 
 
 class HostUnharmed(Truth):
@@ -39,6 +40,7 @@ class HostUnharmed(Truth):
         puppet = Puppet(self, *HIGH_RATES, "--lossless")
         puppet.collector.send_signal(signal.SIGSTOP)
         puppet.tell("emit", MORE_THAN_FITS)
+        puppet.wait_until_held_up()
         self.assertFalse(puppet.has_answered(1.5))
         puppet.collector.kill()
         self.assertEqual(puppet.answer("emit"), MORE_THAN_FITS)
@@ -59,12 +61,27 @@ class HostUnharmed(Truth):
         self.assertGreater(len(numbers), 10000)
         self.assertEqual(numbers, list(range(1, len(numbers) + 1)))
 
-    def test_a_file_size_limit_from_the_start_is_survived_or_explained(self):
-        result = self.execute("prlimit", f"--fsize={MIB}", STACKREEL, "record", "--", "true",
-                              status=None)
-        if result.returncode != 0:
-            self.assertEqual(result.returncode, 1)
-            self.assertRegex(result.stderr, "too large|limit")
+    def test_a_file_size_limit_from_the_start_is_met_with_system_v_memory(self):
+        puppet = Puppet(self, wrapper=SMALL_FILES)
+        puppet.ask("emit", 1000)
+        (segment,) = re.findall(r"(?m) (\d+) +/SYSV", Path(f"/proc/{puppet.pid}/maps").read_text())
+
+        def modes():
+            rows = map(str.split, Path("/proc/sysvipc/shm").read_text().splitlines())
+            return [mode for _, number, mode, *_ in rows if number == segment]
+
+        # 1000 marks it to go with its last user.
+        self.assertEqual(modes(), ["1600"])
+        puppet.finish()
+        self.assertEqual(modes(), [])
+        self.analyze()
+        self.assertEqual(puppet.numbers(), list(range(1, 1001)))
+
+    def test_without_any_shared_memory_the_command_is_not_run(self):
+        result = self.execute(*SMALL_FILES, *denying("shmget"), STACKREEL, "record", "--",
+                              "echo", "ran", status=1)
+        self.assertEqual(result.stdout, "")
+        self.assertRegex(result.stderr, "cannot reserve .* shared memory: Operation not permitted")
 
     def test_full_disk(self):
         small_disk = ("unshare", "--map-root-user", "--mount", "sh", "-c",
@@ -129,8 +146,7 @@ class HostUnharmed(Truth):
                     puppet.ask("leak", 100)
                 puppet.tell("scribble", seed)
                 if seed >= 16:
-                    status = Path(f"/proc/{puppet.pid}/stat")
-                    self.wait_until(lambda: ") Z " in status.read_text(), "the host to end")
+                    self.wait_until(lambda: state_of(puppet.pid) == "Z", "the program to end")
                     puppet.collector.send_signal(signal.SIGCONT)
                 puppet.finish()
                 self.assertNotIn("damaged", self.stackreel("info", "run.reel").stderr)

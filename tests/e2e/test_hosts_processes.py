@@ -40,10 +40,10 @@ class Processes(Truth):
         self.host(program(), "prefork", user=AS_ROOT,
                   check=lambda _: self.assertEqual(len(self.pids("witness")), 5))
 
-    def test_exec_after_dropping_privileges_is_followed_or_counted(self):
+    def test_exec_after_dropping_privileges_is_followed(self):
         facts = self.measure_as(AS_ROOT, program(), "exec_as_nobody", record=HIGH_RATES)
-        if "exec_not_followed" not in self.losses():
-            self.assertWitnessed(facts)
+        self.assertNotIn("exec_not_followed", self.losses())
+        self.assertWitnessed(facts)
 
     def test_a_host_that_changes_its_root(self):
         self.host(program(), "changes_root", user=AS_ROOT)

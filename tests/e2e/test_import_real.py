@@ -81,9 +81,10 @@ class Go(RealProfile):
         self.assertEqual(self.only(self.stacks("goroutine"), "main.parked;main.receive;")[0], 3)
         self.only(self.stacks("threadcreate", "threadcreate.txt", "--binary", "program"), "^$")
         from_binary = self.stacks("alloc", "heap.txt", "--binary", "program")
-        for folded, amounts in from_comments.items():
-            if "main.allocate" in folded:
-                self.assertEqual(from_binary.get(folded), amounts, folded)
+        ours = [folded for folded in from_comments if "main.allocate" in folded]
+        self.assertTrue(ours)
+        for folded in ours:
+            self.assertEqual(from_binary.get(folded), from_comments[folded], folded)
 
     def test_gc_stripped_and_rebuilt(self):
         self.make_profiles("go", "build", "-ldflags=-s -w")

@@ -26,7 +26,7 @@ class LiveLog(Truth):
     def test_marks_that_cannot_be_made(self):
         puppet = Puppet(self)
         for name in ("", "x" * 256):
-            self.assertIn(self.stackreel("mark", "run.reel", name, status=None).returncode, (1, 2))
+            self.stackreel("mark", "run.reel", name, status=2)
         self.stackreel("mark", "run.reel", status=2)
         puppet.finish()
         (self.dir / "notes.txt").write_text("no log\n")
@@ -55,14 +55,23 @@ class LiveLog(Truth):
 
     def test_reading_while_the_ring_wraps(self):
         puppet = Puppet(self, "-e", "none", "--size", "1M", "--lossless")
-        puppet.ask("emit", 300000)
+        puppet.ask("emit", 1000000)
+
+        def has_wrapped():
+            self.analyze()
+            return self.value("select complete_from_ns from recordings") > 0
+
+        self.wait_until(has_wrapped, "the log to wrap")
         for _ in range(4):
             puppet.tell("emit", 1000000)
             self.analyze()
             emitted = puppet.answer("emit")
             numbers = puppet.numbers()
+            self.assertEqual(self.rows("select state from recordings"), [("running",)])
+            # The ring holds about 200,000. A copy that the writer disturbed lacks a few chunks.
+            self.assertGreater(len(numbers), 50000)
             self.assertEqual(len(numbers), len(set(numbers)))
             self.assertTrue(all(0 < number <= emitted for number in numbers))
-            self.assertLessEqual({folded.rpartition(";")[2] for folded, _ in self.stacks("number")},
-                                 {"emit"})
+            self.assertEqual({folded.rpartition(";")[2] for folded, _ in self.stacks("number")},
+                             {"emit"})
         puppet.finish()

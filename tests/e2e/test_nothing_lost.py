@@ -1,11 +1,9 @@
 """Every event is in the log once, or is counted as missing."""
 
-import os
 import signal
-import time
 
-from harness import LINK_SHARED, STACKREEL
-from truth import HIGH_RATES, MIB, MS, Facts, Puppet, Truth, build
+from harness import LINK_SHARED
+from truth import HIGH_RATES, MIB, Puppet, Truth, build
 
 
 def program():
@@ -30,19 +28,6 @@ class NothingLost(Truth):
         self.assertRegex(folded, "main;.*random_kills;start_child;emit_until_killed$")
         self.assertEqual(ending, "root")
 
-    def test_at_most_250_ms_are_lost_when_the_collector_dies_too(self):
-        for lifetime in (0.3, 0.37, 0.44, 0.51, 0.58):
-            record = self.start(STACKREEL, "record", "--", program(), "heartbeat")
-            output = record.stdout.readline()
-            time.sleep(lifetime)
-            os.killpg(record.pid, signal.SIGKILL)
-            beats = Facts(output + record.stdout.read()).each["beat"]
-            self.analyze()
-            logged = {beat for (beat,) in
-                      self.rows("select value from events where kind = 'number'")}
-            self.assertEqual([beat for beat in beats
-                              if beat < beats[-1] - 250 * MS and beat not in logged], [])
-
     def test_a_burst_of_two_million_events_from_four_threads(self):
         self.profile(program(), "burst")
         self.assertNothingDropped()
@@ -55,7 +40,10 @@ class NothingLost(Truth):
         puppet = Puppet(self, "-e", "none", *flags)
         puppet.collector.send_signal(signal.SIGSTOP)
         puppet.tell("emit", 5000000)
-        puppet.has_answered(2)
+        if "--lossless" in flags:
+            puppet.wait_until_held_up()
+        else:
+            self.assertTrue(puppet.has_answered(60), "the program waits for the collector")
         puppet.collector.send_signal(signal.SIGCONT)
         puppet.answer("emit")
         emitted = puppet.ask("emit", 1000)

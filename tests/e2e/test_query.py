@@ -82,7 +82,9 @@ class Query(ScriptedScenario):
             self.assertTrue(ours, sql)
             if "thread" not in sql:  # one thread's name needs escaping
                 self.assertEqual(ours, self.execute("sqlite3", "-tabs", "run.db", input=sql).stdout)
-        for command in re.findall(r"^stackreel (query .*)", manual, re.M):
+        commands = re.findall(r"^stackreel (query .*)", manual, re.M)
+        self.assertTrue(commands)
+        for command in commands:
             words = shlex.split(command.replace("malloc", "fn_c"), comments=True)
             self.assertTrue(self.stackreel(*words).stdout, command)
         documented = {name: set(re.findall(r"`(\w+)`", columns)) for name, columns

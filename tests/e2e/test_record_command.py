@@ -106,9 +106,10 @@ class RecordCommand(Truth):
         (self.dir / "plain").write_text("echo ran\n")
         (self.dir / "orphan").write_text("#!/no/such/shell\n")
         (self.dir / "orphan").chmod(0o755)
-        for command in ("no-such-command", "./no-such-command", "./plain", "./orphan", "/usr"):
+        for command, status in (("no-such-command", 127), ("./no-such-command", 127),
+                                ("./plain", 126), ("./orphan", 127), ("/usr", 126)):
             with self.subTest(command):
-                self.assertRefused("--", command, naming=command, statuses=(1, 126, 127))
+                self.assertRefused("--", command, naming=command, statuses=(status,))
 
     def test_the_earlier_log_comes_back_whatever_its_name(self):
         (self.dir / "orphan").write_text("#!/no/such/shell\n")

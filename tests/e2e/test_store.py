@@ -320,6 +320,7 @@ class Filters(ScriptedScenario):
                     self.assertEqual(self.exported("--kind", kind, *options.split()), expected)
                     top = self.stackreel("top", "run.db", "-k", kind, "--format", "json",
                                          *options.split())
+                    self.assertTrue(json.loads(top.stdout))
                     for row in json.loads(top.stdout):
                         self.assertEqual(row["total"], sum(value for stack, value in expected.items()
                                                            if row["function"] in stack))

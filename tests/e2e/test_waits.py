@@ -1,10 +1,9 @@
 """Lock and sleep profiles against programs that time their own waits."""
 
-import signal
 import statistics
 
 from harness import PROGRAMS
-from truth import MS, Truth, build
+from truth import Truth, build
 
 WAITS = ("-e", "mutex,block")
 
@@ -12,6 +11,7 @@ WAITS = ("-e", "mutex,block")
 class Waits(Truth):
     def assertEachCall(self, scenario, kind):
         facts = self.measure(build("truth/wait_calls.c"), scenario, record=WAITS)
+        self.assertTrue(facts)
         for function, timed in facts.each.items():
             with self.subTest(function):
                 waits = self.rows("""select kind, value from events join stack_frames
@@ -32,6 +32,7 @@ class Waits(Truth):
     def test_sleep_and_fortified_calls(self):
         facts = self.measure(build("truth/wait_totals.c", "-D_FORTIFY_SOURCE=2"), "other_spellings",
                              record=WAITS)
+        self.assertTrue(facts)
         for function, length in facts.items():
             self.assertWithin(self.total("block", function), length, 0.05, function)
 
@@ -54,17 +55,6 @@ class Waits(Truth):
         facts = self.measure(build("truth/wait_totals.c"), "contention",
                              record=WAITS + ("--wait-threshold", "200us"))
         self.assertWithin(self.total("mutex", "take_turns"), facts["take_turns"], 0.05)
-
-    def test_a_wait_counts_until_its_process_ends(self):
-        for ending, status in (("return", 0), ("kill", -signal.SIGKILL), ("exec", 0)):
-            with self.subTest(ending):
-                facts = self.measure(build("truth/wait_totals.c"), "never_woken", ending,
-                                     record=WAITS, status=status)
-                for kind, function in (("mutex", "stuck_on_lock"), ("block", "stuck_in_poll")):
-                    # Only the collector can see the end, and it has to be scheduled first.
-                    self.assertGreaterEqual(self.total(kind, function), 1000 * MS)
-                    self.assertLess(self.total(kind, function), facts[function] + 300 * MS)
-                    self.assertEqual(self.total(kind, function, "count"), 1)
 
     def test_rust(self):
         self.execute("/usr/bin/rustc", "-O", "-g", PROGRAMS / "truth" / "contended.rs")

@@ -2,15 +2,18 @@
 
 import atexit
 import collections
+import fcntl
 import functools
 import os
 import select
 import shutil
 import subprocess
 import tempfile
+import termios
 from pathlib import Path
 
-from harness import INCLUDE_DIR, LIBRARY_DIR, LINK_SHARED, PROGRAMS, ROOT, STACKREEL, Scenario
+from harness import (INCLUDE_DIR, LIBRARY_DIR, LINK_SHARED, PROGRAMS, ROOT, STACKREEL, Scenario,
+                     state_of)
 
 MS = 1_000_000
 MIB = 1 << 20
@@ -180,6 +183,15 @@ class Puppet:
 
     def has_answered(self, within):
         return bool(select.select([self.collector.stdout], [], [], within)[0])
+
+    def wait_until_held_up(self):
+        """Returns once the program has read its order and sleeps without having answered."""
+        def sleeps():
+            unread = fcntl.ioctl(self.collector.stdin, termios.FIONREAD, bytes(4))
+            return not any(unread) and state_of(self.pid) == "S"
+
+        self.test.wait_until(sleeps, "the program to sleep", timeout=60)
+        self.test.assertFalse(self.has_answered(0), "the program did not wait")
 
     def answer(self, verb):
         self.test.assertTrue(self.has_answered(60), f"the host hangs in {verb}")

@@ -1,0 +1,37 @@
+"""Promises of time, which hold only while the collector gets a processor. CTest runs this file
+with no other test beside it."""
+
+import os
+import signal
+
+from harness import LINK_SHARED, STACKREEL
+from truth import MS, Facts, Truth, build
+
+
+class Timing(Truth):
+    def test_at_most_250_ms_are_lost_when_the_collector_dies_too(self):
+        for lifetime in (300 * MS, 370 * MS, 440 * MS, 510 * MS, 580 * MS):
+            record = self.start(STACKREEL, "record", "--",
+                                build("truth/emit.c", *LINK_SHARED), "heartbeat")
+            beats = []
+            while not beats or beats[-1] - beats[0] < lifetime:
+                beats.append(Facts(record.stdout.readline())["beat"])
+            os.killpg(record.pid, signal.SIGKILL)
+            beats += Facts(record.stdout.read()).each["beat"]
+            self.analyze()
+            logged = {beat for (beat,) in
+                      self.rows("select value from events where kind = 'number'")}
+            due = [beat for beat in beats if beat < beats[-1] - 250 * MS]
+            self.assertTrue(due)
+            self.assertEqual([beat for beat in due if beat not in logged], [])
+
+    def test_a_wait_counts_until_its_process_ends(self):
+        for ending, status in (("return", 0), ("kill", -signal.SIGKILL), ("exec", 0)):
+            with self.subTest(ending):
+                facts = self.measure(build("truth/wait_totals.c"), "never_woken", ending,
+                                     record=("-e", "mutex,block"), status=status)
+                for kind, function in (("mutex", "stuck_on_lock"), ("block", "stuck_in_poll")):
+                    # Only the collector can see the end, and it has to be scheduled first.
+                    self.assertGreaterEqual(self.total(kind, function), 1000 * MS)
+                    self.assertLess(self.total(kind, function), facts[function] + 300 * MS)
+                    self.assertEqual(self.total(kind, function, "count"), 1)
