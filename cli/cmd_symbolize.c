@@ -14,22 +14,30 @@
 
 struct session {
     struct symbolizer *symbolizer;
-    struct reel_table fields; /* from an interned string to its escaped form */
+    struct reel_table fields;  /* from an interned string to its escaped form */
+    REEL_ARRAY(char *) copies; /* those forms that differ from their strings */
 };
 
 static const char *field(struct session *session, const char *text)
 {
     uint64_t hash = reel_hash_word((uintptr_t)text);
-    char *escaped = (char *)reel_table_find(&session->fields, hash);
-    if (!escaped) {
-        size_t size;
-        FILE *stream = open_memstream(&escaped, &size);
-        must(stream);
-        escape_tsv(stream, text);
-        must(fclose(stream) == 0);
-        table_add(&session->fields, hash, escaped);
+    const char *known = (const char *)reel_table_find(&session->fields, hash);
+    if (known)
+        return known;
+    char *escaped;
+    size_t size;
+    FILE *stream = open_memstream(&escaped, &size);
+    must(stream);
+    escape_tsv(stream, text);
+    must(fclose(stream) == 0);
+    if (strcmp(escaped, text) == 0) {
+        free(escaped);
+    } else {
+        array_push(&session->copies, escaped);
+        text = escaped;
     }
-    return escaped;
+    table_add(&session->fields, hash, text);
+    return text;
 }
 
 static void print_frames(struct session *session, uint64_t address)
@@ -131,7 +139,10 @@ static int run(int argc, char **argv)
     bool ok = answer_input(&session, &error);
     if (ok && symbolizer_problem(session.symbolizer))
         cli_warn("%s: %s", operands.items[0], symbolizer_problem(session.symbolizer));
-    reel_table_deinit_items(&session.fields);
+    for (size_t i = 0; i < session.copies.count; i++)
+        free(session.copies.items[i]);
+    free(session.copies.items);
+    reel_table_deinit(&session.fields);
     symbolizer_close(session.symbolizer);
     return ok ? CLI_OK : cli_fail(&error);
 }
