@@ -6,7 +6,7 @@
 
 static struct cursor input;
 
-#define elf_file_contents(file, name) ((void)(file), input)
+#define elf_file_contents(file, name) ((void)(file), (void)(name), input)
 #define elf_file_bytes_at(file, address) ((void)(file), cursor_from(input, (address)-INPUT_ADDRESS))
 #define elf_file_section_address(file, name) INPUT_ADDRESS
 #include "analyzer/symbols/go_symbols.c" /* NOLINT(bugprone-suspicious-include) */
