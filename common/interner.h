@@ -1,5 +1,4 @@
-/* Numbers distinct byte strings from 0, in order of first appearance. A zeroed interner is empty.
- */
+/* Numbers distinct byte strings from 0, in order of first appearance. A zeroed one is empty. */
 #ifndef STACKREEL_COMMON_INTERNER_H
 #define STACKREEL_COMMON_INTERNER_H
 

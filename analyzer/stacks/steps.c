@@ -26,7 +26,7 @@ void step_fix_up(struct frame_span *stack, struct rule_matcher *matcher)
 {
     size_t kept = 0;
     struct frame callee;
-    uint16_t lost = 0; /* a gap below a dropped frame is a gap below the next one */
+    uint16_t lost = 0; /* a dropped frame's FRAME_LOST_CALLEE passes to the next frame kept */
     for (size_t i = 0; i < stack->count; i++) {
         struct frame frame = stack->frames[i];
         unsigned actions = frame.flags & FRAME_RECORDER

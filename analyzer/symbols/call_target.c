@@ -26,7 +26,7 @@ static int fitness(struct binary *binary, const struct symbol *symbol,
     return is_callers ? 2 - is_clone : 0; /* linkers make hidden symbols local */
 }
 
-/* Several equally good functions leave only the binary known. */
+/* If several functions fit equally well, the target gets a binary but no function. */
 static void find_by_name(struct binary *binary, bool is_callers, struct call_target *target)
 {
     int best = 0;
@@ -67,9 +67,9 @@ struct call_target target_of_import(struct binary *binary, const struct jump *ju
     return target;
 }
 
-/* The instruction is asked before DWARF. It tells clones apart, and compilers leave some calls
- * undescribed: all at -O0, builtins, and under LTO some to other files. Its target counts only if
- * it is the very start of a function. */
+/* The instruction is tried before DWARF, because it tells clones apart, and compilers leave some
+ * calls undescribed: all at -O0, builtins, and under LTO some to other files. Its target counts
+ * only if it is the very start of a function. */
 static struct call_target target_of_code(struct binary *binary, const struct call_site *site)
 {
     const struct elf_file *file = binary->files.binary;

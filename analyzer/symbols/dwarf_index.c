@@ -9,8 +9,8 @@
 #include "common/text/strings.h"
 
 enum {
-    MAX_NESTING = 1024
-}; /* of DIEs, so that a damaged file cannot exhaust the stack */
+    MAX_NESTING = 1024 /* of DIEs, so that a damaged file cannot exhaust the stack */
+};
 
 uint64_t die_number(Dwarf_Die *die, unsigned attribute)
 {

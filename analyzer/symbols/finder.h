@@ -26,8 +26,7 @@ void module_files_deinit(struct module_files *files);
 /* The debug file or the binary, whichever has the DWARF; else NULL. */
 struct elf_file *module_files_dwarf(const struct module_files *files);
 
-/* An attached container's files are recorded under /proc/PID/root. This is the path without that.
- */
+/* Removes the /proc/PID/root under which an attached container's files are recorded. */
 const char *path_within_root(const char *path);
 
 /* Where files stand in a debug folder, from malloc. A debug file's place ends in ".debug" too. */

@@ -19,7 +19,7 @@ enum debug_info {
     DEBUG_INFO_REBUILT, /* only another build was found, and it is not used */
     DEBUG_INFO_NONE,    /* the file has neither DWARF nor a symbol table, but for its exports */
     DEBUG_INFO_SYMBOLS, /* function names alone */
-    DEBUG_INFO_GO,      /* no DWARF, but the Go runtime's table, which says as much */
+    DEBUG_INFO_GO,      /* no DWARF, but the Go runtime's table, which is as good */
     DEBUG_INFO_DWARF,
 };
 

@@ -6,8 +6,8 @@
 #include "common/text/strings.h"
 
 enum {
-    MAX_HOPS = 16
-}; /* along references, which may form a loop in a damaged file */
+    MAX_HOPS = 16 /* along references, which may form a loop in a damaged file */
+};
 
 static Dwarf_Die follow(Dwarf_Die die, bool to_declaration)
 {

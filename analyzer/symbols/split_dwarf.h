@@ -1,5 +1,4 @@
-/* The .dwo files of -gsplit-dwarf. Each function takes the skeleton unit that stays in the binary.
- */
+/* The .dwo files of -gsplit-dwarf. A skeleton is the part of a unit that stays in the binary. */
 #ifndef STACKREEL_ANALYZER_SYMBOLS_SPLIT_DWARF_H
 #define STACKREEL_ANALYZER_SYMBOLS_SPLIT_DWARF_H
 

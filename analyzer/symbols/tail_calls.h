@@ -28,7 +28,7 @@ struct tail_query {
 
 enum tail_result {
     TAIL_NONE,
-    TAIL_NEVER, /* nor with any other callee: the function called makes no tail call */
+    TAIL_NEVER, /* none with any callee, as the function called makes no tail call */
     TAIL_RESTORED,
     TAIL_LOST,
     TAIL_ELSEWHERE, /* the function called is in none of the binaries given */

@@ -76,12 +76,12 @@ class Sources(StackScenario):
             self.check("--debug-dir", "symbols")
 
     def test_a_debug_file_of_another_build_is_refused(self):
-        for flag, evidence in (("-Wl,--build-id", "build id"), ("-Wl,--build-id=none", "checksum")):
+        for flag, identity in (("-Wl,--build-id", "build id"), ("-Wl,--build-id=none", "checksum")):
             self.build_c(flag)
             self.separate()
             self.record()
             self.build_c(flag, "-O1", output="scenarios.debug")
-            self.assertIn(f"scenarios.debug is another build: wanted {evidence}", self.analyze())
+            self.assertIn(f"scenarios.debug is another build: wanted {identity}", self.analyze())
             self.assertEqual(self.status(), "none")
 
     def test_by_build_id_and_under_a_sysroot(self):

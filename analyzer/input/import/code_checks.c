@@ -53,8 +53,8 @@ static int by_value(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* Each named frame votes. An inlined one has the entry of another function, so it votes for an
- * address that is all but never on a page boundary. */
+/* Each named frame suggests a bias, and the most common one wins. An inlined frame has the entry of
+ * another function, so its bias is almost never a multiple of the page size, and is left out. */
 bool find_bias(const struct elf_file *file, const struct snapshot *snapshot, uint64_t *bias)
 {
     struct reel_table by_name = {0};

@@ -51,7 +51,7 @@ static bool subtract_base(struct importer *importer, const char *path, struct re
 }
 
 /* From 1.20 on, Go multiplies a mutex profile by its period itself, yet prints the same header.
- * Without the binary's word, counts that are all multiples of the period give that away. */
+ * Without a binary to tell the version, assume that it did if all counts are multiples of that. */
 static void settle_mutex_period(struct importer *importer)
 {
     struct snapshot *snapshot = &importer->snapshot;

@@ -191,8 +191,8 @@ static const struct snapshot_location *common_second_pc(const struct snapshot *s
 }
 
 /* Some builds of gperftools leave the signal's trampoline as the second PC of every stack. A shared
- * second PC may as well be a hot function's only caller, so the code decides. Where the file is not
- * at hand, the address must be a function's first, in the C library. */
+ * second PC could also be a hot function's only caller, so the code there is checked. Without the
+ * file, the address must be in the C library, and aligned as a function's start is. */
 static uint64_t find_signal_return(const struct layout_builder *builder)
 {
     const struct snapshot_location *second = common_second_pc(builder->snapshot);

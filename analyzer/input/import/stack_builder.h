@@ -11,7 +11,7 @@ struct stack_builder {
     enum pc_style style;
     uint32_t cut_depth; /* the source's limit, if some stack has reached it; else 0 */
 
-    /* Of the last request: */
+    /* Of the last stack: */
     bool has_bare_address;    /* a frame has neither a name nor a module */
     bool has_doubtful_repeat; /* a name stands twice, for recursion or for an inlined call */
 
