@@ -1,8 +1,13 @@
-/* The plain values that pass between the analyzer and its callers. */
+/* The plain values that pass between the analyzer and its callers. Times are nanoseconds since
+ * their recording began. */
 #ifndef STACKREEL_ANALYZER_MODEL_H
 #define STACKREEL_ANALYZER_MODEL_H
 
+#include "common/array.h"
 #include "format/model.h"
+
+#define NO_TIME INT64_MIN
+#define FOREVER INT64_MAX
 
 /* What a window of time selects of a kind. */
 enum kind_shape {
@@ -19,6 +24,128 @@ struct kind {
     enum reel_sampling sampling;
     enum kind_shape shape;
     int64_t period; /* of sampling, in the kind's unit; 0 if unknown or not sampled */
+};
+
+struct kind_total {
+    struct kind kind;
+    double samples, count, value; /* 0 if it was switched on and nothing happened */
+};
+
+/* Built-in kinds first, and then the others by name. */
+typedef REEL_ARRAY(struct kind_total) kind_totals;
+
+struct recorded_process {
+    int64_t pid;
+    const char *command;
+};
+
+struct recorded_phase {
+    const char *name;
+    int64_t start_ns, end_ns;
+};
+
+struct loss {
+    const char *reason;
+    const char *meaning; /* one sentence, or NULL */
+    double count;
+};
+
+/* One input. What is unknown is NULL or 0. */
+struct recording {
+    const char *source; /* the input's path */
+    const char *format; /* "log", "pprof", "go-heap", "gperftools-cpu" and so on */
+    const char *host;
+    const char *command;
+    int64_t start_unix_ns;
+    int64_t duration_ns;
+
+    bool is_log; /* and not an import, which has no times and none of the next four */
+    enum recording_state {
+        RECORDING_FINISHED,
+        RECORDING_RUNNING,
+        RECORDING_CUT,
+    } state;
+    int64_t complete_from_ns; /* 0 unless the log wrapped */
+    int64_t capacity, stored_bytes;
+
+    int64_t id;      /* counts from 1; this and the rest are filled in by the store */
+    int64_t peak_ns; /* when the live heap was largest, or NO_TIME */
+    bool has_damaged_parts;
+    kind_totals kinds;
+    REEL_ARRAY(struct recorded_process) processes;
+    REEL_ARRAY(struct recorded_phase) phases; /* by time */
+    REEL_ARRAY(struct loss) losses;
+};
+
+struct profile_module {
+    const char *name; /* all as in the `modules` relation */
+    const char *path;
+    const char *build_id;
+    const char *debug_info;
+    bool is_main;
+};
+
+/* What a profile holds, apart from its stacks and events. */
+struct summary {
+    REEL_ARRAY(struct recording) recordings;
+    kind_totals kinds; /* over all recordings, with the largest period */
+    REEL_ARRAY(struct profile_module) modules;
+    uint32_t stack_count; /* ids count from 1 */
+    const char *advice;   /* on modules without debug information; "" unless just analyzed */
+};
+
+/* Which events to look at. All conditions must hold, and a zeroed filter selects everything. */
+struct filter {
+    const char *phase;
+    int64_t from_ns;
+    int64_t to_ns; /* exclusive; 0 for no limit */
+    uint64_t pid;
+    const char *thread;
+    struct strings labels; /* each is KEY=VALUE */
+};
+
+/* The time that a filter covers. */
+struct extent {
+    int64_t first_ns, last_ns; /* the earliest start and the latest end in any recording */
+    int64_t duration_ns;       /* summed over recordings and phases, less what a wrap lost */
+    int64_t start_unix_ns;     /* 0 if unknown */
+};
+
+/* A parameter of a statement. A zeroed one is NULL. */
+struct sql_value {
+    enum {
+        SQL_NULL,
+        SQL_INTEGER,
+        SQL_REAL,
+        SQL_TEXT,
+        SQL_BLOB,
+    } type;
+    int size; /* of a blob */
+    union {
+        int64_t integer;
+        double real;
+        const void *bytes;
+    };
+};
+
+#define sql_null ((struct sql_value){0})
+#define sql_int(value) ((struct sql_value){SQL_INTEGER, .integer = (int64_t)(value)})
+#define sql_real(value) ((struct sql_value){SQL_REAL, .real = (value)})
+#define sql_text(value) ((struct sql_value){SQL_TEXT, .bytes = (value)}) /* may be NULL */
+
+/* A value in a query's answer. */
+struct cell {
+    const char *text; /* NULL for SQL's NULL */
+    bool is_number;
+};
+
+/* The caller's side of a query, in the order of the calls. Returning false ends it early. */
+struct query_handler {
+    /* Fills in `values`, whose texts must outlive the query. A nameless parameter is "?". */
+    bool (*bind)(void *argument, const char *const *names, struct sql_value *values, size_t count);
+    void (*begin)(void *argument, const char *const *columns, size_t count);
+    bool (*row)(void *argument, const struct cell *cells);
+    void *argument;
 };
 
 #endif

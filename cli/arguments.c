@@ -26,7 +26,7 @@ const char *cli_list(const char *value, void *target)
 {
     /* Keeps every list reachable, so that a leak checker agrees that it lives until exit. */
     static REEL_ARRAY(const char **) lists;
-    struct cli_words *words = target;
+    struct strings *words = target;
     if (words->count == words->capacity) {
         words->capacity = words->count * 2 + 4;
         const char **items = must_alloc(words->capacity, sizeof *items);
@@ -88,9 +88,9 @@ static bool is_option(const char *word)
     return word[0] == '-' && isalpha((unsigned char)word[word[1] == '-' ? 2 : 1]);
 }
 
-bool cli_parse(int argc, char **argv, const struct cli_option *options, struct cli_words *operands)
+bool cli_parse(int argc, char **argv, const struct cli_option *options, struct strings *operands)
 {
-    *operands = (struct cli_words){.items = (const char **)argv + 1};
+    *operands = (struct strings){.items = (const char **)argv + 1};
     bool options_ended = false;
     for (int i = 1; i < argc; i++) {
         const char *word = argv[i], *value, *expected;
@@ -121,7 +121,7 @@ bool cli_parse(int argc, char **argv, const struct cli_option *options, struct c
     return true;
 }
 
-bool cli_expect_operands(const struct cli_words *operands, size_t least, size_t most,
+bool cli_expect_operands(const struct strings *operands, size_t least, size_t most,
                          const char *missing)
 {
     if (operands->count < least)

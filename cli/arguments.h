@@ -2,7 +2,7 @@
  *
  *     const struct cli_option options[] = {
  *         {"output", 'o', cli_text, &path}, {"no-header", 0, cli_flag, &bare}, {0}};
- *     struct cli_words operands;
+ *     struct strings operands;
  *     if (!cli_parse(argc, argv, options, &operands))
  *         return CLI_USAGE;
  *
@@ -11,13 +11,7 @@
 #ifndef STACKREEL_CLI_ARGUMENTS_H
 #define STACKREEL_CLI_ARGUMENTS_H
 
-#include <stdbool.h>
-#include <stddef.h>
-
-struct cli_words {
-    const char **items;
-    size_t count, capacity;
-};
+#include "common/array.h"
 
 struct cli_option {
     const char *name; /* without the dashes; NULL ends the list */
@@ -29,17 +23,17 @@ struct cli_option {
 
 const char *cli_flag(const char *value, void *target);  /* bool; takes no value */
 const char *cli_text(const char *value, void *target);  /* const char * */
-const char *cli_list(const char *value, void *target);  /* struct cli_words; may be repeated */
+const char *cli_list(const char *value, void *target);  /* struct strings; may be repeated */
 const char *cli_time(const char *value, void *target);  /* int64_t nanoseconds */
 const char *cli_count(const char *value, void *target); /* uint64_t */
 const char *cli_label(const char *value, void *target); /* as cli_list, for KEY=VALUE */
 
 /* Prints the usage error, if any. The operands are moved to the front of argv, and lists live until
  * the program ends, so there is nothing to free. */
-bool cli_parse(int argc, char **argv, const struct cli_option *options, struct cli_words *operands);
+bool cli_parse(int argc, char **argv, const struct cli_option *options, struct strings *operands);
 
 /* Checks their number. `missing` names what is wanted, as "a database or a log". */
-bool cli_expect_operands(const struct cli_words *operands, size_t least, size_t most,
+bool cli_expect_operands(const struct strings *operands, size_t least, size_t most,
                          const char *missing);
 
 /* The index of `value` in a NULL-terminated list, or -1 after a usage error that calls it `what`.

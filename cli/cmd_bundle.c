@@ -7,7 +7,7 @@
 static int run(int argc, char **argv)
 {
     struct bundle_options bundle = {.warn = cli_warn};
-    struct cli_words logs, debug_dirs = {0};
+    struct strings logs, debug_dirs = {0};
     const struct cli_option options[] = {
         {"output", 'o', cli_text, &bundle.folder},
         {"binary", 0, cli_text, &bundle.paths.binary},

@@ -1,12 +1,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "analyzer/diff/comparison.h"
-#include "analyzer/report/report.h"
 #include "cli/command.h"
 #include "cli/source.h"
 #include "common/memory.h"
-#include "common/text/output.h"
 #include "common/text/progress.h"
 #include "common/units.h"
 
@@ -15,8 +12,8 @@ enum format {
     FORMAT_JSON,
 };
 
-struct request {
-    struct cli_words inputs, outputs;
+struct diff_job {
+    struct strings inputs, outputs;
     struct symbol_options symbols;
     const char *title;
     enum format format;
@@ -35,11 +32,11 @@ static const char *take_percent(const char *value, void *target)
 
 static const char *take_requests(const char *value, void *target)
 {
-    struct side *sides = target;
+    uint64_t *requests = target;
     char *copy = must_copy_text(value), *second = copy;
     const char *first = strsep(&second, ":");
-    bool is_valid = second && reel_parse_count(first, 1, INT64_MAX, &sides[OLD].requests) &&
-                    reel_parse_count(second, 1, INT64_MAX, &sides[NEW].requests);
+    bool is_valid = second && reel_parse_count(first, 1, INT64_MAX, &requests[OLD]) &&
+                    reel_parse_count(second, 1, INT64_MAX, &requests[NEW]);
     free(copy);
     return is_valid ? NULL : "two counts such as 120000:135000";
 }
@@ -62,32 +59,33 @@ static const char *take_output(const char *value, void *target)
     return cli_list(value, target);
 }
 
-static bool parse(int argc, char **argv, struct request *request, struct comparison *comparison)
+static bool parse(int argc, char **argv, struct diff_job *job,
+                  struct comparison_options *comparison)
 {
     static const char *const formats[] = {"table", "json", NULL};
     const char *phases[SIDES] = {0}, *format = formats[FORMAT_TABLE];
     struct filter filter = {0};
     const struct cli_option options[] = {
-        {"kind", 'k', cli_text, &comparison->kind_name},
+        {"kind", 'k', cli_text, &comparison->kind},
         {"old-phase", 0, cli_text, &phases[OLD]},
         {"new-phase", 0, cli_text, &phases[NEW]},
         {"per", 0, cli_text, &comparison->per},
-        {"requests", 0, take_requests, comparison->sides},
+        {"requests", 0, take_requests, comparison->requests},
         {"fail-above", 0, take_percent, &comparison->fail_above},
         {"drift", 0, take_percent, &comparison->drift_limit},
-        {"limit", 'n', cli_count, &request->limit},
+        {"limit", 'n', cli_count, &job->limit},
         {"format", 0, cli_text, &format},
-        {"output", 'o', take_output, &request->outputs},
-        {"title", 0, cli_text, &request->title},
+        {"output", 'o', take_output, &job->outputs},
+        {"title", 0, cli_text, &job->title},
         CLI_FILTER_OPTIONS(&filter),
-        CLI_SYMBOL_OPTIONS(&request->symbols),
+        CLI_SYMBOL_OPTIONS(&job->symbols),
         {0},
     };
-    if (!cli_parse(argc, argv, options, &request->inputs) ||
-        !cli_expect_operands(&request->inputs, phases[OLD] && phases[NEW] ? 1 : 2, 2,
+    if (!cli_parse(argc, argv, options, &job->inputs) ||
+        !cli_expect_operands(&job->inputs, phases[OLD] && phases[NEW] ? 1 : 2, 2,
                              "two profiles, or one with --old-phase and --new-phase"))
         return false;
-    if (comparison->sides[OLD].requests) {
+    if (comparison->requests[OLD]) {
         if (comparison->per && strcmp(comparison->per, "request") != 0) {
             cli_usage_error("--per and --requests exclude each other");
             return false;
@@ -95,74 +93,68 @@ static bool parse(int argc, char **argv, struct request *request, struct compari
         comparison->per = "request";
     }
     for (int side = OLD; side < SIDES; side++) {
-        comparison->sides[side].filter = filter;
+        comparison->filters[side] = filter;
         if (phases[side])
-            comparison->sides[side].filter.phase = phases[side];
+            comparison->filters[side].phase = phases[side];
     }
     int chosen = cli_choose("format", format, formats);
-    request->format = (enum format)chosen;
+    job->format = (enum format)chosen;
     return chosen >= 0;
 }
 
-static bool write_output(const struct request *request, const struct comparison *comparison,
+static bool write_output(const struct diff_job *job, const struct comparison *comparison,
                          const char *path, struct reel_error *error)
 {
     struct output output;
-    if (!cli_open_output(&output, path, request->inputs.items, request->inputs.count, error))
+    if (!cli_open_output(&output, path, job->inputs.items, job->inputs.count, error))
         return false;
     if (!is_page(path)) {
         comparison_write_pprof(comparison, output.stream);
-    } else if (!report_write_comparison(comparison, request->title, output.stream, error)) {
+    } else if (!report_write_comparison(comparison, job->title, output.stream, error)) {
         output_discard(&output);
         return false;
     }
     return output_commit(&output, error);
 }
 
-static int compare(const struct request *request, struct comparison *comparison)
+static int print_comparison(const struct diff_job *job, const struct comparison *comparison)
 {
     struct reel_error error;
-    if (!comparison_run(comparison, &error))
-        return cli_fail(&error);
-    for (size_t i = 0; i < request->outputs.count; i++)
-        if (!write_output(request, comparison, request->outputs.items[i], &error))
+    for (size_t i = 0; i < job->outputs.count; i++)
+        if (!write_output(job, comparison, job->outputs.items[i], &error))
             return cli_fail(&error);
-
-    for (int side = OLD; side < SIDES; side++)
-        if (!comparison->sides[side].tally.rows.count)
-            cli_warn("%s: the %s side has no %s samples", comparison->sides[side].profile->path,
-                     side == OLD ? "old" : "new", comparison->sides[side].kind->name);
+    comparison_warn(comparison, cli_warn);
     progress_clear();
-    size_t limit = request->limit ? request->limit : SIZE_MAX;
-    if (request->format == FORMAT_JSON)
+    size_t limit = job->limit ? job->limit : SIZE_MAX;
+    if (job->format == FORMAT_JSON)
         comparison_print_json(comparison, limit, stdout);
     else
         comparison_print_table(comparison, limit, stdout);
-    return comparison->regressions ? CLI_REGRESSION : CLI_OK;
+    return comparison_has_regressions(comparison) ? CLI_REGRESSION : CLI_OK;
 }
 
 static int run(int argc, char **argv)
 {
-    struct request request = {.limit = 20};
-    struct comparison comparison = {.fail_above = -1, .drift_limit = 0.1};
-    if (!parse(argc, argv, &request, &comparison))
+    struct diff_job job = {.limit = 20};
+    struct comparison_options options = {.fail_above = -1, .drift_limit = 0.1};
+    if (!parse(argc, argv, &job, &options))
         return CLI_USAGE;
 
     struct reel_error error;
-    const char *old_path = request.inputs.items[0];
-    const char *new_path = request.inputs.items[request.inputs.count - 1];
-    struct profile *old = cli_open_profile(old_path, &request.symbols, &error), *new = old;
+    const char *old_path = job.inputs.items[0];
+    const char *new_path = job.inputs.items[job.inputs.count - 1];
+    struct profile *old = cli_open_profile(old_path, &job.symbols, FOR_SELECTION, &error),
+                   *new = old;
     if (old && strcmp(old_path, new_path) != 0)
-        new = cli_open_profile(new_path, &request.symbols, &error);
-    comparison.sides[OLD].profile = old;
-    comparison.sides[NEW].profile = new;
-
-    int status = new ? compare(&request, &comparison) : cli_fail(&error);
-    comparison_deinit(&comparison);
-    if (new &&new != old)
+        new = cli_open_profile(new_path, &job.symbols, FOR_SELECTION, &error);
+    options.profiles[OLD] = old;
+    options.profiles[NEW] = new;
+    struct comparison *comparison = new ? comparison_create(&options, &error) : NULL;
+    int status = comparison ? print_comparison(&job, comparison) : cli_fail(&error);
+    comparison_destroy(comparison);
+    if (new != old)
         profile_close(new);
-    if (old)
-        profile_close(old);
+    profile_close(old);
     return status;
 }
 

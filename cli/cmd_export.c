@@ -2,7 +2,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analyzer/export/export.h"
 #include "cli/command.h"
 #include "cli/source.h"
 #include "common/memory.h"
@@ -34,22 +33,24 @@ static const char help[] =
     "  stackreel export run.db --kind cpu --every 10s -o cpu.pb.gz\n"
     "  stackreel export run.reel --format folded -o -\n";
 
-struct request {
+struct export_job {
     const char *input, *output, *kind;
     enum export_format format;
     int64_t every_ns;
     struct filter filter;
     struct symbol_options symbols;
+    struct profile *profile;
+    struct exporter *exporter;
 };
 
-static bool write_file(struct exporter *exporter, const struct filter *filter, const char *input,
-                       const char *path, struct reel_error *error)
+static bool write_file(const struct export_job *job, const struct filter *filter, const char *path,
+                       struct reel_error *error)
 {
     struct output output;
-    if (!cli_open_output(&output, path, &input, 1, error))
+    if (!cli_open_output(&output, path, &job->input, 1, error))
         return false;
-    bool ok = (exporter->format == EXPORT_FOLDED || output_expect_binary(&output, error)) &&
-              exporter_write(exporter, filter, output.stream, error) &&
+    bool ok = (job->format == EXPORT_FOLDED || output_expect_binary(&output, error)) &&
+              exporter_write(job->exporter, filter, output.stream, error) &&
               output_commit(&output, error);
     output_discard(&output);
     return ok;
@@ -82,50 +83,47 @@ static void announce_series(const char *path, int64_t count)
     free(first);
 }
 
-static bool write_series(struct exporter *exporter, const struct request *request,
-                         struct reel_error *error)
+static bool write_series(const struct export_job *job, struct reel_error *error)
 {
-    struct filter filter = request->filter;
+    struct filter filter = job->filter;
     if (!filter.to_ns)
         filter.to_ns = FOREVER; /* asking for a time refuses imports, which have none */
     struct extent extent;
-    if (!profile_extent(exporter->profile, &filter, &extent, error))
+    if (!profile_extent(job->profile, &filter, &extent, error))
         return false;
     int64_t span = extent.last_ns - extent.first_ns;
-    int64_t count = span > 0 ? (span - 1) / request->every_ns + 1 : 1;
+    int64_t count = span > 0 ? (span - 1) / job->every_ns + 1 : 1;
     if (count > LONGEST_SERIES)
         return reel_fail(error, EINVAL, "--every %s would write %s files; the most is %s",
-                         time_text(request->every_ns), count_text(count),
-                         count_text(LONGEST_SERIES));
+                         time_text(job->every_ns), count_text(count), count_text(LONGEST_SERIES));
     bool ok = true;
     for (int64_t number = 1; ok && number <= count; number++) {
         progress_show("Exporting", (double)(number - 1) / (double)count);
         filter.to_ns =
-            number < count ? extent.first_ns + number * request->every_ns : request->filter.to_ns;
-        char *path = numbered(request->output, number, count);
-        ok = write_file(exporter, &filter, request->input, path, error);
+            number < count ? extent.first_ns + number * job->every_ns : job->filter.to_ns;
+        char *path = numbered(job->output, number, count);
+        ok = write_file(job, &filter, path, error);
         free(path);
         filter.from_ns = filter.to_ns;
     }
     if (ok)
-        announce_series(request->output, count);
+        announce_series(job->output, count);
     return ok;
 }
 
-static int export(const struct request *request)
+static int export(struct export_job *job)
 {
     struct reel_error error;
-    struct profile *profile = cli_open_profile(request->input, &request->symbols, &error);
-    struct exporter exporter;
-    bool ok =
-        profile && exporter_init(&exporter, profile, request->kind, request->format, &error) &&
-        (request->every_ns
-             ? write_series(&exporter, request, &error)
-             : write_file(&exporter, &request->filter, request->input, request->output, &error));
-    if (ok && !exporter.has_rows)
+    job->profile = cli_open_profile(job->input, &job->symbols, FOR_SELECTION, &error);
+    if (job->profile)
+        job->exporter = exporter_create(job->profile, job->kind, job->format, &error);
+    bool ok = job->exporter && (job->every_ns ? write_series(job, &error)
+                                              : write_file(job, &job->filter, job->output, &error));
+    if (ok && !exporter_has_written_samples(job->exporter))
         cli_warn("the export is empty: no samples of this kind %s",
-                 filter_is_empty(&request->filter) ? "were recorded" : "pass the filter");
-    profile_close(profile);
+                 filter_is_empty(&job->filter) ? "were recorded" : "pass the filter");
+    exporter_destroy(job->exporter);
+    profile_close(job->profile);
     return ok ? CLI_OK : cli_fail(&error);
 }
 
@@ -137,34 +135,34 @@ static const char *take_interval(const char *value, void *target)
 
 static int run(int argc, char **argv)
 {
-    struct request request = {0};
+    struct export_job job = {0};
     const char *format = NULL;
     const struct cli_option options[] = {
-        {"output", 'o', cli_text, &request.output},
-        {"kind", 'k', cli_text, &request.kind},
+        {"output", 'o', cli_text, &job.output},
+        {"kind", 'k', cli_text, &job.kind},
         {"format", 0, cli_text, &format},
-        {"every", 0, take_interval, &request.every_ns},
-        CLI_FILTER_OPTIONS(&request.filter),
-        CLI_SYMBOL_OPTIONS(&request.symbols),
+        {"every", 0, take_interval, &job.every_ns},
+        CLI_FILTER_OPTIONS(&job.filter),
+        CLI_SYMBOL_OPTIONS(&job.symbols),
         {0},
     };
-    struct cli_words operands;
+    struct strings operands;
     if (!cli_parse(argc, argv, options, &operands) ||
         !cli_expect_operands(&operands, 1, 1, "a database or a log"))
         return CLI_USAGE;
-    request.input = operands.items[0];
-    if (!request.output)
+    job.input = operands.items[0];
+    if (!job.output)
         return cli_usage_error("expected -o FILE, or -o - for standard output");
-    if (request.every_ns && strcmp(request.output, "-") == 0)
+    if (job.every_ns && strcmp(job.output, "-") == 0)
         return cli_usage_error("--every writes several files, so -o needs a file name");
-    const char *extension = strrchr(request.output, '.');
+    const char *extension = strrchr(job.output, '.');
     if (!format)
         format = extension && strcmp(extension, ".folded") == 0 ? "folded" : "pprof";
     int format_index = cli_choose("format", format, (const char *[]){"pprof", "folded", NULL});
     if (format_index < 0)
         return CLI_USAGE;
-    request.format = (enum export_format)format_index;
-    return export(&request);
+    job.format = (enum export_format)format_index;
+    return export(&job);
 }
 
 static const struct cli_command command = {"export", 70, "write a pprof profile or folded stacks",

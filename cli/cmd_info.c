@@ -1,11 +1,10 @@
+#include <inttypes.h>
 #include <stdarg.h>
-#include <string.h>
 #include <time.h>
 
-#include "cli/caveats.h"
+#include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/overview.h"
-#include "cli/source.h"
 #include "common/memory.h"
 #include "common/text/escape.h"
 #include "common/text/quantity.h"
@@ -28,12 +27,6 @@ static const char help[] =
     "  stackreel info run.reel\n"
     "  stackreel info run.db --all\n";
 
-struct info {
-    struct sql sql;
-    int64_t recording_id;
-    bool all;
-};
-
 /* Prints one line, which may hold recorded text. */
 static void __attribute__((format(printf, 1, 2))) say(const char *format, ...)
 {
@@ -47,44 +40,57 @@ static void __attribute__((format(printf, 1, 2))) say(const char *format, ...)
     free(line);
 }
 
-/* Prints the rows of a query about the current recording, under a heading if there are any. */
-static size_t print_list(struct info *info, const char *heading, const char *query,
-                         void (*print)(sqlite3_stmt *row))
+/* Prints the heading of a list that has items, and returns how many of them to show. */
+static size_t begin_list(const char *heading, size_t count, size_t limit)
 {
-    size_t count = 0;
-    sqlite3_stmt *row = sql_query_with(&info->sql, query, &sql_int(info->recording_id), 1);
-    for (; sql_next(&info->sql, row); count++) {
-        if (count == 0)
-            say("%s:", heading);
-        if (info->all || count < MOST_LISTED)
-            print(row);
+    if (count > 0)
+        say("%s:", heading);
+    return count < limit ? count : limit;
+}
+
+static void end_list(size_t count, size_t limit)
+{
+    if (count > limit)
+        say("  and %s more (--all lists them)", count_text(count - limit));
+}
+
+static void print_lists(const struct recording *recording, size_t limit)
+{
+    for (size_t i = 0, shown = begin_list("Processes", recording->processes.count, limit);
+         i < shown; i++)
+        say("  %-8" PRId64 " %s", recording->processes.items[i].pid,
+            recording->processes.items[i].command);
+    end_list(recording->processes.count, limit);
+    for (size_t i = 0, shown = begin_list("Phases", recording->phases.count, limit); i < shown;
+         i++) {
+        const struct recorded_phase *phase = &recording->phases.items[i];
+        say("  %8s to %8s  %s", time_text(phase->start_ns), time_text(phase->end_ns), phase->name);
     }
-    if (!info->all && count > MOST_LISTED)
-        say("  and %s more (--all lists them)", count_text(count - MOST_LISTED));
-    return count;
+    end_list(recording->phases.count, limit);
+    for (size_t i = 0, shown = begin_list("Losses", recording->losses.count, limit); i < shown;
+         i++) {
+        const struct loss *loss = &recording->losses.items[i];
+        say("  %s: %s", loss->reason, count_text(loss->count));
+        if (loss->meaning)
+            say("      %s", loss->meaning);
+    }
+    end_list(recording->losses.count, limit);
+    if (recording->losses.count == 0)
+        say("Losses:    none");
 }
 
-static void print_process(sqlite3_stmt *row)
+static void print_modules(const struct summary *summary, size_t limit)
 {
-    say("  %-8s %s", row_text(row, 0), row_text(row, 1));
-}
-
-static void print_phase(sqlite3_stmt *row)
-{
-    say("  %8s to %8s  %s", time_text(row_int(row, 0)), time_text(row_int(row, 1)),
-        row_text(row, 2));
-}
-
-static void print_loss(sqlite3_stmt *row)
-{
-    say("  %s: %s", row_text(row, 0), count_text(row_int(row, 1)));
-    if (!row_is_null(row, 2))
-        say("      %s", row_text(row, 2));
-}
-
-static void print_module(sqlite3_stmt *row)
-{
-    say("  %-8s %s%s", row_text(row, 0), row_text(row, 1), row_text(row, 2));
+    size_t shown =
+        begin_list("Modules, with their debug information", summary->modules.count, limit);
+    for (size_t i = 0; i < shown; i++) {
+        const struct profile_module *module = &summary->modules.items[i];
+        if (*module->build_id)
+            say("  %-8s %s  (build id %s)", module->debug_info, module->path, module->build_id);
+        else
+            say("  %-8s %s", module->debug_info, module->path);
+    }
+    end_list(summary->modules.count, limit);
 }
 
 static void print_start(int64_t unix_ns)
@@ -96,98 +102,72 @@ static void print_start(int64_t unix_ns)
         say("Started:   %s", text);
 }
 
-static void print_log_state(sqlite3_stmt *row)
+static void print_log_state(const struct recording *log)
 {
-    const char *state = row_text(row, 6);
-    say("Log:       %s, %s used of %s",
-        strcmp(state, "running") == 0 ? "still being written"
-        : strcmp(state, "cut") == 0   ? "not finished"
-                                      : state,
-        size_text(row_int(row, 7)), size_text(row_int(row, 8)));
-    const char *damage = row_int(row, 11) ? ", but for its damaged parts" : "";
-    if (row_int(row, 9) > 0)
+    static const char *const states[] = {"finished", "still being written", "not finished"};
+    say("Log:       %s, %s used of %s", states[log->state], size_text(log->stored_bytes),
+        size_text(log->capacity));
+    const char *damage = log->has_damaged_parts ? ", but for its damaged parts" : "";
+    if (log->complete_from_ns > 0)
         say("Data:      complete from %s%s; the log wrapped over earlier events",
-            time_text(row_int(row, 9)), damage);
+            time_text(log->complete_from_ns), damage);
     else
         say("Data:      complete from the start%s", damage);
 }
 
-static void print_recording(struct info *info, sqlite3_stmt *row)
+static void print_recording(const struct summary *summary, const struct recording *recording,
+                            size_t limit)
 {
-    say("Source:    %s (%s)", row_text(row, 0), row_text(row, 1));
-    if (*row_text(row, 2))
-        say("Command:   %s", row_text(row, 2));
-    if (*row_text(row, 3))
-        say("Host:      %s", row_text(row, 3));
-    if (!row_is_null(row, 4))
-        print_start(row_int(row, 4));
-    if (!row_is_null(row, 5))
-        say("Duration:  %s", time_text(row_int(row, 5)));
-    if (!row_is_null(row, 8))
-        print_log_state(row);
-    info->recording_id = row_int(row, 10);
+    say("Source:    %s (%s)", recording->source, recording->format);
+    if (recording->command && *recording->command)
+        say("Command:   %s", recording->command);
+    if (recording->host && *recording->host)
+        say("Host:      %s", recording->host);
+    if (recording->start_unix_ns)
+        print_start(recording->start_unix_ns);
+    if (recording->is_log || recording->duration_ns)
+        say("Duration:  %s", time_text(recording->duration_ns));
+    if (recording->is_log)
+        print_log_state(recording);
     say("Kinds:");
-    print_kinds(stdout, &info->sql, info->recording_id);
-    print_list(info, "Processes", "select pid, command from processes where recording_id = ?",
-               print_process);
-    print_list(info, "Phases", "select start_ns, end_ns, name from phases where recording_id = ?",
-               print_phase);
-    if (!print_list(info, "Losses",
-                    "select reason, count, meaning from losses where recording_id = ?", print_loss))
-        say("Losses:    none");
+    print_kinds(stdout, summary, &recording->kinds);
+    print_lists(recording, limit);
+    if (summary->recordings.count > 1)
+        putchar('\n');
 }
 
-static void print_endings(struct sql *sql)
+static void print_endings(const struct ending_shares *shares)
 {
-    sqlite3_stmt *row =
-        sql_query(sql, "select ending, 100 * total(value) / sum(total(value)) over ()"
-                       " from totals join stacks using (stack_id)"
-                       " where kind = 'cpu' group by 1 order by 2 desc");
-    for (bool first = true; sql_next(sql, row); first = false) {
-        const char *ending = row_text(row, 0);
-        if (first)
-            say("CPU time by stack:");
-        say("  %5.1f%%  %s", row_real(row, 1),
-            strcmp(ending, "root") == 0     ? "reached the thread's root"
-            : strcmp(ending, "depth") == 0  ? "cut at the depth limit"
-            : strcmp(ending, "unwind") == 0 ? "could not be unwound further"
-                                            : "ending unknown");
-    }
+    static const char *const meanings[] = {"reached the thread's root", "cut at the depth limit",
+                                           "could not be unwound further", "ending unknown"};
+    for (size_t i = 0, shown = begin_list("CPU time by stack", shares->count, SIZE_MAX); i < shown;
+         i++)
+        say("  %5.1f%%  %s", shares->items[i].percent, meanings[shares->items[i].ending]);
 }
 
 static int run(int argc, char **argv)
 {
-    struct info info = {0};
-    const struct cli_option options[] = {{"all", 0, cli_flag, &info.all}, {0}};
-    struct cli_words operands;
+    bool all = false;
+    const struct cli_option options[] = {{"all", 0, cli_flag, &all}, {0}};
+    struct strings operands;
     if (!cli_parse(argc, argv, options, &operands) ||
         !cli_expect_operands(&operands, 1, 1, "a log or a database"))
         return CLI_USAGE;
     struct reel_error error;
-    sqlite3 *database = cli_open_summary(operands.items[0], &error);
-    if (!database)
-        return cli_fail(&error);
-    info.sql = (struct sql){.database = database, .name = operands.items[0]};
-    sqlite3_stmt *row = sql_query(
-        &info.sql,
-        "select source, format, command, host, start_unix_ns, duration_ns, state, stored_bytes,"
-        " capacity, complete_from_ns, recording_id, recording_id in"
-        " (select recording_id from loss where reason = 'damaged_log_blocks') from recording");
-    while (sql_next(&info.sql, row)) {
-        if (info.recording_id)
-            putchar('\n');
-        print_recording(&info, row);
+    struct ending_shares endings;
+    struct profile *profile =
+        profile_open(operands.items[0], &(struct symbol_options){0}, FOR_SUMMARY, &error);
+    bool ok = profile && profile_endings(profile, &endings, &error);
+    if (ok) {
+        const struct summary *summary = profile_summary(profile);
+        size_t limit = all ? SIZE_MAX : MOST_LISTED;
+        for (size_t i = 0; i < summary->recordings.count; i++)
+            print_recording(summary, &summary->recordings.items[i], limit);
+        print_endings(&endings);
+        print_modules(summary, limit);
+        profile_warn(profile, cli_warn);
     }
-    if (info.recording_id > 1)
-        putchar('\n');
-    print_endings(&info.sql);
-    print_list(&info, "Modules, with their debug information",
-               "select debug_info, path, '  (build id ' || nullif(build_id, '') || ')' from modules"
-               " where ?",
-               print_module);
-    warn_of_gaps(database);
-    bool ok = sql_end(&info.sql, &error);
-    sqlite3_close(database);
+    profile_close(profile);
     return ok ? CLI_OK : cli_fail(&error);
 }
 

@@ -6,7 +6,7 @@
 
 static int run_mark(int argc, char **argv)
 {
-    struct cli_words operands;
+    struct strings operands;
     if (!cli_parse(argc, argv, (struct cli_option[]){{0}}, &operands) ||
         !cli_expect_operands(&operands, 2, 2, "a log and a phase name"))
         return CLI_USAGE;

@@ -1,16 +1,14 @@
 #include <stdio.h>
 
-#include "analyzer/report/report.h"
 #include "cli/command.h"
 #include "cli/source.h"
 #include "common/text/escape.h"
-#include "common/text/output.h"
 #include "common/text/progress.h"
 
 static bool write_report(const char *input, const struct symbol_options *symbols, const char *title,
                          struct output *output, struct reel_error *error)
 {
-    struct profile *profile = cli_open_profile(input, symbols, error);
+    struct profile *profile = cli_open_profile(input, symbols, FOR_SELECTION, error);
     if (!profile)
         return false;
     bool written = report_write(profile, title, output->stream, error);
@@ -28,7 +26,7 @@ static int run(int argc, char **argv)
         CLI_SYMBOL_OPTIONS(&symbols),
         {0},
     };
-    struct cli_words operands;
+    struct strings operands;
     if (!cli_parse(argc, argv, options, &operands) ||
         !cli_expect_operands(&operands, 1, 1, "a database or a log"))
         return CLI_USAGE;

@@ -120,7 +120,7 @@ static bool answer_input(struct session *session, struct reel_error *error)
 static int run(int argc, char **argv)
 {
     struct search_paths paths = {0};
-    struct cli_words operands, debug_dirs = {0};
+    struct strings operands, debug_dirs = {0};
     const struct cli_option options[] = {
         {"debug-dir", 0, cli_list, &debug_dirs},
         {"sysroot", 0, cli_text, &paths.sysroot},

@@ -2,7 +2,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analyzer/store/function_sums.h"
 #include "cli/command.h"
 #include "cli/source.h"
 #include "cli/table.h"
@@ -29,30 +28,13 @@ static const char help[] =
     "  stackreel top run.reel --kind inuse --to 30s --label route=/search\n";
 
 struct listing {
-    const struct profile *profile;
-    const struct profile_kind *kind;
+    const char *path;
+    const struct kind *kind;
     enum table_format format;
     bool by_total;
     uint64_t limit;
-    struct amount whole;
+    struct ranking ranking;
 };
-
-static int compare_sizes(int64_t a, int64_t b)
-{
-    uint64_t left = a < 0 ? 0 - (uint64_t)a : (uint64_t)a;
-    uint64_t right = b < 0 ? 0 - (uint64_t)b : (uint64_t)b;
-    return (left < right) - (left > right);
-}
-
-static int heaviest_first(const void *left, const void *right, void *argument)
-{
-    const struct listing *listing = argument;
-    const struct function_sum *a = left, *b = right;
-    int by_self = compare_sizes(a->self, b->self), by_total = compare_sizes(a->total, b->total);
-    int order = listing->by_total ? 2 * by_total + by_self : 2 * by_self + by_total;
-    const char *const *names = listing->profile->functions.items;
-    return order ? order : strcmp(names[a->function], names[b->function]);
-}
 
 static void format_value(const struct listing *listing, int64_t value, struct quantity *texts)
 {
@@ -61,7 +43,8 @@ static void format_value(const struct listing *listing, int64_t value, struct qu
         texts[0] = quantity_of((double)value, listing->kind->unit);
     else
         snprintf(texts[0].text, sizeof texts[0].text, "%" PRId64, value);
-    double share = value && listing->whole.value ? (double)value / (double)listing->whole.value : 0;
+    int64_t whole = listing->ranking.value;
+    double share = value && whole ? (double)value / (double)whole : 0;
     snprintf(texts[1].text, sizeof texts[1].text, for_people ? "%.1f%%" : "%.2f", 100 * share);
 }
 
@@ -70,7 +53,7 @@ static void suggest_callers(const struct listing *listing, const char *function)
 {
     fflush(stdout);
     fputs("Next: stackreel query ", stderr);
-    escape_shell(stderr, listing->profile->path);
+    escape_shell(stderr, listing->path);
     fputs(" callers function=", stderr);
     escape_shell(stderr, function);
     fputs(" kind=", stderr);
@@ -78,68 +61,47 @@ static void suggest_callers(const struct listing *listing, const char *function)
     putc('\n', stderr);
 }
 
-static void print_functions(const struct listing *listing, const struct tally *tally)
+static void print_functions(const struct listing *listing)
 {
     static const char *const headings[] = {"self", "%", "total", "%", "function"};
     static const char *const fields[] = {"self", "self_percent", "total", "total_percent",
                                          "function"};
-    struct function_sum *sums = sum_functions(listing->profile, tally);
-    size_t count = 0;
-    for (size_t i = 0; i < listing->profile->functions.count; i++)
-        if (sums[i].last_row)
-            sums[count++] = sums[i];
-    qsort_r(sums, count, sizeof *sums, heaviest_first, (void *)listing);
+    const struct function_cost *costs = listing->ranking.functions.items;
+    size_t count = listing->ranking.functions.count;
     struct table *table =
         table_begin(stdout, listing->format, listing->format == TABLE_ALIGNED ? headings : fields,
                     REEL_COUNT_OF(fields), true);
     for (size_t i = 0; i < count && (!listing->limit || i < listing->limit); i++) {
         struct quantity texts[4];
-        format_value(listing, sums[i].self, texts);
-        format_value(listing, sums[i].total, texts + 2);
-        table_add_row(
-            table, (struct cell[]){{texts[0].text, true},
-                                   {texts[1].text, true},
-                                   {texts[2].text, true},
-                                   {texts[3].text, true},
-                                   {listing->profile->functions.items[sums[i].function], false}});
+        format_value(listing, costs[i].self, texts);
+        format_value(listing, costs[i].total, texts + 2);
+        table_add_row(table, (struct cell[]){{texts[0].text, true},
+                                             {texts[1].text, true},
+                                             {texts[2].text, true},
+                                             {texts[3].text, true},
+                                             {costs[i].name, false}});
     }
     table_end(table);
     if (count > 0 && listing->format == TABLE_ALIGNED && !listing->by_total &&
         isatty(STDOUT_FILENO))
-        suggest_callers(listing, listing->profile->functions.items[sums[0].function]);
-    free(sums);
+        suggest_callers(listing, costs[0].name);
 }
 
-static void print_heading(const struct listing *listing, const struct tally *tally)
+static void print_heading(const struct listing *listing)
 {
-    struct amount stackless = {0};
-    for (size_t i = 0; i < tally->rows.count; i++)
-        if (listing->profile->stacks.items[tally->rows.items[i].key.stack].depth == 0)
-            amount_add(&stackless, &tally->rows.items[i].amount);
+    const struct ranking *ranking = &listing->ranking;
     const char *unit = listing->kind->unit;
     escape_terminal(stdout, listing->kind->name);
-    printf(": %s", quantity_of((double)listing->whole.value, unit).text);
+    printf(": %s", quantity_of((double)ranking->value, unit).text);
     if (strcmp(unit, "nanoseconds") != 0 && strcmp(unit, "bytes") != 0) {
         putchar(' ');
         escape_terminal(stdout, unit);
     }
-    printf(" from %s samples", count_text(listing->whole.samples));
-    if (stackless.value)
-        printf(", %s of it with an empty stack", quantity_of((double)stackless.value, unit).text);
+    printf(" from %s samples", count_text(ranking->samples));
+    if (ranking->stackless_value)
+        printf(", %s of it with an empty stack",
+               quantity_of((double)ranking->stackless_value, unit).text);
     putchar('\n');
-}
-
-static bool list(struct listing *listing, const struct filter *filter, struct reel_error *error)
-{
-    struct tally tally = {0};
-    bool ok = profile_select(listing->profile, listing->kind, filter, BY_STACK, &tally, error);
-    listing->whole = tally_sum(&tally);
-    if (ok && listing->format == TABLE_ALIGNED)
-        print_heading(listing, &tally);
-    if (ok && (tally.rows.count > 0 || listing->format != TABLE_ALIGNED))
-        print_functions(listing, &tally);
-    tally_deinit(&tally);
-    return ok;
 }
 
 static int run(int argc, char **argv)
@@ -157,7 +119,7 @@ static int run(int argc, char **argv)
         CLI_SYMBOL_OPTIONS(&symbols),
         {0},
     };
-    struct cli_words operands;
+    struct strings operands;
     if (!cli_parse(argc, argv, options, &operands) ||
         !cli_expect_operands(&operands, 1, 1, "a database or a log"))
         return CLI_USAGE;
@@ -169,10 +131,16 @@ static int run(int argc, char **argv)
     listing.format = (enum table_format)format_index;
 
     struct reel_error error;
-    struct profile *profile = cli_open_profile(operands.items[0], &symbols, &error);
-    listing.profile = profile;
+    listing.path = operands.items[0];
+    struct profile *profile = cli_open_profile(listing.path, &symbols, FOR_SELECTION, &error);
     listing.kind = profile ? profile_kind(profile, kind, &error) : NULL;
-    bool ok = listing.kind && list(&listing, &filter, &error);
+    bool ok = listing.kind && profile_rank(profile, listing.kind, &filter, listing.by_total,
+                                           &listing.ranking, &error);
+    if (ok && listing.format == TABLE_ALIGNED)
+        print_heading(&listing);
+    if (ok && (!listing.ranking.is_empty || listing.format != TABLE_ALIGNED))
+        print_functions(&listing);
+    free(listing.ranking.functions.items);
     profile_close(profile);
     return ok ? CLI_OK : cli_fail(&error);
 }

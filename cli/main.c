@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "cli/command.h"
-#include "cli/strict_memory.h"
 #include "common/memory.h"
 #include "common/text/escape.h"
 #include "common/text/progress.h"
@@ -18,19 +17,25 @@ extern const struct cli_command *const __stop_cli_commands[] __attribute__((weak
 
 static const struct cli_command *running;
 
-/* A message may have several lines; any other control character in it came from an input. */
+/* A message may have several lines; any other control character in it came from an input. Without
+ * memory it is cut short, because `record` must not end for the sake of a warning. */
 static void print_message(const char *prefix, const char *format, va_list arguments)
 {
-    char *message, *line;
-    must(vasprintf(&message, format, arguments) >= 0);
+    char start[1024], *whole, *line;
+    va_list again;
+    va_copy(again, arguments);
+    int size = vsnprintf(start, sizeof start, format, arguments);
+    if (size < (int)sizeof start || vasprintf(&whole, format, again) < 0)
+        whole = NULL;
+    va_end(again);
     progress_clear();
     fflush(stdout);
     fputs(prefix, stderr);
-    for (char *rest = message; (line = strsep(&rest, "\n"));) {
+    for (char *rest = whole ? whole : start; (line = strsep(&rest, "\n"));) {
         escape_terminal(stderr, line);
         putc('\n', stderr);
     }
-    free(message);
+    free(whole);
 }
 
 static void __attribute__((format(printf, 1, 2))) print_error(const char *format, ...)
@@ -147,9 +152,6 @@ static int dispatch(int argc, char **argv)
         fputs(running->help, stdout);
         return CLI_OK;
     }
-    /* `record` must see its command to the end, and reports a lack of memory itself. */
-    if (strcmp(running->name, "record") != 0)
-        cli_end_when_memory_runs_out();
     return running->run(argc - 1, argv + 1);
 }
 

@@ -1,26 +1,23 @@
 #include "cli/overview.h"
 
-#include "analyzer/store/kinds.h"
+#include <sys/param.h>
+
 #include "common/text/escape.h"
 #include "common/text/quantity.h"
 
-struct kind_line {
-    const char *name, *unit;
-    double period, samples, count, value;
-};
-
-static void print_sampling(FILE *stream, const struct kind_line *kind)
+static void print_sampling(FILE *stream, const struct kind_total *total)
 {
-    if (strcmp(kind->name, "cpu") == 0 && kind->period > 0) {
-        fprintf(stream, "%.0f Hz asked", 1e9 / kind->period);
-        if (kind->value > 0)
-            fprintf(stream, ", %.0f Hz achieved", kind->samples * 1e9 / kind->value);
-    } else if (kind_is_heap(kind->name)) {
-        fprintf(stream, "in %s blocks", count_text(kind->count));
-        if (kind->period > 1 && strcmp(kind->name, "alloc") == 0)
+    const struct kind *kind = &total->kind;
+    if (kind->sampling == REEL_SAMPLING_CPU && kind->period > 0) {
+        fprintf(stream, "%.0f Hz asked", 1e9 / (double)kind->period);
+        if (total->value > 0)
+            fprintf(stream, ", %.0f Hz achieved", total->samples * 1e9 / total->value);
+    } else if (kind->sampling == REEL_SAMPLING_HEAP) {
+        fprintf(stream, "in %s blocks", count_text(total->count));
+        if (kind->period > 1 && kind->shape == KIND_FLOW)
             fprintf(stream, ", sampled every %s", size_text(kind->period));
-    } else if (kind_is_wait(kind->name)) {
-        fprintf(stream, "in %s waits", count_text(kind->count));
+    } else if (kind->sampling == REEL_SAMPLING_WAIT) {
+        fprintf(stream, "in %s waits", count_text(total->count));
         if (kind->period > 1)
             fprintf(stream, ", sampled below %s", time_text(kind->period));
     } else {
@@ -28,23 +25,26 @@ static void print_sampling(FILE *stream, const struct kind_line *kind)
     }
 }
 
-void print_kinds(FILE *stream, struct sql *sql, int64_t recording_id)
+static int count_characters(const char *text)
 {
-    int64_t width = sql_number(sql, "select max(5, max(length(kind))) from kinds");
-    sqlite3_stmt *row =
-        sql_query(sql,
-                  "select kind, unit, max(r.period), total(samples), total(count), total(value)"
-                  " from recording_totals r join kinds using (kind) where ?1 in (0, recording_id)"
-                  " group by kind order by " KIND_ORDER("kind"),
-                  sql_int(recording_id));
-    while (sql_next(sql, row)) {
-        struct kind_line kind = {row_text(row, 0), row_text(row, 1), row_real(row, 2),
-                                 row_real(row, 3), row_real(row, 4), row_real(row, 5)};
+    int count = 0;
+    for (; *text; text++)
+        count += (*text & 0xc0) != 0x80;
+    return count;
+}
+
+void print_kinds(FILE *stream, const struct summary *summary, const kind_totals *kinds)
+{
+    int width = 5;
+    for (size_t i = 0; i < summary->kinds.count; i++)
+        width = MAX(width, count_characters(summary->kinds.items[i].kind.name));
+    for (size_t i = 0; i < kinds->count; i++) {
+        const struct kind_total *total = &kinds->items[i];
         fputs("  ", stream);
-        int64_t padding = width - (int64_t)escape_terminal(stream, kind.name);
-        fprintf(stream, "%*s %11s samples %11s  ", padding > 0 ? (int)padding : 0, "",
-                count_text(kind.samples), quantity_of(kind.value, kind.unit).text);
-        print_sampling(stream, &kind);
+        int padding = width - (int)escape_terminal(stream, total->kind.name);
+        fprintf(stream, "%*s %11s samples %11s  ", MAX(padding, 0), "", count_text(total->samples),
+                quantity_of(total->value, total->kind.unit).text);
+        print_sampling(stream, total);
         putc('\n', stream);
     }
 }

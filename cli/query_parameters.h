@@ -3,14 +3,22 @@
 #ifndef STACKREEL_CLI_QUERY_PARAMETERS_H
 #define STACKREEL_CLI_QUERY_PARAMETERS_H
 
-#include <sqlite3.h>
+#include "analyzer/analyzer.h"
 
-#include "cli/arguments.h"
+struct query_parameters {
+    const struct profile *profile;
+    const char *sql;
+    bool is_ready;
+    struct strings words;
+    struct parameter *items; /* the rest is private */
+    size_t count;
+};
 
 /* In a ready query, :kind defaults to the first with samples, it and :function must exist in the
  * database, and a parameter whose default is a number takes only numbers. Prints any error and
- * returns an exit status. */
-int bind_query_parameters(sqlite3_stmt *statement, const struct cli_words *words, bool is_ready,
-                          const char *path);
+ * returns an exit status. The values last until query_parameters_deinit. */
+int query_parameters_bind(struct query_parameters *parameters, const char *const *names,
+                          struct sql_value *values, size_t count);
+void query_parameters_deinit(struct query_parameters *parameters);
 
 #endif

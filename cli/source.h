@@ -3,23 +3,13 @@
 #ifndef STACKREEL_CLI_SOURCE_H
 #define STACKREEL_CLI_SOURCE_H
 
-#include "analyzer/input/inputs.h"
-#include "analyzer/store/selection.h"
+#include "analyzer/analyzer.h"
 #include "cli/arguments.h"
-#include "common/text/output.h"
 
 /* Each takes a struct filter. */
 const char *cli_filter_from(const char *value, void *target);
 const char *cli_filter_to(const char *value, void *target);
 const char *cli_filter_pid(const char *value, void *target);
-const char *cli_filter_label(const char *value, void *target);
-
-struct symbol_options {
-    const char *binary;
-    const char *sysroot;
-    struct cli_words debug_dirs;
-    struct cli_words rule_files;
-};
 
 /* Entries for a list of cli_option, from a pointer to a zeroed struct filter or symbol_options. */
 /* clang-format off */
@@ -29,7 +19,7 @@ struct symbol_options {
     {"to", 0, cli_filter_to, filter},                                                              \
     {"pid", 0, cli_filter_pid, filter},                                                            \
     {"thread", 0, cli_text, &(filter)->thread},                                                    \
-    {"label", 0, cli_filter_label, filter}
+    {"label", 0, cli_label, &(filter)->labels}
 
 #define CLI_SYMBOL_OPTIONS(symbols)                                                                \
     {"binary", 0, cli_text, &(symbols)->binary},                                                   \
@@ -52,22 +42,9 @@ struct symbol_options {
     "  --sysroot DIR        find the recorded paths under this directory\n"                        \
     "  --rules FILE         more fix-up and prune rules; may be repeated\n"
 
-/* Runs `analysis`, with a resolver made from `symbols`, into an empty database that messages call
- * `name`. `advice`, unless NULL, gets the modules that lack debug information. */
-bool cli_analyze(const struct analysis *analysis, const struct symbol_options *symbols,
-                 sqlite3 *database, const char *name, FILE *advice, struct reel_error *error);
-
-/* Opens a database read-only. A log or another tool's profile is analyzed into a temporary
- * database first, with a warning for what it lacks. `symbols` may be NULL. */
-sqlite3 *cli_open_database(const char *path, const struct symbol_options *symbols,
-                           struct reel_error *error);
-
-/* As above, and a database too gets a warning if its log had wrapped or was damaged. */
+/* As profile_open, and it prints the advice and the warnings. */
 struct profile *cli_open_profile(const char *path, const struct symbol_options *symbols,
-                                 struct reel_error *error);
-
-/* As cli_open_database, but silent, and a log's stacks have no frames, so no binary is needed. */
-sqlite3 *cli_open_summary(const char *path, struct reel_error *error);
+                                 enum purpose purpose, struct reel_error *error);
 
 /* As output_open, and it also refuses to replace a log, which cannot be made again. */
 bool cli_open_output(struct output *output, const char *path, const char *const *inputs,

@@ -1,9 +1,9 @@
-/* Prints rows as an aligned table, TSV, CSV or JSON. */
+/* Prints rows as an aligned table, TSV, CSV or JSON. Numbers are aligned right, and have no quotes.
+ */
 #ifndef STACKREEL_CLI_TABLE_H
 #define STACKREEL_CLI_TABLE_H
 
-#include <stdbool.h>
-#include <stdio.h>
+#include "analyzer/analyzer.h"
 
 enum table_format {
     TABLE_ALIGNED,
@@ -13,11 +13,6 @@ enum table_format {
 };
 
 extern const char *const table_format_names[]; /* for cli_choose */
-
-struct cell {
-    const char *text; /* NULL for SQL's NULL */
-    bool is_number;   /* aligned right, and written without quotes */
-};
 
 struct table;
 

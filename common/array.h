@@ -11,6 +11,11 @@
         size_t count, capacity;                                                                    \
     }
 
+struct strings {
+    const char **items;
+    size_t count, capacity;
+};
+
 #define REEL_COUNT_OF(fixed_array) (sizeof(fixed_array) / sizeof *(fixed_array))
 
 /* `items` points to the array's pointer. False when memory runs out; the array is then unchanged.

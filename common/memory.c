@@ -1,13 +1,26 @@
 #include "common/memory.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
+
+static bool any_failure_ends;
 
 void out_of_memory(void)
 {
+    any_failure_ends = false; /* exit handlers may allocate */
     fputs("stackreel: out of memory\n", stderr);
     exit(1);
+}
+
+void end_when_any_allocation_fails(void)
+{
+    any_failure_ends = true;
+}
+
+void allocation_failed(void)
+{
+    if (any_failure_ends)
+        out_of_memory();
 }
 
 void *must_alloc(size_t count, size_t item_size)
@@ -38,4 +51,16 @@ char *must_format(const char *format, ...)
     va_end(arguments);
     must(length >= 0);
     return text;
+}
+
+FILE *text_stream_open(struct text_stream *text)
+{
+    must(text->stream = open_memstream(&text->text, &text->size));
+    return text->stream;
+}
+
+char *text_stream_close(struct text_stream *text)
+{
+    must(!ferror(text->stream) && fclose(text->stream) == 0 && text->text);
+    return text->text;
 }

@@ -23,6 +23,7 @@ insert into sqlite_stat1 values
     ('label', 'label', '1000 2 1'),
     ('context', null, '1000'),
     ('event', null, '10000000'),
+    ('peak_run', null, '1000'),
     ('function', 'function_by_name', '1000000000 1'),
     ('location', 'location_by_function', '4000000000 4'),
     ('node', 'node_by_location', '8000000000000 2000'),

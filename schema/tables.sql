@@ -16,10 +16,14 @@ create table recording (
     peak_ns integer
 );
 
+-- The first release's databases lack `sampling` and `shape` here, `sampling` in context, and the
+-- table peak_run. There, the built-in kinds are those with the reserved names.
 create table kind (
     kind_id integer primary key,
     name text not null unique,
-    unit text not null
+    unit text not null,
+    sampling text not null, -- none, cpu, heap or wait
+    shape text not null     -- flow, duration, level or peak
 );
 
 create table recording_kind (
@@ -78,7 +82,8 @@ create table context (
     phase text,
     label_set_id integer not null,
     carried integer not null, -- allocations from before a wrap: part of inuse and peak, not of alloc
-    open integer not null     -- waits that had not ended
+    open integer not null,    -- waits that had not ended
+    sampling text not null    -- the kind's
 );
 
 create table event (
@@ -102,6 +107,12 @@ create table event_span (
     last_ns integer not null,
     primary key (recording_id, first_event)
 ) without rowid;
+
+-- The runs of consecutive events that were live at their recording's peak.
+create table peak_run (
+    first_event integer primary key,
+    last_event integer not null
+);
 
 create table module (
     module_id integer primary key,

@@ -20,7 +20,7 @@ select c.recording_id, c.pid, e.stack_id, e.raw_value as size, coalesce(e.count,
        c.tid, c.thread, c.phase, c.carried, e.event_id, c.process_id
 from event e
 cross join context c on c.context_id = e.context_id
-where c.kind = 'alloc' and c.process_id is not null;
+where c.sampling = 'heap' and c.process_id is not null;
 
 create view waits as
 select e.event_id, c.recording_id, c.kind, e.time_ns, c.pid, c.tid, c.thread, c.phase, e.stack_id,
@@ -28,7 +28,7 @@ select e.event_id, c.recording_id, c.kind, e.time_ns, c.pid, c.tid, c.thread, c.
        c.open
 from event e
 cross join context c on c.context_id = e.context_id
-where c.kind in ('mutex', 'block') and c.process_id is not null and e.samples is null;
+where c.sampling = 'wait' and c.process_id is not null and e.samples is null;
 
 -- As `events`, and it also has the kinds inuse and peak: the allocations that make them up.
 create view costs as
@@ -41,12 +41,8 @@ where free_ns is null
 union all
 select a.event_id, a.recording_id, 'peak', a.pid, a.tid, a.thread, a.phase, a.stack_id, a.count,
        a.value
-from allocations a
-cross join recording r on r.recording_id = a.recording_id
-cross join process p on p.process_id = a.process_id
-where a.alloc_ns <= r.peak_ns
-  and (a.free_ns is null or a.free_ns > r.peak_ns)
-  and (p.end_ns is null or p.end_ns > r.peak_ns);
+from peak_run r
+cross join allocations a on a.event_id between r.first_event and r.last_event;
 
 create view totals as
 select k.name as kind, t.stack_id, t.samples, t.count, t.value

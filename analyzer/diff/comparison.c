@@ -4,13 +4,12 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/interner.h"
 #include "common/memory.h"
 
 static bool divide_by_time(struct side *side, struct reel_error *error)
 {
-    struct extent extent;
-    if (!profile_extent(side->profile, &side->filter, &extent, error))
-        return false;
+    struct extent extent = side->selection.quality.extent;
     side->exposure.divisor = (double)extent.duration_ns / 1e9;
     return extent.duration_ns > 0 ||
            reel_fail(error, EINVAL,
@@ -18,51 +17,52 @@ static bool divide_by_time(struct side *side, struct reel_error *error)
                      side->profile->path);
 }
 
-static bool divide_by_events(struct side *side, const char *name, struct reel_error *error)
+static bool divide_by_events(struct side *side, const struct filter *filter, const char *name,
+                             struct reel_error *error)
 {
-    const struct profile_kind *kind = profile_kind(side->profile, name, error);
+    const struct kind *kind = profile_kind(side->profile, name, error);
     if (!kind) {
         struct reel_error cause = *error;
         return reel_fail(error, cause.code, "--per takes 'second' or a kind, and %s",
                          cause.message);
     }
-    struct tally events = {0};
-    bool selected = profile_select(side->profile, kind, &side->filter, BY_STACK, &events, error);
-    side->exposure.divisor = tally_sum(&events).count;
-    tally_deinit(&events);
+    struct selection events = {0};
+    bool selected = profile_select(side->profile, kind, filter, BY_STACK, &events, error);
+    side->exposure.divisor = tally_sum(&events.tally).count;
+    tally_deinit(&events.tally);
     return selected && (side->exposure.divisor > 0 ||
                         reel_fail(error, EINVAL,
                                   "%s: cannot compare per %s: what is selected has no such event",
                                   side->profile->path, name));
 }
 
-static bool select_side(struct side *side, const char *kind, const char *per,
+static bool select_side(struct comparison *comparison, int which, const char *kind,
                         struct reel_error *error)
 {
+    const struct comparison_options *options = &comparison->options;
+    const struct filter *filter = &options->filters[which];
+    struct side *side = &comparison->sides[which];
+    side->profile = options->profiles[which];
     side->kind = profile_kind(side->profile, kind, error);
-    if (!side->kind || !profile_select(side->profile, side->kind, &side->filter,
-                                       BY_STACK_AND_LABELS, &side->tally, error))
+    if (!side->kind || !profile_select(side->profile, side->kind, filter, BY_STACK_AND_LABELS,
+                                       &side->selection, error))
         return false;
-    side->exposure = (struct exposure){.divisor = 1, .period = (double)side->kind->period};
-    if (side->requests)
-        side->exposure.divisor = (double)side->requests;
-    if (side->requests || !per)
+    uint64_t requests = options->requests[which];
+    side->exposure = (struct exposure){requests ? (double)requests : 1, (double)side->kind->period};
+    if (requests || !options->per)
         return true;
-    return strcmp(per, "second") == 0 ? divide_by_time(side, error)
-                                      : divide_by_events(side, per, error);
+    return strcmp(options->per, "second") == 0
+               ? divide_by_time(side, error)
+               : divide_by_events(side, filter, options->per, error);
 }
 
 /* The index of a function's change, which is added if it is new. */
-static size_t change_of(struct comparison *comparison, struct reel_table *index, const char *name)
+static size_t change_of(struct comparison *comparison, struct interner *names, const char *name)
 {
-    uint64_t hash = reel_hash_text(name, 0);
-    struct reel_probe probe = reel_table_probe(index, hash);
-    for (uintptr_t item; (item = reel_table_next(index, &probe));)
-        if (strcmp(comparison->changes.items[item - 1].function, name) == 0)
-            return item - 1;
-    array_push(&comparison->changes, (struct change){.function = name});
-    table_add(index, hash, comparison->changes.count);
-    return comparison->changes.count - 1;
+    uint32_t index = intern_text(names, name, NULL);
+    if (index == comparison->changes.count)
+        array_push(&comparison->changes, (struct change){.function = name});
+    return index;
 }
 
 static void estimate_add(struct estimate *sum, struct estimate more)
@@ -73,8 +73,8 @@ static void estimate_add(struct estimate *sum, struct estimate more)
 
 static bool has_build(const struct profile *profile, const struct profile_module *module)
 {
-    for (size_t i = 0; i < profile->modules.count; i++) {
-        const struct profile_module *other = &profile->modules.items[i];
+    for (size_t i = 0; i < profile->summary.modules.count; i++) {
+        const struct profile_module *other = &profile->summary.modules.items[i];
         if (strcmp(other->name, module->name) == 0 &&
             strcmp(other->build_id, module->build_id) == 0)
             return true;
@@ -101,14 +101,14 @@ static const char *comparable_name(const struct profile *profile,
     return "[functions without symbols]";
 }
 
-static void sum_by_function(struct comparison *comparison, int which, struct reel_table *index)
+static void sum_by_function(struct comparison *comparison, int which, struct interner *names)
 {
     struct side *side = &comparison->sides[which];
     const struct profile *profile = side->profile, *other = comparison->sides[!which].profile;
     size_t *changes = must_alloc(profile->locations.count, sizeof *changes); /* indexes plus one */
 
-    for (size_t row = 0; row < side->tally.rows.count; row++) {
-        const struct tally_row *samples = &side->tally.rows.items[row];
+    for (size_t row = 0; row < side->selection.tally.rows.count; row++) {
+        const struct tally_row *samples = &side->selection.tally.rows.items[row];
         const struct profile_stack *stack = &profile->stacks.items[samples->key.stack];
         struct estimate estimate = noise_estimate(side->kind, &samples->amount);
         side->total += estimate.value;
@@ -116,7 +116,7 @@ static void sum_by_function(struct comparison *comparison, int which, struct ree
             uint32_t id = stack->frames[i].location;
             if (!changes[id])
                 changes[id] =
-                    1 + change_of(comparison, index,
+                    1 + change_of(comparison, names,
                                   comparable_name(profile, &profile->locations.items[id], other));
             struct change *change = &comparison->changes.items[changes[id] - 1];
             if (i == 0)
@@ -146,7 +146,7 @@ static int by_size(const void *left, const void *right)
 static double measure_drift(const struct comparison *comparison)
 {
     const struct side *sides = comparison->sides;
-    if (strcmp(sides[OLD].kind->name, "cpu") != 0)
+    if (sides[OLD].kind->sampling != REEL_SAMPLING_CPU)
         return 0;
     double *shifts = must_alloc(comparison->changes.count, sizeof *shifts);
     size_t count = 0;
@@ -163,7 +163,7 @@ static double measure_drift(const struct comparison *comparison)
     return median;
 }
 
-static void judge(const struct comparison *comparison, double threshold, struct change *change)
+static void classify(const struct comparison *comparison, double threshold, struct change *change)
 {
     struct exposure old = comparison->sides[OLD].exposure, new = comparison->sides[NEW].exposure;
     change->before = change->total[OLD].value / old.divisor;
@@ -175,15 +175,16 @@ static void judge(const struct comparison *comparison, double threshold, struct 
     change->noise =
         threshold * noise_standard_error(change->total[OLD], old, change->total[NEW], new);
     if (growth * comparison->drift > 0)
-        change->noise += fmin(fabs(comparison->drift), comparison->drift_limit) * change->before;
+        change->noise +=
+            fmin(fabs(comparison->drift), comparison->options.drift_limit) * change->before;
 
     /* Dividing equal rates by different divisors may leave a rounding error. */
     if (fabs(growth) <= change->noise + 1e-12 * fabs(change->before))
         change->verdict = VERDICT_WITHIN_NOISE;
     else if (growth < 0)
         change->verdict = VERDICT_SHRANK;
-    else if (comparison->fail_above >= 0 &&
-             growth > comparison->fail_above * fabs(comparison->sides[OLD].total))
+    else if (comparison->options.fail_above >= 0 &&
+             growth > comparison->options.fail_above * fabs(comparison->sides[OLD].total))
         change->verdict = VERDICT_REGRESSED;
     else
         change->verdict = VERDICT_GREW;
@@ -216,8 +217,8 @@ static int most_telling_first(const void *left, const void *right)
 static bool select_sides(struct comparison *comparison, struct reel_error *error)
 {
     struct side *old = &comparison->sides[OLD], *new = &comparison->sides[NEW];
-    if (!select_side(old, comparison->kind_name, comparison->per, error) ||
-        !select_side(new, old->kind->name, comparison->per, error))
+    if (!select_side(comparison, OLD, comparison->options.kind, error) ||
+        !select_side(comparison, NEW, old->kind->name, error))
         return false;
     return strcmp(old->kind->unit, new->kind->unit) == 0 ||
            reel_fail(error, EINVAL, "cannot compare %s: it is in %s in %s and in %s in %s",
@@ -225,32 +226,45 @@ static bool select_sides(struct comparison *comparison, struct reel_error *error
                      new->profile->path);
 }
 
-bool comparison_run(struct comparison *comparison, struct reel_error *error)
+struct comparison *comparison_create(const struct comparison_options *options,
+                                     struct reel_error *error)
 {
-    if (!select_sides(comparison, error))
-        return false;
-    struct reel_table index = {0};
+    struct comparison *comparison = must_alloc(1, sizeof *comparison);
+    comparison->options = *options;
+    if (!select_sides(comparison, error)) {
+        comparison_destroy(comparison);
+        return NULL;
+    }
+    struct interner names = {0};
     array_reserve(&comparison->changes, 1);
     for (int side = OLD; side < SIDES; side++)
-        sum_by_function(comparison, side, &index);
-    reel_table_deinit(&index);
+        sum_by_function(comparison, side, &names);
+    interner_deinit(&names);
 
     comparison->drift = measure_drift(comparison);
     double threshold = noise_threshold(comparison->changes.count);
     for (size_t i = 0; i < comparison->changes.count; i++) {
-        judge(comparison, threshold, &comparison->changes.items[i]);
+        classify(comparison, threshold, &comparison->changes.items[i]);
         comparison->regressions += comparison->changes.items[i].verdict == VERDICT_REGRESSED;
     }
     qsort(comparison->changes.items, comparison->changes.count, sizeof(struct change),
           most_telling_first);
-    return true;
+    return comparison;
 }
 
-void comparison_deinit(struct comparison *comparison)
+void comparison_destroy(struct comparison *comparison)
 {
+    if (!comparison)
+        return;
     for (int side = OLD; side < SIDES; side++)
-        tally_deinit(&comparison->sides[side].tally);
+        tally_deinit(&comparison->sides[side].selection.tally);
     free(comparison->changes.items);
+    free(comparison);
+}
+
+bool comparison_has_regressions(const struct comparison *comparison)
+{
+    return comparison->regressions > 0;
 }
 
 const char *verdict_name(enum verdict verdict)

@@ -68,8 +68,8 @@ static struct difference *find_row(struct differences *differences, struct diffe
 
 static void add_side(struct differences *differences, const struct side *side, double factor)
 {
-    for (size_t i = 0; i < side->tally.rows.count; i++) {
-        const struct tally_row *samples = &side->tally.rows.items[i];
+    for (size_t i = 0; i < side->selection.tally.rows.count; i++) {
+        const struct tally_row *samples = &side->selection.tally.rows.items[i];
         struct difference key = {.profile = side->profile, .stack = samples->key.stack};
         struct difference *row = find_row(differences, key);
         row->count += factor * samples->amount.count;

@@ -1,27 +1,24 @@
 #include "analyzer/diff/noise.h"
 
 #include <math.h>
-#include <string.h>
-
-#include "analyzer/store/kinds.h"
 
 static const double false_alarm_rate = 0.001;
 
 /* An event of size s that is kept with probability p counts as s / p, which has the variance
  * s * s * (1 - p) / p. So an event that is always kept brings none, however large it is. */
-static double variance_of(const struct profile_kind *kind, const struct amount *amount)
+static double variance_of(const struct kind *kind, const struct amount *amount)
 {
     double period = (double)kind->period, value = fabs((double)amount->value);
-    if (strcmp(kind->name, "cpu") == 0)
+    if (kind->sampling == REEL_SAMPLING_CPU)
         return amount->squares; /* p is tiny: each sample's own weight, squared */
     if (kind->period <= 1 || value == 0)
         return 0;
-    if (kind_is_wait(kind->name)) {
+    if (kind->sampling == REEL_SAMPLING_WAIT) {
         /* Only short waits are sampled. Each weighs one period and adds 1 / p - 1 to the count. */
         double samples = (double)amount->samples;
         return period * period * fmax(0, fmin(samples, amount->count - samples));
     }
-    if (kind_is_heap(kind->name)) {
+    if (kind->sampling == REEL_SAMPLING_HEAP) {
         if (amount->count <= 0)
             return value * period;
         double size = value / amount->count; /* p is 1 - exp(-size / period) */
@@ -30,7 +27,7 @@ static double variance_of(const struct profile_kind *kind, const struct amount *
     return amount->squares;
 }
 
-struct estimate noise_estimate(const struct profile_kind *kind, const struct amount *amount)
+struct estimate noise_estimate(const struct kind *kind, const struct amount *amount)
 {
     return (struct estimate){(double)amount->value, variance_of(kind, amount)};
 }

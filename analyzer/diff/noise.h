@@ -2,8 +2,8 @@
 #ifndef STACKREEL_ANALYZER_DIFF_NOISE_H
 #define STACKREEL_ANALYZER_DIFF_NOISE_H
 
-#include "analyzer/store/profile.h"
-#include "analyzer/store/tally.h"
+#include "analyzer/model.h"
+#include "analyzer/profile/tally.h"
 
 struct estimate {
     double value;
@@ -18,7 +18,7 @@ struct exposure {
 
 /* The value of some samples, and the variance that sampling gave it. Heap samples must be of one
  * block size. */
-struct estimate noise_estimate(const struct profile_kind *kind, const struct amount *amount);
+struct estimate noise_estimate(const struct kind *kind, const struct amount *amount);
 
 /* The standard error of new / its divisor - old / its divisor, if nothing changed. */
 double noise_standard_error(struct estimate old, struct exposure old_exposure, struct estimate new,

@@ -40,7 +40,7 @@ static struct quantity share_of(double change, double whole)
 static char *describe_totals(const struct comparison *comparison)
 {
     const struct side *old = &comparison->sides[OLD], *new = &comparison->sides[NEW];
-    const char *unit = old->kind->unit, *per = comparison->per;
+    const char *unit = old->kind->unit, *per = comparison->options.per;
     struct quantity change = old->total != 0 ? share_of(new->total - old->total, old->total)
                                              : change_of(new->total, unit);
     return must_format("%s%s%s: %s before, %s after (%s)", old->kind->name, per ? " per " : "",
@@ -52,12 +52,12 @@ static char *describe_drift(const struct comparison *comparison)
 {
     return must_format("The median function changed by %+.0f%%; up to %.3g%% of that is taken for "
                        "the machine's drift (--drift).",
-                       100 * comparison->drift, 100 * comparison->drift_limit);
+                       100 * comparison->drift, 100 * comparison->options.drift_limit);
 }
 
 static char *describe_outcome(const struct comparison *comparison)
 {
-    double limit = 100 * comparison->fail_above;
+    double limit = 100 * comparison->options.fail_above;
     if (!comparison->regressions)
         return must_format("Passed: no function grew by more than %g%% of the old total and by "
                            "more than noise.",
@@ -72,9 +72,9 @@ static char *describe_outcome(const struct comparison *comparison)
 struct findings comparison_findings(const struct comparison *comparison)
 {
     struct findings findings = {{describe_totals(comparison)}, 1};
-    if (fabs(comparison->drift) >= 0.02 && comparison->drift_limit > 0)
+    if (fabs(comparison->drift) >= 0.02 && comparison->options.drift_limit > 0)
         findings.lines[findings.count++] = describe_drift(comparison);
-    if (comparison->fail_above >= 0)
+    if (comparison->options.fail_above >= 0)
         findings.lines[findings.count++] = describe_outcome(comparison);
     else if (!comparison->changes.count || !comparison->changes.items[0].verdict)
         findings.lines[findings.count++] =
@@ -86,6 +86,14 @@ void findings_deinit(struct findings *findings)
 {
     while (findings->count)
         free(findings->lines[--findings->count]);
+}
+
+void comparison_warn(const struct comparison *comparison, warn_function *warn)
+{
+    for (const struct side *side = comparison->sides; side < comparison->sides + SIDES; side++)
+        if (!side->selection.tally.rows.count)
+            warn("%s: the %s side has no %s samples", side->profile->path,
+                 side == &comparison->sides[OLD] ? "old" : "new", side->kind->name);
 }
 
 #define TABLE_ROW "%10s %10s %11s %9s %10s %11s  %-9s  "
@@ -139,7 +147,7 @@ void comparison_print_json(const struct comparison *comparison, size_t limit, FI
     json_open(&json, NULL, '{');
     json_text(&json, "kind", comparison->sides[OLD].kind->name);
     json_text(&json, "unit", comparison->sides[OLD].kind->unit);
-    json_text(&json, "per", comparison->per ? comparison->per : "");
+    json_text(&json, "per", comparison->options.per ? comparison->options.per : "");
     json_number(&json, "old", comparison->sides[OLD].total);
     json_number(&json, "new", comparison->sides[NEW].total);
     json_number(&json, "drift", comparison->drift);

@@ -1,42 +1,54 @@
-#include "analyzer/export/export.h"
-
+/* Exports the selected part of a profile in one of the formats. */
 #include <math.h>
+#include <string.h>
 
 #include "analyzer/export/folded.h"
 #include "analyzer/export/pprof.h"
-#include "analyzer/store/kinds.h"
+#include "analyzer/select/selection.h"
 #include "common/memory.h"
 
-static const char *const heap_kinds[] = {"alloc", "inuse"};
+struct exporter {
+    const struct profile *profile;
+    enum export_format format;
+    bool is_heap; /* Go's heap profile: `alloc`, then `inuse`; an import may lack one */
+    const struct kind *kinds[2];
+    /* Estimated counts are rounded with the error carried on, so that their sum stays right, in one
+     * export and over a series. */
+    double unrounded[2];
+    bool has_rows; /* in any export so far */
+};
 
-bool exporter_init(struct exporter *exporter, const struct profile *profile, const char *kind,
-                   enum export_format format, struct reel_error *error)
+struct exporter *exporter_create(const struct profile *profile, const char *kind,
+                                 enum export_format format, struct reel_error *error)
 {
-    *exporter = (struct exporter){.profile = profile, .format = format};
-    exporter->kinds[0] = profile_kind(profile, kind, error);
-    if (exporter->kinds[0] || !kind || strcmp(kind, "heap") != 0)
-        return exporter->kinds[0] != NULL;
-    struct reel_error ignored;
-    for (size_t i = 0; i < 2; i++)
-        exporter->kinds[i] = profile_kind(profile, heap_kinds[i], &ignored);
-    exporter->is_heap = format == EXPORT_PPROF;
-    if (!exporter->is_heap && exporter->kinds[1]) {
-        exporter->kinds[0] = exporter->kinds[1];
-        exporter->kinds[1] = NULL;
+    struct exporter exporter = {profile, format, .kinds = {profile_kind(profile, kind, error)}};
+    if (!exporter.kinds[0] && kind && strcmp(kind, HEAP_KINDS_NAME) == 0) {
+        const struct kind *inuse = profile_builtin(profile, BUILTIN_INUSE);
+        exporter.is_heap = format == EXPORT_PPROF;
+        exporter.kinds[0] = profile_builtin(profile, BUILTIN_ALLOC);
+        if (inuse)
+            exporter.kinds[exporter.is_heap ? 1 : 0] = inuse;
     }
-    return exporter->kinds[0] || exporter->kinds[1];
+    return exporter.kinds[0] || exporter.kinds[1] ? must_copy(&exporter, sizeof exporter) : NULL;
+}
+
+void exporter_destroy(struct exporter *exporter)
+{
+    free(exporter);
+}
+
+bool exporter_has_written_samples(const struct exporter *exporter)
+{
+    return exporter->has_rows;
 }
 
 static struct pprof_header heap_header(const struct exporter *exporter)
 {
-    struct profile_kind kind = {.unit = "bytes"};
-    for (size_t i = 0; i < 2; i++)
-        if (exporter->kinds[i])
-            kind.period = exporter->kinds[i]->period;
-    kind.name = heap_kinds[0];
-    struct pprof_header header = pprof_header_of(&kind);
-    kind.name = heap_kinds[1];
-    memcpy(header.types + 2, pprof_header_of(&kind).types, 2 * sizeof *header.types);
+    struct kind alloc = builtins[BUILTIN_ALLOC].kind;
+    alloc.period = (exporter->kinds[1] ? exporter->kinds[1] : exporter->kinds[0])->period;
+    struct pprof_header header = pprof_header_of(&alloc);
+    memcpy(header.types + 2, pprof_header_of(&builtins[BUILTIN_INUSE].kind).types,
+           2 * sizeof *header.types);
     header.type_count = 4;
     header.default_type = exporter->kinds[1] ? 3 : 1;
     header.kind = NULL;
@@ -52,9 +64,10 @@ static int64_t round_carrying(double *unrounded, double count)
     return (int64_t)rounded;
 }
 
-static void write_pprof(struct exporter *exporter, struct tally *tallies,
-                        const struct extent *extent, FILE *stream)
+static void write_pprof(struct exporter *exporter, struct selection *selections, FILE *stream)
 {
+    struct tally *first = &selections[0].tally, *second = &selections[1].tally;
+    const struct extent *extent = &selections[exporter->kinds[0] ? 0 : 1].quality.extent;
     struct pprof_header header =
         exporter->is_heap ? heap_header(exporter) : pprof_header_of(exporter->kinds[0]);
     header.time_unix_ns = extent->start_unix_ns;
@@ -66,13 +79,12 @@ static void write_pprof(struct exporter *exporter, struct tally *tallies,
         header.type_count = 1;
         header.default_type = 0;
     }
-    for (size_t i = 0; i < tallies[1].rows.count; i++)
-        tally_row(&tallies[0], tallies[1].rows.items[i].key);
+    for (size_t i = 0; i < second->rows.count; i++)
+        tally_row(first, second->rows.items[i].key);
     struct pprof_writer *writer = pprof_begin(stream, &header);
-    for (size_t row = 0; row < tallies[0].rows.count; row++) {
-        struct tally_key key = tallies[0].rows.items[row].key;
-        const struct amount *amounts[] = {&tallies[0].rows.items[row].amount,
-                                          tally_find(&tallies[1], key)};
+    for (size_t row = 0; row < first->rows.count; row++) {
+        struct tally_key key = first->rows.items[row].key;
+        const struct amount *amounts[] = {&first->rows.items[row].amount, tally_find(second, key)};
         int64_t values[PPROF_MAX_TYPES] = {0};
         for (size_t i = 0; i < 2 && amounts[i]; i++) {
             values[2 * i] = round_carrying(&exporter->unrounded[i], amounts[i]->count);
@@ -88,19 +100,18 @@ bool exporter_write(struct exporter *exporter, const struct filter *filter, FILE
 {
     const struct profile *profile = exporter->profile;
     enum breakdown breakdown = exporter->format == EXPORT_PPROF ? BY_STACK_AND_LABELS : BY_STACK;
-    struct tally tallies[2] = {0};
-    struct extent extent;
-    bool ok = profile_extent(profile, filter, &extent, error);
+    struct selection selections[2] = {0};
+    bool ok = true;
     for (size_t i = 0; ok && i < 2; i++) {
         ok = !exporter->kinds[i] ||
-             profile_select(profile, exporter->kinds[i], filter, breakdown, &tallies[i], error);
-        exporter->has_rows |= tallies[i].rows.count > 0;
+             profile_select(profile, exporter->kinds[i], filter, breakdown, &selections[i], error);
+        exporter->has_rows |= selections[i].tally.rows.count > 0;
     }
     if (ok && exporter->format == EXPORT_PPROF)
-        write_pprof(exporter, tallies, &extent, stream);
+        write_pprof(exporter, selections, stream);
     else if (ok)
-        folded_write(stream, profile, &tallies[0]);
-    tally_deinit(&tallies[0]);
-    tally_deinit(&tallies[1]);
+        folded_write(stream, profile, &selections[0].tally);
+    tally_deinit(&selections[0].tally);
+    tally_deinit(&selections[1].tally);
     return ok;
 }

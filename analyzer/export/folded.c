@@ -10,15 +10,12 @@ static uint32_t *printable_names(const struct profile *profile, struct interner 
 {
     uint32_t *ids = must_alloc(profile->functions.count, sizeof *ids);
     for (size_t i = 0; i < profile->functions.count; i++) {
-        char *name;
-        size_t size;
-        FILE *stream = open_memstream(&name, &size);
-        must(stream);
-        escape_terminal(stream, profile->functions.items[i]);
-        must(fclose(stream) == 0 && name);
+        struct text_stream text;
+        escape_terminal(text_stream_open(&text), profile->functions.items[i]);
+        char *name = text_stream_close(&text);
         for (char *separator = name; (separator = strchr(separator, ';'));)
             *separator = ':';
-        ids[i] = intern(names, name, size, NULL);
+        ids[i] = intern(names, name, text.size, NULL);
         free(name);
     }
     return ids;

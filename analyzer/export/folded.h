@@ -4,8 +4,8 @@
 
 #include <stdio.h>
 
-#include "analyzer/store/profile.h"
-#include "analyzer/store/tally.h"
+#include "analyzer/profile/profile.h"
+#include "analyzer/profile/tally.h"
 
 /* Stacks with the same function names are one line. Write errors are left on the stream. */
 void folded_write(FILE *stream, const struct profile *profile, const struct tally *tally);

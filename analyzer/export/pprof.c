@@ -5,7 +5,6 @@
 #include <zlib.h>
 
 #include "analyzer/export/pprof_tables.h"
-#include "analyzer/store/kinds.h"
 #include "common/memory.h"
 #include "common/varint.h"
 
@@ -31,7 +30,7 @@ static struct pprof_type type_of(const char *name, const char *suffix, const cha
     return type;
 }
 
-struct pprof_header pprof_header_of(const struct profile_kind *kind)
+struct pprof_header pprof_header_of(const struct kind *kind)
 {
     struct pprof_header header = {
         .types = {type_of(kind->name, "_events", "count"), type_of(kind->name, "", kind->unit)},
@@ -41,13 +40,13 @@ struct pprof_header pprof_header_of(const struct profile_kind *kind)
         .period = kind->period ? kind->period : 1,
         .kind = kind->name,
     };
-    if (strcmp(kind->name, "cpu") == 0) {
+    if (kind->sampling == REEL_SAMPLING_CPU) {
         header.types[0] = type_of("samples", "", "count");
-    } else if (kind_is_heap(kind->name)) {
+    } else if (kind->sampling == REEL_SAMPLING_HEAP) {
         header.types[0] = type_of(kind->name, "_objects", "count");
         header.types[1] = type_of(kind->name, "_space", kind->unit);
         header.period_type = type_of("space", "", kind->unit);
-    } else if (kind_is_wait(kind->name)) {
+    } else if (kind->sampling == REEL_SAMPLING_WAIT) {
         header.types[0] = header.period_type = type_of("contentions", "", "count");
         header.types[1] = type_of("delay", "", kind->unit);
         header.period = 1;

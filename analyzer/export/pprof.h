@@ -4,7 +4,8 @@
 
 #include <stdio.h>
 
-#include "analyzer/store/selection.h"
+#include "analyzer/profile/profile.h"
+#include "analyzer/profile/tally.h"
 
 enum {
     PPROF_MAX_TYPES = 4
@@ -27,7 +28,7 @@ struct pprof_header {
 };
 
 /* Go's names for a kind's two sample types, a count and then a value, and its period. */
-struct pprof_header pprof_header_of(const struct profile_kind *kind);
+struct pprof_header pprof_header_of(const struct kind *kind);
 
 struct pprof_writer;
 

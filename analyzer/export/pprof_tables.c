@@ -56,9 +56,9 @@ static void map_executable(struct pprof_tables *tables, const struct profile *pr
         if (module && module->is_main)
             mapping_id(tables, module);
     }
-    for (size_t i = 0; i < profile->modules.count && !tables->mappings.entries.count; i++)
-        if (profile->modules.items[i].is_main)
-            mapping_id(tables, &profile->modules.items[i]);
+    for (size_t i = 0; i < profile->summary.modules.count && !tables->mappings.entries.count; i++)
+        if (profile->summary.modules.items[i].is_main)
+            mapping_id(tables, &profile->summary.modules.items[i]);
 }
 
 static uint32_t line_id(struct pprof_tables *tables, struct pprof_source *source, uint32_t index)

@@ -3,7 +3,7 @@
 #ifndef STACKREEL_ANALYZER_EXPORT_PPROF_TABLES_H
 #define STACKREEL_ANALYZER_EXPORT_PPROF_TABLES_H
 
-#include "analyzer/store/profile.h"
+#include "analyzer/profile/profile.h"
 #include "common/interner.h"
 #include "profile.pb-c.h"
 

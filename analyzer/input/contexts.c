@@ -1,7 +1,5 @@
 #include "analyzer/input/contexts.h"
 
-#include <sys/param.h>
-
 #include "common/memory.h"
 #include "common/search.h"
 
@@ -20,7 +18,7 @@ static uint32_t kind_id(struct contexts *contexts, const struct reel_kind *kind)
     return store_kind(contexts->store, &type);
 }
 
-void contexts_init(struct contexts *contexts, struct store *store,
+void contexts_init(struct contexts *contexts, struct store_writer *store,
                    const struct reel_summary *summary)
 {
     *contexts = (struct contexts){.store = store, .summary = summary};

@@ -2,7 +2,7 @@
 #ifndef STACKREEL_ANALYZER_INPUT_CONTEXTS_H
 #define STACKREEL_ANALYZER_INPUT_CONTEXTS_H
 
-#include "analyzer/store/store.h"
+#include "analyzer/store/writer.h"
 #include "format/read/reader.h"
 
 struct known_context {
@@ -16,7 +16,7 @@ struct known_context {
 };
 
 struct contexts {
-    struct store *store;
+    struct store_writer *store;
     const struct reel_summary *summary;
     uint32_t first_id;
     REEL_ARRAY(struct known_context) known; /* by id, from `first_id` */
@@ -25,7 +25,7 @@ struct contexts {
 };
 
 /* Also stores the log's kinds, processes and phases. */
-void contexts_init(struct contexts *contexts, struct store *store,
+void contexts_init(struct contexts *contexts, struct store_writer *store,
                    const struct reel_summary *summary);
 void contexts_deinit(struct contexts *contexts);
 

@@ -1,7 +1,5 @@
 #include "analyzer/input/heap.h"
 
-#include <sys/param.h>
-
 #include "common/memory.h"
 
 void heap_begin(struct heap *heap, const struct reel_kind *alloc)
@@ -47,7 +45,7 @@ static void end_block(struct heap *heap, const struct live_block *block, int64_t
     store_event(heap->contexts->store, &row, MAX(free_ns, block->time_ns));
     if (free_ns == FOREVER)
         store_total(heap->contexts->store, heap->inuse_kind, context->label_set, &row);
-    int64_t gone_ns = MAX(MIN(free_ns, context->process_end_ns), block->time_ns);
+    int64_t gone_ns = block_life(&row, context->process_end_ns).to_ns;
     if (gone_ns != FOREVER)
         sweep_add(&heap->sweep, gone_ns, -weight.value);
 }
@@ -63,13 +61,6 @@ void heap_free(struct heap *heap, uint64_t id, int64_t time_ns)
     heap->first_unused = (uint32_t)item;
 }
 
-static void add_to_peak(void *argument, struct event_row *block)
-{
-    struct heap *heap = argument;
-    store_total(heap->contexts->store, heap->peak_kind,
-                contexts_get(heap->contexts, block->context)->label_set, block);
-}
-
 void heap_finish(struct heap *heap)
 {
     for (size_t i = 0; i < heap->blocks.count; i++)
@@ -77,19 +68,8 @@ void heap_finish(struct heap *heap)
             end_block(heap, &heap->blocks.items[i], FOREVER);
     int64_t peak_ns = sweep_peak(&heap->sweep, &ALL_TIME, 1);
     heap_deinit(heap);
-    if (peak_ns == NO_TIME)
-        return;
-    const struct contexts *contexts = heap->contexts;
-    size_t context_count = contexts->first_id + contexts->known.count;
-    bool *wanted = must_alloc(context_count, sizeof *wanted);
-    for (uint32_t id = contexts->first_id; id < context_count; id++) {
-        const struct known_context *context = contexts_get(contexts, id);
-        wanted[id] =
-            context->kind->sampling == REEL_SAMPLING_HEAP && context->process_end_ns > peak_ns;
-    }
-    store_peak(contexts->store, peak_ns,
-               &(struct event_scan){wanted, context_count, add_to_peak, heap});
-    free(wanted);
+    if (peak_ns != NO_TIME)
+        store_peak(heap->contexts->store, heap->peak_kind, peak_ns);
 }
 
 void heap_deinit(struct heap *heap)

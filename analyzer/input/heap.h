@@ -4,7 +4,7 @@
 #define STACKREEL_ANALYZER_INPUT_HEAP_H
 
 #include "analyzer/input/contexts.h"
-#include "analyzer/store/sweep.h"
+#include "analyzer/profile/live.h"
 
 struct live_block {
     uint32_t context; /* 0 in an unused entry */

@@ -39,7 +39,7 @@ struct log_reading {
 };
 
 struct log_input {
-    struct store *store;
+    struct store_writer *store;
     struct raw_stacks raw_stacks;
     struct contexts contexts;
     struct heap heap;
@@ -129,7 +129,7 @@ static bool store_batch(void *argument, void *buffer)
         else
             heap_free(&input->heap, item->event.id, item->event.time_ns);
     }
-    return store_check(input->store, NULL);
+    return store_writer_check(input->store, NULL);
 }
 
 /* False once the store has failed. */
@@ -170,10 +170,10 @@ static bool read_events(struct log_reading *reading, struct log_input *input,
                                error) &&
               send_batch(reading);
     relay_finish(reading->relay);
-    return store_check(input->store, error) && ok;
+    return store_writer_check(input->store, error) && ok;
 }
 
-static void store_losses(struct store *store, const struct reel_summary *summary)
+static void store_losses(struct store_writer *store, const struct reel_summary *summary)
 {
     for (size_t i = 0; i < summary->loss_count; i++) {
         const struct reel_loss *loss = &summary->losses[i];
@@ -182,17 +182,23 @@ static void store_losses(struct store *store, const struct reel_summary *summary
 }
 
 bool read_log(struct reel_reader *reader, const char *path, const struct log_options *options,
-              struct store *store, struct resolver *resolver, struct reel_error *error)
+              struct store_writer *store, struct resolver *resolver, struct reel_error *error)
 {
     const struct reel_summary *summary = reel_reader_summary(reader);
     store_begin_recording(store, &(struct recording){
                                      .source = path,
-                                     .format = "log",
+                                     .format = LOG_FORMAT,
                                      .host = summary->recording.host,
                                      .command = summary->recording.command,
                                      .start_unix_ns = summary->recording.start_unix_ns,
                                      .duration_ns = summary->duration_ns,
-                                     .log = summary,
+                                     .is_log = true,
+                                     .state = summary->finished        ? RECORDING_FINISHED
+                                              : summary->being_written ? RECORDING_RUNNING
+                                                                       : RECORDING_CUT,
+                                     .complete_from_ns = summary->complete_from_ns,
+                                     .capacity = (int64_t)summary->capacity,
+                                     .stored_bytes = (int64_t)summary->stored_bytes,
                                  });
     struct log_reading reading = {
         .reader = reader,
@@ -222,5 +228,5 @@ bool read_log(struct reel_reader *reader, const char *path, const struct log_opt
     raw_stacks_deinit(&input.raw_stacks);
     contexts_deinit(&input.contexts);
     free(reading.activity);
-    return ok && store_check(store, error);
+    return ok && store_writer_check(store, error);
 }

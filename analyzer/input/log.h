@@ -2,7 +2,7 @@
 #ifndef STACKREEL_ANALYZER_INPUT_LOG_H
 #define STACKREEL_ANALYZER_INPUT_LOG_H
 
-#include "analyzer/store/store.h"
+#include "analyzer/store/writer.h"
 #include "format/read/reader.h"
 
 struct log_options {
@@ -11,6 +11,6 @@ struct log_options {
 };
 
 bool read_log(struct reel_reader *reader, const char *path, const struct log_options *options,
-              struct store *store, struct resolver *resolver, struct reel_error *error);
+              struct store_writer *store, struct resolver *resolver, struct reel_error *error);
 
 #endif

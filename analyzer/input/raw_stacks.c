@@ -64,7 +64,7 @@ uint32_t raw_stacks_resolve(struct raw_stacks *cache, uint32_t raw_id,
     return raw->stack_id;
 }
 
-void raw_stacks_finish(struct raw_stacks *cache, struct store *store)
+void raw_stacks_finish(struct raw_stacks *cache, struct store_writer *store)
 {
     size_t used = 0;
     for (size_t i = 0; i < cache->entries.count; i++)

@@ -3,7 +3,7 @@
 #ifndef STACKREEL_ANALYZER_INPUT_RAW_STACKS_H
 #define STACKREEL_ANALYZER_INPUT_RAW_STACKS_H
 
-#include "analyzer/store/store.h"
+#include "analyzer/store/writer.h"
 
 struct raw_stack {
     const struct reel_stack *stack;
@@ -37,7 +37,7 @@ uint32_t raw_stacks_resolve(struct raw_stacks *cache, uint32_t raw_id,
                             const struct reel_event *event, int64_t value);
 
 /* After the last event: stores the losses. Only then can stacks be explained. */
-void raw_stacks_finish(struct raw_stacks *cache, struct store *store);
+void raw_stacks_finish(struct raw_stacks *cache, struct store_writer *store);
 void raw_stacks_explain(struct raw_stacks *cache, const char *path, FILE *out);
 void raw_stacks_deinit(struct raw_stacks *cache);
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "analyzer/store/selection.h"
+#include "analyzer/select/selection.h"
 #include "common/memory.h"
 #include "common/text/quantity.h"
 
@@ -19,28 +19,35 @@ void gaps_write_one(const char *prefix, const char *subject, const char *extent,
     free(whole_subject);
 }
 
-static void write_wrap(const char *prefix, struct json *json, struct sql *sql)
+static void write_wrap(const struct quality *quality, const char *prefix, struct json *json)
 {
-    int64_t complete_from_ns = sql_number(sql, "select max(complete_from_ns) from recordings");
-    if (complete_from_ns <= 0)
+    if (quality->complete_from_ns <= 0)
         return;
-    char *extent = must_format("complete only from %s", time_text(complete_from_ns));
+    char *extent = must_format("complete only from %s", time_text(quality->complete_from_ns));
     gaps_write_one(prefix, "The log wrapped", extent,
                    "Earlier events were overwritten. Record with a larger --size to keep them.",
                    json);
     free(extent);
 }
 
-static void write_losses(const char *prefix, struct json *json, struct sql *sql)
+static int most_lost_first(const void *left, const void *right)
 {
-    sqlite3_stmt *row =
-        sql_query(sql, "select reason, total(count), max(meaning), reason glob '*_ns'"
-                       " from losses group by reason order by 2 desc, 1");
-    while (sql_next(sql, row)) {
-        struct quantity extent =
-            quantity_of(row_real(row, 1), row_int(row, 3) ? "nanoseconds" : NULL);
-        gaps_write_one(prefix, row_text(row, 0), extent.text, row_text(row, 2), json);
+    const struct loss *a = left, *b = right;
+    return a->count != b->count ? (a->count < b->count ? 1 : -1) : strcmp(a->reason, b->reason);
+}
+
+static void write_losses(const struct quality *quality, const char *prefix, struct json *json)
+{
+    struct loss *losses = must_copy(quality->losses.items, quality->losses.count * sizeof *losses);
+    qsort(losses, quality->losses.count, sizeof *losses, most_lost_first);
+    for (const struct loss *loss = losses; loss < losses + quality->losses.count; loss++) {
+        const char *last_word = strrchr(loss->reason, '_');
+        bool is_time = last_word && strcmp(last_word, "_ns") == 0;
+        gaps_write_one(prefix, loss->reason,
+                       is_time ? time_text(loss->count) : count_text(loss->count),
+                       loss->meaning ? loss->meaning : "", json);
     }
+    free(losses);
 }
 
 struct module_share {
@@ -58,7 +65,7 @@ static int largest_first(const void *left, const void *right)
 /* For each module, the share of the tally whose stacks pass through it. */
 static struct module_share *weigh_modules(const struct profile *profile, const struct tally *tally)
 {
-    struct module_share *shares = must_alloc(profile->modules.count, sizeof *shares);
+    struct module_share *shares = must_alloc(profile->summary.modules.count, sizeof *shares);
     double whole = 0;
     for (size_t row = 0; row < tally->rows.count; row++) {
         const struct tally_row *samples = &tally->rows.items[row];
@@ -70,18 +77,18 @@ static struct module_share *weigh_modules(const struct profile *profile, const s
                 profile->locations.items[stack->frames[i].location].module;
             if (!module)
                 continue;
-            struct module_share *entry = &shares[module - profile->modules.items];
+            struct module_share *entry = &shares[module - profile->summary.modules.items];
             if (entry->last_row != row + 1) {
                 entry->last_row = row + 1;
                 entry->share += weight;
             }
         }
     }
-    for (size_t i = 0; i < profile->modules.count; i++) {
-        shares[i].module = &profile->modules.items[i];
+    for (size_t i = 0; i < profile->summary.modules.count; i++) {
+        shares[i].module = &profile->summary.modules.items[i];
         shares[i].share /= fmax(whole, 1);
     }
-    qsort(shares, profile->modules.count, sizeof *shares, largest_first);
+    qsort(shares, profile->summary.modules.count, sizeof *shares, largest_first);
     return shares;
 }
 
@@ -100,11 +107,11 @@ static const struct {
      "it with -g, and analyze again."},
 };
 
-static void write_module(const struct module_share *entry, const char *debug_info, const char *kind,
-                         const char *prefix, struct json *json)
+static void write_module(const struct module_share *entry, const char *kind, const char *prefix,
+                         struct json *json)
 {
     for (size_t i = 0; i < REEL_COUNT_OF(lacks); i++) {
-        if (strcmp(lacks[i].debug_info, debug_info) != 0)
+        if (strcmp(lacks[i].debug_info, entry->module->debug_info) != 0)
             continue;
         char *extent =
             entry->share >= 0.005
@@ -115,31 +122,20 @@ static void write_module(const struct module_share *entry, const char *debug_inf
     }
 }
 
-static void write_modules(const struct profile *profile, const struct profile_kind *kind,
-                          const char *prefix, struct json *json, struct sql *sql)
+bool gaps_write(const struct profile *profile, const struct kind *kind, const char *prefix,
+                struct json *json, struct reel_error *error)
 {
-    struct tally tally = {0};
-    if (!sql->failed)
-        sql->failed =
-            !profile_select(profile, kind, &(struct filter){0}, BY_STACK, &tally, &sql->error);
-    struct module_share *shares = weigh_modules(profile, &tally);
-    for (size_t i = 0; i < profile->modules.count; i++) {
-        /* Nobody can do anything about the vDSO. */
-        sqlite3_stmt *row = sql_query(
-            sql, "select debug_info from modules where module_id = ? and module != '[vdso]'",
-            sql_int(shares[i].module - profile->modules.items));
-        while (sql_next(sql, row))
-            write_module(&shares[i], row_text(row, 0), kind->name, prefix, json);
-    }
+    write_wrap(&profile->quality, prefix, json);
+    write_losses(&profile->quality, prefix, json);
+    if (!kind)
+        return true;
+    struct selection all = {0};
+    bool ok = profile_select(profile, kind, &(struct filter){0}, BY_STACK, &all, error);
+    struct module_share *shares = weigh_modules(profile, &all.tally);
+    for (size_t i = 0; i < profile->summary.modules.count; i++)
+        if (strcmp(shares[i].module->name, "[vdso]") != 0) /* nobody can do anything about it */
+            write_module(&shares[i], kind->name, prefix, json);
     free(shares);
-    tally_deinit(&tally);
-}
-
-void gaps_write(const struct profile *profile, const struct profile_kind *kind, const char *prefix,
-                struct json *json, struct sql *sql)
-{
-    write_wrap(prefix, json, sql);
-    write_losses(prefix, json, sql);
-    if (kind)
-        write_modules(profile, kind, prefix, json, sql);
+    tally_deinit(&all.tally);
+    return ok;
 }

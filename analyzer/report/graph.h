@@ -3,8 +3,8 @@
 #ifndef STACKREEL_ANALYZER_REPORT_GRAPH_H
 #define STACKREEL_ANALYZER_REPORT_GRAPH_H
 
-#include "analyzer/store/profile.h"
-#include "analyzer/store/tally.h"
+#include "analyzer/profile/profile.h"
+#include "analyzer/profile/tally.h"
 #include "common/text/json.h"
 
 struct graph;

@@ -3,7 +3,6 @@
 #include <zlib.h>
 
 #include "analyzer/embedded.h"
-#include "common/memory.h"
 
 static const char *const scripts[] = {
     "text.js",     "profile.js", "tree.js",    "colors.js", "flame.js",
@@ -12,9 +11,7 @@ static const char *const scripts[] = {
 
 void page_init(struct page *page)
 {
-    *page = (struct page){0};
-    page->json.stream = open_memstream(&page->text, &page->size);
-    must(page->json.stream);
+    page->json = (struct json){.stream = text_stream_open(&page->payload)};
     json_open(&page->json, NULL, '{');
 }
 
@@ -38,35 +35,35 @@ static void write_base64(const uint8_t *bytes, size_t size, FILE *stream)
 }
 
 /* Base 64 has no character that means anything in HTML, so no name can end the element. */
-static void write_payload(const struct page *page, FILE *stream)
+static void write_payload(const struct text_stream *payload, FILE *stream)
 {
-    uLongf size = compressBound(page->size);
+    uLongf size = compressBound(payload->size);
     uint8_t *packed = must_alloc(size, 1);
-    must(compress2(packed, &size, (const uint8_t *)page->text, page->size, 4) == Z_OK);
+    must(compress2(packed, &size, (const uint8_t *)payload->text, payload->size, 4) == Z_OK);
     write_base64(packed, size, stream);
     free(packed);
 }
 
-void page_write(struct page *page, FILE *stream)
+static void write_page(const struct text_stream *payload, FILE *stream)
 {
-    json_close(&page->json, '}');
-    must(fflush(page->json.stream) == 0 && !ferror(page->json.stream));
-
     write_source("head.html", stream);
     fputs("<style>\n", stream);
     write_source("style.css", stream);
     fputs("</style>\n", stream);
     write_source("body.html", stream);
     fputs("<script id=\"payload\" type=\"text/plain\">", stream);
-    write_payload(page, stream);
+    write_payload(payload, stream);
     fputs("</script>\n<script type=\"module\">\n", stream);
     for (size_t i = 0; i < REEL_COUNT_OF(scripts); i++)
         write_source(scripts[i], stream);
     fputs("</script>\n", stream);
 }
 
-void page_deinit(struct page *page)
+void page_finish(struct page *page, FILE *stream)
 {
-    fclose(page->json.stream);
-    free(page->text);
+    json_close(&page->json, '}');
+    char *text = text_stream_close(&page->payload);
+    if (stream)
+        write_page(&page->payload, stream);
+    free(text);
 }

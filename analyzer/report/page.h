@@ -3,16 +3,17 @@
 #ifndef STACKREEL_ANALYZER_REPORT_PAGE_H
 #define STACKREEL_ANALYZER_REPORT_PAGE_H
 
+#include "common/memory.h"
 #include "common/text/json.h"
 
 struct page {
     struct json json; /* inside the top object */
-    char *text;
-    size_t size;
+    struct text_stream payload;
 };
 
 void page_init(struct page *page);
-void page_write(struct page *page, FILE *stream);
-void page_deinit(struct page *page);
+
+/* Writes the page, unless `stream` is NULL, and frees it. */
+void page_finish(struct page *page, FILE *stream);
 
 #endif

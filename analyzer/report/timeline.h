@@ -2,11 +2,11 @@
 #ifndef STACKREEL_ANALYZER_REPORT_TIMELINE_H
 #define STACKREEL_ANALYZER_REPORT_TIMELINE_H
 
-#include "analyzer/store/profile.h"
-#include "analyzer/store/sql.h"
+#include "analyzer/profile/profile.h"
 #include "common/text/json.h"
 
-/* Writes the member "recordings". One without times has no lanes. */
-void timeline_write(const struct profile *profile, struct sql *sql, struct json *json);
+/* Writes the member "recordings". One without times has no tracks. A failure is left in the store.
+ */
+void timeline_write(const struct profile *profile, struct json *json);
 
 #endif

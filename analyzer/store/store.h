@@ -1,96 +1,144 @@
-/* The sink that every input feeds: recordings, their kinds, records and losses. It fills a database
- * as it goes. The first failure sticks: later calls do nothing, and store_check reports it. Every
- * function copies what it is given. */
+/* The interface of a store. Each type of store is a folder here and an entry in store.c's table.
+ *
+ * The first failure sticks: later calls do nothing, so a caller checks once, with store_check. */
 #ifndef STACKREEL_ANALYZER_STORE_STORE_H
 #define STACKREEL_ANALYZER_STORE_STORE_H
 
-#include <sqlite3.h>
-
-#include "analyzer/kinds.h"
+#include "analyzer/profile/filter.h"
 #include "analyzer/stacks/resolver.h"
-#include "analyzer/store/events.h"
-#include "common/error.h"
-#include "format/model.h"
 
-struct store;
-
-/* `database` is empty, and `name` is what messages call it. Stacks come from `resolver`. */
-struct store *store_create(sqlite3 *database, const char *name, const struct resolver *resolver);
-void store_destroy(struct store *store);
-bool store_check(struct store *store, struct reel_error *error); /* `error` may be NULL */
-
-/* Writes stacks, totals and indexes, and commits. */
-bool store_finish(struct store *store, struct reel_error *error);
-
-/* What is unknown is NULL or 0. */
-struct recording {
-    const char *source; /* the input's path */
-    const char *format; /* "log", "pprof", "go-heap", "gperftools-cpu" and so on */
-    const char *host;
-    const char *command;
-    int64_t start_unix_ns;
-    int64_t duration_ns;
-    const struct reel_summary *log; /* NULL for an import */
+/* The start of each store's own structure. */
+struct store {
+    const struct store_type *type;
+    const char *name; /* for messages */
+    bool failed;
+    struct reel_error error;
 };
 
-/* All later calls belong to this recording, until the next one begins. */
-void store_begin_recording(struct store *store, const struct recording *recording);
-
-/* Declares a kind in the current recording and returns its id. An import may give "inuse" and
- * "peak" directly. */
-uint32_t store_kind(struct store *store, const struct kind *kind);
-
-/* Adds to a counter of the current recording. `meaning` is one sentence for users, or NULL. */
-void store_loss(struct store *store, const char *reason, uint64_t count, const char *meaning);
-
-/* One record of an import, already weighted. It has no time. */
-struct record {
-    uint32_t kind;
-    struct resolution resolved; /* its losses are counted */
-    int64_t samples;            /* how many were recorded; 1 if the source does not say */
-    double count;
-    int64_t value;
-    int64_t raw_value; /* what one measured; for heap kinds a block's size, or 0 if unknown */
-    const struct reel_label *labels;
-    uint32_t label_count;
+/* Rows with the columns of the tables of these names in schema/tables.sql. */
+enum row_type {
+    ROW_RECORDING,
+    ROW_KIND,
+    ROW_RECORDING_KIND,
+    ROW_PROCESS,
+    ROW_PHASE,
+    ROW_LOSS, /* adds to an earlier row of the same recording and reason */
+    ROW_LABEL,
+    ROW_CONTEXT,
 };
 
-void store_add_record(struct store *store, const struct record *record);
-
-/* The rest serves logs, whose events have a thread and a time. */
-
-uint32_t store_process(struct store *store, const struct reel_process *process); /* its id */
-void store_phase(struct store *store, const char *name, struct window window);
-uint32_t store_labels(struct store *store, const struct reel_label *labels, uint32_t count);
-void store_stack_losses(struct store *store, unsigned losses, uint64_t count);
-
-struct context {
-    uint32_t kind;
-    uint32_t label_set;
-    uint32_t process;
-    const struct reel_thread *thread; /* NULL in an import */
-    const char *phase;
-    uint32_t flags; /* of reel_event */
+/* Each lists distinct names. */
+enum name_list {
+    NAMES_OF_PHASES,
+    NAMES_OF_PHASES_BY_START,
+    NAMES_OF_THREADS,
+    NAMES_OF_LABELS,    /* as KEY=VALUE */
+    NAMES_OF_PROCESSES, /* their pids */
+    NAMES_OF_FUNCTIONS, /* the shortest first */
 };
 
-/* Adds a row and returns its id, which counts from 1 through all recordings. */
-uint32_t store_context(struct store *store, const struct context *context);
+/* Returns whether to go on. */
+typedef bool name_visitor(void *argument, const char *name);
+typedef void block_visitor(void *argument, uint32_t label_set, const struct event_row *block);
 
-/* An event's row and its part in the totals are separate steps: an allocation has one row and is in
- * up to three kinds. */
-void store_event(struct store *store, const struct event_row *event, int64_t last_ns);
-void store_total(struct store *store, uint32_t kind, uint32_t label_set,
-                 const struct event_row *event);
+enum breakdown {
+    BY_STACK,
+    BY_STACK_AND_LABELS, /* and, for heap kinds, by block size */
+};
 
-/* A hint that store_total will soon be called for this stack. */
-void store_prefetch(const struct store *store, uint32_t stack);
+/* What to sum. The kind's shape says what the windows select. A duration counts as an event only
+ * in the window where it began. A level leaves out processes that ended before its last window. */
+struct criteria {
+    const struct kind *kind;
+    const struct filter *filter;
+    window_set windows; /* the filter's */
+    enum breakdown breakdown;
+};
 
-/* Notes when the heap was largest, and visits the stored allocations that were live then. */
-void store_peak(struct store *store, int64_t time_ns, const struct event_scan *scan);
+enum {
+    MOST_SLICES = 400,
+    MOST_OWN_TRACKS = 3,
+};
+
+/* One recording in equal slices of time. A slice's value is, for allocations, the most bytes live;
+ * for CPU time and durations, the time per unit of time; and else the events per second. */
+struct timeline {
+    const struct recording *recording;
+    size_t slices;
+    size_t track_count;
+    struct track {
+        const struct kind *kind;
+        bool has_events; /* the store fills in this and the values */
+        double values[MOST_SLICES];
+    } tracks[BUILTIN_COUNT + MOST_OWN_TRACKS];
+};
+
+struct store_type {
+    const char *prefix; /* of its addresses */
+    bool (*exists)(const char *address);
+    struct store *(*open)(const char *address); /* read-only */
+    /* An empty store, for `file` or, with NULL, for this command alone. */
+    struct store *(*create)(const char *name, struct output *file);
+    void (*close)(struct store *store);
+
+    /* Writing; writer.c makes these calls. `last_ns` is the last time at which an event matters. */
+    void (*add_row)(struct store *store, enum row_type type, const struct sql_value *values,
+                    size_t count);
+    void (*add_event)(struct store *store, const struct event_row *event, int64_t last_ns);
+    void (*add_total)(struct store *store, uint32_t kind_id, struct tally_key key,
+                      const struct amount *amount);
+    /* Notes the current recording's peak, and visits the events of `kind` that were live then. */
+    void (*add_peak)(struct store *store, const struct kind *kind, int64_t time_ns,
+                     block_visitor *visit, void *argument);
+    /* Adds the stacks and commits. The store can then be read. */
+    void (*finish)(struct store *store, const struct resolver *resolver);
+
+    /* Reading, from `profile->store`. Only sums leave the store, never events. */
+    void (*load_summary)(struct profile *profile);
+    void (*load_stacks)(struct profile *profile);
+    void (*list_names)(const struct profile *profile, enum name_list list, name_visitor *visit,
+                       void *argument);
+    bool (*has_function)(const struct profile *profile, const char *name);
+    void (*select)(const struct profile *profile, const struct criteria *criteria,
+                   struct tally *tally);
+    void (*fill_timeline)(const struct profile *profile, struct timeline *timeline);
+    void (*query)(const struct profile *profile, const char *sql,
+                  const struct query_handler *handler);
+};
+
+const struct store_type *store_type_for(const char *address);
+
+#define store_fail(store, ...)                                                                     \
+    ((store)->failed ? (void)0                                                                     \
+                     : ((store)->failed = true, reel_error_set(&(store)->error, __VA_ARGS__)))
+
+/* `error` may be NULL. */
+static inline bool store_check(const struct store *store, struct reel_error *error)
+{
+    if (store->failed && error)
+        *error = store->error;
+    return !store->failed;
+}
 
 static inline uint32_t store_stack_id(const struct logical_stack *stack)
 {
     return stack->id + 1;
 }
+
+#define LOG_FORMAT "log" /* of a recording */
+
+/* How stores spell the values of these enums. */
+static const char *const ending_names[] = {"root", "depth", "unwind", "unknown"};
+static const char *const state_names[] = {"finished", "running", "cut"};
+static const char *const sampling_names[] = {"none", "cpu", "heap", "wait"};
+static const char *const shape_names[] = {"flow", "duration", "level", "peak"};
+
+#define sql_int_unless(value, null) ((value) == (null) ? sql_null : sql_int(value))
+#define sql_time(value) sql_int_unless(value, NO_TIME)
+
+/* An array of the values and its length, as two arguments. */
+#define SQL_VALUES(...)                                                                            \
+    (const struct sql_value[]){{0}, ##__VA_ARGS__} + 1,                                            \
+        sizeof((const struct sql_value[]){{0}, ##__VA_ARGS__}) / sizeof(struct sql_value) - 1
 
 #endif

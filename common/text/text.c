@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <uchar.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -28,6 +29,19 @@ static bool stream_ended_well(gzFile file, const char *path, struct reel_error *
         return reel_fail(error, EINVAL, "%s: the gzip data is %s", path,
                          code == Z_BUF_ERROR ? "cut short" : "damaged");
     return true;
+}
+
+size_t file_peek(const char *path, void *start, size_t capacity)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return 0;
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return 0;
+    ssize_t size = read(file, start, capacity);
+    close(file);
+    return size > 0 ? (size_t)size : 0;
 }
 
 bool file_load(const char *path, size_t limit, struct file_data *data, struct reel_error *error)

@@ -30,6 +30,10 @@ struct file_data {
  * it has seen more than `limit` bytes. */
 bool file_load(const char *path, size_t limit, struct file_data *data, struct reel_error *error);
 
+/* Reads the start of a regular file, and returns its size; 0 for anything else. A pipe would lose
+ * the bytes. */
+size_t file_peek(const char *path, void *start, size_t capacity);
+
 struct text {
     const char *name; /* for messages; borrowed */
     size_t line;      /* the number of the line last returned, from 1 */

@@ -58,8 +58,8 @@ class ReportTest(PageScenario):
     def test_timeline_shows_each_kind_when_it_happened(self):
         self.show_script("mark=busy", "steady=150", "mark=big", "hold=64", "sleep=300", "release",
                          "mark=idle", "sleep=300", record=())
-        self.assertEqual(self.texts(".lane-name > :first-child"), ["CPU", "Live heap", "Blocked"])
-        self.assertEqual(self.texts(".lane-name .muted")[1], "max 64 MiB")
+        self.assertEqual(self.texts(".track-name > :first-child"), ["CPU", "Live heap", "Blocked"])
+        self.assertEqual(self.texts(".track-name .muted")[1], "max 64 MiB")
         readings = {}
         for band in self.browser.find_elements("css selector", "#bands button"):
             self.hover(band)
@@ -68,7 +68,7 @@ class ReportTest(PageScenario):
         self.assertEqual(readings["idle"][0::2], ["CPU: 0 cores", "Blocked: 1 thread"])
         self.assertNotEqual(readings["idle"][1], "Live heap: 64 MiB")
         self.assertEqual(readings["busy"][2], "Blocked: 0 threads")
-        self.assertNotEqual(self.texts(".lane-name .muted")[0], "max 0 cores")
+        self.assertNotEqual(self.texts(".track-name .muted")[0], "max 0 cores")
 
         self.assertEqual(self.texts("#kinds b")[:2], ["cpu", "alloc"])
         self.find("#kinds [aria-selected=true]").send_keys(Keys.RIGHT)

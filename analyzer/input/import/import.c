@@ -17,7 +17,7 @@ enum {
 
 struct importer {
     const struct import_options *options;
-    struct store *store;
+    struct store_writer *store;
     struct resolver *resolver;
     struct snapshot snapshot;
     struct layout layout;
@@ -217,10 +217,10 @@ static bool add_recording(struct importer *importer, const char *path, struct re
     if (importer->options->explain)
         explain(importer, importer->options->explain);
     stack_builder_deinit(&importer->stacks);
-    return store_check(importer->store, error);
+    return store_writer_check(importer->store, error);
 }
 
-bool import_file(const char *path, const struct import_options *options, struct store *store,
+bool import_file(const char *path, const struct import_options *options, struct store_writer *store,
                  struct resolver *resolver, struct reel_error *error)
 {
     struct importer importer = {.options = options, .store = store, .resolver = resolver};

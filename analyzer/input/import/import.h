@@ -2,7 +2,7 @@
 #ifndef STACKREEL_ANALYZER_INPUT_IMPORT_IMPORT_H
 #define STACKREEL_ANALYZER_INPUT_IMPORT_IMPORT_H
 
-#include "analyzer/store/store.h"
+#include "analyzer/store/writer.h"
 
 struct import_options {
     const struct search_paths *paths; /* the resolver's, with --binary */
@@ -11,7 +11,7 @@ struct import_options {
 };
 
 /* Recognises the format by content, gzipped or not. The path may be a pipe, or "-". */
-bool import_file(const char *path, const struct import_options *options, struct store *store,
+bool import_file(const char *path, const struct import_options *options, struct store_writer *store,
                  struct resolver *resolver, struct reel_error *error);
 
 #endif

@@ -1,16 +1,7 @@
 // The controls. Each change recomputes the view from them, and notes it in the page's address.
 
-const KIND_MEANINGS = new Map([
-  ["cpu", "CPU time"],
-  ["alloc", "Bytes allocated"],
-  ["inuse", "Bytes still allocated at the end"],
-  ["peak", "Bytes allocated when the heap was largest"],
-  ["mutex", "Time spent waiting for locks"],
-  ["block", "Time spent sleeping or waiting for events"],
-]);
-
 /** @type {Kind} */
-const NO_KIND = { name: "", unit: "count", series: [] };
+const NO_KIND = { name: "", unit: "count", meaning: "", series: [] };
 /** @type {Series} */
 const NO_SERIES = { stacks: [], values: [], counts: [] };
 
@@ -92,7 +83,7 @@ class Report {
   makeTab(kind) {
     const tab = element("button", "", element("b", "", kind.name), element("span", "muted"));
     tab.setAttribute("role", "tab");
-    tab.title = KIND_MEANINGS.get(kind.name) ?? "";
+    tab.title = kind.meaning;
     tab.onclick = () => {
       this.kind = kind;
       this.update();

@@ -9,10 +9,13 @@
  * @typedef {object} Kind
  * @property {string} name
  * @property {string} unit
+ * @property {string} meaning Empty for a program's own kind.
  * @property {Series[]} series The whole run, then each phase. In a comparison: new, then old.
  *
- * @typedef {object} Lane
- * @property {string} kind
+ * @typedef {object} Track
+ * @property {string} title
+ * @property {number} hue
+ * @property {"bytes" | "core" | "thread" | "rate"} unit A rate is of events a second.
  * @property {number[]} values One for each equal slice of the recording.
  *
  * @typedef {object} Recording
@@ -21,8 +24,8 @@
  * @property {number} startUnixMs 0 if unknown.
  * @property {number} durationNs 0 if unknown.
  * @property {number} completeFromNs
- * @property {{name: string, startNs: number, endNs: number}[]} spans
- * @property {Lane[]} lanes
+ * @property {{name: string, startNs: number, endNs: number}[]} phases
+ * @property {Track[]} tracks
  *
  * @typedef {object} Gap Something missing or inexact.
  * @property {string} subject

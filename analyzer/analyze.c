@@ -1,0 +1,175 @@
+/* Wires the stages together: inputs go through one resolver into a store, and a profile reads it.
+ */
+#include <errno.h>
+
+#include "analyzer/input/import/import.h"
+#include "analyzer/input/log.h"
+#include "analyzer/profile/quality.h"
+#include "analyzer/select/selection.h"
+#include "common/memory.h"
+#include "common/text/text.h"
+
+struct pipeline {
+    const struct analysis *analysis;
+    bool without_frames;
+    struct resolver_options options;
+    struct resolver *resolver;
+    struct store_writer *writer;
+    struct reel_table logs; /* from the ids of those read so far to their paths */
+};
+
+enum input_type input_type_of(const char *path)
+{
+    if (store_type_for(path)->exists(path))
+        return INPUT_DATABASE;
+    char start[4096];
+    size_t size = file_peek(path, start, sizeof start);
+    return size && reel_is_log(start, size) ? INPUT_LOG : INPUT_OTHER;
+}
+
+static bool add_log(struct pipeline *pipeline, const char *path, struct reel_error *error)
+{
+    struct reel_reader *reader = reel_reader_open(path, error);
+    if (!reader)
+        return false;
+    uint64_t hash = reel_hash_word(reel_reader_summary(reader)->log_id);
+    const char *twin = (const char *)reel_table_find(&pipeline->logs, hash);
+    table_add(&pipeline->logs, hash, path);
+    struct log_options options = {pipeline->without_frames, pipeline->analysis->explanation};
+    bool ok = twin ? reel_fail(error, EINVAL, "%s and %s are the same recording", twin, path)
+                   : read_log(reader, path, &options, pipeline->writer, pipeline->resolver, error);
+    reel_reader_close(reader);
+    return ok;
+}
+
+static bool add_input(struct pipeline *pipeline, const char *path, struct reel_error *error)
+{
+    enum input_type type = input_type_of(path);
+    if (type == INPUT_LOG)
+        return add_log(pipeline, path, error);
+    if (type == INPUT_DATABASE)
+        return reel_fail(error, EINVAL,
+                         "%s is a database, not a log or a profile; top, query, export and report "
+                         "read databases",
+                         path);
+    struct import_options options = {&pipeline->options.paths, pipeline->analysis->base,
+                                     pipeline->analysis->explanation};
+    return import_file(path, &options, pipeline->writer, pipeline->resolver, error);
+}
+
+static bool load_summary(struct profile *profile, struct reel_error *error)
+{
+    profile->store->type->load_summary(profile);
+    profile_sum_kinds(profile);
+    profile_assess(profile);
+    return store_check(profile->store, error);
+}
+
+/* Modules are weighed by samples. Those of a level that is computed from a log's other events would
+ * count twice, but an import's level has its own. */
+static bool write_advice(struct profile *profile, const struct resolver *resolver,
+                         struct reel_error *error)
+{
+    const struct summary *summary = &profile->summary;
+    bool ok = true, has_import = false;
+    for (size_t i = 0; i < summary->recordings.count; i++)
+        has_import |= !summary->recordings.items[i].is_log;
+    double *weights = must_alloc((size_t)summary->stack_count + 1, sizeof *weights);
+    for (size_t i = 0; ok && i < summary->kinds.count; i++) {
+        const struct kind *kind = &summary->kinds.items[i].kind;
+        struct selection all = {0};
+        if (has_import || kind_source(kind) == kind)
+            ok = profile_select(profile, kind, &(struct filter){0}, BY_STACK, &all, error);
+        for (size_t row = 0; row < all.tally.rows.count; row++)
+            weights[all.tally.rows.items[row].key.stack] +=
+                (double)all.tally.rows.items[row].amount.samples;
+        tally_deinit(&all.tally);
+    }
+    struct text_stream advice;
+    resolver_report_modules(resolver, weights + 1, text_stream_open(&advice));
+    profile->summary.advice = profile_keep(profile, text_stream_close(&advice));
+    free(weights);
+    return ok;
+}
+
+/* Fills the profile's empty store, and loads the summary. */
+static bool run_pipeline(const struct analysis *analysis, struct profile *profile,
+                         struct reel_error *error)
+{
+    const struct symbol_options *symbols = &analysis->symbols;
+    struct pipeline pipeline = {
+        .analysis = analysis,
+        .without_frames = profile->purpose == FOR_SUMMARY,
+        .options = {{symbols->debug_dirs.items, symbols->debug_dirs.count, symbols->sysroot,
+                     symbols->binary},
+                    symbols->rule_files.items,
+                    symbols->rule_files.count},
+        .writer = store_writer_create(profile->store),
+    };
+    profile->was_analyzed = true;
+    bool ok = store_check(profile->store, error) &&
+              (pipeline.resolver = resolver_create(&pipeline.options, error));
+    for (size_t i = 0; ok && i < analysis->inputs.count; i++)
+        ok = add_input(&pipeline, analysis->inputs.items[i], error);
+    if (ok)
+        store_writer_finish(pipeline.writer, pipeline.resolver);
+    store_writer_destroy(pipeline.writer);
+    ok = ok && load_summary(profile, error) &&
+         (pipeline.without_frames || write_advice(profile, pipeline.resolver, error));
+    reel_table_deinit(&pipeline.logs);
+    resolver_destroy(pipeline.resolver);
+    return ok;
+}
+
+static struct profile *profile_create(const char *path, enum purpose purpose)
+{
+    end_when_any_allocation_fails();
+    struct profile *profile = must_alloc(1, sizeof *profile);
+    *profile = (struct profile){.purpose = purpose, .summary.advice = ""};
+    profile->path = profile_keep(profile, must_copy_text(path));
+    return profile;
+}
+
+void profile_close(struct profile *profile)
+{
+    if (!profile)
+        return;
+    profile->store->type->close(profile->store);
+    profile_deinit(profile);
+    free(profile);
+}
+
+struct profile *analyze(const struct analysis *analysis, struct output *output,
+                        struct reel_error *error)
+{
+    struct profile *profile = profile_create(output->path, FOR_QUERY);
+    profile->store = store_type_for(profile->path)->create(profile->path, output);
+    if (run_pipeline(analysis, profile, error))
+        return profile;
+    profile_close(profile);
+    return NULL;
+}
+
+struct profile *profile_open(const char *path, const struct symbol_options *symbols,
+                             enum purpose purpose, struct reel_error *error)
+{
+    struct profile *profile = profile_create(path, purpose);
+    const struct store_type *type = store_type_for(path);
+    bool ok;
+    if (type->exists(path)) {
+        profile->store = type->open(profile->path);
+        profile->ignored_symbols = symbols->binary || symbols->sysroot ||
+                                   symbols->debug_dirs.count || symbols->rule_files.count;
+        ok = load_summary(profile, error);
+    } else {
+        profile->store = type->create("a temporary database (in $TMPDIR or /var/tmp)", NULL);
+        ok = run_pipeline(&(struct analysis){{&path, 1, 1}, .symbols = *symbols}, profile, error);
+        profile->store->name = profile->path;
+    }
+    if (ok && purpose == FOR_SELECTION)
+        type->load_stacks(profile);
+    if (ok && store_check(profile->store, error))
+        return profile;
+    profile_close(profile);
+    return NULL;
+}

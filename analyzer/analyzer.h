@@ -1,0 +1,177 @@
+/* The analyzer as a library: it analyzes inputs into a store, and selects from a store.
+ *
+ * A function that fails returns false or NULL and fills `error`. One that writes to a stream leaves
+ * write errors on it. Running out of memory ends the program; see common/memory.h. Each `destroy`
+ * and `close` accepts NULL. */
+#ifndef STACKREEL_ANALYZER_ANALYZER_H
+#define STACKREEL_ANALYZER_ANALYZER_H
+
+#include "analyzer/binaries.h"
+#include "analyzer/model.h"
+#include "common/text/output.h"
+
+typedef void warn_function(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* ---- Analyzing and opening ---- */
+
+/* An open store. What it returns lives until it is closed. */
+struct profile;
+
+enum input_type {
+    INPUT_OTHER, /* left to the importers, which also say why a file cannot be read */
+    INPUT_LOG,
+    INPUT_DATABASE,
+};
+
+enum input_type input_type_of(const char *path);
+
+struct symbol_options {
+    const char *binary;
+    const char *sysroot;
+    struct strings debug_dirs;
+    struct strings rule_files;
+};
+
+struct analysis {
+    struct strings inputs; /* logs, and other tools' profiles */
+    struct symbol_options symbols;
+    const char *base;  /* an earlier snapshot to subtract from an import, or NULL */
+    FILE *explanation; /* gets what the five steps did to the heaviest stacks; may be NULL */
+};
+
+/* Writes a database to `output`, which the caller then commits. The result has a summary only. */
+struct profile *analyze(const struct analysis *analysis, struct output *output,
+                        struct reel_error *error);
+
+/* Each purpose reads no more than it needs. */
+enum purpose {
+    FOR_SUMMARY,   /* a log's stacks get no frames, so no binary is opened */
+    FOR_QUERY,     /* also profile_query */
+    FOR_SELECTION, /* also ranking, exporting, comparing and reporting */
+};
+
+/* Opens a database read-only. Any other input is first analyzed into a temporary one. */
+struct profile *profile_open(const char *path, const struct symbol_options *symbols,
+                             enum purpose purpose, struct reel_error *error);
+void profile_close(struct profile *profile);
+
+const struct summary *profile_summary(const struct profile *profile);
+
+/* Says what is missing or inexact, as far as that bears on the profile's purpose. */
+void profile_warn(const struct profile *profile, warn_function *warn);
+
+/* With a NULL name, the first kind that has samples. An error suggests a name and lists all. */
+const struct kind *profile_kind(const struct profile *profile, const char *name,
+                                struct reel_error *error);
+
+/* ---- Selecting. A filter that names what the profile lacks is an error. ---- */
+
+bool filter_is_empty(const struct filter *filter);
+bool profile_extent(const struct profile *profile, const struct filter *filter,
+                    struct extent *extent, struct reel_error *error);
+
+struct function_cost {
+    const char *name;
+    int64_t self;
+    int64_t total; /* recursion counts once */
+};
+
+struct ranking {
+    bool is_empty;
+    int64_t samples, value;
+    int64_t stackless_value;                    /* the part of `value` that has an empty stack */
+    REEL_ARRAY(struct function_cost) functions; /* the heaviest first; free its items */
+};
+
+bool profile_rank(const struct profile *profile, const struct kind *kind,
+                  const struct filter *filter, bool by_total, struct ranking *ranking,
+                  struct reel_error *error);
+
+struct ending_shares {
+    size_t count; /* of the endings that occur, the largest first */
+    struct ending_share {
+        enum reel_ending ending;
+        double percent;
+    } items[REEL_ENDING_UNKNOWN + 1];
+};
+
+/* CPU time, by how its stacks end. */
+bool profile_endings(struct profile *profile, struct ending_shares *shares,
+                     struct reel_error *error);
+
+/* ---- SQL ---- */
+
+/* Runs one statement, which must not write. */
+bool profile_query(const struct profile *profile, const char *sql,
+                   const struct query_handler *handler, struct reel_error *error);
+
+/* Fails, with a suggestion, if no stack has a function of this name. */
+bool profile_require_function(const struct profile *profile, const char *name,
+                              struct reel_error *error);
+
+/* A ready query's SQL. Hyphens and underscores in a name are alike. */
+const char *ready_query_find(const char *name, struct reel_error *error);
+
+/* The default that a ready query gives for a parameter, from malloc; or NULL. */
+char *ready_query_default(const char *sql, const char *parameter);
+void ready_query_list(FILE *stream);
+
+/* ---- Exporting ---- */
+
+struct exporter;
+
+enum export_format {
+    EXPORT_PPROF,
+    EXPORT_FOLDED,
+};
+
+/* `kind` may also be "heap", or NULL for the first with samples. */
+struct exporter *exporter_create(const struct profile *profile, const char *kind,
+                                 enum export_format format, struct reel_error *error);
+void exporter_destroy(struct exporter *exporter);
+
+/* May be repeated for a series, whose rounded counts then add up to the whole. */
+bool exporter_write(struct exporter *exporter, const struct filter *filter, FILE *stream,
+                    struct reel_error *error);
+bool exporter_has_written_samples(const struct exporter *exporter);
+
+/* ---- Comparing two profiles, or two parts of one, by function name ---- */
+
+struct comparison;
+
+enum {
+    OLD,
+    NEW,
+    SIDES
+};
+
+struct comparison_options {
+    const struct profile *profiles[SIDES];
+    struct filter filters[SIDES];
+    uint64_t requests[SIDES]; /* as the user counted them, to divide by; else 0 */
+    const char *kind;         /* NULL for the first with samples */
+    const char *per;          /* NULL, "second" or a kind */
+    double fail_above;        /* a share of the old total; negative for no limit */
+    double drift_limit;       /* a share */
+};
+
+struct comparison *comparison_create(const struct comparison_options *options,
+                                     struct reel_error *error);
+void comparison_destroy(struct comparison *comparison);
+
+bool comparison_has_regressions(const struct comparison *comparison);
+void comparison_warn(const struct comparison *comparison, warn_function *warn);
+void comparison_print_table(const struct comparison *comparison, size_t limit, FILE *stream);
+void comparison_print_json(const struct comparison *comparison, size_t limit, FILE *stream);
+
+/* New minus old for each stack. With `per`, the old side is scaled to the new side's divisor. */
+void comparison_write_pprof(const struct comparison *comparison, FILE *stream);
+
+/* ---- The report: one HTML file. `title` may be NULL. ---- */
+
+bool report_write(const struct profile *profile, const char *title, FILE *stream,
+                  struct reel_error *error);
+bool report_write_comparison(const struct comparison *comparison, const char *title, FILE *stream,
+                             struct reel_error *error);
+
+#endif

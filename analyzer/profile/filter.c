@@ -1,0 +1,97 @@
+#include "analyzer/profile/filter.h"
+
+#include <string.h>
+
+#include "common/memory.h"
+
+static bool filter_limits_time(const struct filter *filter)
+{
+    return filter->phase || filter->from_ns || filter->to_ns;
+}
+
+bool filter_is_empty(const struct filter *filter)
+{
+    return !filter_limits_time(filter) && !filter->pid && !filter->thread && !filter->labels.count;
+}
+
+static bool has_label(const struct label_set *set, const char *wanted)
+{
+    for (const struct reel_label *label = set->labels; label < set->labels + set->count; label++) {
+        size_t size = strlen(label->key);
+        if (strncmp(wanted, label->key, size) == 0 && wanted[size] == '=' &&
+            strcmp(wanted + size + 1, label->value) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool filter_accepts_labels(const struct filter *filter, const struct label_set *set)
+{
+    for (size_t i = 0; i < filter->labels.count; i++)
+        if (!has_label(set, filter->labels.items[i]))
+            return false;
+    return true;
+}
+
+static void add_window(struct recording_windows *part, const struct filter *filter,
+                       struct window window)
+{
+    window.from_ns = MAX(window.from_ns, filter->from_ns ? filter->from_ns : NO_TIME);
+    window.to_ns = MIN(window.to_ns, filter->to_ns ? filter->to_ns : FOREVER);
+    if (window.from_ns < window.to_ns)
+        array_push(&part->windows, window);
+}
+
+window_set filter_windows(const struct filter *filter, const struct summary *summary)
+{
+    window_set set = {0};
+    for (size_t i = 0; i < summary->recordings.count; i++) {
+        const struct recording *recording = &summary->recordings.items[i];
+        struct recording_windows part = {.recording = recording};
+        if (filter_limits_time(filter) &&
+            (!recording->is_log || filter->from_ns > recording->duration_ns))
+            continue;
+        if (!filter->phase)
+            add_window(&part, filter, ALL_TIME);
+        for (size_t j = 0; filter->phase && j < recording->phases.count; j++) {
+            const struct recorded_phase *phase = &recording->phases.items[j];
+            /* The last phase has no end: it takes whatever came as the recording closed. */
+            int64_t end_ns = j + 1 < recording->phases.count ? phase->end_ns : FOREVER;
+            if (strcmp(phase->name, filter->phase) == 0)
+                add_window(&part, filter, (struct window){phase->start_ns, end_ns});
+        }
+        if (part.windows.count > 0)
+            array_push(&set, part);
+    }
+    return set;
+}
+
+static void extend(struct extent *extent, const struct recording *recording, struct window window)
+{
+    int64_t from = MAX(window.from_ns, 0), to = MIN(window.to_ns, recording->duration_ns);
+    extent->first_ns = MIN(extent->first_ns, from);
+    extent->last_ns = MAX(extent->last_ns, to);
+    int64_t covered_from = MAX(from, recording->complete_from_ns);
+    if (covered_from < to)
+        extent->duration_ns = saturating_add(extent->duration_ns, to - covered_from);
+    int64_t start = saturating_add(recording->start_unix_ns, from);
+    if (recording->start_unix_ns && (!extent->start_unix_ns || start < extent->start_unix_ns))
+        extent->start_unix_ns = start;
+}
+
+struct extent window_set_extent(const window_set *set)
+{
+    struct extent extent = {.first_ns = FOREVER};
+    for (size_t i = 0; i < set->count; i++)
+        for (size_t j = 0; j < set->items[i].windows.count; j++)
+            extend(&extent, set->items[i].recording, set->items[i].windows.items[j]);
+    extent.first_ns = MIN(extent.first_ns, extent.last_ns);
+    return extent;
+}
+
+void window_set_deinit(window_set *set)
+{
+    for (size_t i = 0; i < set->count; i++)
+        free(set->items[i].windows.items);
+    free(set->items);
+}

@@ -1,0 +1,58 @@
+#include "analyzer/profile/tally.h"
+
+#include <string.h>
+
+#include "common/memory.h"
+
+static uint64_t hash_of(struct tally_key key)
+{
+    return reel_hash_word(((uint64_t)key.label_set << 32 | key.stack) ^
+                          reel_hash_word((uint64_t)key.size));
+}
+
+/* The row's index plus 1, or 0. */
+static size_t look_up(const struct tally *tally, struct tally_key key)
+{
+    struct reel_probe probe = reel_table_probe(&tally->index, hash_of(key));
+    for (uintptr_t item; (item = reel_table_next(&tally->index, &probe));)
+        if (memcmp(&tally->rows.items[item - 1].key, &key, sizeof key) == 0)
+            return item;
+    return 0;
+}
+
+const struct amount *tally_find(const struct tally *tally, struct tally_key key)
+{
+    size_t item = look_up(tally, key);
+    return item ? &tally->rows.items[item - 1].amount : NULL;
+}
+
+size_t tally_row(struct tally *tally, struct tally_key key)
+{
+    size_t item = look_up(tally, key);
+    if (item)
+        return item - 1;
+    array_push(&tally->rows, (struct tally_row){.key = key});
+    table_add(&tally->index, hash_of(key), tally->rows.count);
+    return tally->rows.count - 1;
+}
+
+void tally_add(struct tally *tally, struct tally_key key, const struct amount *amount)
+{
+    size_t row = tally_row(tally, key);
+    amount_add(&tally->rows.items[row].amount, amount);
+}
+
+struct amount tally_sum(const struct tally *tally)
+{
+    struct amount sum = {0};
+    for (size_t i = 0; i < tally->rows.count; i++)
+        amount_add(&sum, &tally->rows.items[i].amount);
+    return sum;
+}
+
+void tally_deinit(struct tally *tally)
+{
+    free(tally->rows.items);
+    reel_table_deinit(&tally->index);
+    *tally = (struct tally){0};
+}

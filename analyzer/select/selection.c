@@ -1,0 +1,128 @@
+#include "analyzer/select/selection.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "common/memory.h"
+#include "common/text/quantity.h"
+#include "common/text/suggest.h"
+
+enum {
+    MOST_LISTED = 8
+};
+
+struct name_search {
+    struct suggestion suggestion;
+    bool found;
+    size_t count;
+    char listed[400];
+    char *longer; /* a hint at the first name that holds the typed one, as ns::f(int) does f */
+};
+
+static bool consider_name(void *argument, const char *known)
+{
+    struct name_search *search = argument;
+    const char *typed = search->suggestion.typed;
+    suggestion_consider(&search->suggestion, known);
+    if (!search->longer && strstr(known, typed))
+        search->longer = must_format("; did you mean '%s'?", known);
+    if (search->count <= MOST_LISTED) {
+        size_t used = strlen(search->listed);
+        snprintf(search->listed + used, sizeof search->listed - used, "%s%s",
+                 search->count ? ", " : "", search->count < MOST_LISTED ? known : "...");
+    }
+    search->count++;
+    search->found = strcmp(known, typed) == 0;
+    return !search->found;
+}
+
+static bool require_name(const struct profile *profile, enum name_list list, const char *what,
+                         const char *name, struct reel_error *error)
+{
+    struct name_search search = {.suggestion.typed = name};
+    profile->store->type->list_names(profile, list, consider_name, &search);
+    free(search.longer);
+    return store_check(profile->store, error) &&
+           (search.found ||
+            reel_fail(error, ENOENT, "%s has no %s '%s' (it has %s)%s", profile->path, what, name,
+                      search.count ? search.listed : "none", suggestion_text(&search.suggestion)));
+}
+
+bool profile_require_function(const struct profile *profile, const char *name,
+                              struct reel_error *error)
+{
+    if (profile->store->type->has_function(profile, name))
+        return true;
+    struct name_search search = {.suggestion.typed = name};
+    profile->store->type->list_names(profile, NAMES_OF_FUNCTIONS, consider_name, &search);
+    if (store_check(profile->store, error))
+        reel_error_set(error, ENOENT, "%s has no function '%s'%s", profile->path, name,
+                       search.longer ? search.longer : suggestion_text(&search.suggestion));
+    free(search.longer);
+    return false;
+}
+
+static bool check_times(const struct profile *profile, const struct filter *filter,
+                        struct reel_error *error)
+{
+    int64_t longest = -1;
+    for (size_t i = 0; i < profile->summary.recordings.count; i++)
+        if (profile->summary.recordings.items[i].is_log)
+            longest = MAX(longest, profile->summary.recordings.items[i].duration_ns);
+    if (longest < 0)
+        return reel_fail(error, EINVAL,
+                         "%s holds only imported profiles, whose samples have no times",
+                         profile->path);
+    return filter->from_ns <= longest ||
+           reel_fail(error, EINVAL, "%s lasts only %s, so nothing comes after %s", profile->path,
+                     time_text(longest), time_text(filter->from_ns));
+}
+
+static bool check_filter(const struct profile *profile, const struct filter *filter,
+                         struct reel_error *error)
+{
+    if (filter->phase && !require_name(profile, NAMES_OF_PHASES, "phase", filter->phase, error))
+        return false;
+    if (filter->thread &&
+        !require_name(profile, NAMES_OF_THREADS, "thread named", filter->thread, error))
+        return false;
+    for (size_t i = 0; i < filter->labels.count; i++)
+        if (!require_name(profile, NAMES_OF_LABELS, "label", filter->labels.items[i], error))
+            return false;
+    char pid[24];
+    snprintf(pid, sizeof pid, "%" PRIu64, filter->pid);
+    if (filter->pid && !require_name(profile, NAMES_OF_PROCESSES, "process", pid, error))
+        return false;
+    return (!filter->from_ns && !filter->to_ns) || check_times(profile, filter, error);
+}
+
+bool profile_extent(const struct profile *profile, const struct filter *filter,
+                    struct extent *extent, struct reel_error *error)
+{
+    window_set windows = filter_windows(filter, &profile->summary);
+    *extent = window_set_extent(&windows);
+    window_set_deinit(&windows);
+    return check_filter(profile, filter, error);
+}
+
+bool profile_select(const struct profile *profile, const struct kind *kind,
+                    const struct filter *filter, enum breakdown breakdown,
+                    struct selection *selection, struct reel_error *error)
+{
+    if (!check_filter(profile, filter, error))
+        return false;
+    struct criteria criteria = {kind, filter, filter_windows(filter, &profile->summary), breakdown};
+    profile->store->type->select(profile, &criteria, &selection->tally);
+    selection->quality = profile->quality;
+    selection->quality.extent = window_set_extent(&criteria.windows);
+    window_set_deinit(&criteria.windows);
+    return store_check(profile->store, error);
+}
+
+bool profile_query(const struct profile *profile, const char *sql,
+                   const struct query_handler *handler, struct reel_error *error)
+{
+    profile->store->type->query(profile, sql, handler);
+    return store_check(profile->store, error);
+}

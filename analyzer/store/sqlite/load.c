@@ -1,0 +1,231 @@
+/* Reads a database into a profile. */
+#include "analyzer/store/sqlite/database.h"
+#include "common/memory.h"
+
+_Static_assert(sizeof(struct stack_frame) == 4 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+               "the `frames` column holds these structures as they are");
+
+static const char *keep_text(struct profile *profile, sqlite3_stmt *row, int column)
+{
+    return profile_keep(profile, must_copy_text(row_text(row, column)));
+}
+
+static const char *keep_nullable(struct profile *profile, sqlite3_stmt *row, int column)
+{
+    return row_is_null(row, column) ? NULL : keep_text(profile, row, column);
+}
+
+static unsigned index_among(struct sql *sql, const char *name, const char *const *names,
+                            unsigned count)
+{
+    for (unsigned i = 0; i < count; i++)
+        if (strcmp(name, names[i]) == 0)
+            return i;
+    sql_expect(sql, false);
+    return 0;
+}
+
+#define row_enum(sql, row, column, names)                                                          \
+    index_among(sql, row_text(row, column), names, REEL_COUNT_OF(names))
+
+/* Ids have no gaps, so that they can index arrays. */
+static bool next_with_id(struct sql *sql, sqlite3_stmt *row, size_t id)
+{
+    if (!sql_next(sql, row))
+        return false;
+    return sql_expect(sql, row_int(row, 0) == (int64_t)id) || sql_next(sql, row);
+}
+
+static void load_recordings(struct profile *profile, struct sql *sql)
+{
+    sqlite3_stmt *row = sql_query(
+        sql, "select recording_id, source, format, host, command, start_unix_ns, duration_ns,"
+             " state, complete_from_ns, capacity, stored_bytes, peak_ns from recording order by 1");
+    while (next_with_id(sql, row, profile->summary.recordings.count + 1)) {
+        struct recording recording = {
+            .id = row_int(row, 0),
+            .source = keep_text(profile, row, 1),
+            .format = keep_text(profile, row, 2),
+            .is_log = strcmp(row_text(row, 2), LOG_FORMAT) == 0,
+            .host = keep_nullable(profile, row, 3),
+            .command = keep_nullable(profile, row, 4),
+            .start_unix_ns = row_int(row, 5),
+            .duration_ns = row_int(row, 6),
+            .state = row_enum(sql, row, 7, state_names),
+            .complete_from_ns = row_int(row, 8),
+            .capacity = row_int(row, 9),
+            .stored_bytes = row_int(row, 10),
+            .peak_ns = row_int_or(row, 11, NO_TIME),
+        };
+        array_push(&profile->summary.recordings, recording);
+    }
+}
+
+/* Steps to the next row, and returns the recording that its first column names; NULL at the end. */
+static struct recording *next_in_recording(struct profile *profile, struct sql *sql,
+                                           sqlite3_stmt *row)
+{
+    while (sql_next(sql, row)) {
+        uint64_t index = (uint64_t)row_int(row, 0) - 1;
+        if (sql_expect(sql, index < profile->summary.recordings.count))
+            return &profile->summary.recordings.items[index];
+    }
+    return NULL;
+}
+
+static void load_kinds(struct profile *profile, struct sql *sql)
+{
+    enum {
+        NAME = 6,
+        UNIT,
+        SAMPLING,
+        SHAPE
+    };
+    sqlite3_stmt *row =
+        sql_query(sql, "select recording_id, period, samples, count, value, k.*"
+                       " from recording_kind r join kind k on k.kind_id = r.kind_id");
+    for (struct recording *recording; (recording = next_in_recording(profile, sql, row));) {
+        struct kind kind = {keep_text(profile, row, NAME), keep_text(profile, row, UNIT),
+                            .period = row_int(row, 1)};
+        const struct kind *reserved = reserved_kind(kind.name);
+        if (sqlite3_column_count(row) > SHAPE) {
+            kind.sampling = row_enum(sql, row, SAMPLING, sampling_names);
+            kind.shape = row_enum(sql, row, SHAPE, shape_names);
+        } else if (reserved) { /* the first release stored no types */
+            kind.sampling = reserved->sampling;
+            kind.shape = reserved->shape;
+        }
+        array_push(&recording->kinds,
+                   (struct kind_total){kind, row_real(row, 2), row_real(row, 3), row_real(row, 4)});
+    }
+}
+
+static void load_details(struct profile *profile, struct sql *sql)
+{
+    struct recording *recording;
+    sqlite3_stmt *row = sql_query(sql, "select recording_id, pid, command from process");
+    while ((recording = next_in_recording(profile, sql, row)))
+        array_push(&recording->processes,
+                   (struct recorded_process){row_int(row, 1), keep_text(profile, row, 2)});
+    row = sql_query(sql, "select recording_id, name, start_ns, end_ns from phase");
+    while ((recording = next_in_recording(profile, sql, row)))
+        array_push(&recording->phases, (struct recorded_phase){keep_text(profile, row, 1),
+                                                               row_int(row, 2), row_int(row, 3)});
+    row = sql_query(sql, "select recording_id, reason, meaning, count from loss");
+    while ((recording = next_in_recording(profile, sql, row)))
+        array_push(&recording->losses,
+                   (struct loss){keep_text(profile, row, 1), keep_nullable(profile, row, 2),
+                                 row_real(row, 3)});
+}
+
+void database_load_summary(struct profile *profile)
+{
+    struct sql *sql = &database_of(profile->store)->sql;
+    load_recordings(profile, sql);
+    load_kinds(profile, sql);
+    load_details(profile, sql);
+    sqlite3_stmt *row = sql_query(
+        sql, "select module_id, name, path, build_id, debug_info, is_main from module order by 1");
+    while (next_with_id(sql, row, profile->summary.modules.count)) {
+        struct profile_module module = {keep_text(profile, row, 1), keep_text(profile, row, 2),
+                                        keep_text(profile, row, 3), keep_text(profile, row, 4),
+                                        row_int(row, 5)};
+        array_push(&profile->summary.modules, module);
+    }
+    profile->summary.stack_count = (uint32_t)sql_number(sql, "select max(stack_id) from stack");
+}
+
+static void load_locations(struct profile *profile, struct sql *sql)
+{
+    sqlite3_stmt *row = sql_query(sql, "select function_id, name from function order by 1");
+    while (next_with_id(sql, row, profile->functions.count))
+        array_push(&profile->functions, keep_text(profile, row, 1));
+    row = sql_query(
+        sql, "select location_id, function_id, line, file, module_id from location order by 1");
+    while (next_with_id(sql, row, profile->locations.count)) {
+        struct profile_location location = {(uint32_t)row_int(row, 1), (uint32_t)row_int(row, 2),
+                                            keep_text(profile, row, 3), NULL};
+        sql_expect(sql, location.function < profile->functions.count);
+        if (!row_is_null(row, 4) &&
+            sql_expect(sql, (uint64_t)row_int(row, 4) < profile->summary.modules.count))
+            location.module = &profile->summary.modules.items[row_int(row, 4)];
+        array_push(&profile->locations, location);
+    }
+}
+
+static void load_stacks(struct profile *profile, struct sql *sql)
+{
+    array_push(&profile->stacks, (struct profile_stack){0});
+    sqlite3_stmt *row = sql_query(sql, "select stack_id, ending, frames from stack order by 1");
+    while (next_with_id(sql, row, profile->stacks.count)) {
+        struct profile_stack stack = {.ending = row_enum(sql, row, 1, ending_names)};
+        const void *frames = sqlite3_column_blob(row, 2);
+        size_t size = (size_t)sqlite3_column_bytes(row, 2);
+        must(frames || size == 0);
+        stack.frames = profile_keep(profile, must_copy(frames, size));
+        stack.depth = (uint32_t)(size / sizeof *stack.frames);
+        bool all_known = true;
+        for (uint32_t i = 0; i < stack.depth; i++)
+            all_known &= stack.frames[i].location < profile->locations.count;
+        sql_expect(sql, all_known);
+        array_push(&profile->stacks, stack);
+    }
+    sql_expect(sql, profile->stacks.count - 1 == profile->summary.stack_count);
+}
+
+static void load_labels(struct profile *profile, struct sql *sql)
+{
+    REEL_ARRAY(struct reel_label) labels = {0};
+    array_reserve(&labels, 1);
+    array_push(&profile->label_sets, (struct label_set){0});
+    sqlite3_stmt *row = sql_query(sql, "select label_set_id, key, value from label order by 1, 2");
+    while (sql_next(sql, row)) {
+        uint64_t id = (uint64_t)row_int(row, 0);
+        if (id == profile->label_sets.count)
+            array_push(&profile->label_sets, (struct label_set){0});
+        if (!sql_expect(sql, id == profile->label_sets.count - 1))
+            continue;
+        struct reel_label label = {keep_text(profile, row, 1), keep_text(profile, row, 2)};
+        array_push(&labels, label);
+        profile->label_sets.items[id].count++;
+    }
+    const struct reel_label *next = profile_keep(profile, labels.items);
+    for (size_t id = 0; id < profile->label_sets.count; id++) {
+        profile->label_sets.items[id].labels = next;
+        next += profile->label_sets.items[id].count;
+    }
+}
+
+void database_load_stacks(struct profile *profile)
+{
+    struct sql *sql = &database_of(profile->store)->sql;
+    load_locations(profile, sql);
+    load_stacks(profile, sql);
+    load_labels(profile, sql);
+}
+
+void database_list_names(const struct profile *profile, enum name_list list, name_visitor *visit,
+                         void *argument)
+{
+    static const char *const queries[] = {
+        [NAMES_OF_PHASES] = "select distinct name from phase",
+        [NAMES_OF_PHASES_BY_START] = "select name from phase group by name order by min(start_ns)",
+        [NAMES_OF_THREADS] = "select distinct thread from context where thread is not null",
+        [NAMES_OF_LABELS] = "select distinct key || '=' || value from label",
+        [NAMES_OF_PROCESSES] = "select distinct pid from process",
+        [NAMES_OF_FUNCTIONS] = "select name from function order by length(name)",
+    };
+    struct sql *sql = &database_of(profile->store)->sql;
+    for (sqlite3_stmt *row = sql_query(sql, queries[list]); sql_next(sql, row);) {
+        if (!visit(argument, row_text(row, 0))) {
+            sqlite3_finalize(row);
+            return;
+        }
+    }
+}
+
+bool database_has_function(const struct profile *profile, const char *name)
+{
+    struct sql *sql = &database_of(profile->store)->sql;
+    return sql_number(sql, "select 1 from function where name = ?", sql_text(name));
+}

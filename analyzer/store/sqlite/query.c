@@ -1,0 +1,143 @@
+/* Runs a user's statement, read-only. */
+#include <errno.h>
+#include <math.h>
+
+#include "analyzer/store/sqlite/database.h"
+#include "common/memory.h"
+#include "common/text/suggest.h"
+
+static void suggest_relation(struct sql *sql, const char *name)
+{
+    struct suggestion suggestion = {.typed = name};
+    sqlite3_stmt *row = sql_query(sql, "select name from sqlite_master where type = 'view'");
+    while (sql_next(sql, row))
+        suggestion_consider(&suggestion, row_text(row, 0));
+    store_fail(&sql->store, EINVAL, "bad SQL: no such table: %s%s", name,
+               suggestion_text(&suggestion));
+}
+
+static void refuse_writing(struct sql *sql)
+{
+    store_fail(&sql->store, EPERM, "query is read-only, and this statement would write");
+}
+
+static void explain_failure(struct sql *sql)
+{
+    static const char no_table[] = "no such table: ";
+    int status = sqlite3_errcode(sql->database);
+    char *message = must_copy_text(sqlite3_errmsg(sql->database));
+    if (status == SQLITE_AUTH || status == SQLITE_READONLY || strstr(message, "cannot modify"))
+        refuse_writing(sql);
+    else if (status != SQLITE_ERROR && status != SQLITE_TOOBIG && status != SQLITE_MISMATCH)
+        sql_explain(sql);
+    else if (strncmp(message, no_table, strlen(no_table)) == 0)
+        suggest_relation(sql, message + strlen(no_table));
+    else
+        store_fail(&sql->store, EINVAL, "bad SQL: %s", message);
+    free(message);
+}
+
+/* A read-only connection could still create files through ATTACH, which VACUUM INTO uses too. */
+static int authorize(void *argument, int action, const char *first, const char *second,
+                     const char *schema, const char *trigger)
+{
+    (void)argument, (void)first, (void)second, (void)schema, (void)trigger;
+    return action == SQLITE_ATTACH ? SQLITE_DENY : SQLITE_OK;
+}
+
+static sqlite3_stmt *prepare(struct sql *sql, const char *text)
+{
+    sqlite3_set_authorizer(sql->database, authorize, NULL);
+    /* Joins over frames read pages at random, which a mapping spares the copying, and the index
+     * that SQLite makes for a join with events outgrows its own cache. */
+    sql_script(sql, "pragma query_only = on; pragma mmap_size = 2000000000;"
+                    "pragma temp_store = memory");
+    const char *rest;
+    sqlite3_stmt *statement = NULL, *second = NULL;
+    if (sqlite3_prepare_v2(sql->database, text, -1, &statement, &rest) != SQLITE_OK)
+        explain_failure(sql);
+    else if (!statement)
+        store_fail(&sql->store, EINVAL, "bad SQL: there is no statement");
+    else if (!sqlite3_stmt_readonly(statement))
+        refuse_writing(sql);
+    else if (sqlite3_prepare_v2(sql->database, rest, -1, &second, NULL) != SQLITE_OK || second)
+        store_fail(&sql->store, EINVAL, "bad SQL: give one statement at a time");
+    sqlite3_finalize(second);
+    return statement;
+}
+
+static bool bind(struct sql *sql, sqlite3_stmt *statement, const struct query_handler *handler)
+{
+    size_t count = (size_t)sqlite3_bind_parameter_count(statement);
+    const char **names = must_alloc(count, sizeof *names);
+    struct sql_value *values = must_alloc(count, sizeof *values);
+    for (size_t i = 0; i < count; i++) {
+        const char *name = sqlite3_bind_parameter_name(statement, (int)i + 1);
+        names[i] = name ? name + 1 : "?";
+    }
+    bool has_values = handler->bind(handler->argument, names, values, count);
+    sql_bind(sql, statement, values, count);
+    free(values);
+    free(names);
+    return has_values && !sql->store.failed;
+}
+
+/* `owned` is set to what must be freed after the cell is used. */
+static struct cell cell_at(sqlite3_stmt *row, int column, char **owned)
+{
+    int type = sqlite3_column_type(row, column);
+    if (type == SQLITE_NULL)
+        return (struct cell){0};
+    if (type != SQLITE_BLOB) {
+        bool is_number = type == SQLITE_INTEGER ||
+                         (type == SQLITE_FLOAT && isfinite(sqlite3_column_double(row, column)));
+        return (struct cell){row_text(row, column), is_number};
+    }
+    const uint8_t *bytes = sqlite3_column_blob(row, column);
+    size_t size = (size_t)sqlite3_column_bytes(row, column);
+    *owned = must_alloc(size + 1, 2);
+    for (size_t i = 0; i < size; i++)
+        snprintf(*owned + 2 * i, 3, "%02x", bytes[i]);
+    return (struct cell){*owned, false};
+}
+
+/* Returns the status of the last step. */
+static int hand_over_rows(sqlite3_stmt *row, const struct query_handler *handler)
+{
+    int status = sqlite3_step(row);
+    if (status != SQLITE_ROW && status != SQLITE_DONE)
+        return status;
+    size_t count = (size_t)sqlite3_column_count(row);
+    const char **names = must_alloc(count, sizeof *names);
+    struct cell *cells = must_alloc(count, sizeof *cells);
+    char **owned = must_alloc(count, sizeof *owned);
+    for (size_t i = 0; i < count; i++)
+        must(names[i] = sqlite3_column_name(row, (int)i));
+    handler->begin(handler->argument, names, count);
+    for (bool goes_on = true; goes_on && status == SQLITE_ROW; status = sqlite3_step(row)) {
+        for (size_t i = 0; i < count; i++)
+            cells[i] = cell_at(row, (int)i, &owned[i]);
+        goes_on = handler->row(handler->argument, cells);
+        for (size_t i = 0; i < count; i++) {
+            free(owned[i]);
+            owned[i] = NULL;
+        }
+    }
+    free(owned);
+    free(cells);
+    free(names);
+    return status;
+}
+
+void database_query(const struct profile *profile, const char *text,
+                    const struct query_handler *handler)
+{
+    struct sql *sql = &database_of(profile->store)->sql;
+    sqlite3_stmt *statement = prepare(sql, text);
+    if (!sql->store.failed && bind(sql, statement, handler)) {
+        int status = hand_over_rows(statement, handler);
+        if (status != SQLITE_ROW && status != SQLITE_DONE)
+            explain_failure(sql);
+    }
+    sqlite3_finalize(statement);
+}

@@ -1,0 +1,101 @@
+/* Sums a recording's events by slices of time. */
+#include "analyzer/profile/live.h"
+#include "analyzer/store/sqlite/database.h"
+#include "common/memory.h"
+
+enum {
+    LEVEL_STEPS = 2048 /* in a slice, which shows the highest so that a spike is not missed */
+};
+
+struct slicer {
+    struct track *track;
+    uint32_t kind_name;
+    size_t slices;
+    double slice_ns;
+    double *level_changes; /* for each step, in a track of allocations; else NULL */
+};
+
+static size_t index_of(double time_ns, double step_ns, size_t steps)
+{
+    return (size_t)MAX(0, MIN(time_ns / step_ns, (double)steps - 1));
+}
+
+/* Shares an amount among the slices that [from, from + length) touches, per nanosecond. */
+static void spread(const struct slicer *slicer, double from, double length, double amount)
+{
+    size_t slice = index_of(from, slicer->slice_ns, slicer->slices);
+    size_t last = index_of(from + length, slicer->slice_ns, slicer->slices);
+    for (; slice < last; slice++) {
+        double inside = (double)(slice + 1) * slicer->slice_ns - from;
+        double part = amount * inside / length;
+        slicer->track->values[slice] += part / slicer->slice_ns;
+        amount -= part;
+        from += inside;
+        length -= inside;
+    }
+    slicer->track->values[slice] += amount / slicer->slice_ns;
+}
+
+static void change_level(const struct slicer *slicer, int64_t time_ns, double bytes)
+{
+    if (time_ns != FOREVER)
+        slicer->level_changes[index_of((double)time_ns, slicer->slice_ns / LEVEL_STEPS,
+                                       slicer->slices * LEVEL_STEPS)] += bytes;
+}
+
+static void add_event(const struct slicer *slicer, const struct event_scan *scan)
+{
+    const struct kind *kind = slicer->track->kind;
+    struct event_row event = scan_event(scan);
+    double time = (double)event.time_ns, length = (double)event.raw_value;
+    double value = (double)event.value;
+    slicer->track->has_events = true;
+    if (slicer->level_changes) {
+        struct window life = block_life(&event, scan->context->process_end_ns);
+        change_level(slicer, life.from_ns, value);
+        change_level(slicer, life.to_ns, -value);
+    } else if (kind->sampling == REEL_SAMPLING_CPU) {
+        spread(slicer, time - length, length,
+               value); /* a sample ends the time that it stands for */
+    } else if (kind->shape == KIND_DURATION) {
+        spread(slicer, time, length, value);
+    } else {
+        spread(slicer, time, 0, 1e9); /* events a second */
+    }
+}
+
+static void find_highest_levels(const struct slicer *slicer)
+{
+    double live = 0, *highest = slicer->track->values;
+    for (size_t step = 0; step < slicer->slices * LEVEL_STEPS; step++) {
+        live += slicer->level_changes[step];
+        highest[step / LEVEL_STEPS] = MAX(highest[step / LEVEL_STEPS], live);
+    }
+}
+
+void database_fill_timeline(const struct profile *profile, struct timeline *timeline)
+{
+    struct database *database = database_of(profile->store);
+    context_table_update(&database->contexts, &database->sql);
+    struct slicer slicers[REEL_COUNT_OF(timeline->tracks)];
+    size_t count = timeline->track_count, slices = timeline->slices;
+    for (size_t i = 0; i < count; i++) {
+        struct track *track = &timeline->tracks[i];
+        slicers[i] = (struct slicer){
+            track, context_table_name(&database->contexts, track->kind->name), slices,
+            (double)timeline->recording->duration_ns / (double)slices, NULL};
+        if (track->kind->sampling == REEL_SAMPLING_HEAP)
+            slicers[i].level_changes = must_alloc(slices * LEVEL_STEPS, sizeof(double));
+    }
+    struct event_scan scan =
+        scan_near(&database->sql, &database->contexts, timeline->recording->id, ALL_TIME);
+    while (scan_next(&scan))
+        for (size_t i = 0; i < count; i++)
+            if (slicers[i].kind_name == scan.context->kind)
+                add_event(&slicers[i], &scan);
+    for (size_t i = 0; i < count; i++) {
+        if (slicers[i].level_changes)
+            find_highest_levels(&slicers[i]);
+        free(slicers[i].level_changes);
+    }
+}

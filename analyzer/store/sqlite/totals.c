@@ -1,0 +1,133 @@
+#include "analyzer/store/sqlite/totals.h"
+
+#include "analyzer/profile/function_sums.h"
+#include "common/memory.h"
+
+enum {
+    MOST_RECENT_ROWS = 1 << 17
+};
+
+struct call {
+    uint64_t functions; /* the callee's id, then the caller's */
+    size_t last_row;
+    int64_t total;
+};
+
+static void retire_recent(struct totals *totals, struct sql *sql)
+{
+    struct sql_batch batch;
+    sql_batch_begin(&batch, sql, "subtotal", 8);
+    for (size_t i = 0; i < totals->recent.rows.count; i++) {
+        const struct tally_row *row = &totals->recent.rows.items[i];
+        sql_batch_add(&batch, sql_int(totals->kind_id), sql_int(row->key.stack),
+                      sql_int(row->key.label_set), sql_int(row->key.size),
+                      sql_int(row->amount.samples), sql_real(row->amount.count),
+                      sql_int(row->amount.value), sql_real(row->amount.squares));
+        tally_add(&totals->earlier, (struct tally_key){.stack = row->key.stack}, &row->amount);
+    }
+    sql_batch_end(&batch);
+    tally_deinit(&totals->recent);
+}
+
+void totals_add(struct totals *totals, struct sql *sql, struct tally_key key,
+                const struct amount *amount)
+{
+    tally_add(&totals->recent, key, amount);
+    totals->has_details |= key.label_set || key.size;
+    if (totals->has_details && totals->recent.rows.count >= MOST_RECENT_ROWS)
+        retire_recent(totals, sql);
+}
+
+static int by_stack(const void *left, const void *right)
+{
+    const struct tally_row *a = left, *b = right;
+    return (a->key.stack > b->key.stack) - (a->key.stack < b->key.stack);
+}
+
+static void write_stack_totals(struct sql *sql, uint32_t kind_id, const struct tally *tally)
+{
+    struct sql_batch batch;
+    sql_batch_begin(&batch, sql, "total", 6);
+    for (size_t i = 0; i < tally->rows.count; i++) {
+        const struct tally_row *row = &tally->rows.items[i];
+        sql_batch_add(&batch, sql_int(kind_id), sql_int(row->key.stack),
+                      sql_int(row->amount.samples), sql_real(row->amount.count),
+                      sql_int(row->amount.value), sql_real(row->amount.squares));
+    }
+    sql_batch_end(&batch);
+}
+
+static void write_function_totals(struct sql *sql, uint32_t kind_id, const struct tally *tally,
+                                  const struct profile *stacks)
+{
+    struct function_sum *sums = sum_functions(stacks, tally);
+    struct sql_batch batch;
+    sql_batch_begin(&batch, sql, "function_total", 4);
+    for (size_t i = 0; i < stacks->functions.count; i++)
+        if (sums[i].last_row)
+            sql_batch_add(&batch, sql_int(kind_id), sql_int(i), sql_int(sums[i].self),
+                          sql_int(sums[i].total));
+    sql_batch_end(&batch);
+    free(sums);
+}
+
+static int by_functions(const void *left, const void *right)
+{
+    const struct call *a = left, *b = right;
+    return (a->functions > b->functions) - (a->functions < b->functions);
+}
+
+static void write_call_totals(struct sql *sql, uint32_t kind_id, const struct tally *tally,
+                              const struct profile *stacks)
+{
+    REEL_ARRAY(struct call) calls = {0};
+    array_reserve(&calls, 1);
+    struct reel_table index = {0};
+    for (size_t row = 0; row < tally->rows.count; row++) {
+        const struct profile_stack *stack = &stacks->stacks.items[tally->rows.items[row].key.stack];
+        uint64_t functions = 0;
+        for (uint32_t position = 0; position < stack->depth; position++) {
+            functions = functions << 32 | profile_function_at(stacks, stack, position);
+            if (position == 0)
+                continue;
+            uintptr_t item = reel_table_find(&index, reel_hash_word(functions));
+            if (!item) {
+                array_push(&calls, (struct call){.functions = functions});
+                table_add(&index, reel_hash_word(functions), item = calls.count);
+            }
+            struct call *call = &calls.items[item - 1];
+            if (call->last_row != row + 1)
+                call->total = saturating_add(call->total, tally->rows.items[row].amount.value);
+            call->last_row = row + 1;
+        }
+    }
+    reel_table_deinit(&index);
+    qsort(calls.items, calls.count, sizeof *calls.items, by_functions);
+    struct sql_batch batch;
+    sql_batch_begin(&batch, sql, "call_total", 4);
+    for (const struct call *call = calls.items; call < calls.items + calls.count; call++)
+        sql_batch_add(&batch, sql_int(kind_id), sql_int(call->functions >> 32),
+                      sql_int((uint32_t)call->functions), sql_int(call->total));
+    sql_batch_end(&batch);
+    free(calls.items);
+}
+
+void totals_write(struct totals *totals, struct sql *sql, const struct profile *stacks)
+{
+    if (totals->has_details)
+        retire_recent(totals, sql);
+    struct tally *tally = totals->has_details ? &totals->earlier : &totals->recent;
+    if (tally->rows.count > 0) {
+        qsort(tally->rows.items, tally->rows.count, sizeof *tally->rows.items, by_stack);
+        write_stack_totals(sql, totals->kind_id, tally);
+        write_function_totals(sql, totals->kind_id, tally, stacks);
+        write_call_totals(sql, totals->kind_id, tally, stacks);
+    }
+    totals_deinit(totals);
+}
+
+void totals_deinit(struct totals *totals)
+{
+    tally_deinit(&totals->recent);
+    tally_deinit(&totals->earlier);
+}

@@ -1,0 +1,125 @@
+/* Fills a new database. */
+#include "analyzer/embedded.h"
+#include "analyzer/profile/live.h"
+#include "analyzer/store/sqlite/database.h"
+#include "analyzer/store/sqlite/stack_tables.h"
+#include "common/memory.h"
+#include "common/text/progress.h"
+
+void database_begin(struct database *database)
+{
+    /* A failed run discards the whole file, so there is nothing to roll back or to sync. */
+    char *setup = must_format("pragma page_size = 16384; pragma journal_mode = off;"
+                              "pragma synchronous = off; pragma cache_size = -16384; begin;"
+                              "pragma application_id = %d; pragma user_version = %d",
+                              DATABASE_APPLICATION_ID, DATABASE_VERSION);
+    sql_script(&database->sql, setup);
+    free(setup);
+    sql_script(&database->sql, embedded_find("schema/tables.sql")->text);
+    event_writer_begin(&database->events, &database->sql);
+}
+
+void database_add_row(struct store *store, enum row_type type, const struct sql_value *values,
+                      size_t count)
+{
+    static const char *const statements[] = {
+        [ROW_RECORDING] = "insert into recording values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        [ROW_KIND] = "insert into kind values (?, ?, ?, ?, ?)",
+        [ROW_RECORDING_KIND] = "insert into recording_kind values (?, ?, ?, ?, ?, ?)",
+        [ROW_PROCESS] = "insert into process values (?, ?, ?, ?, ?, ?, ?)",
+        [ROW_PHASE] = "insert into phase values (?, ?, ?, ?, ?)",
+        [ROW_LOSS] = ("insert into loss values (?, ?, ?, ?) on conflict (recording_id, reason)"
+                      " do update set count = count + excluded.count"),
+        [ROW_LABEL] = "insert into label values (?, ?, ?)",
+        [ROW_CONTEXT] = "insert into context values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    };
+    struct database *database = database_of(store);
+    if (type == ROW_RECORDING) {
+        event_writer_flush(&database->events);
+        database->events.recording_id++;
+    } else if (type == ROW_KIND) {
+        array_push(&database->totals, (struct totals){.kind_id = (uint32_t)database->totals.count});
+    }
+    sql_run_with(&database->sql, statements[type], values, count);
+}
+
+void database_add_event(struct store *store, const struct event_row *event, int64_t last_ns)
+{
+    event_writer_add(&database_of(store)->events, event, last_ns);
+}
+
+void database_add_total(struct store *store, uint32_t kind_id, struct tally_key key,
+                        const struct amount *amount)
+{
+    struct database *database = database_of(store);
+    totals_add(&database->totals.items[kind_id], &database->sql, key, amount);
+}
+
+static void add_peak_run(struct sql_batch *runs, int64_t first, int64_t last)
+{
+    if (first)
+        sql_batch_add(runs, sql_int(first), sql_int(last));
+}
+
+void database_add_peak(struct store *store, const struct kind *kind, int64_t time_ns,
+                       block_visitor *visit, void *argument)
+{
+    struct database *database = database_of(store);
+    struct sql *sql = &database->sql;
+    int64_t recording_id = database->events.recording_id, first = 0, last = 0;
+    event_writer_flush(&database->events);
+    sql_run(sql, "update recording set peak_ns = ? where recording_id = ?", sql_int(time_ns),
+            sql_int(recording_id));
+    context_table_update(&database->contexts, sql);
+    uint32_t kind_name = context_table_name(&database->contexts, kind->name);
+    struct sql_batch runs;
+    sql_batch_begin(&runs, sql, "peak_run", 2);
+    struct event_scan scan = scan_unended(sql, &database->contexts, recording_id, time_ns);
+    while (scan_next(&scan)) {
+        if (scan.context->kind != kind_name)
+            continue;
+        struct event_row block = scan_event(&scan);
+        if (!window_holds(block_life(&block, scan.context->process_end_ns), time_ns))
+            continue;
+        visit(argument, scan.context->label_set, &block);
+        int64_t id = scan_event_id(&scan);
+        if (!first || id != last + 1) {
+            add_peak_run(&runs, first, last);
+            first = id;
+        }
+        last = id;
+    }
+    add_peak_run(&runs, first, last);
+    sql_batch_end(&runs);
+}
+
+static void copy_database(struct sql *sql, FILE *stream)
+{
+    sqlite3_int64 size;
+    unsigned char *bytes = sqlite3_serialize(sql->database, "main", &size, 0);
+    must(bytes);
+    fwrite(bytes, 1, (size_t)size, stream);
+    sqlite3_free(bytes);
+}
+
+void database_finish(struct store *store, const struct resolver *resolver)
+{
+    struct database *database = database_of(store);
+    struct sql *sql = &database->sql;
+    struct profile stacks = {0};
+    event_writer_flush(&database->events);
+    progress_show("Writing stacks", -1);
+    write_stack_tables(sql, resolver, &stacks);
+    progress_show("Writing totals", -1);
+    for (size_t i = 0; i < database->totals.count; i++)
+        totals_write(&database->totals.items[i], sql, &stacks);
+    progress_show("Indexing", -1);
+    write_call_tree(sql, &stacks);
+    profile_deinit(&stacks);
+    sql_script(sql, embedded_find("schema/indexes.sql")->text);
+    sql_script(sql, embedded_find("schema/views.sql")->text);
+    sql_script(sql, "commit");
+    progress_clear();
+    if (database->copy && !store->failed)
+        copy_database(sql, database->copy);
+}

@@ -1,0 +1,291 @@
+#include "analyzer/store/writer.h"
+
+#include <errno.h>
+
+#include "common/interner.h"
+#include "common/memory.h"
+
+struct written_kind {
+    struct kind kind;  /* with its period in the current recording */
+    bool in_recording; /* the current one */
+    struct amount sum; /* in it */
+};
+
+/* A stack's events mostly share their kind, labels and size. Summing a run of them here, by stack
+ * id, spares each event the cache misses of a hash table. */
+struct run {
+    uint32_t kind; /* plus 1; 0 if there is no run */
+    uint32_t label_set;
+    int64_t size;
+    struct amount amount;
+};
+
+struct store_writer {
+    struct store *store;
+    struct interner kind_names;
+    REEL_ARRAY(struct written_kind) kinds;
+    struct interner label_sets;
+    REEL_ARRAY(struct run) runs;
+    uint32_t process_count, phase_count, context_count;
+
+    int64_t recording_id;
+    char *source;
+    uint64_t stack_losses[STACK_LOSS_COUNT];
+    struct reel_table record_contexts; /* by kind and label set */
+    uint32_t peak_kind;
+};
+
+#define add_row(writer, row_type, ...)                                                             \
+    (writer)->store->type->add_row((writer)->store, row_type, SQL_VALUES(__VA_ARGS__))
+
+struct store_writer *store_writer_create(struct store *store)
+{
+    struct store_writer *writer = must_alloc(1, sizeof *writer);
+    writer->store = store;
+    intern(&writer->label_sets, NULL, 0, NULL);
+    return writer;
+}
+
+void store_writer_destroy(struct store_writer *writer)
+{
+    for (size_t i = 0; i < writer->kinds.count; i++)
+        free((char *)writer->kinds.items[i].kind.unit);
+    free(writer->kinds.items);
+    free(writer->runs.items);
+    interner_deinit(&writer->kind_names);
+    interner_deinit(&writer->label_sets);
+    reel_table_deinit(&writer->record_contexts);
+    free(writer->source);
+    free(writer);
+}
+
+bool store_writer_check(const struct store_writer *writer, struct reel_error *error)
+{
+    return store_check(writer->store, error);
+}
+
+static void end_recording(struct store_writer *writer)
+{
+    for (size_t id = 0; id < writer->kinds.count; id++) {
+        struct written_kind *written = &writer->kinds.items[id];
+        if (written->in_recording)
+            add_row(writer, ROW_RECORDING_KIND, sql_int(writer->recording_id), sql_int(id),
+                    sql_int(written->kind.period), sql_int(written->sum.samples),
+                    sql_real(written->sum.count), sql_int(written->sum.value));
+        written->in_recording = false;
+        written->sum = (struct amount){0};
+    }
+    for (enum stack_loss loss = 0; loss < STACK_LOSS_COUNT; loss++) {
+        const char *reason = stack_loss_reason(loss);
+        store_loss(writer, reason, writer->stack_losses[loss], stack_loss_meaning(reason));
+        writer->stack_losses[loss] = 0;
+    }
+    reel_table_deinit(&writer->record_contexts);
+    writer->record_contexts = (struct reel_table){0};
+}
+
+void store_begin_recording(struct store_writer *writer, const struct recording *recording)
+{
+    end_recording(writer);
+    writer->recording_id++;
+    free(writer->source);
+    writer->source = must_copy_text(recording->source);
+    int64_t unknown = recording->is_log ? NO_TIME : 0;
+    add_row(writer, ROW_RECORDING, sql_int(writer->recording_id), sql_text(recording->source),
+            sql_text(recording->format), sql_text(recording->host), sql_text(recording->command),
+            sql_int_unless(recording->start_unix_ns, 0),
+            sql_int_unless(recording->duration_ns, unknown),
+            sql_int_unless(recording->complete_from_ns, unknown),
+            sql_text(state_names[recording->state]), sql_int_unless(recording->capacity, unknown),
+            sql_int_unless(recording->stored_bytes, unknown), sql_null);
+}
+
+uint32_t store_kind(struct store_writer *writer, const struct kind *kind)
+{
+    bool is_new;
+    uint32_t id = intern_text(&writer->kind_names, kind->name, &is_new);
+    if (is_new) {
+        struct kind copy = *kind;
+        copy.name = writer->kind_names.entries.items[id].data;
+        copy.unit = must_copy_text(kind->unit);
+        array_push(&writer->kinds, (struct written_kind){.kind = copy});
+        add_row(writer, ROW_KIND, sql_int(id), sql_text(kind->name), sql_text(kind->unit),
+                sql_text(sampling_names[kind->sampling]), sql_text(shape_names[kind->shape]));
+    }
+    struct written_kind *known = &writer->kinds.items[id];
+    if (strcmp(known->kind.unit, kind->unit) != 0)
+        store_fail(writer->store, EINVAL,
+                   "%s: kind '%s' comes in both '%s' and '%s', which cannot be added",
+                   writer->source, kind->name, known->kind.unit, kind->unit);
+    if (known->kind.sampling != kind->sampling)
+        store_fail(writer->store, EINVAL,
+                   "%s: kind '%s' is both built in and a program's own, which cannot be added",
+                   writer->source, kind->name);
+    known->kind.period = known->in_recording ? MAX(known->kind.period, kind->period) : kind->period;
+    known->in_recording = true;
+    return id;
+}
+
+void store_loss(struct store_writer *writer, const char *reason, uint64_t count,
+                const char *meaning)
+{
+    if (count > 0)
+        add_row(writer, ROW_LOSS, sql_int(writer->recording_id), sql_text(reason),
+                sql_int(MIN(count, INT64_MAX)), sql_text(meaning));
+}
+
+void store_stack_losses(struct store_writer *writer, unsigned losses, uint64_t count)
+{
+    for (unsigned loss = 0; loss < STACK_LOSS_COUNT; loss++)
+        if (losses & 1u << loss)
+            writer->stack_losses[loss] += count;
+}
+
+uint32_t store_process(struct store_writer *writer, const struct reel_process *process)
+{
+    uint32_t id = ++writer->process_count;
+    add_row(writer, ROW_PROCESS, sql_int(id), sql_int(writer->recording_id), sql_int(process->pid),
+            sql_int(process->parent_pid), sql_text(process->command), sql_int(process->start_ns),
+            sql_int_unless(process->end_ns, -1));
+    return id;
+}
+
+void store_phase(struct store_writer *writer, const char *name, struct window window)
+{
+    uint32_t id = ++writer->phase_count;
+    add_row(writer, ROW_PHASE, sql_int(id), sql_int(writer->recording_id), sql_text(name),
+            sql_int(window.from_ns), sql_int(window.to_ns));
+}
+
+static int by_key(const void *left, const void *right)
+{
+    const struct reel_label *a = left, *b = right;
+    int order = strcmp(a->key, b->key);
+    return order ? order : strcmp(a->value, b->value);
+}
+
+uint32_t store_labels(struct store_writer *writer, const struct reel_label *labels, uint32_t count)
+{
+    if (count == 0)
+        return 0;
+    struct reel_label *sorted = must_copy(labels, count * sizeof *labels);
+    qsort(sorted, count, sizeof *sorted, by_key);
+    size_t size = 0, distinct = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        if (distinct > 0 && strcmp(sorted[i].key, sorted[distinct - 1].key) == 0)
+            continue;
+        size += strlen(sorted[i].key) + strlen(sorted[i].value) + 2;
+        sorted[distinct++] = sorted[i];
+    }
+    char *joined = must_alloc(size, 1), *end = joined;
+    for (size_t i = 0; i < distinct; i++)
+        end = stpcpy(stpcpy(end, sorted[i].key) + 1, sorted[i].value) + 1;
+    bool is_new;
+    uint32_t id = intern(&writer->label_sets, joined, size, &is_new);
+    for (size_t i = 0; is_new && i < distinct; i++)
+        add_row(writer, ROW_LABEL, sql_int(id), sql_text(sorted[i].key), sql_text(sorted[i].value));
+    free(joined);
+    free(sorted);
+    return id;
+}
+
+uint32_t store_context(struct store_writer *writer, const struct context *context)
+{
+    const struct reel_thread *thread = context->thread;
+    const struct kind *kind = &writer->kinds.items[context->kind].kind;
+    uint32_t id = ++writer->context_count;
+    add_row(
+        writer, ROW_CONTEXT, sql_int(id), sql_int(writer->recording_id), sql_text(kind->name),
+        thread ? sql_int(context->process) : sql_null,
+        thread ? sql_int(thread->process->pid) : sql_null, thread ? sql_int(thread->tid) : sql_null,
+        sql_text(thread ? thread->name : NULL), sql_text(context->phase),
+        sql_int(context->label_set), sql_int(!!(context->flags & REEL_EVENT_CARRIED)),
+        sql_int(!!(context->flags & REEL_EVENT_OPEN)), sql_text(sampling_names[kind->sampling]));
+    return id;
+}
+
+void store_event(struct store_writer *writer, const struct event_row *event, int64_t last_ns)
+{
+    writer->store->type->add_event(writer->store, event, last_ns);
+}
+
+static void end_run(struct store_writer *writer, uint32_t stack)
+{
+    const struct run *run = &writer->runs.items[stack];
+    if (run->kind)
+        writer->store->type->add_total(writer->store, run->kind - 1,
+                                       (struct tally_key){stack, run->label_set, run->size},
+                                       &run->amount);
+}
+
+void store_total(struct store_writer *writer, uint32_t kind_id, uint32_t label_set,
+                 const struct event_row *event)
+{
+    struct written_kind *written = &writer->kinds.items[kind_id];
+    bool has_size = written->kind.sampling == REEL_SAMPLING_HEAP;
+    struct run next = {kind_id + 1, label_set, has_size ? event->raw_value : 0,
+                       event_amount(event)};
+    amount_add(&written->sum, &next.amount);
+    while (writer->runs.count <= event->stack)
+        array_push(&writer->runs, (struct run){0});
+    struct run *run = &writer->runs.items[event->stack];
+    if (run->kind == next.kind && run->label_set == next.label_set && run->size == next.size) {
+        amount_add(&run->amount, &next.amount);
+    } else {
+        end_run(writer, event->stack);
+        *run = next;
+    }
+}
+
+void store_prefetch(const struct store_writer *writer, uint32_t stack)
+{
+    if (stack < writer->runs.count) {
+        __builtin_prefetch(&writer->runs.items[stack].kind);
+        __builtin_prefetch(&writer->runs.items[stack].amount.squares);
+    }
+}
+
+static void add_to_peak(void *argument, uint32_t label_set, const struct event_row *block)
+{
+    struct store_writer *writer = argument;
+    store_total(writer, writer->peak_kind, label_set, block);
+}
+
+void store_peak(struct store_writer *writer, uint32_t kind, int64_t time_ns)
+{
+    writer->peak_kind = kind;
+    writer->store->type->add_peak(writer->store, kind_source(&writer->kinds.items[kind].kind),
+                                  time_ns, add_to_peak, writer);
+}
+
+void store_add_record(struct store_writer *writer, const struct record *record)
+{
+    struct context context = {.kind = record->kind,
+                              .label_set =
+                                  store_labels(writer, record->labels, record->label_count)};
+    uint64_t hash = reel_hash_word((uint64_t)context.kind << 32 | context.label_set);
+    uintptr_t id = reel_table_find(&writer->record_contexts, hash);
+    if (!id)
+        table_add(&writer->record_contexts, hash, id = store_context(writer, &context));
+    struct event_row event = {
+        .context = (uint32_t)id,
+        .stack = store_stack_id(record->resolved.stack),
+        .time_ns = NO_TIME,
+        .raw_value = record->raw_value,
+        .end_ns = NO_TIME,
+        .value = record->value,
+        .count = record->count,
+        .samples = record->samples,
+    };
+    store_event(writer, &event, NO_TIME);
+    store_total(writer, context.kind, context.label_set, &event);
+    store_stack_losses(writer, record->resolved.losses, (uint64_t)MAX(record->samples, 1));
+}
+
+void store_writer_finish(struct store_writer *writer, const struct resolver *resolver)
+{
+    end_recording(writer);
+    for (uint32_t stack = 0; stack < writer->runs.count; stack++)
+        end_run(writer, stack);
+    writer->store->type->finish(writer->store, resolver);
+}

@@ -1,0 +1,75 @@
+/* What every input feeds: recordings, their kinds, events and losses. It gives them their ids, sums
+ * them, and hands them to a store as they come. Every function copies what it is given. */
+#ifndef STACKREEL_ANALYZER_STORE_WRITER_H
+#define STACKREEL_ANALYZER_STORE_WRITER_H
+
+#include "analyzer/store/store.h"
+
+struct store_writer;
+
+/* `store` is empty, and stays open. */
+struct store_writer *store_writer_create(struct store *store);
+void store_writer_destroy(struct store_writer *writer);
+bool store_writer_check(const struct store_writer *writer, struct reel_error *error);
+
+/* Adds the resolver's stacks, and commits. */
+void store_writer_finish(struct store_writer *writer, const struct resolver *resolver);
+
+/* All later calls belong to this recording, until the next one begins. */
+void store_begin_recording(struct store_writer *writer, const struct recording *recording);
+
+/* Declares a kind in the current recording and returns its id. An import may give "inuse" and
+ * "peak" directly. */
+uint32_t store_kind(struct store_writer *writer, const struct kind *kind);
+
+/* Adds to a counter of the current recording. `meaning` is one sentence for users, or NULL. */
+void store_loss(struct store_writer *writer, const char *reason, uint64_t count,
+                const char *meaning);
+
+/* One record of an import, already weighted. It has no time. */
+struct record {
+    uint32_t kind;
+    struct resolution resolved; /* its losses are counted */
+    int64_t samples;            /* how many were recorded; 1 if the source does not say */
+    double count;
+    int64_t value;
+    int64_t raw_value; /* what one measured; for heap kinds a block's size, or 0 if unknown */
+    const struct reel_label *labels;
+    uint32_t label_count;
+};
+
+void store_add_record(struct store_writer *writer, const struct record *record);
+
+/* The rest serves logs, whose events have a thread and a time. */
+
+uint32_t store_process(struct store_writer *writer,
+                       const struct reel_process *process); /* its id */
+void store_phase(struct store_writer *writer, const char *name, struct window window);
+uint32_t store_labels(struct store_writer *writer, const struct reel_label *labels, uint32_t count);
+void store_stack_losses(struct store_writer *writer, unsigned losses, uint64_t count);
+
+struct context {
+    uint32_t kind;
+    uint32_t label_set;
+    uint32_t process;
+    const struct reel_thread *thread; /* NULL in an import */
+    const char *phase;
+    uint32_t flags; /* of reel_event */
+};
+
+/* Adds a row and returns its id, which counts from 1 through all recordings. */
+uint32_t store_context(struct store_writer *writer, const struct context *context);
+
+/* An event's row and its part in the totals are separate steps: an allocation has one row and is in
+ * up to three kinds. */
+void store_event(struct store_writer *writer, const struct event_row *event, int64_t last_ns);
+void store_total(struct store_writer *writer, uint32_t kind, uint32_t label_set,
+                 const struct event_row *event);
+
+/* A hint that store_total will soon be called for this stack. */
+void store_prefetch(const struct store_writer *writer, uint32_t stack);
+
+/* Notes when the heap was largest, and sums the blocks that were live then into this kind. */
+void store_peak(struct store_writer *writer, uint32_t kind, int64_t time_ns);
+
+#endif
