@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "format/write/encoder.h"
 #include "format/write/ring.h"
@@ -141,11 +142,6 @@ bool reel_writer_finish(struct reel_writer *writer, int64_t now_ns, struct reel_
     return report(writer, error);
 }
 
-static size_t at_most(uint64_t value, size_t limit)
-{
-    return value < limit ? (size_t)value : limit;
-}
-
 /* Keeps a byte more than the log will, for the encoder to cut at a whole character. */
 static const char *keep_text(char *room, size_t capacity, const char *text)
 {
@@ -167,9 +163,9 @@ struct reel_writer *reel_writer_create(const char *path, uint64_t capacity,
         .start_unix_ns = recording->start_unix_ns,
     };
     writer->latest_ns = -1;
-    writer->chunk_limit = at_most(capacity / CHUNK_PARTS, LARGEST_CHUNK);
-    writer->block_limit = at_most(writer->chunk_limit, BLOCK_SIZE);
-    writer->encoder.max_depth = (uint32_t)at_most(capacity / CHUNK_PARTS, REEL_MAX_DEPTH);
+    writer->chunk_limit = MIN(capacity / CHUNK_PARTS, LARGEST_CHUNK);
+    writer->block_limit = MIN(writer->chunk_limit, BLOCK_SIZE);
+    writer->encoder.max_depth = (uint32_t)MIN(capacity / CHUNK_PARTS, REEL_MAX_DEPTH);
     writer->encoder.next_id = 1;
     if (reel_ring_init(&writer->ring, path, capacity, contact ? contact : "", error) &&
         reel_writer_flush(writer, 0, error) && reel_sink_publish(&writer->ring.sink, error))
@@ -250,20 +246,6 @@ void reel_writer_free(struct reel_writer *writer, uint64_t id, int64_t time_ns)
     end_records(writer);
 }
 
-static void carry(struct reel_writer *writer, enum reel_carry_class class,
-                  const struct reel_event *event, int64_t free_ns)
-{
-    size_t before = writer->encoder.bytes.count;
-    if (!begin_records(writer))
-        return;
-    if (event->kind->sampling == REEL_SAMPLING_HEAP)
-        reel_encode_carry(&writer->encoder, event, free_ns);
-    else
-        reel_encode_event(&writer->encoder, event);
-    writer->carried[class] += writer->encoder.bytes.count - before;
-    end_records(writer);
-}
-
 static bool is_full(const struct reel_writer *writer, enum reel_carry_class class)
 {
     const uint64_t *carried = writer->ring.carried, lap = writer->ring.lap;
@@ -273,17 +255,20 @@ static bool is_full(const struct reel_writer *writer, enum reel_carry_class clas
                                               lap / class_parts[REEL_CARRY_LIVE];
 }
 
-void reel_writer_carry(struct reel_writer *writer, const struct reel_event *event, int64_t free_ns)
-{
-    carry(writer, REEL_CARRY_LIVE, event, free_ns);
-}
-
 bool reel_writer_try_carry(struct reel_writer *writer, enum reel_carry_class class,
                            const struct reel_event *event, int64_t free_ns)
 {
     if (is_full(writer, class))
         return false;
-    carry(writer, class, event, free_ns);
+    size_t before = writer->encoder.bytes.count;
+    if (!begin_records(writer))
+        return true;
+    if (event->kind->sampling == REEL_SAMPLING_HEAP)
+        reel_encode_carry(&writer->encoder, event, free_ns);
+    else
+        reel_encode_event(&writer->encoder, event);
+    writer->carried[class] += writer->encoder.bytes.count - before;
+    end_records(writer);
     return true;
 }
 
@@ -296,32 +281,19 @@ void reel_writer_mark(struct reel_writer *writer, const struct reel_mark *mark)
     end_records(writer);
 }
 
-/* The reason's counter, noted as changed. Reasons are literals, so they cannot outrun the room. */
-static uint64_t *loss_counter(struct reel_writer *writer, const char *reason)
+/* Reasons are literals, so there are never more than there is room for. */
+void reel_writer_add_loss(struct reel_writer *writer, const char *reason, uint64_t count)
 {
     size_t i = 0;
     while (i < writer->loss_count && strcmp(writer->losses[i].reason, reason) != 0)
         i++;
-    if (i == REEL_MAX_LOSS_REASONS)
-        return NULL;
+    if (!count || i == REEL_MAX_LOSS_REASONS)
+        return;
     if (i == writer->loss_count)
         writer->losses[writer->loss_count++].reason = reason;
     writer->loss_changed[i] = true;
-    return &writer->losses[i].count;
-}
-
-void reel_writer_loss(struct reel_writer *writer, const char *reason, uint64_t total)
-{
-    uint64_t *counter = total ? loss_counter(writer, reason) : NULL;
-    if (counter)
-        *counter = total;
-}
-
-void reel_writer_add_loss(struct reel_writer *writer, const char *reason, uint64_t count)
-{
-    uint64_t *counter = count ? loss_counter(writer, reason) : NULL;
-    if (counter && __builtin_add_overflow(*counter, count, counter))
-        *counter = UINT64_MAX;
+    if (__builtin_add_overflow(writer->losses[i].count, count, &writer->losses[i].count))
+        writer->losses[i].count = UINT64_MAX;
 }
 
 const struct reel_loss *reel_writer_losses(const struct reel_writer *writer, size_t *count)

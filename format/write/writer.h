@@ -39,18 +39,15 @@ void reel_writer_process(struct reel_writer *writer, struct reel_process *proces
 void reel_writer_event(struct reel_writer *writer, const struct reel_event *event);
 void reel_writer_free(struct reel_writer *writer, uint64_t id, int64_t time_ns);
 
-/* Repeats an allocation whose chunk is about to be overwritten. `free_ns` is -1 if it is live. */
-void reel_writer_carry(struct reel_writer *writer, const struct reel_event *event, int64_t free_ns);
-
-/* The same, for an allocation or an open wait, but false if the class has filled its share. */
+/* Repeats an allocation or an open wait whose chunk is about to be overwritten. `free_ns` is -1
+ * unless it is a freed allocation. False if the class has filled its share. */
 bool reel_writer_try_carry(struct reel_writer *writer, enum reel_carry_class class,
                            const struct reel_event *event, int64_t free_ns);
 
 /* Writing a mark again, with the same time and name, adds no second mark. */
 void reel_writer_mark(struct reel_writer *writer, const struct reel_mark *mark);
 
-/* Sets a counter's total so far. `reason` must outlive the writer. */
-void reel_writer_loss(struct reel_writer *writer, const char *reason, uint64_t total);
+/* `reason` must outlive the writer. */
 void reel_writer_add_loss(struct reel_writer *writer, const char *reason, uint64_t count);
 const struct reel_loss *reel_writer_losses(const struct reel_writer *writer, size_t *count);
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -103,11 +104,6 @@ bool collector_start(struct collector *collector, const char *path, const char *
     return true;
 }
 
-static int64_t earlier(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
 /* Lets the source with the oldest record decode until another has an older one, again and again.
  * Returns the time of the oldest record that is left. */
 static int64_t merge(struct collector *collector, int64_t horizon_ns)
@@ -125,7 +121,7 @@ static int64_t merge(struct collector *collector, int64_t horizon_ns)
         int64_t limit_ns = horizon_ns;
         for (unsigned i = 0; i < collector->source_count; i++)
             if (i != oldest)
-                limit_ns = earlier(limit_ns, next_ns[i]);
+                limit_ns = MIN(limit_ns, next_ns[i]);
         struct source *source = collector->sources[oldest];
         next_ns[oldest] = source->type->decode(source, limit_ns, &budget);
     }
@@ -135,12 +131,13 @@ static void take_records(struct collector *collector)
 {
     processes_watch(&collector->processes);
     int64_t now_ns = collector_now(collector), horizon_ns = now_ns;
-    FOR_EACH_SOURCE (source, collector)
-        horizon_ns = earlier(horizon_ns, source->type->fetch(source, now_ns));
+    FOR_EACH_SOURCE (source, collector) {
+        int64_t own_ns = source->type->fetch(source, now_ns);
+        horizon_ns = MIN(horizon_ns, own_ns);
+    }
     int64_t next_ns = merge(collector, horizon_ns);
-    int64_t reached_ns = earlier(horizon_ns, next_ns - 1);
-    if (reached_ns > collector->reached_ns)
-        collector->reached_ns = reached_ns;
+    int64_t reached_ns = MIN(horizon_ns, next_ns - 1);
+    collector->reached_ns = MAX(collector->reached_ns, reached_ns);
     collector->is_behind = reached_ns < now_ns;
     processes_end_gone(&collector->processes, collector->reached_ns);
     journal_sweep_if_due(collector->journal);

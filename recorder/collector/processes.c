@@ -4,16 +4,12 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/arch/arch.h"
 #include "common/clock.h"
-
-static int64_t later(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
 
 bool processes_init(struct processes *processes)
 {
@@ -57,8 +53,8 @@ static void stop_watching(struct processes *processes, struct process *process)
 static void read_cpu_clock(struct process *process)
 {
     clockid_t clock = (clockid_t)(~process->pid << 3 | 2); /* as clock_getcpuclockid */
-    if (process->is_visible && process->gone_ns == INT64_MAX)
-        process->cpu_ns = later(process->cpu_ns, clock_ns(clock));
+    int64_t cpu_ns = process->is_visible && process->gone_ns == INT64_MAX ? clock_ns(clock) : 0;
+    process->cpu_ns = MAX(process->cpu_ns, cpu_ns);
 }
 
 void processes_read_clocks(struct processes *processes)
@@ -104,7 +100,7 @@ void processes_end(struct processes *processes, struct process *process, int64_t
 static int64_t end_of(const struct process *process)
 {
     return process->has_exited ? process->last_heard_ns
-                               : later(process->last_heard_ns, process->alive_ns);
+                               : MAX(process->last_heard_ns, process->alive_ns);
 }
 
 static void start_watching(struct processes *processes, struct process *process)

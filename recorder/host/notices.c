@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "recorder/common/command_line.h"
+#include "recorder/common/proc_file.h"
 #include "recorder/host/message.h"
 
 /* Enough for any notice: seven numbers, a build id and a path. */

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
-#include "recorder/common/command_line.h"
+#include "recorder/common/proc_file.h"
 #include "recorder/host/cpu.h"
 #include "recorder/host/lifecycle.h"
 #include "recorder/host/pending_ticks.h"

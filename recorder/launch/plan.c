@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/text/escape.h"
-#include "recorder/common/command_line.h"
+#include "recorder/common/proc_file.h"
 #include "recorder/launch/child.h"
 #include "recorder/launch/run.h"
 

@@ -223,8 +223,8 @@ static void marks_losses_kinds_and_ends_are_in_the_summary(void **state)
     struct rig rig;
     start(&rig, REEL_MIN_CAPACITY);
     reel_writer_kind(rig.writer, world_kind(rig.catalog, REEL_SAMPLING_WAIT, 7));
-    reel_writer_loss(rig.writer, "first", 3);
-    reel_writer_loss(rig.writer, "never", 0);
+    reel_writer_add_loss(rig.writer, "first", 3);
+    reel_writer_add_loss(rig.writer, "never", 0);
     struct reel_event event = plain_event(&rig, REEL_SAMPLING_CPU);
     for (; !reel_writer_has_wrapped(rig.writer); event.time_ns += 1 + event.time_ns % 977)
         reel_writer_event(rig.writer, &event);

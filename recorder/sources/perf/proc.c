@@ -1,12 +1,13 @@
 #include "recorder/sources/perf/proc.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "recorder/common/proc_file.h"
 
 enum {
     PATH_SIZE = 64
@@ -16,20 +17,11 @@ bool proc_text(pid_t pid, const char *name, char *text, size_t capacity)
 {
     char path[PATH_SIZE];
     snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return false;
-    ssize_t size = read(file, text, capacity - 1);
-    close(file);
-    while (size > 0 && (text[size - 1] == '\0' || text[size - 1] == '\n'))
-        size--;
-    if (size <= 0)
-        return false;
-    for (ssize_t i = 0; i < size; i++)
-        if (!text[i])
-            text[i] = ' ';
-    text[size] = '\0';
-    return true;
+    read_proc_file(path, text, capacity);
+    size_t size = strlen(text);
+    while (size > 0 && text[size - 1] == '\n')
+        text[--size] = '\0';
+    return size > 0;
 }
 
 static long field(const char *text, const char *label)
@@ -62,10 +54,7 @@ struct proc_ticks proc_ticks(void)
     };
     struct proc_ticks ticks = {0, 0};
     char line[256];
-    FILE *file = fopen("/proc/stat", "re");
-    if (!file)
-        return ticks;
-    char *at = fgets(line, sizeof line, file) ? strchr(line, ' ') : NULL;
+    char *at = read_proc_file("/proc/stat", line, sizeof line) ? strchr(line, ' ') : NULL;
     for (int column = 0; at && column <= STOLEN; column++) {
         uint64_t count = strtoull(at, &at, 10);
         if (column == STOLEN)
@@ -73,7 +62,6 @@ struct proc_ticks proc_ticks(void)
         else if (column != IDLE && column != IO_WAIT)
             ticks.busy += count;
     }
-    fclose(file);
     return ticks;
 }
 

@@ -36,7 +36,7 @@ bool proc_status(pid_t pid, struct proc_status *status);
 bool proc_threads(pid_t pid, pid_list *threads);
 bool proc_descendants(pid_t pid, pid_list *processes); /* but for this process and its own */
 
-/* A short file as a string, with spaces between its arguments. False if it is missing or empty. */
+/* One of its files, as read_proc_file gives it but without a last newline. */
 bool proc_text(pid_t pid, const char *name, char *text, size_t capacity);
 
 void proc_mappings(pid_t pid, void (*visit)(void *context, const struct proc_mapping *mapping),

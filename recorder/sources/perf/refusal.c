@@ -1,22 +1,18 @@
 #include "recorder/sources/perf/refusal.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "recorder/common/proc_file.h"
 #include "recorder/sources/perf/proc.h"
 
 static long paranoia(void)
 {
-    char text[16] = "";
-    FILE *file = fopen("/proc/sys/kernel/perf_event_paranoid", "re");
-    if (!file)
-        return 0;
-    long level = fgets(text, sizeof text, file) ? strtol(text, NULL, 10) : 0;
-    fclose(file);
-    return level;
+    char text[16];
+    read_proc_file("/proc/sys/kernel/perf_event_paranoid", text, sizeof text);
+    return strtol(text, NULL, 10);
 }
 
 static const char *permission_needed(pid_t pid, bool works_on_self)

@@ -131,8 +131,7 @@ struct process *tasks_adopt(struct tasks *tasks, pid_t pid, int64_t time_ns)
     proc_threads(pid, &threads);
     char command[REEL_MAX_PATH + 1] = "";
     for (size_t i = 0; i < threads.count && !*command; i++)
-        if (!proc_text(threads.items[i], "cmdline", command, sizeof command))
-            *command = '\0';
+        proc_text(threads.items[i], "cmdline", command, sizeof command);
     if (!*command)
         proc_text(pid, "comm", command, sizeof command);
     struct proc_status status = {0};

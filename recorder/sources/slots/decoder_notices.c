@@ -1,4 +1,6 @@
 /* The messages about a process as a whole. */
+#include <sys/param.h>
+
 #include "common/clock.h"
 #include "recorder/sources/slots/decoder.h"
 
@@ -49,7 +51,7 @@ static void add_sender(struct decoder *decoder, const struct announcement *news,
     struct process *process = processes_announce(decoder->processes, news);
     if (!process)
         return;
-    process->cpu_ns = cpu_ns > process->cpu_ns ? cpu_ns : process->cpu_ns;
+    process->cpu_ns = MAX(process->cpu_ns, cpu_ns);
     struct sender *sender = process->source_state[decoder->source];
     sender->process = process;
     sender->serial = serial;
@@ -88,7 +90,7 @@ static void take_exit(struct notice *notice)
         return;
     struct process *process = notice->sender->process;
     process->has_exited = true;
-    process->cpu_ns = cpu_ns > process->cpu_ns ? cpu_ns : process->cpu_ns;
+    process->cpu_ns = MAX(process->cpu_ns, cpu_ns);
     if (!process->is_visible)
         processes_note_gone(notice->decoder->processes, process,
                             process->last_heard_ns + EXIT_GRACE_NS);

@@ -134,7 +134,7 @@ static void read_event(void)
     event.flags = (uint32_t)number();
     event.skip = (uint32_t)number();
     if (event.flags & REEL_EVENT_CARRIED)
-        reel_writer_carry(writer, &event, -1);
+        reel_writer_try_carry(writer, REEL_CARRY_LIVE, &event, -1);
     else
         reel_writer_event(writer, &event);
 }
@@ -158,7 +158,7 @@ static bool obey(const char *verb, struct reel_error *error)
     } else if (strcmp(verb, "loss") == 0) {
         static char reason[REEL_MAX_NAME + 1];
         snprintf(reason, sizeof reason, "%s", text());
-        reel_writer_loss(writer, reason, (uint64_t)number());
+        reel_writer_add_loss(writer, reason, (uint64_t)number());
     } else {
         return (strcmp(verb, "flush") == 0 ? reel_writer_flush
                                            : reel_writer_finish)(writer, number(), error);

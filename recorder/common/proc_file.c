@@ -1,0 +1,30 @@
+#include "recorder/common/proc_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+bool read_proc_file(const char *path, char *text, size_t capacity)
+{
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = file < 0 ? 0 : read(file, text, capacity - 1);
+    if (file >= 0)
+        close(file);
+    while (size > 0 && !text[size - 1])
+        size--;
+    text[size > 0 ? size : 0] = '\0';
+    for (ssize_t i = 0; i < size; i++)
+        if (!text[i])
+            text[i] = ' ';
+    return size > 0;
+}
+
+void read_command_line(int pid, char line[REEL_MAX_PATH + 1])
+{
+    char path[32] = "/proc/self/cmdline";
+    if (pid)
+        snprintf(path, sizeof path, "/proc/%d/cmdline", pid);
+    if (!read_proc_file(path, line, REEL_MAX_PATH + 1) && !pid)
+        snprintf(line, REEL_MAX_PATH + 1, "%s", program_invocation_name);
+}
