@@ -15,7 +15,8 @@ static struct reel_stack *define_stack(const struct address_space *space, struct
                                        enum reel_ending ending)
 {
     struct reel_frame *frames = malloc((depth + 1) * sizeof *frames);
-    if (!journal_allocated(journal, frames))
+    journal_allocated(journal, frames);
+    if (!frames)
         return NULL;
     for (uint32_t i = 0; i < depth; i++)
         frames[i] = frame_of(space, words[depth - 1 - i]);
