@@ -4,7 +4,6 @@
 
 #include "analyzer/input/import/import.h"
 #include "analyzer/input/log.h"
-#include "analyzer/profile/quality.h"
 #include "analyzer/select/selection.h"
 #include "common/memory.h"
 #include "common/text/text.h"
@@ -12,7 +11,6 @@
 struct pipeline {
     const struct analysis *analysis;
     bool without_frames;
-    struct resolver_options options;
     struct resolver *resolver;
     struct store_writer *writer;
     struct reel_table logs; /* from the ids of those read so far to their paths */
@@ -52,7 +50,7 @@ static bool add_input(struct pipeline *pipeline, const char *path, struct reel_e
                          "%s is a database, not a log or a profile; top, query, export and report "
                          "read databases",
                          path);
-    struct import_options options = {&pipeline->options.paths, pipeline->analysis->base,
+    struct import_options options = {&pipeline->analysis->symbols.paths, pipeline->analysis->base,
                                      pipeline->analysis->explanation};
     return import_file(path, &options, pipeline->writer, pipeline->resolver, error);
 }
@@ -96,19 +94,14 @@ static bool write_advice(struct profile *profile, const struct resolver *resolve
 static bool run_pipeline(const struct analysis *analysis, struct profile *profile,
                          struct reel_error *error)
 {
-    const struct symbol_options *symbols = &analysis->symbols;
     struct pipeline pipeline = {
         .analysis = analysis,
         .without_frames = profile->purpose == FOR_SUMMARY,
-        .options = {{symbols->debug_dirs.items, symbols->debug_dirs.count, symbols->sysroot,
-                     symbols->binary},
-                    symbols->rule_files.items,
-                    symbols->rule_files.count},
         .writer = store_writer_create(profile->store),
     };
     profile->was_analyzed = true;
     bool ok = store_check(profile->store, error) &&
-              (pipeline.resolver = resolver_create(&pipeline.options, error));
+              (pipeline.resolver = resolver_create(&analysis->symbols, error));
     for (size_t i = 0; ok && i < analysis->inputs.count; i++)
         ok = add_input(&pipeline, analysis->inputs.items[i], error);
     if (ok)
@@ -158,8 +151,8 @@ struct profile *profile_open(const char *path, const struct symbol_options *symb
     bool ok;
     if (type->exists(path)) {
         profile->store = type->open(profile->path);
-        profile->ignored_symbols = symbols->binary || symbols->sysroot ||
-                                   symbols->debug_dirs.count || symbols->rule_files.count;
+        profile->ignored_symbols = symbols->paths.binary || symbols->paths.sysroot ||
+                                   symbols->paths.debug_dirs.count || symbols->rule_files.count;
         ok = load_summary(profile, error);
     } else {
         profile->store = type->create("a temporary database (in $TMPDIR or /var/tmp)", NULL);

@@ -7,10 +7,7 @@
 #define STACKREEL_ANALYZER_ANALYZER_H
 
 #include "analyzer/binaries.h"
-#include "analyzer/model.h"
 #include "common/text/output.h"
-
-typedef void warn_function(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* ---- Analyzing and opening ---- */
 
@@ -24,13 +21,6 @@ enum input_type {
 };
 
 enum input_type input_type_of(const char *path);
-
-struct symbol_options {
-    const char *binary;
-    const char *sysroot;
-    struct strings debug_dirs;
-    struct strings rule_files;
-};
 
 struct analysis {
     struct strings inputs; /* logs, and other tools' profiles */

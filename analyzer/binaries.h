@@ -2,7 +2,7 @@
 #ifndef STACKREEL_ANALYZER_BINARIES_H
 #define STACKREEL_ANALYZER_BINARIES_H
 
-#include "analyzer/symbols/module.h"
+#include "analyzer/model.h"
 #include "common/error.h"
 
 struct symbolizer;
@@ -31,7 +31,7 @@ const char *symbolizer_problem(const struct symbolizer *symbolizer);
 struct bundle_options {
     const char *folder; /* made if need be */
     struct search_paths paths;
-    void (*warn)(const char *format, ...) __attribute__((format(printf, 1, 2)));
+    warn_function *warn;
 };
 
 struct bundle_summary {

@@ -9,6 +9,20 @@
 #define NO_TIME INT64_MIN
 #define FOREVER INT64_MAX
 
+typedef void warn_function(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Where binaries and debug files may be, beside their recorded paths. */
+struct search_paths {
+    struct strings debug_dirs; /* --debug-dir */
+    const char *sysroot;       /* --sysroot, or NULL */
+    const char *binary;        /* --binary, or NULL: the file of the main executable */
+};
+
+struct symbol_options {
+    struct search_paths paths;
+    struct strings rule_files; /* --rules, which come after the default rules */
+};
+
 /* What a window of time selects of a kind. */
 enum kind_shape {
     KIND_FLOW,     /* the events that happened in it */

@@ -55,8 +55,8 @@ static bool open_output(const struct analysis *analysis, const char *path, struc
         array_push(&inputs, analysis->symbols.rule_files.items[i]);
     if (analysis->base)
         array_push(&inputs, analysis->base);
-    if (analysis->symbols.binary)
-        array_push(&inputs, analysis->symbols.binary);
+    if (analysis->symbols.paths.binary)
+        array_push(&inputs, analysis->symbols.paths.binary);
     bool ok = cli_open_output(output, path, inputs.items, inputs.count, error);
     free(inputs.items);
     return ok;

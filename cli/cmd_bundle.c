@@ -1,17 +1,17 @@
 #include <stdio.h>
 
-#include "analyzer/binaries.h"
+#include "analyzer/analyzer.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
 
 static int run(int argc, char **argv)
 {
     struct bundle_options bundle = {.warn = cli_warn};
-    struct strings logs, debug_dirs = {0};
+    struct strings logs;
     const struct cli_option options[] = {
         {"output", 'o', cli_text, &bundle.folder},
         {"binary", 0, cli_text, &bundle.paths.binary},
-        {"debug-dir", 0, cli_list, &debug_dirs},
+        {"debug-dir", 0, cli_list, &bundle.paths.debug_dirs},
         {"sysroot", 0, cli_text, &bundle.paths.sysroot},
         {0},
     };
@@ -19,8 +19,6 @@ static int run(int argc, char **argv)
         return CLI_USAGE;
     if (!bundle.folder || !*bundle.folder)
         return cli_usage_error("name the bundle's directory with -o DIR");
-    bundle.paths.debug_dirs = debug_dirs.items;
-    bundle.paths.debug_dir_count = debug_dirs.count;
 
     struct reel_error error;
     struct bundle_summary summary;

@@ -8,6 +8,7 @@
 #include "common/text/escape.h"
 #include "common/text/progress.h"
 #include "common/text/quantity.h"
+#include "common/text/strings.h"
 
 enum {
     LONGEST_SERIES = 100000
@@ -155,9 +156,8 @@ static int run(int argc, char **argv)
         return cli_usage_error("expected -o FILE, or -o - for standard output");
     if (job.every_ns && strcmp(job.output, "-") == 0)
         return cli_usage_error("--every writes several files, so -o needs a file name");
-    const char *extension = strrchr(job.output, '.');
     if (!format)
-        format = extension && strcmp(extension, ".folded") == 0 ? "folded" : "pprof";
+        format = has_suffix(job.output, ".folded") ? "folded" : "pprof";
     int format_index = cli_choose("format", format, (const char *[]){"pprof", "folded", NULL});
     if (format_index < 0)
         return CLI_USAGE;

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analyzer/binaries.h"
+#include "analyzer/analyzer.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "common/memory.h"
@@ -24,12 +24,9 @@ static const char *field(struct session *session, const char *text)
     const char *known = (const char *)reel_table_find(&session->fields, hash);
     if (known)
         return known;
-    char *escaped;
-    size_t size;
-    FILE *stream = open_memstream(&escaped, &size);
-    must(stream);
-    escape_tsv(stream, text);
-    must(fclose(stream) == 0);
+    struct text_stream stream;
+    escape_tsv(text_stream_open(&stream), text);
+    char *escaped = text_stream_close(&stream);
     if (strcmp(escaped, text) == 0) {
         free(escaped);
     } else {
@@ -120,17 +117,15 @@ static bool answer_input(struct session *session, struct reel_error *error)
 static int run(int argc, char **argv)
 {
     struct search_paths paths = {0};
-    struct strings operands, debug_dirs = {0};
+    struct strings operands;
     const struct cli_option options[] = {
-        {"debug-dir", 0, cli_list, &debug_dirs},
+        {"debug-dir", 0, cli_list, &paths.debug_dirs},
         {"sysroot", 0, cli_text, &paths.sysroot},
         {0},
     };
     if (!cli_parse(argc, argv, options, &operands) ||
         !cli_expect_operands(&operands, 1, 1, "an executable or a library"))
         return CLI_USAGE;
-    paths.debug_dirs = debug_dirs.items;
-    paths.debug_dir_count = debug_dirs.count;
 
     struct reel_error error;
     struct session session = {.symbolizer = symbolizer_open(operands.items[0], &paths, &error)};

@@ -22,9 +22,9 @@ const char *cli_filter_pid(const char *value, void *target);
     {"label", 0, cli_label, &(filter)->labels}
 
 #define CLI_SYMBOL_OPTIONS(symbols)                                                                \
-    {"binary", 0, cli_text, &(symbols)->binary},                                                   \
-    {"debug-dir", 0, cli_list, &(symbols)->debug_dirs},                                            \
-    {"sysroot", 0, cli_text, &(symbols)->sysroot},                                                 \
+    {"binary", 0, cli_text, &(symbols)->paths.binary},                                             \
+    {"debug-dir", 0, cli_list, &(symbols)->paths.debug_dirs},                                      \
+    {"sysroot", 0, cli_text, &(symbols)->paths.sysroot},                                           \
     {"rules", 0, cli_list, &(symbols)->rule_files}
 /* clang-format on */
 

@@ -1,9 +1,9 @@
 /* A comparison as one pprof profile, in which a stack that both sides have is one sample. */
 #include <math.h>
-#include <string.h>
 
 #include "analyzer/diff/comparison.h"
 #include "analyzer/export/pprof.h"
+#include "common/interner.h"
 #include "common/memory.h"
 
 struct difference {
@@ -12,69 +12,45 @@ struct difference {
     double count, value;
 };
 
+/* Stacks are equal if their functions, files and lines are. Modules are left out, since two builds
+ * of a program often have different names. */
 struct differences {
-    REEL_ARRAY(struct difference) rows;
-    struct reel_table index;
+    struct interner texts, places, stacks;
+    REEL_ARRAY(struct difference) rows; /* as `stacks` numbers them */
 };
 
-static const struct profile_location *location_at(const struct difference *row, uint32_t position)
+static uint32_t place_of(struct differences *differences, const struct profile *profile,
+                         uint32_t id)
 {
-    const struct profile_stack *stack = &row->profile->stacks.items[row->stack];
-    return &row->profile->locations.items[stack->frames[position].location];
-}
-
-static uint32_t depth_of(const struct difference *row)
-{
-    return row->profile->stacks.items[row->stack].depth;
-}
-
-static const char *function_at(const struct difference *row, uint32_t position)
-{
-    return row->profile->functions.items[location_at(row, position)->function];
-}
-
-static uint64_t hash_stack(const struct difference *row)
-{
-    uint64_t hash = 0;
-    for (uint32_t i = 0; i < depth_of(row); i++)
-        hash = reel_hash_text(function_at(row, i), hash + location_at(row, i)->line);
-    return hash;
-}
-
-/* Modules are left out, since two builds of a program often have different names. */
-static bool same_stack(const struct difference *a, const struct difference *b)
-{
-    if (depth_of(a) != depth_of(b))
-        return false;
-    for (uint32_t i = 0; i < depth_of(a); i++)
-        if (location_at(a, i)->line != location_at(b, i)->line ||
-            strcmp(function_at(a, i), function_at(b, i)) != 0 ||
-            strcmp(location_at(a, i)->file, location_at(b, i)->file) != 0)
-            return false;
-    return true;
-}
-
-static struct difference *find_row(struct differences *differences, struct difference key)
-{
-    uint64_t hash = hash_stack(&key);
-    struct reel_probe probe = reel_table_probe(&differences->index, hash);
-    for (uintptr_t item; (item = reel_table_next(&differences->index, &probe));)
-        if (same_stack(&differences->rows.items[item - 1], &key))
-            return &differences->rows.items[item - 1];
-    array_push(&differences->rows, key);
-    table_add(&differences->index, hash, differences->rows.count);
-    return &differences->rows.items[differences->rows.count - 1];
+    const struct profile_location *location = &profile->locations.items[id];
+    uint32_t key[3] = {location->line};
+    key[1] = intern_text(&differences->texts, profile->functions.items[location->function], NULL);
+    key[2] = intern_text(&differences->texts, location->file, NULL);
+    return intern(&differences->places, key, sizeof key, NULL);
 }
 
 static void add_side(struct differences *differences, const struct side *side, double factor)
 {
+    const struct profile *profile = side->profile;
+    uint32_t *places = must_alloc(profile->locations.count, sizeof *places);
+    for (uint32_t id = 0; id < profile->locations.count; id++)
+        places[id] = place_of(differences, profile, id);
+    REEL_ARRAY(uint32_t) key = {0};
     for (size_t i = 0; i < side->selection.tally.rows.count; i++) {
         const struct tally_row *samples = &side->selection.tally.rows.items[i];
-        struct difference key = {.profile = side->profile, .stack = samples->key.stack};
-        struct difference *row = find_row(differences, key);
-        row->count += factor * samples->amount.count;
-        row->value += factor * (double)samples->amount.value;
+        const struct profile_stack *stack = &profile->stacks.items[samples->key.stack];
+        array_reserve(&key, stack->depth);
+        for (uint32_t position = 0; position < stack->depth; position++)
+            key.items[position] = places[stack->frames[position].location];
+        uint32_t id =
+            intern(&differences->stacks, key.items, stack->depth * sizeof *key.items, NULL);
+        if (id == differences->rows.count)
+            array_push(&differences->rows, (struct difference){profile, samples->key.stack, 0, 0});
+        differences->rows.items[id].count += factor * samples->amount.count;
+        differences->rows.items[id].value += factor * (double)samples->amount.value;
     }
+    free(key.items);
+    free(places);
 }
 
 static int64_t nearest_integer(double value)
@@ -99,5 +75,7 @@ void comparison_write_pprof(const struct comparison *comparison, FILE *stream)
     }
     pprof_end(writer);
     free(differences.rows.items);
-    reel_table_deinit(&differences.index);
+    interner_deinit(&differences.texts);
+    interner_deinit(&differences.places);
+    interner_deinit(&differences.stacks);
 }

@@ -61,6 +61,9 @@ void *profile_keep(struct profile *profile, void *memory);
 /* Sorts each recording's kinds, and sums them into the summary's. */
 void profile_sum_kinds(struct profile *profile);
 
+/* Fills in the profile's quality from its summary. */
+void profile_assess(struct profile *profile);
+
 /* The profile's own copy of a built-in kind, or NULL. */
 const struct kind *profile_builtin(const struct profile *profile, enum builtin builtin);
 

@@ -1,16 +1,16 @@
-#include "analyzer/profile/quality.h"
-
+/* What a profile lacks, and which of that a user is told. */
 #include <string.h>
 
+#include "analyzer/profile/profile.h"
 #include "common/memory.h"
 #include "common/search.h"
 #include "common/text/quantity.h"
+#include "common/text/strings.h"
 
 /* A gap is a missing part of a log. Any other loss is of single events or frames. */
 static bool is_gap(const struct loss *loss)
 {
-    return strncmp(loss->reason, "damaged", strlen("damaged")) == 0 ||
-           strcmp(loss->reason, "log_not_finished") == 0;
+    return has_prefix(loss->reason, "damaged") || strcmp(loss->reason, "log_not_finished") == 0;
 }
 
 #define add_gap(profile, ...)                                                                      \

@@ -6,6 +6,7 @@
 #include "analyzer/select/selection.h"
 #include "common/memory.h"
 #include "common/text/quantity.h"
+#include "common/text/strings.h"
 
 void gaps_write_one(const char *prefix, const char *subject, const char *extent,
                     const char *meaning, struct json *json)
@@ -41,8 +42,7 @@ static void write_losses(const struct quality *quality, const char *prefix, stru
     struct loss *losses = must_copy(quality->losses.items, quality->losses.count * sizeof *losses);
     qsort(losses, quality->losses.count, sizeof *losses, most_lost_first);
     for (const struct loss *loss = losses; loss < losses + quality->losses.count; loss++) {
-        const char *last_word = strrchr(loss->reason, '_');
-        bool is_time = last_word && strcmp(last_word, "_ns") == 0;
+        bool is_time = has_suffix(loss->reason, "_ns");
         gaps_write_one(prefix, loss->reason,
                        is_time ? time_text(loss->count) : count_text(loss->count),
                        loss->meaning ? loss->meaning : "", json);

@@ -13,14 +13,14 @@ struct resolver {
     struct stack_set stacks;
 };
 
-struct resolver *resolver_create(const struct resolver_options *options, struct reel_error *error)
+struct resolver *resolver_create(const struct symbol_options *options, struct reel_error *error)
 {
     struct resolver *resolver = must_alloc(1, sizeof *resolver);
     expander_init(&resolver->expander, &options->paths);
     bool ok =
         search_paths_check(&options->paths, error) && rules_load_defaults(&resolver->rules, error);
-    for (size_t i = 0; ok && i < options->rule_file_count; i++)
-        ok = rules_load(&resolver->rules, options->rule_files[i], error);
+    for (size_t i = 0; ok && i < options->rule_files.count; i++)
+        ok = rules_load(&resolver->rules, options->rule_files.items[i], error);
     if (ok)
         return resolver;
     resolver_destroy(resolver);

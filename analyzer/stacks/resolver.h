@@ -15,19 +15,14 @@
 
 struct resolver;
 
-struct resolver_options {
-    struct search_paths paths;     /* must outlive the resolver */
-    const char *const *rule_files; /* --rules, after the default rules */
-    size_t rule_file_count;
-};
-
 struct resolution {
     const struct logical_stack *stack;
     unsigned losses; /* a bit, 1 << stack_loss, for each */
 };
 
-/* Fails on a bad rules file, or a --debug-dir, --sysroot or --binary that is not there. */
-struct resolver *resolver_create(const struct resolver_options *options, struct reel_error *error);
+/* Fails on a bad rules file, or a --debug-dir, --sysroot or --binary that is not there. `options`
+ * must outlive the resolver. */
+struct resolver *resolver_create(const struct symbol_options *options, struct reel_error *error);
 void resolver_destroy(struct resolver *resolver);
 
 struct resolution resolver_resolve(struct resolver *resolver, const struct stack_request *request);

@@ -9,6 +9,7 @@
 #include "analyzer/analyzer.h"
 #include "analyzer/embedded.h"
 #include "common/memory.h"
+#include "common/text/strings.h"
 #include "common/text/suggest.h"
 
 #define FOLDER "schema/queries/"
@@ -21,7 +22,7 @@ struct query_name {
 static struct query_name name_of(const struct embedded_file *file)
 {
     struct query_name name = {{0}};
-    if (strncmp(file->path, FOLDER, strlen(FOLDER)) == 0) {
+    if (has_prefix(file->path, FOLDER)) {
         const char *start = file->path + strlen(FOLDER);
         snprintf(name.text, sizeof name.text, "%.*s", (int)strcspn(start, "."), start);
     }

@@ -1,4 +1,4 @@
-/* The interface of a store. Each type of store is a folder here and an entry in store.c's table.
+/* The interface of a store. Each type of store is a folder here and an entry in types.c's table.
  *
  * The first failure sticks: later calls do nothing, so a caller checks once, with store_check. */
 #ifndef STACKREEL_ANALYZER_STORE_STORE_H

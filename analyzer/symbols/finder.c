@@ -154,8 +154,8 @@ static const char *sysroot_of(const struct search_paths *paths)
 static void try_debug_folders(struct search *search, char *place)
 {
     const struct search_paths *paths = search->paths;
-    for (size_t i = 0; i < paths->debug_dir_count; i++)
-        try_path(search, must_format("%s%s", paths->debug_dirs[i], place));
+    for (size_t i = 0; i < paths->debug_dirs.count; i++)
+        try_path(search, must_format("%s%s", paths->debug_dirs.items[i], place));
     if (paths->sysroot)
         try_path(search, must_format("%s" SYSTEM_DEBUG_FOLDER "%s", paths->sysroot, place));
     try_path(search, must_format(SYSTEM_DEBUG_FOLDER "%s", place));
@@ -170,8 +170,8 @@ static void try_debug_place(struct search *search, char *place)
 
 static void try_user_folders(struct search *search, const char *path)
 {
-    for (size_t i = 0; i < search->paths->debug_dir_count; i++) {
-        const char *folder = search->paths->debug_dirs[i];
+    for (size_t i = 0; i < search->paths->debug_dirs.count; i++) {
+        const char *folder = search->paths->debug_dirs.items[i];
         try_path(search, must_format("%s/%s", folder, last_component(path)));
         try_path(search, must_format("%s/%s", folder, path));
     }
@@ -360,8 +360,8 @@ static bool check_folder(const char *option, const char *path, struct reel_error
 
 bool search_paths_check(const struct search_paths *paths, struct reel_error *error)
 {
-    for (size_t i = 0; i < paths->debug_dir_count; i++)
-        if (!check_folder("--debug-dir", paths->debug_dirs[i], error))
+    for (size_t i = 0; i < paths->debug_dirs.count; i++)
+        if (!check_folder("--debug-dir", paths->debug_dirs.items[i], error))
             return false;
     if (paths->sysroot && !check_folder("--sysroot", paths->sysroot, error))
         return false;

@@ -1,17 +1,8 @@
-/* What the analyzer knows about a binary that a profile names, and where it may look for one. */
+/* What the analyzer knows about a binary that a profile names. */
 #ifndef STACKREEL_ANALYZER_SYMBOLS_MODULE_H
 #define STACKREEL_ANALYZER_SYMBOLS_MODULE_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-struct search_paths {
-    const char *const *debug_dirs; /* --debug-dir */
-    size_t debug_dir_count;
-    const char *sysroot; /* --sysroot, or NULL */
-    const char *binary;  /* --binary, or NULL: the file of a module with REEL_MODULE_MAIN */
-};
+#include "analyzer/model.h"
 
 /* From worst to best. */
 enum debug_info {

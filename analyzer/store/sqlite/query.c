@@ -4,6 +4,7 @@
 
 #include "analyzer/store/sqlite/database.h"
 #include "common/memory.h"
+#include "common/text/strings.h"
 #include "common/text/suggest.h"
 
 static void suggest_relation(struct sql *sql, const char *name)
@@ -30,7 +31,7 @@ static void explain_failure(struct sql *sql)
         refuse_writing(sql);
     else if (status != SQLITE_ERROR && status != SQLITE_TOOBIG && status != SQLITE_MISMATCH)
         sql_explain(sql);
-    else if (strncmp(message, no_table, strlen(no_table)) == 0)
+    else if (has_prefix(message, no_table))
         suggest_relation(sql, message + strlen(no_table));
     else
         store_fail(&sql->store, EINVAL, "bad SQL: %s", message);
@@ -94,10 +95,7 @@ static struct cell cell_at(sqlite3_stmt *row, int column, char **owned)
         return (struct cell){row_text(row, column), is_number};
     }
     const uint8_t *bytes = sqlite3_column_blob(row, column);
-    size_t size = (size_t)sqlite3_column_bytes(row, column);
-    *owned = must_alloc(size + 1, 2);
-    for (size_t i = 0; i < size; i++)
-        snprintf(*owned + 2 * i, 3, "%02x", bytes[i]);
+    *owned = hex_text(bytes, (size_t)sqlite3_column_bytes(row, column));
     return (struct cell){*owned, false};
 }
 

@@ -1,5 +1,4 @@
-#include "analyzer/store/sqlite/sqlite.h"
-
+/* The default store: one SQLite file, with the tables and views of schema/. */
 #include <errno.h>
 
 #include "analyzer/store/sqlite/database.h"
@@ -7,7 +6,9 @@
 #include "common/memory.h"
 #include "common/text/text.h"
 
-/* True of another program's SQLite file too, which `open_database` then refuses by name. */
+extern const struct store_type sqlite_store;
+
+/* True of another program's SQLite file too, which open_database then refuses. */
 static bool exists(const char *path)
 {
     static const char magic[] = "SQLite format 3";

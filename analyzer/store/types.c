@@ -1,8 +1,8 @@
+/* The types of store. */
 #include "analyzer/store/store.h"
+#include "common/text/strings.h"
 
-#include <string.h>
-
-#include "analyzer/store/sqlite/sqlite.h"
+extern const struct store_type sqlite_store;
 
 /* The last one has no prefix, and so takes any path. */
 static const struct store_type *const types[] = {&sqlite_store};
@@ -10,7 +10,7 @@ static const struct store_type *const types[] = {&sqlite_store};
 const struct store_type *store_type_for(const char *address)
 {
     size_t i = 0;
-    while (strncmp(address, types[i]->prefix, strlen(types[i]->prefix)) != 0)
+    while (!has_prefix(address, types[i]->prefix))
         i++;
     return types[i];
 }
