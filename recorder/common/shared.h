@@ -21,14 +21,14 @@ enum {
     SLOT_COUNT = SMALL_SLOT_COUNT + LARGE_SLOT_COUNT,
 };
 
-enum host_loss {
+enum program_loss {
     LOSS_EVENTS_DROPPED,
     LOSS_FREES_DROPPED,
     LOSS_CALLS_REFUSED,
     LOSS_THREADS_NOT_SAMPLED,
     LOSS_HEAP_NOT_INTERPOSED,
     LOSS_WAITS_NOT_INTERPOSED,
-    HOST_LOSS_COUNT,
+    PROGRAM_LOSS_COUNT,
 };
 
 struct shared_settings {
@@ -49,7 +49,7 @@ struct shared_area {
     _Alignas(128) _Atomic uint32_t doorbell;
     _Atomic uint32_t next_serial;
     _Atomic uint32_t next_slot;
-    _Alignas(128) _Atomic uint64_t losses[HOST_LOSS_COUNT];
+    _Alignas(128) _Atomic uint64_t losses[PROGRAM_LOSS_COUNT];
     struct slot slots[SLOT_COUNT];
     _Alignas(4096) uint8_t small_data[SMALL_SLOT_COUNT][SMALL_SLOT_SIZE];
     uint8_t large_data[LARGE_SLOT_COUNT][LARGE_SLOT_SIZE];

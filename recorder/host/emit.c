@@ -65,7 +65,7 @@ HOT bool enter(struct emission *emission)
     return false;
 }
 
-HOT bool leave(struct emission *emission, bool recorded, enum host_loss loss)
+HOT bool leave(struct emission *emission, bool recorded, enum program_loss loss)
 {
     atomic_signal_fence(memory_order_seq_cst);
     if (likely(emission->workspace))

@@ -6,7 +6,7 @@
 
 struct sr_session sr_session;
 
-void sr_count_loss(enum host_loss loss)
+void sr_count_loss(enum program_loss loss)
 {
     if (sr_records(SR_RECORDING))
         atomic_fetch_add_explicit(&sr_session.area->losses[loss], 1, memory_order_relaxed);

@@ -42,6 +42,6 @@ bool sr_session_check(void);
 /* A child of vfork runs in its parent's memory, and must change none of the recorder's. */
 bool sr_in_vfork_child(void);
 
-void sr_count_loss(enum host_loss loss);
+void sr_count_loss(enum program_loss loss);
 
 #endif

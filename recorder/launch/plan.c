@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/arch/arch.h"
 #include "common/text/escape.h"
 #include "recorder/common/proc_file.h"
 #include "recorder/launch/child.h"
@@ -43,7 +44,8 @@ static bool explain_target(const struct record_job *job, const struct target *ta
                   image);
         return false;
     case TARGET_FOREIGN:
-        job->warn("%s is no x86-64 program, so it cannot be preloaded and is not recorded", image);
+        job->warn("%s is no %s program, so it cannot be preloaded and is not recorded", image,
+                  SR_PROCESSOR_NAME);
         return false;
     default:
         return false;

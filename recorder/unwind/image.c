@@ -128,6 +128,21 @@ uint64_t sr_image_identity(const struct sr_image *image, const char *name, uint6
                      index.size < IDENTITY_SAMPLE_SIZE ? index.size : IDENTITY_SAMPLE_SIZE);
 }
 
+uint64_t sr_dynamic_value(const Elf64_Dyn *dynamic, int64_t tag)
+{
+    for (; dynamic && dynamic->d_tag != DT_NULL; dynamic++)
+        if (dynamic->d_tag == tag)
+            return dynamic->d_un.d_val;
+    return 0;
+}
+
+/* The loader relocates these addresses in place, unless the dynamic section is read-only. */
+void *sr_dynamic_table(const Elf64_Dyn *dynamic, uint64_t bias, int64_t tag)
+{
+    uint64_t address = sr_dynamic_value(dynamic, tag);
+    return (void *)(address && address < bias ? address + bias : address);
+}
+
 bool sr_image_cfi(const struct sr_image *image, struct sr_cfi *cfi)
 {
     if (!image->frame_header)

@@ -25,6 +25,10 @@ void sr_image_from_segments(const Elf64_Phdr *segments, size_t count, uint64_t b
 /* Differs between any two images that may follow each other at one address. */
 uint64_t sr_image_identity(const struct sr_image *image, const char *name, uint64_t seed);
 
+/* From a dynamic section, which may be NULL; 0 if it lacks the tag. */
+uint64_t sr_dynamic_value(const Elf64_Dyn *dynamic, int64_t tag);
+void *sr_dynamic_table(const Elf64_Dyn *dynamic, uint64_t bias, int64_t tag);
+
 bool sr_image_cfi(const struct sr_image *image, struct sr_cfi *cfi);
 
 /* For an image with no .eh_frame_hdr, as `gcc -static` makes: finds .eh_frame through the file's

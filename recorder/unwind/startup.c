@@ -20,29 +20,15 @@ bool sr_startup_includes(const struct link_map *library)
     return false;
 }
 
-static const char *string_table(const struct link_map *library)
-{
-    for (const Elf64_Dyn *item = library->l_ld; item && item->d_tag != DT_NULL; item++) {
-        /* The loader relocates this in place, unless the section is read-only. */
-        uint64_t address = item->d_un.d_ptr;
-        if (item->d_tag == DT_STRTAB)
-            return (const char *)(address < library->l_addr ? address + library->l_addr : address);
-    }
-    return NULL;
-}
-
 static const char *soname(const struct link_map *library)
 {
-    const char *strings = string_table(library);
-    for (const Elf64_Dyn *item = library->l_ld; strings && item->d_tag != DT_NULL; item++)
-        if (item->d_tag == DT_SONAME)
-            return strings + item->d_un.d_val;
-    return "";
+    const char *strings = sr_dynamic_table(library->l_ld, library->l_addr, DT_STRTAB);
+    return strings ? strings + sr_dynamic_value(library->l_ld, DT_SONAME) : "";
 }
 
 static bool needs(const struct link_map *library, const char *name)
 {
-    const char *strings = string_table(library);
+    const char *strings = sr_dynamic_table(library->l_ld, library->l_addr, DT_STRTAB);
     for (const Elf64_Dyn *item = library->l_ld; strings && item->d_tag != DT_NULL; item++)
         if (item->d_tag == DT_NEEDED && strcmp(strings + item->d_un.d_val, name) == 0)
             return true;

@@ -137,7 +137,7 @@ int sr_exec_at(int directory, const char *path, char *const argv[], char *const 
         &(struct launch){.run = run_at, path, argv, .descriptor = directory, flags}, envp);
 }
 
-static int exec_from_path(const char *file, char *const argv[], char *const envp[])
+SR_EXPORT int execvpe(const char *file, char *const argv[], char *const envp[])
 {
     return replace_image(&(struct launch){.run = run_from_path, file, argv}, envp);
 }
@@ -158,14 +158,9 @@ SR_EXPORT int execv(const char *path, char *const argv[])
     return sr_exec_at(AT_FDCWD, path, argv, environ, 0);
 }
 
-SR_EXPORT int execvpe(const char *file, char *const argv[], char *const envp[])
-{
-    return exec_from_path(file, argv, envp);
-}
-
 SR_EXPORT int execvp(const char *file, char *const argv[])
 {
-    return exec_from_path(file, argv, environ);
+    return execvpe(file, argv, environ);
 }
 
 SR_EXPORT int fexecve(int descriptor, char *const argv[], char *const envp[])
@@ -193,7 +188,7 @@ static int exec_list(enum list_style style, const char *path, const char *first,
     for (size_t i = 1; i <= count; i++)
         argv[i] = va_arg(rest, char *);
     char **envp = style == LIST_WITH_ENVIRONMENT ? va_arg(rest, char **) : environ;
-    return style == LIST_FROM_PATH ? exec_from_path(path, argv, envp)
+    return style == LIST_FROM_PATH ? execvpe(path, argv, envp)
                                    : sr_exec_at(AT_FDCWD, path, argv, envp, 0);
 }
 

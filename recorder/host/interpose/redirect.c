@@ -1,11 +1,10 @@
 #include "recorder/host/interpose/redirect.h"
 
 #include <link.h>
-#include <stdbool.h>
-#include <stdint.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+#include "recorder/unwind/image.h"
 
 struct job {
     uintptr_t member;
@@ -24,22 +23,15 @@ static const ElfW(Phdr) *
     return NULL;
 }
 
-static uintptr_t dynamic_value(const struct dl_phdr_info *object, ElfW(Sxword) tag)
+static const ElfW(Dyn) * dynamic_of(const struct dl_phdr_info *object)
 {
     const ElfW(Phdr) *segment = segment_at(object, PT_DYNAMIC, 0);
-    if (!segment)
-        return 0;
-    const ElfW(Dyn) *entry = (const ElfW(Dyn) *)(object->dlpi_addr + segment->p_vaddr);
-    while (entry->d_tag != DT_NULL && entry->d_tag != tag)
-        entry++;
-    return entry->d_tag == tag ? entry->d_un.d_val : 0;
+    return segment ? (const ElfW(Dyn) *)(object->dlpi_addr + segment->p_vaddr) : NULL;
 }
 
-/* The loader relocates these in place, unless the dynamic section is read-only. */
 static void *dynamic_table(const struct dl_phdr_info *object, ElfW(Sxword) tag)
 {
-    uintptr_t value = dynamic_value(object, tag);
-    return (void *)(value && value < object->dlpi_addr ? value + object->dlpi_addr : value);
+    return sr_dynamic_table(dynamic_of(object), object->dlpi_addr, tag);
 }
 
 static void overwrite(const struct dl_phdr_info *object, uintptr_t *word, uintptr_t value)
@@ -105,7 +97,8 @@ static void rebind(const struct dl_phdr_info *object, const struct job *job, Elf
     const ElfW(Rela) *relocations = dynamic_table(object, table_tag);
     const ElfW(Sym) *symbols = dynamic_table(object, DT_SYMTAB);
     const char *names = dynamic_table(object, DT_STRTAB);
-    size_t count = relocations ? dynamic_value(object, size_tag) / sizeof *relocations : 0;
+    size_t count =
+        relocations ? sr_dynamic_value(dynamic_of(object), size_tag) / sizeof *relocations : 0;
     for (const ElfW(Rela) *relocation = relocations; count--; relocation++) {
         size_t symbol = ELF64_R_SYM(relocation->r_info);
         uintptr_t *word = (uintptr_t *)(object->dlpi_addr + relocation->r_offset);

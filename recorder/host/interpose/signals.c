@@ -70,7 +70,7 @@ SR_EXPORT sighandler_t sysv_signal(int number, sighandler_t handler)
 /* What `signal` is called in a strictly conforming program. */
 SR_EXPORT __typeof__(sysv_signal) __sysv_signal __attribute__((alias("sysv_signal")));
 
-static int change_mask(int how, const sigset_t *set, sigset_t *old)
+SR_EXPORT int pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
 {
     if (!sr_tick_signal || sr_tls.is_collector)
         return SR_NEXT(pthread_sigmask)(how, set, old);
@@ -97,11 +97,6 @@ static int change_mask(int how, const sigset_t *set, sigset_t *old)
     return failure;
 }
 
-SR_EXPORT int pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
-{
-    return change_mask(how, set, old);
-}
-
 static int as_errno(int failure)
 {
     if (failure)
@@ -111,7 +106,7 @@ static int as_errno(int failure)
 
 SR_EXPORT int sigprocmask(int how, const sigset_t *set, sigset_t *old)
 {
-    return as_errno(change_mask(how, set, old));
+    return as_errno(pthread_sigmask(how, set, old));
 }
 
 static void shield_handlers(void)

@@ -95,7 +95,7 @@ static void forget(struct source *source, struct process *process, int64_t time_
 
 static void count_losses(struct slots_source *slots, int64_t settled_ns)
 {
-    static const char *const reasons[HOST_LOSS_COUNT] = {
+    static const char *const reasons[PROGRAM_LOSS_COUNT] = {
         [LOSS_EVENTS_DROPPED] = "events_dropped",
         [LOSS_FREES_DROPPED] = "frees_dropped",
         [LOSS_CALLS_REFUSED] = "calls_refused",
@@ -105,7 +105,7 @@ static void count_losses(struct slots_source *slots, int64_t settled_ns)
     };
     struct journal *journal = slots->decoder.journal;
     struct intake *intake = &slots->intake;
-    for (int i = 0; i < HOST_LOSS_COUNT; i++) {
+    for (int i = 0; i < PROGRAM_LOSS_COUNT; i++) {
         uint64_t count = atomic_exchange(&intake->area->losses[i], 0);
         if (count >> 40) /* more than the processes can have counted since the last look */
             intake->damage_count++;
