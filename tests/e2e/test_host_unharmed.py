@@ -107,8 +107,12 @@ class HostUnharmed(Truth):
         shared = [mapping for mapping in shared if "perf_event" not in mapping[3]]
         self.assertLess(sum(int(end, 16) - int(start, 16) for start, end, *_ in shared), 64_000_000)
 
+        # A running collector may close an ended child's descriptor while they are being listed.
+        puppet.collector.send_signal(signal.SIGSTOP)
+        self.wait_until(lambda: state_of(puppet.collector.pid) == "T", "the collector to stop")
         (memory,) = {os.stat(path) for path in Path(f"/proc/{puppet.collector.pid}/fd").iterdir()
                      if os.readlink(path).startswith("/memfd:stackreel")}
+        puppet.collector.send_signal(signal.SIGCONT)
         self.assertEqual({int(mapping[2]) for mapping in shared}, {memory.st_ino})
         self.assertGreaterEqual(memory.st_blocks * 512, memory.st_size)
         self.assertEqual(stat.S_IMODE(memory.st_mode) & 0o077, 0)
