@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
 #include <sys/stat.h>
@@ -133,7 +134,8 @@ void area_close(struct shared_area *area)
 
 void area_release(struct shared_area *area)
 {
-    madvise(area->small_data, AREA_SIZE - offsetof(struct shared_area, small_data), MADV_REMOVE);
+    size_t kept = roundup(offsetof(struct shared_area, small_data), (size_t)getpagesize());
+    madvise((char *)area + kept, AREA_SIZE - kept, MADV_REMOVE);
 }
 
 void area_unmap(struct shared_area *area)
