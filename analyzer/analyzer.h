@@ -86,7 +86,7 @@ struct ending_shares {
 };
 
 /* CPU time, by how its stacks end. */
-bool profile_endings(struct profile *profile, struct ending_shares *shares,
+bool profile_endings(const struct profile *profile, struct ending_shares *shares,
                      struct reel_error *error);
 
 /* ---- SQL ---- */

@@ -75,6 +75,7 @@ create table context (
     context_id integer primary key,
     recording_id integer not null,
     kind text not null,
+    sampling text not null, -- the kind's
     process_id integer,
     pid integer,
     tid integer,
@@ -82,8 +83,7 @@ create table context (
     phase text,
     label_set_id integer not null,
     carried integer not null, -- allocations from before a wrap: part of inuse and peak, not of alloc
-    open integer not null,    -- waits that had not ended
-    sampling text not null    -- the kind's
+    open integer not null     -- waits that had not ended
 );
 
 create table event (

@@ -48,37 +48,12 @@ bool profile_rank(const struct profile *profile, const struct kind *kind,
     return ok;
 }
 
-static int largest_first(const void *left, const void *right)
-{
-    const struct ending_share *a = left, *b = right;
-    return (a->percent < b->percent) - (a->percent > b->percent);
-}
-
-bool profile_endings(struct profile *profile, struct ending_shares *shares,
+bool profile_endings(const struct profile *profile, struct ending_shares *shares,
                      struct reel_error *error)
 {
-    *shares = (struct ending_shares){0};
     const struct kind *cpu = profile_builtin(profile, BUILTIN_CPU);
-    if (!cpu)
-        return true;
-    if (!profile->stacks.count)
-        profile->store->type->load_stacks(profile);
-    struct selection selection = {0};
-    struct tally sums = {0}; /* by ending */
-    bool ok = profile_select(profile, cpu, &(struct filter){0}, BY_STACK, &selection, error);
-    for (size_t i = 0; i < selection.tally.rows.count; i++) {
-        const struct tally_row *row = &selection.tally.rows.items[i];
-        struct tally_key key = {.stack = profile->stacks.items[row->key.stack].ending};
-        tally_add(&sums, key, &row->amount);
-    }
-    double whole = (double)tally_sum(&sums).value;
-    for (; shares->count < sums.rows.count; shares->count++) {
-        const struct tally_row *sum = &sums.rows.items[shares->count];
-        shares->items[shares->count] = (struct ending_share){
-            sum->key.stack, whole != 0 ? 100 * (double)sum->amount.value / whole : 0};
-    }
-    qsort(shares->items, shares->count, sizeof *shares->items, largest_first);
-    tally_deinit(&sums);
-    tally_deinit(&selection.tally);
-    return ok;
+    *shares = (struct ending_shares){0};
+    if (cpu)
+        profile->store->type->sum_endings(profile, cpu, shares);
+    return store_check(profile->store, error);
 }

@@ -101,6 +101,8 @@ struct store_type {
     bool (*has_function)(const struct profile *profile, const char *name);
     void (*select)(const struct profile *profile, const struct criteria *criteria,
                    struct tally *tally);
+    void (*sum_endings)(const struct profile *profile, const struct kind *kind,
+                        struct ending_shares *shares);
     void (*fill_timeline)(const struct profile *profile, struct timeline *timeline);
     void (*query)(const struct profile *profile, const char *sql,
                   const struct query_handler *handler);

@@ -194,13 +194,13 @@ uint32_t store_context(struct store_writer *writer, const struct context *contex
     const struct reel_thread *thread = context->thread;
     const struct kind *kind = &writer->kinds.items[context->kind].kind;
     uint32_t id = ++writer->context_count;
-    add_row(
-        writer, ROW_CONTEXT, sql_int(id), sql_int(writer->recording_id), sql_text(kind->name),
-        thread ? sql_int(context->process) : sql_null,
-        thread ? sql_int(thread->process->pid) : sql_null, thread ? sql_int(thread->tid) : sql_null,
-        sql_text(thread ? thread->name : NULL), sql_text(context->phase),
-        sql_int(context->label_set), sql_int(!!(context->flags & REEL_EVENT_CARRIED)),
-        sql_int(!!(context->flags & REEL_EVENT_OPEN)), sql_text(sampling_names[kind->sampling]));
+    add_row(writer, ROW_CONTEXT, sql_int(id), sql_int(writer->recording_id), sql_text(kind->name),
+            sql_text(sampling_names[kind->sampling]), thread ? sql_int(context->process) : sql_null,
+            thread ? sql_int(thread->process->pid) : sql_null,
+            thread ? sql_int(thread->tid) : sql_null, sql_text(thread ? thread->name : NULL),
+            sql_text(context->phase), sql_int(context->label_set),
+            sql_int(!!(context->flags & REEL_EVENT_CARRIED)),
+            sql_int(!!(context->flags & REEL_EVENT_OPEN)));
     return id;
 }
 

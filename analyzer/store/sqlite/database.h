@@ -40,6 +40,8 @@ void database_load_stacks(struct profile *profile);
 void database_list_names(const struct profile *profile, enum name_list list, name_visitor *visit,
                          void *argument);
 bool database_has_function(const struct profile *profile, const char *name);
+void database_sum_endings(const struct profile *profile, const struct kind *kind,
+                          struct ending_shares *shares);
 
 /* select.c, timeline.c and query.c */
 void database_select(const struct profile *profile, const struct criteria *criteria,

@@ -4,7 +4,7 @@
 
 #define EVENT_COLUMNS "context_id, stack_id, time_ns, raw_value, end_ns, value, count, samples"
 #define EVENTS_OF_SPANS                                                                            \
-    "select " EVENT_COLUMNS ", event_id from event_span s cross join event"                        \
+    " from event_span s cross join event"                                                          \
     " on event_id between s.first_event and s.last_event"                                          \
     " where s.recording_id = ?1 and s.last_ns >= ?2 and s.first_ns <= ?3"
 
@@ -80,48 +80,18 @@ void context_table_deinit(struct context_table *table)
 struct event_scan scan_near(struct sql *sql, const struct context_table *contexts,
                             int64_t recording_id, struct window window)
 {
-    sqlite3_stmt *row = sql_query(sql, EVENTS_OF_SPANS, sql_int(recording_id),
-                                  sql_int(window.from_ns), sql_int(window.to_ns));
+    sqlite3_stmt *row =
+        sql_query(sql, "select " EVENT_COLUMNS EVENTS_OF_SPANS, sql_int(recording_id),
+                  sql_int(window.from_ns), sql_int(window.to_ns));
     return (struct event_scan){sql, contexts, row, NULL};
 }
 
 struct event_scan scan_unended(struct sql *sql, const struct context_table *contexts,
                                int64_t recording_id, int64_t time_ns)
 {
-    sqlite3_stmt *row =
-        sql_query(sql, EVENTS_OF_SPANS " and time_ns <= ?2 and (end_ns > ?2) is not false",
-                  sql_int(recording_id), sql_int(time_ns), sql_int(time_ns));
+    sqlite3_stmt *row = sql_query(sql,
+                                  "select " EVENT_COLUMNS ", event_id" EVENTS_OF_SPANS
+                                  " and time_ns <= ?2 and (end_ns > ?2) is not false",
+                                  sql_int(recording_id), sql_int(time_ns), sql_int(time_ns));
     return (struct event_scan){sql, contexts, row, NULL};
-}
-
-bool scan_next(struct event_scan *scan)
-{
-    while (sql_next(scan->sql, scan->row)) {
-        uint64_t index = (uint64_t)row_int(scan->row, 0) - 1;
-        if (sql_expect(scan->sql, index < scan->contexts->rows.count)) {
-            scan->context = &scan->contexts->rows.items[index];
-            return true;
-        }
-    }
-    return false;
-}
-
-struct event_row scan_event(const struct event_scan *scan)
-{
-    sqlite3_stmt *row = scan->row;
-    struct event_row event = {
-        .stack = (uint32_t)row_int(row, 1),
-        .time_ns = row_int_or(row, 2, NO_TIME),
-        .raw_value = row_int(row, 3),
-        .end_ns = row_int_or(row, 4, NO_TIME),
-        .count = row_is_null(row, 6) ? 1 : row_real(row, 6),
-        .samples = row_int_or(row, 7, 1),
-    };
-    event.value = row_int_or(row, 5, event.raw_value);
-    return event;
-}
-
-int64_t scan_event_id(const struct event_scan *scan)
-{
-    return row_int(scan->row, 8);
 }

@@ -54,8 +54,39 @@ struct event_scan scan_near(struct sql *sql, const struct context_table *context
 struct event_scan scan_unended(struct sql *sql, const struct context_table *contexts,
                                int64_t recording_id, int64_t time_ns);
 
-bool scan_next(struct event_scan *scan);
-struct event_row scan_event(const struct event_scan *scan);
-int64_t scan_event_id(const struct event_scan *scan);
+static inline bool scan_next(struct event_scan *scan)
+{
+    while (sql_next(scan->sql, scan->row)) {
+        uint64_t index = (uint64_t)row_int(scan->row, 0) - 1;
+        if (sql_expect(scan->sql, index < scan->contexts->rows.count)) {
+            scan->context = &scan->contexts->rows.items[index];
+            return true;
+        }
+    }
+    return false;
+}
+
+static inline struct event_row scan_event(const struct event_scan *scan)
+{
+    sqlite3_stmt *row = scan->row;
+    struct event_row event = {
+        .stack = (uint32_t)row_int(row, 1),
+        .time_ns = row_int(row, 2),
+        .raw_value = row_int(row, 3),
+        .end_ns = row_int_or(row, 4, NO_TIME),
+        .count = row_is_null(row, 6) ? 1 : row_real(row, 6),
+        .samples = row_int_or(row, 7, 1),
+    };
+    if (event.time_ns == 0 && row_is_null(row, 2))
+        event.time_ns = NO_TIME;
+    event.value = row_int_or(row, 5, event.raw_value);
+    return event;
+}
+
+/* Only in a scan of unended events. */
+static inline int64_t scan_event_id(const struct event_scan *scan)
+{
+    return row_int(scan->row, 8);
+}
 
 #endif

@@ -229,3 +229,18 @@ bool database_has_function(const struct profile *profile, const char *name)
     struct sql *sql = &database_of(profile->store)->sql;
     return sql_number(sql, "select 1 from function where name = ?", sql_text(name));
 }
+
+void database_sum_endings(const struct profile *profile, const struct kind *kind,
+                          struct ending_shares *shares)
+{
+    struct sql *sql = &database_of(profile->store)->sql;
+    sqlite3_stmt *row = sql_query(sql,
+                                  "select ending, 100 * total(value) / sum(total(value)) over ()"
+                                  " from totals join stack using (stack_id)"
+                                  " where kind = ? group by 1 order by 2 desc",
+                                  sql_text(kind->name));
+    while (sql_next(sql, row))
+        if (sql_expect(sql, shares->count < REEL_COUNT_OF(shares->items)))
+            shares->items[shares->count++] =
+                (struct ending_share){row_enum(sql, row, 0, ending_names), row_real(row, 1)};
+}

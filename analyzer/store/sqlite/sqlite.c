@@ -98,6 +98,7 @@ const struct store_type sqlite_store = {
     .list_names = database_list_names,
     .has_function = database_has_function,
     .select = database_select,
+    .sum_endings = database_sum_endings,
     .fill_timeline = database_fill_timeline,
     .query = database_query,
 };
