@@ -37,8 +37,11 @@ const struct kind *reserved_kind(const char *name)
 
 struct kind kind_from_log(const struct reel_kind *kind)
 {
-    enum kind_shape shape = kind->sampling == REEL_SAMPLING_WAIT ? KIND_DURATION : KIND_FLOW;
-    return (struct kind){kind->name, kind->unit, kind->sampling, shape, (int64_t)kind->period};
+    struct kind typed = {kind->name, kind->unit, kind->sampling, KIND_FLOW, (int64_t)kind->period};
+    const struct builtin_kind *builtin = builtin_of(&typed);
+    if (builtin)
+        typed.shape = builtin->kind.shape;
+    return typed;
 }
 
 const struct kind *kind_source(const struct kind *kind)

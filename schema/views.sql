@@ -30,7 +30,8 @@ from event e
 cross join context c on c.context_id = e.context_id
 where c.sampling = 'wait' and c.process_id is not null and e.samples is null;
 
--- As `events`, and it also has the kinds inuse and peak: the allocations that make them up.
+-- As `events`, and it also has the kinds inuse and peak: the allocations that make them up. Their
+-- names are constants so that a query for another kind skips these parts.
 create view costs as
 select event_id, recording_id, kind, pid, tid, thread, phase, stack_id, count, value
 from events

@@ -122,11 +122,12 @@ static void write_module(const struct module_share *entry, const char *kind, con
     }
 }
 
-bool gaps_write(const struct profile *profile, const struct kind *kind, const char *prefix,
-                struct json *json, struct reel_error *error)
+bool gaps_write(const struct profile *profile, const struct quality *quality,
+                const struct kind *kind, const char *prefix, struct json *json,
+                struct reel_error *error)
 {
-    write_wrap(&profile->quality, prefix, json);
-    write_losses(&profile->quality, prefix, json);
+    write_wrap(quality, prefix, json);
+    write_losses(quality, prefix, json);
     if (!kind)
         return true;
     struct selection all = {0};

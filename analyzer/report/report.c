@@ -106,7 +106,7 @@ static bool write_members(struct report *report, const char *title, struct reel_
         gaps_write_one("", "Phases that cannot be chosen", count_text(report->phases_left_out),
                        "They count in the whole run. Use top or export with --phase for them.",
                        json);
-    bool ok = gaps_write(profile, first_kind, "", json, error);
+    bool ok = gaps_write(profile, &profile->quality, first_kind, "", json, error);
     json_close(json, ']');
     return ok && store_check(profile->store, error);
 }
@@ -182,9 +182,10 @@ bool report_write_comparison(const struct comparison *comparison, const char *ti
 
     bool is_one_profile = old->profile == new->profile;
     json_open(&page.json, "gaps", '[');
-    bool succeeded =
-        gaps_write(new->profile, new->kind, is_one_profile ? "" : "new: ", &page.json, error) &&
-        (is_one_profile || gaps_write(old->profile, old->kind, "old: ", &page.json, error));
+    bool succeeded = gaps_write(new->profile, &new->selection.quality, new->kind,
+                                is_one_profile ? "" : "new: ", &page.json, error) &&
+                     (is_one_profile || gaps_write(old->profile, &old->selection.quality, old->kind,
+                                                   "old: ", &page.json, error));
     json_close(&page.json, ']');
     page_finish(&page, succeeded ? stream : NULL);
     return succeeded;
