@@ -18,7 +18,7 @@ static struct reel_error error;
 static int copy_this_program(void **state)
 {
     (void)state;
-    strcpy(path + strlen(path) - 6, "XXXXXX");
+    memset(path + strlen(path) - 6, 'X', 6);
     int copy = mkstemp(path);
     struct elf_file *own = elf_file_open("/proc/self/exe", ELF_MAP, &error);
     bool copied = own && write(copy, own->image, own->size) == (ssize_t)own->size;
