@@ -5,17 +5,17 @@
 /* clang-format off */
 const struct builtin_kind builtins[BUILTIN_COUNT] = {
     [BUILTIN_CPU]   = {{"cpu", "nanoseconds", REEL_SAMPLING_CPU, KIND_FLOW, 0},
-                       BUILTIN_CPU, "CPU time", "CPU", 27},
+                       BUILTIN_CPU, 27, "CPU", "CPU time"},
     [BUILTIN_ALLOC] = {{"alloc", "bytes", REEL_SAMPLING_HEAP, KIND_FLOW, 0},
-                       BUILTIN_ALLOC, "Bytes allocated", "Live heap", 150},
+                       BUILTIN_ALLOC, 150, "Live heap", "Bytes allocated"},
     [BUILTIN_INUSE] = {{"inuse", "bytes", REEL_SAMPLING_HEAP, KIND_LEVEL, 0},
-                       BUILTIN_ALLOC, "Bytes still allocated at the end", NULL, 0},
+                       BUILTIN_ALLOC, 0, NULL, "Bytes still allocated at the end"},
     [BUILTIN_PEAK]  = {{"peak", "bytes", REEL_SAMPLING_HEAP, KIND_PEAK, 0},
-                       BUILTIN_ALLOC, "Bytes allocated when the heap was largest", NULL, 0},
+                       BUILTIN_ALLOC, 0, NULL, "Bytes allocated when the heap was largest"},
     [BUILTIN_MUTEX] = {{"mutex", "nanoseconds", REEL_SAMPLING_WAIT, KIND_DURATION, 0},
-                       BUILTIN_MUTEX, "Time spent waiting for locks", "Lock waits", 350},
+                       BUILTIN_MUTEX, 350, "Lock waits", "Time spent waiting for locks"},
     [BUILTIN_BLOCK] = {{"block", "nanoseconds", REEL_SAMPLING_WAIT, KIND_DURATION, 0},
-                       BUILTIN_BLOCK, "Time spent sleeping or waiting for events", "Blocked", 262},
+                       BUILTIN_BLOCK, 262, "Blocked", "Time spent sleeping or waiting for events"},
 };
 /* clang-format on */
 

@@ -23,9 +23,9 @@ enum builtin {
 struct builtin_kind {
     struct kind kind;
     enum builtin source; /* the kind whose events it is computed from; mostly itself */
-    const char *meaning; /* this and the rest are for the report */
+    int track_hue;       /* this and the rest are for the report */
     const char *track_title;
-    int track_hue;
+    const char *meaning;
 };
 
 extern const struct builtin_kind builtins[BUILTIN_COUNT];

@@ -45,7 +45,9 @@ bool exporter_has_written_samples(const struct exporter *exporter)
 static struct pprof_header heap_header(const struct exporter *exporter)
 {
     struct kind alloc = builtins[BUILTIN_ALLOC].kind;
-    alloc.period = (exporter->kinds[1] ? exporter->kinds[1] : exporter->kinds[0])->period;
+    for (size_t i = 0; i < 2; i++)
+        if (exporter->kinds[i])
+            alloc.period = exporter->kinds[i]->period;
     struct pprof_header header = pprof_header_of(&alloc);
     memcpy(header.types + 2, pprof_header_of(&builtins[BUILTIN_INUSE].kind).types,
            2 * sizeof *header.types);

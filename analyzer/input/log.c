@@ -8,7 +8,7 @@
 #include "analyzer/input/heap.h"
 #include "analyzer/input/huge_pages.h"
 #include "analyzer/input/raw_stacks.h"
-#include "analyzer/input/relay.h"
+#include "analyzer/input/worker.h"
 #include "common/memory.h"
 #include "common/text/progress.h"
 
@@ -32,7 +32,7 @@ struct batch {
 
 struct log_reading {
     struct reel_reader *reader;
-    struct relay *relay;
+    struct worker *worker;
     struct batch *batch;
     char *activity;
     bool is_large;
@@ -137,8 +137,8 @@ static bool send_batch(struct log_reading *reading)
 {
     if (reading->is_large)
         prefer_huge_pages();
-    bool ok = relay_send(reading->relay);
-    reading->batch = relay_buffer(reading->relay);
+    bool ok = worker_send(reading->worker);
+    reading->batch = worker_buffer(reading->worker);
     reading->batch->count = 0;
     return ok;
 }
@@ -164,12 +164,12 @@ static bool read_events(struct log_reading *reading, struct log_input *input,
 {
     if (reading->is_large)
         prefer_huge_pages();
-    reading->relay = relay_start(sizeof(struct batch), store_batch, input);
-    reading->batch = relay_buffer(reading->relay);
+    reading->worker = worker_start(sizeof(struct batch), store_batch, input);
+    reading->batch = worker_buffer(reading->worker);
     bool ok = reel_reader_read(reading->reader, &(struct reel_visitor){on_event, on_free, reading},
                                error) &&
               send_batch(reading);
-    relay_finish(reading->relay);
+    worker_finish(reading->worker);
     return store_writer_check(input->store, error) && ok;
 }
 

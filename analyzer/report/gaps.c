@@ -93,8 +93,8 @@ static struct module_share *weigh_modules(const struct profile *profile, const s
 }
 
 static const struct {
-    const char *debug_info, *lack, *meaning;
-} lacks[] = {
+    const char *debug_info, *name, *meaning;
+} shortcomings[] = {
     {"missing", "file not found",
      "Its frames are addresses. Analyze again with --binary, --debug-dir or --sysroot."},
     {"rebuilt", "rebuilt since",
@@ -110,14 +110,14 @@ static const struct {
 static void write_module(const struct module_share *entry, const char *kind, const char *prefix,
                          struct json *json)
 {
-    for (size_t i = 0; i < REEL_COUNT_OF(lacks); i++) {
-        if (strcmp(lacks[i].debug_info, entry->module->debug_info) != 0)
+    for (size_t i = 0; i < REEL_COUNT_OF(shortcomings); i++) {
+        if (strcmp(shortcomings[i].debug_info, entry->module->debug_info) != 0)
             continue;
         char *extent =
             entry->share >= 0.005
-                ? must_format("%s, in %.0f%% of %s", lacks[i].lack, 100 * entry->share, kind)
-                : must_format("%s, under 1%% of %s", lacks[i].lack, kind);
-        gaps_write_one(prefix, entry->module->name, extent, lacks[i].meaning, json);
+                ? must_format("%s, in %.0f%% of %s", shortcomings[i].name, 100 * entry->share, kind)
+                : must_format("%s, under 1%% of %s", shortcomings[i].name, kind);
+        gaps_write_one(prefix, entry->module->name, extent, shortcomings[i].meaning, json);
         free(extent);
     }
 }
