@@ -274,8 +274,6 @@ static void on_tick(void *argument)
         return;
     }
     struct sr_thread *thread = sr_thread_get();
-    if (!thread)
-        sr_count_loss(LOSS_THREADS_NOT_SAMPLED);
     if (!thread || thread->cpu.is_retired)
         return;
     if (thread->cpu.serial != sr_session.identity->serial) {

@@ -25,9 +25,7 @@ static void begin_in_this_process(void)
     if (!sr_serial() || !sr_records(RECORD_CPU))
         return;
     struct sr_thread *thread = sr_thread_get();
-    if (!thread)
-        sr_count_loss(LOSS_THREADS_NOT_SAMPLED);
-    else if (!sr_tls.exited)
+    if (thread && !sr_tls.exited)
         sr_cpu_arm(thread, SR_CPU_FROM_NOW, NULL);
     sr_thread_put(thread);
 }

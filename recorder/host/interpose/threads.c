@@ -52,8 +52,6 @@ static struct sr_thread *prepare_thread(void *routine, void *argument, bool inhe
         thread->start.routine = routine;
         thread->start.argument = argument;
         thread->start.blocks_tick = blocks_tick;
-    } else if (sr_records(RECORD_CPU)) {
-        sr_count_loss(LOSS_THREADS_NOT_SAMPLED);
     }
     return thread;
 }
