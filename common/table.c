@@ -61,6 +61,15 @@ static void remove_at(struct reel_table *table, size_t hole)
     table->count--;
 }
 
+void *reel_table_add_new(struct reel_table *table, uint64_t hash, size_t size)
+{
+    void *item = calloc(1, size);
+    if (item && reel_table_add(table, hash, (uintptr_t)item))
+        return item;
+    free(item);
+    return NULL;
+}
+
 void reel_table_remove(struct reel_table *table, uint64_t hash, uintptr_t item)
 {
     struct reel_probe probe = reel_table_probe(table, hash);

@@ -69,8 +69,16 @@ static inline uintptr_t reel_table_find(const struct reel_table *table, uint64_t
     return reel_table_next(table, &probe);
 }
 
+/* Declares `name` as each item of a table of pointers. The body must not add or remove one. */
+#define REEL_TABLE_FOR_EACH(type, name, table)                                                     \
+    for (size_t position = 0; position < (table)->capacity; position++)                            \
+        for (__typeof__(type) *(name) = (void *)(table)->entries[position].item; (name);           \
+             (name) = NULL)
+
 /* False when memory runs out. */
 bool reel_table_add(struct reel_table *table, uint64_t hash, uintptr_t item);
+/* Adds `size` zeroed bytes from malloc, and returns them. NULL when memory runs out. */
+void *reel_table_add_new(struct reel_table *table, uint64_t hash, size_t size);
 void reel_table_remove(struct reel_table *table, uint64_t hash, uintptr_t item);
 void reel_table_replace(struct reel_table *table, uint64_t hash, uintptr_t item, uintptr_t with);
 

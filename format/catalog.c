@@ -300,10 +300,8 @@ static void hold_referents(enum type type, void *object, uint32_t change)
 
 static void hold_all_referents(struct reel_catalog *catalog, enum type type, uint32_t change)
 {
-    const struct reel_table *table = &catalog->tables[type];
-    for (size_t i = 0; i < table->capacity; i++)
-        if (table->entries[i].item)
-            hold_referents(type, (void *)table->entries[i].item, change);
+    REEL_TABLE_FOR_EACH (struct reel_object, object, &catalog->tables[type])
+        hold_referents(type, object, change);
 }
 
 struct sweep {

@@ -83,11 +83,9 @@ struct reel_catalog *journal_catalog(struct journal *journal)
     return journal->catalog;
 }
 
-bool journal_allocated(struct journal *journal, bool succeeded)
+void journal_out_of_memory(struct journal *journal)
 {
-    if (!succeeded)
-        reel_writer_out_of_memory(journal->writer);
-    return succeeded;
+    reel_writer_out_of_memory(journal->writer);
 }
 
 bool journal_has_failed(const struct journal *journal)
@@ -117,9 +115,8 @@ static void carry_marks(struct journal *journal, uint32_t expiring)
 
 static void carry_waits(struct journal *journal, uint32_t expiring)
 {
-    for (size_t i = 0; i < journal->waits.capacity; i++) {
-        struct open_wait *wait = (struct open_wait *)journal->waits.entries[i].item;
-        if (!wait || wait->chunk > expiring)
+    REEL_TABLE_FOR_EACH (struct open_wait, wait, &journal->waits) {
+        if (wait->chunk > expiring)
             continue;
         if (reel_writer_try_carry(journal->writer, REEL_CARRY_LIVE, &wait->event, -1)) {
             wait->chunk = reel_writer_chunk(journal->writer);
@@ -152,14 +149,14 @@ static inline void keep_ahead_of_wrap(struct journal *journal)
 
 static void *held(struct journal *journal, void *definition)
 {
-    journal_allocated(journal, definition);
+    journal_check_memory(journal, definition);
     return reel_hold(definition);
 }
 
 struct reel_kind *journal_define_kind(struct journal *journal, const struct reel_kind *kind)
 {
     struct reel_kind *definition = reel_catalog_kind(journal->catalog, kind);
-    if (journal_allocated(journal, definition))
+    if (journal_check_memory(journal, definition))
         reel_writer_kind(journal->writer, definition);
     keep_ahead_of_wrap(journal);
     return definition;
@@ -264,12 +261,9 @@ uint64_t journal_wait_begin(struct journal *journal, const struct reel_event *ev
     uint64_t id = ++journal->last_wait_id;
     if (event->kind->sampling != REEL_SAMPLING_WAIT)
         return id;
-    struct open_wait *wait = malloc(sizeof *wait);
-    if (!wait || !reel_table_add(&journal->waits, reel_hash_word(id), (uintptr_t)wait)) {
-        free(wait);
-        reel_writer_out_of_memory(journal->writer);
+    struct open_wait *wait = reel_table_add_new(&journal->waits, reel_hash_word(id), sizeof *wait);
+    if (!journal_check_memory(journal, wait))
         return id;
-    }
     journal_hold_event(event);
     wait->event = *event;
     wait->event.id = id;

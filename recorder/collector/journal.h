@@ -18,8 +18,16 @@ struct journal *journal_create(const char *path, uint64_t capacity,
                                struct reel_error *error);
 void journal_destroy(struct journal *journal);
 
-/* Returns `succeeded`. False makes a lack of memory the journal's failure. */
-bool journal_allocated(struct journal *journal, bool succeeded);
+void journal_out_of_memory(struct journal *journal);
+
+/* Returns whether an allocation succeeded, and fails the journal if not. */
+static inline bool journal_check_memory(struct journal *journal, bool has_allocated)
+{
+    if (!has_allocated)
+        journal_out_of_memory(journal);
+    return has_allocated;
+}
+
 bool journal_has_failed(const struct journal *journal);
 
 /* These return the definition that equals the given one, or NULL when memory runs out. The caller

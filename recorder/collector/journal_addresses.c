@@ -29,9 +29,5 @@ uint32_t *journal_addresses_add_leaf(struct journal_addresses *map, uint64_t has
         reel_table_filter(&map->leaves, keep_unless_empty, NULL);
         map->prune_at = 2 * map->leaves.count + EMPTY_LEAVES_ALLOWED;
     }
-    uint32_t *leaf = calloc(JOURNAL_LEAF_SIZE, sizeof *leaf);
-    if (leaf && reel_table_add(&map->leaves, hash, (uintptr_t)leaf))
-        return leaf;
-    free(leaf);
-    return NULL;
+    return reel_table_add_new(&map->leaves, hash, JOURNAL_LEAF_SIZE * sizeof(uint32_t));
 }

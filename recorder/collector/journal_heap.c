@@ -118,12 +118,10 @@ static void await_end(struct journal_heap *heap, struct process_heap *owner)
 
 static struct process_heap *add_process(struct journal_heap *heap, struct reel_process *process)
 {
-    struct process_heap *owner = calloc(1, sizeof *owner);
-    if (!owner ||
-        !reel_table_add(&heap->processes, reel_hash_word((uintptr_t)process), (uintptr_t)owner)) {
-        free(owner);
+    struct process_heap *owner =
+        reel_table_add_new(&heap->processes, reel_hash_word((uintptr_t)process), sizeof *owner);
+    if (!owner)
         return NULL;
-    }
     owner->process = reel_hold(process);
     if (process->end_ns >= 0)
         await_end(heap, owner);

@@ -24,6 +24,7 @@ void processes_deinit(struct processes *processes)
         close(processes->watch);
 }
 
+/* Whether a pid from there means the same to the collector. */
 static bool is_visible(const struct processes *processes, uint64_t pid_namespace)
 {
     return !pid_namespace || pid_namespace == processes->pid_namespace;
@@ -53,7 +54,7 @@ static void stop_watching(struct processes *processes, struct process *process)
 static void read_cpu_clock(struct process *process)
 {
     clockid_t clock = (clockid_t)(~process->pid << 3 | 2); /* as clock_getcpuclockid */
-    int64_t cpu_ns = process->is_visible && process->gone_ns == INT64_MAX ? clock_ns(clock) : 0;
+    int64_t cpu_ns = process->is_watched && process->gone_ns == INT64_MAX ? clock_ns(clock) : 0;
     process->cpu_ns = MAX(process->cpu_ns, cpu_ns);
 }
 
@@ -105,6 +106,7 @@ static int64_t end_of(const struct process *process)
 
 static void start_watching(struct processes *processes, struct process *process)
 {
+    process->is_watched = true;
     int pidfd = (int)sr_syscall(SYS_pidfd_open, process->pid, 0, 0, 0, 0, 0);
     struct epoll_event interest = {EPOLLIN, {.ptr = process}};
     if (pidfd >= 0 && epoll_ctl(processes->watch, EPOLL_CTL_ADD, pidfd, &interest) == 0)
@@ -118,19 +120,14 @@ static void start_watching(struct processes *processes, struct process *process)
 static struct process *start(struct processes *processes, const struct announcement *news)
 {
     uint64_t key = key_of(processes, news->pid, news->pid_namespace);
-    struct process *process = malloc(sizeof *process);
-    if (!process || !reel_table_add(&processes->by_key, key, (uintptr_t)process)) {
-        free(process);
+    struct process *process = reel_table_add_new(&processes->by_key, key, sizeof *process);
+    if (!process)
         return NULL;
-    }
     *process = (struct process){.pid = news->pid,
                                 .key = key,
-                                .is_visible = is_visible(processes, news->pid_namespace),
                                 .pidfd = -1,
                                 .last_heard_ns = news->time_ns,
                                 .gone_ns = INT64_MAX};
-    if (process->is_visible)
-        start_watching(processes, process);
     if (!news->command)
         return process;
     struct reel_process definition = {.serial = ++processes->started_count,
@@ -152,8 +149,11 @@ struct process *processes_announce(struct processes *processes, const struct ann
         process = NULL;
     }
     process = process ?: start(processes, news);
+    if (process && news->needs_watch && !process->is_watched &&
+        is_visible(processes, news->pid_namespace))
+        start_watching(processes, process);
     bool ok = process && (process->source_state[news->source] = calloc(1, news->state_size));
-    return journal_allocated(processes->journal, ok) ? process : NULL;
+    return journal_check_memory(processes->journal, ok) ? process : NULL;
 }
 
 void processes_watch(struct processes *processes)
@@ -164,7 +164,7 @@ void processes_watch(struct processes *processes)
         while (count--)
             processes_note_gone(processes, ended[count].data.ptr, now_ns);
     FOR_EACH_PROCESS (process, processes) {
-        if (!process->is_visible || process->gone_ns != INT64_MAX)
+        if (!process->is_watched || process->gone_ns != INT64_MAX)
             continue;
         if (process->pidfd < 0 && kill((pid_t)process->pid, 0) != 0 && errno == ESRCH)
             processes_note_gone(processes, process, now_ns);

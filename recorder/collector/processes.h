@@ -14,7 +14,7 @@ enum {
 struct process {
     uint32_t pid;
     uint64_t key;                    /* its pid and pid namespace */
-    bool is_visible;                 /* its pid means the same to the collector */
+    bool is_watched;                 /* the collector looks for its end and reads its CPU clock */
     int pidfd;                       /* -1 for none */
     struct reel_process *definition; /* NULL for a launched command that is yet to exec */
     struct address_space space;
@@ -40,11 +40,8 @@ struct processes {
     void *context;
 };
 
-/* Declares `process`. The loop's body must not add or end one. */
-#define FOR_EACH_PROCESS(process, processes)                                                       \
-    for (size_t position = 0; position < (processes)->by_key.capacity; position++)                 \
-        for (struct process * (process) = (void *)(processes)->by_key.entries[position].item;      \
-             (process); (process) = NULL)
+#define FOR_EACH_PROCESS(name, processes)                                                          \
+    REEL_TABLE_FOR_EACH (struct process, name, &(processes)->by_key)
 
 bool processes_init(struct processes *processes);
 void processes_deinit(struct processes *processes);
@@ -61,6 +58,7 @@ struct announcement {
     uint64_t pid_namespace;
     int64_t time_ns;
     const char *command; /* NULL if it is yet to exec */
+    bool needs_watch;    /* the source will not learn of its end; a watch takes a descriptor */
 };
 
 /* Returns the process with that pid if only other sources have told of it. Otherwise that one ends

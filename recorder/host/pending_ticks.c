@@ -16,11 +16,8 @@ static void note_thread(struct reel_table *timers, int tid)
     uint64_t key = reel_hash_word((uint64_t)tid);
     struct pending_tick *tick = (struct pending_tick *)reel_table_find(timers, key);
     if (!tick) {
-        tick = malloc(sizeof *tick);
-        if (!tick || !reel_table_add(timers, key, (uintptr_t)tick)) {
-            free(tick);
+        if (!(tick = reel_table_add_new(timers, key, sizeof *tick)))
             return;
-        }
         tick->timer = sr_cpu_timer_create(tid, 0);
     }
     tick->is_listed = true;
@@ -40,9 +37,8 @@ static bool keep_if_listed(uintptr_t item, void *context)
 static void delete_unlisted(struct reel_table *timers)
 {
     reel_table_filter(timers, keep_if_listed, NULL);
-    for (size_t i = 0; i < timers->capacity; i++)
-        if (timers->entries[i].item)
-            ((struct pending_tick *)timers->entries[i].item)->is_listed = false;
+    REEL_TABLE_FOR_EACH (struct pending_tick, tick, timers)
+        tick->is_listed = false;
 }
 
 void sr_pending_ticks_update(struct reel_table *timers)

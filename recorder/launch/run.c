@@ -120,20 +120,28 @@ static enum record_outcome begin(struct run *run, struct reel_error *error)
     return RECORD_DONE;
 }
 
-/* Perf events know a process from its start, but the slots only once it has loaded the library. */
+/* Perf events know a process from its start, but the slots only once it has loaded the library.
+ * `busy_ns` is the last time at which there was one. */
+static bool expects_processes(const struct run *run, int64_t now_ns, int64_t *busy_ns)
+{
+    bool has_processes = run->collector.processes.by_key.count;
+    if (!run->slots)
+        return has_processes;
+    if (has_processes || !run->child.has_ended)
+        *busy_ns = now_ns;
+    return now_ns - *busy_ns < JOINING_PATIENCE_NS;
+}
+
 static bool collect(struct run *run, struct reel_error *error)
 {
     struct collector *collector = &run->collector;
-    int64_t now_ns = collector_now(collector), needed_ns = now_ns;
+    int64_t now_ns = collector_now(collector), busy_ns = now_ns;
     int64_t deadline_ns = run->job->duration_ns ? now_ns + run->job->duration_ns : INT64_MAX;
-    int64_t patience_ns = run->slots ? JOINING_PATIENCE_NS : 0;
     while ((!run->job->argv || child_reap(&run->child)) && !child_stop_requested() &&
-           now_ns < deadline_ns && now_ns - needed_ns <= patience_ns) {
+           now_ns < deadline_ns && expects_processes(run, now_ns, &busy_ns)) {
         if (!collector_step(collector, error))
             return false;
         now_ns = collector_now(collector);
-        if (collector->processes.by_key.count || (run->slots && !run->child.has_ended))
-            needed_ns = now_ns;
     }
     return collector_finish(collector, error);
 }

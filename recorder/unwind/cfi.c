@@ -5,9 +5,8 @@
 
 #include "common/search.h"
 
-#define POINTER_FORMAT                                                                             \
-    0x0f /* the bits of a DW_EH_PE encoding that say how its number is stored                      \
-          */
+/* The bits of a DW_EH_PE encoding that say how its number is stored. */
+#define POINTER_FORMAT 0x0f
 
 static uint64_t read_number(struct cursor *cursor, uint8_t encoding)
 {

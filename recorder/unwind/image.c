@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "format/model.h"
+#include "common/binary/build_id.h"
 #include "recorder/common/map.h"
 
 enum {
@@ -31,24 +31,6 @@ static struct sr_section bytes_of(const struct sr_image *image, const Elf64_Phdr
     return bytes;
 }
 
-struct cursor sr_find_build_id(struct cursor notes, uint64_t alignment)
-{
-    const uint8_t *start = notes.at;
-    uint64_t mask = alignment == 8 ? 7 : 3;
-    while (cursor_left(&notes)) {
-        uint64_t name_size = cursor_fixed(&notes, 4), size = cursor_fixed(&notes, 4);
-        uint64_t type = cursor_fixed(&notes, 4);
-        struct cursor name = cursor_take(&notes, name_size);
-        cursor_take(&notes, (uint64_t)(start - notes.at) & mask);
-        struct cursor content = cursor_take(&notes, size);
-        if (!notes.failed && type == NT_GNU_BUILD_ID && name_size == 4 &&
-            memcmp(name.at, "GNU", 4) == 0 && size <= REEL_MAX_BUILD_ID)
-            return content;
-        cursor_take(&notes, (uint64_t)(start - notes.at) & mask);
-    }
-    return notes;
-}
-
 void sr_image_from_segments(const Elf64_Phdr *segments, size_t count, uint64_t bias,
                             struct sr_image *image)
 {
@@ -69,7 +51,7 @@ void sr_image_from_segments(const Elf64_Phdr *segments, size_t count, uint64_t b
         } else if (segment->p_type == PT_NOTE && !cursor_left(&image->build_id)) {
             struct sr_section notes = bytes_of(image, segment);
             image->build_id =
-                sr_find_build_id(cursor_over(notes.data, notes.size), segment->p_align);
+                build_id_in_notes(cursor_over(notes.data, notes.size), segment->p_align);
         }
     }
 }

@@ -35,7 +35,4 @@ bool sr_image_cfi(const struct sr_image *image, struct sr_cfi *cfi);
  * section table, and indexes it in memory that is never released. */
 bool sr_image_cfi_from_file(const struct sr_image *image, const char *path, struct sr_cfi *cfi);
 
-/* Empty if the notes hold no GNU build id. */
-struct cursor sr_find_build_id(struct cursor notes, uint64_t alignment);
-
 #endif

@@ -2,6 +2,7 @@
  * their rows are applied to. */
 #include <stdlib.h>
 
+#include "common/binary/build_id.h"
 #include "recorder/unwind/image.h"
 #include "recorder/unwind/rules.h"
 #include "recorder/unwind/step.h"
@@ -84,7 +85,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         cfi.frames = input;
         walk(&cfi, &input, BASE + size);
     }
-    struct cursor build_id = sr_find_build_id(cursor_over(data, size), size % 2 ? 4 : 8);
+    struct cursor build_id = build_id_in_notes(cursor_over(data, size), size % 2 ? 4 : 8);
     fuzz_check(build_id.at >= data && build_id.end <= data + size);
     return 0;
 }

@@ -8,8 +8,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define OTHER_NAMESPACE 1 /* so that the collector does not watch a made-up pid */
-
 static struct collector collector;
 static struct reel_error error;
 
@@ -128,7 +126,11 @@ static void no_source_passes_the_horizon_of_another(void **state)
 
 static struct process *announce(const struct scripted *script, const char *command, int64_t time_ns)
 {
-    struct announcement news = {script->source.index, 1, 7, 1, OTHER_NAMESPACE, time_ns, command};
+    struct announcement news = {.source = script->source.index,
+                                .state_size = 1,
+                                .pid = 7,
+                                .time_ns = time_ns,
+                                .command = command};
     struct process *process = processes_announce(&collector.processes, &news);
     world_require(process);
     return process;

@@ -185,6 +185,8 @@ void mappings_add(struct open_files *open_files, struct address_space *space,
 {
     struct region region = {.start = mapping->start, .end = mapping->end};
     identify(open_files, executable, tid, mapping, &region);
-    journal_allocated(open_files->processes->journal, space_add(space, region));
+    if (!region.module)
+        region.file = NULL; /* for want of memory; an unwinder needs both */
+    journal_check_memory(open_files->processes->journal, space_add(space, region));
     reel_release(region.module);
 }

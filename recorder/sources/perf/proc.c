@@ -1,6 +1,7 @@
 #include "recorder/sources/perf/proc.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -69,7 +70,7 @@ static bool list_numbers(const char *path, pid_list *numbers)
 {
     DIR *folder = opendir(path);
     if (!folder)
-        return true;
+        return errno != ENOMEM;
     bool ok = true;
     for (struct dirent *entry; ok && (entry = readdir(folder));) {
         pid_t number = (pid_t)strtol(entry->d_name, NULL, 10);

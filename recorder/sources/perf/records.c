@@ -56,7 +56,6 @@ static void take_sample(struct perf_decoder *decoder, struct cursor body, size_t
     struct reel_event event = {.kind = decoder->kind, .time_ns = time_ns};
     if (task) {
         task->event_ids[ring] = event_id;
-        task->process->last_heard_ns = time_ns;
         event.thread = task_definition(&decoder->tasks, task);
         event.stack = unwind(decoder, task, &body);
     }

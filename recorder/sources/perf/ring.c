@@ -3,8 +3,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "common/arch/arch.h"
-
 /* Each record names its task, its time and its event: a sample first, any other last. */
 enum {
     TIME_IN_SAMPLE = 16,

@@ -250,12 +250,6 @@ void sampler_switch(struct sampler *sampler, bool on)
         ioctl(sampler->events.items[i], on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-void sampler_acknowledge(const struct sampler *sampler)
-{
-    struct epoll_event ready[64];
-    epoll_wait(sampler->poller, ready, REEL_COUNT_OF(ready), 0);
-}
-
 bool sampler_peek(const struct sampler *sampler, struct sampler_record *record)
 {
     record->time_ns = INT64_MAX;
@@ -269,35 +263,21 @@ bool sampler_peek(const struct sampler *sampler, struct sampler_record *record)
     return record->time_ns < INT64_MAX;
 }
 
-struct event_counts {
-    uint64_t cpu_ns, lost;
-};
-
-static struct event_counts sum_counts(const struct sampler *sampler)
+struct sampler_counts sampler_counts(const struct sampler *sampler)
 {
-    struct event_counts total = {0};
+    struct sampler_counts total = {0};
     for (size_t i = 0; i < sampler->events.count; i++) {
-        struct event_counts counts = {0};
+        struct sampler_counts counts = {0}; /* laid out as the kernel gives them */
         if (read(sampler->events.items[i], &counts, sizeof counts) > 0) {
             total.cpu_ns += counts.cpu_ns;
             total.lost += counts.lost;
         }
     }
-    return total;
-}
-
-uint64_t sampler_lost_count(const struct sampler *sampler)
-{
-    return sum_counts(sampler).lost;
-}
-
-uint64_t sampler_cpu_ns(const struct sampler *sampler)
-{
-    uint64_t total = sum_counts(sampler).cpu_ns;
-
     /* The events' clock runs on while a hypervisor has the processor. */
     struct proc_ticks ticks = proc_ticks();
     uint64_t busy = ticks.busy - sampler->first_ticks.busy;
     uint64_t stolen = ticks.stolen - sampler->first_ticks.stolen;
-    return busy ? (uint64_t)((double)total * (double)busy / (double)(busy + stolen)) : total;
+    if (busy)
+        total.cpu_ns = (uint64_t)((double)total.cpu_ns * (double)busy / (double)(busy + stolen));
+    return total;
 }

@@ -41,17 +41,16 @@ void sampler_deinit(struct sampler *sampler);
 
 void sampler_switch(struct sampler *sampler, bool on);
 
-/* Makes the poller unreadable until a ring fills again. */
-void sampler_acknowledge(const struct sampler *sampler);
-
 /* Sets the time and the ring of the oldest record. False if all rings are empty. */
 bool sampler_peek(const struct sampler *sampler, struct sampler_record *record);
 
-/* Records that found their ring full; 0 where the kernel does not say. A ring itself tells of them
- * only with the next record that fits, which may never come. */
-uint64_t sampler_lost_count(const struct sampler *sampler);
+struct sampler_counts {
+    uint64_t cpu_ns; /* of all the threads while the events were on, sampled or not */
+    /* Records that found their ring full; 0 where the kernel does not say. A ring itself tells of
+     * them only with the next record that fits, which may never come. */
+    uint64_t lost;
+};
 
-/* The CPU time of all the threads while the events were on, sampled or not. */
-uint64_t sampler_cpu_ns(const struct sampler *sampler);
+struct sampler_counts sampler_counts(const struct sampler *sampler);
 
 #endif

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
 #include <unistd.h>
 
 #include "recorder/sources/perf/records.h"
@@ -47,16 +48,18 @@ static void start(struct source *source)
 
 static void sleep_until_readable(struct source *source, int64_t timeout_ns)
 {
-    struct pollfd descriptors[] = {{((struct perf_source *)source)->sampler.poller, POLLIN, 0},
-                                   {source->collector->socket, POLLIN, 0}};
+    int poller = ((struct perf_source *)source)->sampler.poller;
+    struct pollfd descriptors[] = {{poller, POLLIN, 0}, {source->collector->socket, POLLIN, 0}};
     poll(descriptors, REEL_COUNT_OF(descriptors), (int)(timeout_ns / MILLISECOND));
+    struct epoll_event ready[64];
+    epoll_wait(poller, ready, REEL_COUNT_OF(ready), 0); /* unreadable until a ring fills again */
 }
 
 /* What a record depends on, such as the mapping of its code, is in a ring before the record's time.
  * So the horizon is the present. */
 static int64_t fetch(struct source *source, int64_t now_ns)
 {
-    sampler_acknowledge(&((struct perf_source *)source)->sampler);
+    (void)source;
     return now_ns;
 }
 
@@ -87,10 +90,10 @@ static void forget(struct source *source, struct process *process, int64_t time_
 static void count_missing_samples(const struct perf_source *perf)
 {
     const struct perf_decoder *decoder = &perf->decoder;
-    uint64_t lost = sampler_lost_count(&perf->sampler);
+    struct sampler_counts counts = sampler_counts(&perf->sampler);
+    uint64_t lost = counts.lost, used_ns = counts.cpu_ns;
     if (lost > decoder->overflow_count)
         journal_loss(decoder->journal, "attach_samples_lost", lost - decoder->overflow_count);
-    uint64_t used_ns = sampler_cpu_ns(&perf->sampler);
     uint64_t sampled_ns = decoder->sample_count * perf->setup.period_ns;
     /* A little is the part of a period that each thread had begun. */
     if (used_ns > sampled_ns + used_ns / 100 && used_ns > sampled_ns + NEGLIGIBLE_NS)
@@ -111,6 +114,7 @@ static void review(struct source *source, int64_t time_ns, bool is_last)
 static void stop(struct source *source)
 {
     sampler_switch(&((struct perf_source *)source)->sampler, false);
+    review(source, 0, false); /* while processes can still be ended */
 }
 
 static void deinit(struct source *source)

@@ -1,5 +1,7 @@
 #include "recorder/sources/perf/tasks.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -48,12 +50,10 @@ void task_rename(struct task *task, const char *name)
 static struct task *add_thread(struct tasks *tasks, struct process *process, pid_t tid,
                                const char *name)
 {
-    struct task *task = calloc(1, sizeof *task + tasks->ring_count * sizeof *task->event_ids);
-    if (!task || !reel_table_add(&tasks->by_tid, reel_hash_word((uint64_t)tid), (uintptr_t)task)) {
-        free(task);
-        journal_allocated(tasks->processes->journal, false);
+    struct task *task = reel_table_add_new(&tasks->by_tid, reel_hash_word((uint64_t)tid),
+                                           sizeof *task + tasks->ring_count * sizeof(uint64_t));
+    if (!journal_check_memory(tasks->processes->journal, task))
         return NULL;
-    }
     task->tid = tid;
     task->process = process;
     state_of(tasks, process)->thread_count++;
@@ -185,7 +185,8 @@ void tasks_on_fork(struct tasks *tasks, struct task *creator, pid_t pid, pid_t t
         const char *command = parent->definition ? parent->definition->command : creator->name;
         if (!(process = announce(tasks, pid, (pid_t)parent->pid, command, time_ns)))
             return;
-        journal_allocated(tasks->processes->journal, space_copy(&process->space, &parent->space));
+        journal_check_memory(tasks->processes->journal,
+                             space_copy(&process->space, &parent->space));
         state_of(tasks, process)->executable.file = state_of(tasks, parent)->executable.file;
     }
     add_thread(tasks, process, tid, creator->name);
@@ -223,7 +224,7 @@ void tasks_on_exec(struct tasks *tasks, pid_t pid, const char *name, int64_t tim
     struct process *process =
         announce(tasks, pid, status.parent, has_command ? command : name, time_ns);
     if (process) {
-        journal_allocated(tasks->processes->journal, space_copy(&process->space, &former));
+        journal_check_memory(tasks->processes->journal, space_copy(&process->space, &former));
         state_of(tasks, process)->executable.is_next = true;
         if (!find_thread(tasks, pid))
             add_thread(tasks, process, pid, name);
@@ -243,16 +244,22 @@ void tasks_on_exit(struct tasks *tasks, pid_t tid, int64_t time_ns)
         processes_end(tasks->processes, process, time_ns);
 }
 
+static bool has_gone(pid_t pid)
+{
+    struct proc_status status;
+    return proc_status(pid, &status) ? status.has_ended : kill(pid, 0) != 0 && errno == ESRCH;
+}
+
 void tasks_review(struct tasks *tasks, bool missed_records, int64_t now_ns)
 {
     FOR_EACH_PROCESS (process, tasks->processes) {
-        if (!state_of(tasks, process))
+        if (!state_of(tasks, process) || process->gone_ns != INT64_MAX)
             continue;
-        /* Without a pidfd, the collector takes a zombie for alive. */
-        struct proc_status status;
-        if (process->pidfd < 0 && proc_status((pid_t)process->pid, &status) && status.has_ended)
+        if (!process->is_watched && has_gone((pid_t)process->pid)) {
+            process->alive_ns = now_ns;
             processes_note_gone(tasks->processes, process, now_ns);
-        else if (missed_records)
+        } else if (missed_records) {
             read_mappings(tasks, process);
+        }
     }
 }

@@ -84,8 +84,9 @@ static bool read_stack(struct decoder *decoder, struct decoder_run *run, struct 
     if (!fresh && shared == run->frames.count && run->stack && run->stack->ending == ending &&
         run->sender && run->space_version == run->sender->process->space.version)
         return true;
-    if (!reel_array_reserve(&run->frames, shared + fresh + 1))
-        return journal_allocated(decoder->journal, false);
+    if (!journal_check_memory(decoder->journal,
+                              reel_array_reserve(&run->frames, shared + fresh + 1)))
+        return false;
     run->frames.count = shared + fresh;
     uint64_t frame = 0;
     for (size_t i = run->frames.count; i > shared; i--) {

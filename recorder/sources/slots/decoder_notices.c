@@ -58,8 +58,8 @@ static void add_sender(struct decoder *decoder, const struct announcement *news,
     sender->cpu_at_start_ns = cpu_ns;
     sender->waits.journal = decoder->journal;
     sender->waits.random = reel_hash_word((uint64_t)monotonic_ns() ^ process->key);
-    journal_allocated(decoder->journal,
-                      reel_table_add(&decoder->senders, reel_hash_word(serial), (uintptr_t)sender));
+    journal_check_memory(decoder->journal, reel_table_add(&decoder->senders, reel_hash_word(serial),
+                                                          (uintptr_t)sender));
 }
 
 static void take_process(struct notice *notice, uint32_t serial)
@@ -68,7 +68,8 @@ static void take_process(struct notice *notice, uint32_t serial)
     struct announcement news = {.source = decoder->source,
                                 .state_size = sizeof(struct sender),
                                 .time_ns = notice->time_ns,
-                                .command = notice->text};
+                                .command = notice->text,
+                                .needs_watch = true};
     news.pid = read_pid(notice);
     news.parent_pid = read_pid(notice);
     news.pid_namespace = cursor_varint(notice->fields);
@@ -91,7 +92,7 @@ static void take_exit(struct notice *notice)
     struct process *process = notice->sender->process;
     process->has_exited = true;
     process->cpu_ns = MAX(process->cpu_ns, cpu_ns);
-    if (!process->is_visible)
+    if (!process->is_watched)
         processes_note_gone(notice->decoder->processes, process,
                             process->last_heard_ns + EXIT_GRACE_NS);
 }
@@ -126,7 +127,7 @@ static void take_module(struct notice *notice)
                             .end = module.end,
                             .module = journal_define_module(journal, &module)};
     if (region.module)
-        journal_allocated(journal, space_add(&notice->sender->process->space, region));
+        journal_check_memory(journal, space_add(&notice->sender->process->space, region));
     reel_release(region.module);
 }
 

@@ -18,13 +18,7 @@ static struct history *history_of(struct execs *execs, uint32_t pid)
 {
     uint64_t key = reel_hash_word(pid);
     struct history *history = (struct history *)reel_table_find(&execs->by_pid, key);
-    if (history)
-        return history;
-    history = calloc(1, sizeof *history);
-    if (history && reel_table_add(&execs->by_pid, key, (uintptr_t)history))
-        return history;
-    free(history);
-    return NULL;
+    return history ?: reel_table_add_new(&execs->by_pid, key, sizeof *history);
 }
 
 void execs_attempted(struct execs *execs, uint32_t pid, int64_t time_ns, const char *path)

@@ -102,6 +102,7 @@ int64_t merger_run(struct merger *merger, int64_t limit_ns, size_t *budget)
             queue.indexes[0] = queue.indexes[--queue.count];
         sift_down(&queue, 0);
     }
+    /* If all that is left lies past our horizon, only fetching more can move it. */
     merger->intake->is_needed = time_at(&queue, 0) > merger->horizon_ns;
     return time_at(&queue, 0);
 }

@@ -15,8 +15,7 @@ static struct reel_stack *define_stack(const struct address_space *space, struct
                                        enum reel_ending ending)
 {
     struct reel_frame *frames = malloc((depth + 1) * sizeof *frames);
-    journal_allocated(journal, frames);
-    if (!frames)
+    if (!journal_check_memory(journal, frames))
         return NULL;
     for (uint32_t i = 0; i < depth; i++)
         frames[i] = frame_of(space, words[depth - 1 - i]);
@@ -42,6 +41,6 @@ struct reel_stack *sender_stack(struct sender *sender, struct journal *journal,
         return reel_hold(stack);
     stack = define_stack(space, journal, frames, depth, ending);
     if (stack)
-        journal_allocated(journal, reel_table_add(&sender->stacks, hash, (uintptr_t)stack));
+        journal_check_memory(journal, reel_table_add(&sender->stacks, hash, (uintptr_t)stack));
     return stack;
 }

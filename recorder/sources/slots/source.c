@@ -72,7 +72,7 @@ static int64_t fetch(struct source *source, int64_t now_ns)
     if (slots->is_open && !area_verify(slots->intake.area, &slots->settings))
         slots->intake.damage_count++;
     int64_t horizon_ns = merger_fetch(&slots->merger, now_ns);
-    journal_allocated(slots->decoder.journal, !slots->intake.out_of_memory);
+    journal_check_memory(slots->decoder.journal, !slots->intake.out_of_memory);
     return horizon_ns;
 }
 

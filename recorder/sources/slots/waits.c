@@ -51,15 +51,10 @@ void waits_begin(struct waits *waits, const struct reel_event *event)
 {
     struct wait *wait = find(waits, event->thread->tid);
     end(waits, wait, event->time_ns);
-    if (!wait) {
-        wait = malloc(sizeof *wait);
-        if (!wait ||
-            !reel_table_add(&waits->by_tid, reel_hash_word(event->thread->tid), (uintptr_t)wait)) {
-            free(wait);
-            journal_allocated(waits->journal, false);
-            return;
-        }
-    }
+    if (!wait)
+        wait = reel_table_add_new(&waits->by_tid, reel_hash_word(event->thread->tid), sizeof *wait);
+    if (!journal_check_memory(waits->journal, wait))
+        return;
     *wait = (struct wait){.event = *event, .is_open = true};
     journal_hold_event(event);
 }
@@ -94,9 +89,8 @@ void waits_publish(struct waits *waits, int64_t now_ns)
 
 void waits_close(struct waits *waits, int64_t time_ns)
 {
-    for (size_t i = 0; i < waits->by_tid.capacity; i++) {
-        struct wait *wait = (struct wait *)waits->by_tid.entries[i].item;
-        if (!wait || !wait->is_open)
+    REEL_TABLE_FOR_EACH (struct wait, wait, &waits->by_tid) {
+        if (!wait->is_open)
             continue;
         wait->event.flags = REEL_EVENT_OPEN;
         if (!wait->journal_id) /* the journal ends those that it has */
