@@ -29,7 +29,7 @@ static const char *after_spaces(const char *text)
     return text + strspn(text, " \t");
 }
 
-/* Not strtod: inside a host, the locale is not ours. */
+/* Not strtod: inside the profiled program, the locale is not ours. */
 static bool read_decimal(const char **text, long double *number)
 {
     long double digits = 0, divisor = 1;

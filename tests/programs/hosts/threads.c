@@ -1,4 +1,6 @@
 /* Hosts with many threads, busy or short. */
+#include <sys/resource.h>
+
 #include "tests/programs/truth/truth.h"
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -148,5 +150,29 @@ static void works_while_ending(void)
     atexit(witness);
 }
 
+static void *spin_for_200_ms(void *unused)
+{
+    spin(200000000);
+    return unused;
+}
+
+/* The thread has its stack already, so only the recorder needs new memory for it. */
+static void starts_without_memory(void)
+{
+    static _Alignas(64) char stack[1 << 18];
+    free(keep(malloc(4096)));
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    CHECK(pthread_attr_setstack(&attributes, stack, sizeof stack) == 0);
+    struct rlimit limit;
+    CHECK(getrlimit(RLIMIT_AS, &limit) == 0);
+    CHECK(setrlimit(RLIMIT_AS, &(struct rlimit){0, limit.rlim_max}) == 0);
+    pthread_t thread;
+    CHECK(pthread_create(&thread, &attributes, spin_for_200_ms, NULL) == 0);
+    CHECK(pthread_join(thread, NULL) == 0);
+    CHECK(setrlimit(RLIMIT_AS, &limit) == 0);
+}
+
 MAIN(SCENARIO(ticks_in_hooks), SCENARIO(sixteen_busy), SCENARIO(thousands_short),
-     SCENARIO(needs_every_descriptor), SCENARIO(main_thread_exits), SCENARIO(works_while_ending))
+     SCENARIO(needs_every_descriptor), SCENARIO(main_thread_exits), SCENARIO(works_while_ending),
+     SCENARIO(starts_without_memory))
