@@ -1,6 +1,5 @@
 /* The start and the renaming of threads. */
 #include <errno.h>
-#include <limits.h>
 #include <pthread.h>
 #include <sys/prctl.h>
 #include <threads.h>
@@ -8,7 +7,6 @@
 #include "recorder/host/cpu.h"
 #include "recorder/host/interpose/next.h"
 #include "recorder/host/interpose/startup.h"
-#include "recorder/host/tick_signal.h"
 
 SR_DECLARE_NEXT(pthread_create);
 SR_DECLARE_NEXT(thrd_create);
