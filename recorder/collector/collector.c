@@ -15,9 +15,8 @@
 
 #define RECORDS_PER_STEP 16384
 
-#define FOR_EACH_SOURCE(source, collector)                                                         \
-    for (struct source * (source), **place = (collector)->sources;                                 \
-         place < (collector)->sources + (collector)->source_count && ((source) = *place); place++)
+#define FOR_EACH_SOURCE(name, collector)                                                           \
+    for (struct source * (name), **place = (collector)->sources; ((name) = *place); place++)
 
 static void on_leave(void *context, struct process *process, int64_t time_ns)
 {

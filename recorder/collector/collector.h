@@ -16,7 +16,7 @@ struct collector {
     int socket;              /* -1 for none */
     struct journal *journal; /* NULL until collector_start */
     struct processes processes;
-    struct source *sources[MAX_SOURCES];
+    struct source *sources[MAX_SOURCES + 1]; /* ends with NULL */
     unsigned source_count;
 
     int64_t reached_ns; /* everything earlier has been decoded */

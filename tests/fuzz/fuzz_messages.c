@@ -50,6 +50,7 @@ static void collect(struct journal *journal)
     struct decoder decoder = {
         .journal = journal,
         .processes = &processes,
+        .execs = {.journal = journal},
         .cpu = declare(journal, "cpu", REEL_SAMPLING_CPU),
         .alloc = declare(journal, "alloc", REEL_SAMPLING_HEAP),
         .waits = {declare(journal, "mutex", REEL_SAMPLING_WAIT)},

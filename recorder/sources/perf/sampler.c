@@ -203,22 +203,14 @@ static bool watch_descendants(struct sampler *sampler, pid_t pid, struct reel_er
     return ok;
 }
 
-static void raise_limit(__rlimit_resource_t resource)
-{
-    struct rlimit limit;
-    if (getrlimit(resource, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(resource, &limit);
-    }
-}
-
 bool sampler_init(struct sampler *sampler, const struct sampler_setup *setup,
                   struct reel_error *error)
 {
     memset(sampler, 0, offsetof(struct sampler, spare));
     sampler->first_ticks = proc_ticks();
-    raise_limit(RLIMIT_NOFILE);
-    raise_limit(RLIMIT_MEMLOCK);
+    struct rlimit locked;
+    if (getrlimit(RLIMIT_MEMLOCK, &locked) == 0)
+        setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){locked.rlim_max, locked.rlim_max});
     sampler->poller = epoll_create1(EPOLL_CLOEXEC);
     if (sampler->poller < 0)
         return explain_refusal(setup->pid, false, error);

@@ -8,7 +8,7 @@
 #include "recorder/collector/collector.h"
 
 /* Unless `program` is NULL, `pid` is a child that is about to exec it, and sampling starts when it
- * does. This raises the caller's limits on descriptors and locked memory, so fork first. NULL on
+ * does. This raises the caller's limit on locked memory, so fork first. NULL on
  * failure. */
 struct perf_source *perf_source_add(struct collector *collector, pid_t pid, const char *program,
                                     struct reel_error *error);

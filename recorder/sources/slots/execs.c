@@ -18,7 +18,8 @@ static struct history *history_of(struct execs *execs, uint32_t pid)
 {
     uint64_t key = reel_hash_word(pid);
     struct history *history = (struct history *)reel_table_find(&execs->by_pid, key);
-    return history ?: reel_table_add_new(&execs->by_pid, key, sizeof *history);
+    history = history ?: reel_table_add_new(&execs->by_pid, key, sizeof *history);
+    return journal_check_memory(execs->journal, history) ? history : NULL;
 }
 
 void execs_attempted(struct execs *execs, uint32_t pid, int64_t time_ns, const char *path)

@@ -3,9 +3,10 @@
 #define STACKREEL_RECORDER_SOURCES_SLOTS_EXECS_H
 
 #include "common/table.h"
-#include "format/model.h"
+#include "recorder/collector/journal.h"
 
 struct execs {
+    struct journal *journal;
     struct reel_table by_pid;
     uint64_t unfollowed_count;
     char first_unfollowed[REEL_MAX_PATH + 1];

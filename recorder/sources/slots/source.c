@@ -38,7 +38,7 @@ static void start(struct source *source)
     struct slots_source *slots = (struct slots_source *)source;
     struct collector *collector = source->collector;
     struct decoder *decoder = &slots->decoder;
-    decoder->journal = collector->journal;
+    decoder->journal = decoder->execs.journal = collector->journal;
     decoder->processes = &collector->processes;
     decoder->source = source->index;
     decoder->first_serial = first_serial();
