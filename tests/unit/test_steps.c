@@ -133,6 +133,28 @@ static void steps_give_these_stacks(void **state)
                             cases[i].expected);
 }
 
+static bool is_dropped_by_default(const char *file)
+{
+    struct rules rules = {0};
+    assert_true(rules_load_defaults(&rules, &(struct reel_error){0}));
+    struct rule_matcher matcher;
+    rule_matcher_init(&matcher, &rules, reserved_kind("cpu"));
+    struct frame frame = {.location = &(struct location){.function = "helper", .file = file}};
+    bool is_dropped = rule_matcher_actions(&matcher, &frame, NULL) & RULE_DROP;
+    rule_matcher_deinit(&matcher);
+    rules_deinit(&rules);
+    return is_dropped;
+}
+
+static void a_linked_in_recorder_is_known_by_its_files(void **state)
+{
+    (void)state;
+    assert_true(is_dropped_by_default("stackreel/common/binary/build_id.h"));
+    assert_true(is_dropped_by_default("stackreel/common/arch/arch.h"));
+    assert_true(is_dropped_by_default("stackreel/recorder/unwind/x86_64/code.c")); /* of 0.1.0 */
+    assert_false(is_dropped_by_default("/src/app/common/arch/arch.h"));
+}
+
 static void a_doubtful_skip_is_counted(void **state)
 {
     (void)state;
@@ -297,6 +319,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(steps_give_these_stacks),
+        cmocka_unit_test(a_linked_in_recorder_is_known_by_its_files),
         cmocka_unit_test(a_doubtful_skip_is_counted),
         cmocka_unit_test(errors_name_the_line_and_the_cause),
         cmocka_unit_test(rules_past_a_limit_are_refused),
