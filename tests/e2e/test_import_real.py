@@ -145,6 +145,19 @@ class Native(RealProfile):
         refusal = self.stackreel("analyze", "tc.0001.heap", "--binary", "native", status=1)
         self.assertIn("is not the build", refusal.stderr)
 
+    def test_the_file_that_is_used_is_the_one_that_is_checked(self):
+        self.execute(self.program, env={"LD_PRELOAD": "libtcmalloc.so.4", "HEAPPROFILE": "tc"})
+        (self.dir / "kept").mkdir()
+        self.program.rename(self.dir / "kept/native")
+        other_build = self.compile("import/native.c", "-O0").read_bytes()
+        self.program.write_bytes(other_build[:-100])
+        self.check_heap("tc.0001.heap", "--debug-dir", "kept")
+
+        (self.dir / "kept/native").write_bytes(other_build)
+        self.stacks("alloc", "tc.0001.heap", "--debug-dir", "kept")
+        self.assertEqual(self.value("select debug_info from modules where module = 'native'"),
+                         "rebuilt")
+
     def test_jemalloc_shared_and_linked_in(self):
         settings = {"MALLOC_CONF": "prof:true,prof_final:true,prof_accum:true,lg_prof_sample:0"}
         self.execute(self.program, env={"LD_PRELOAD": "libjemalloc.so.2", **settings})

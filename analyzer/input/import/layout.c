@@ -55,45 +55,24 @@ static const struct snapshot_mapping *find_main(const struct layout_builder *bui
     return first;
 }
 
-/* NULL if the file cannot be read. The one that a memory map names may well be gone. */
+/* The file is sought as the resolver will seek it. The one that a memory map names may be gone. */
 static struct elf_file *open_module(const struct layout_builder *builder,
                                     const struct reel_module *module)
 {
-    const struct search_paths *paths = builder->paths;
-    char *path = paths->binary && (module->flags & REEL_MODULE_MAIN)
-                     ? must_copy_text(paths->binary)
-                     : must_format("%s%s", paths->sysroot ? paths->sysroot : "", module->path);
-    struct elf_file *file = open_loadable_file(path, &(struct reel_error){0});
-    free(path);
-    return file;
-}
-
-/* The file is sought as the resolver will seek it. If it is not found, the bias stays as it is. */
-static bool find_mapping_bias(const struct search_paths *paths, uint64_t file_offset,
-                              struct reel_module *module)
-{
     struct module_files files = {0};
-    find_module_binary(paths, module, &files);
-    bool found = files.binary != NULL;
-    if (found && files.binary->header.e_type == ET_EXEC)
-        module->bias = 0;
-    else if (found)
-        found = elf_file_bias(files.binary, module->start, module->end, file_offset, &module->bias);
-    module_files_deinit(&files);
-    return found;
+    find_module_binary(builder->paths, module, &files);
+    free(files.problem);
+    return files.binary;
 }
 
 /* Without a build id, only the code can tell whether the file at hand is the one that ran. */
-static bool check_module(const struct layout_builder *builder, struct reel_module *module)
+static bool check_module(const struct layout_builder *builder, const struct elf_file *file,
+                         struct reel_module *module)
 {
     struct layout *layout = builder->layout;
-    struct elf_file *file = open_module(builder, module);
-    if (!file)
-        return true;
     uint32_t mapping = (uint32_t)(module - layout->modules) + 1;
     bool fits = calls_fit(file, builder->snapshot, mapping, module->bias);
     layout->has_dwarf[mapping - 1] = fits && elf_file_section(file, ".debug_info");
-    elf_file_close(file);
     if (fits)
         return true;
     if (builder->paths->binary && (module->flags & REEL_MODULE_MAIN))
@@ -101,6 +80,23 @@ static bool check_module(const struct layout_builder *builder, struct reel_modul
     module->file_size = 1; /* no binary has this size, so the resolver takes it as rebuilt */
     module->bias = module->start - builder->snapshot->mappings.items[mapping - 1].file_offset;
     return true;
+}
+
+/* If the file is not found, the bias stays as the mapping suggests. */
+static bool place_module(const struct layout_builder *builder, uint64_t file_offset,
+                         struct reel_module *module)
+{
+    struct elf_file *file = open_module(builder, module);
+    if (!file)
+        return true;
+    bool is_fixed = file->header.e_type == ET_EXEC;
+    if (is_fixed)
+        module->bias = 0;
+    bool placed =
+        is_fixed || elf_file_bias(file, module->start, module->end, file_offset, &module->bias);
+    bool ok = !placed || check_module(builder, file, module);
+    elf_file_close(file);
+    return ok;
 }
 
 /* Only a binary with addresses to look up is opened. */
@@ -138,8 +134,8 @@ static bool place_mappings(const struct layout_builder *builder)
             continue;
         if (!*mapping->path && !mapping->start)
             module->bias = 0; /* pprof's stand-in for a missing map: addresses are the file's own */
-        else if (find_mapping_bias(builder->paths, mapping->file_offset, module))
-            ok = check_module(builder, module);
+        else
+            ok = place_module(builder, mapping->file_offset, module);
     }
     free(needed);
     return ok;
@@ -161,7 +157,7 @@ static bool add_binary_mapping(const struct layout_builder *builder, const struc
     array_push(&snapshot->mappings,
                (struct snapshot_mapping){module->start, module->end, 0, module->path, ""});
     snapshot_assign_mappings(snapshot);
-    return check_module(builder, module);
+    return check_module(builder, file, module);
 }
 
 static bool place_binary(const struct layout_builder *builder, const struct elf_file *file)
