@@ -59,6 +59,12 @@ static inline uint64_t cursor_fixed(struct cursor *cursor, size_t size)
     return value;
 }
 
+static inline uint64_t cursor_fixed_at(struct cursor cursor, uint64_t offset, size_t size)
+{
+    cursor_take(&cursor, offset);
+    return cursor_fixed(&cursor, size);
+}
+
 static inline uint8_t cursor_byte(struct cursor *cursor)
 {
     if (cursor->at < cursor->end)
@@ -119,6 +125,12 @@ static inline const char *cursor_c_string(struct cursor *cursor)
 {
     const char *text = (const char *)cursor->at;
     return cursor_take(cursor, strnlen(text, cursor_left(cursor)) + 1).failed ? "" : text;
+}
+
+static inline const char *cursor_c_string_at(struct cursor cursor, uint64_t offset)
+{
+    cursor_take(&cursor, offset);
+    return cursor_c_string(&cursor);
 }
 
 /* Reads cursor_bytes as a C string; fails if they do not fit. */

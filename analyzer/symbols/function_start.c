@@ -7,8 +7,7 @@
 /* An entry is a function's start and the address of its FDE, each in four bytes from `base`. */
 static uint64_t entry_field(struct cursor table, uint64_t base, size_t entry, size_t field)
 {
-    table = cursor_from(table, 8 * entry + 4 * field);
-    return base + (uint64_t)(int32_t)cursor_fixed(&table, 4);
+    return base + (uint64_t)(int32_t)cursor_fixed_at(table, 8 * entry + 4 * field, 4);
 }
 
 uint64_t function_start(const struct elf_file *file, uint64_t address)

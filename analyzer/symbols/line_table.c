@@ -14,55 +14,28 @@ struct header {
     struct cursor operand_counts;
 };
 
-struct field {
-    const char *text;
-    uint64_t number;
-};
-
-static const char *string_at(struct cursor section, uint64_t offset)
+/* A field is a text or a number, by its form. The other output is left alone. */
+static void read_field(struct cursor *in, const struct header *header, uint64_t form,
+                       const char **text, uint64_t *number)
 {
-    cursor_take(&section, offset);
-    return cursor_c_string(&section);
-}
-
-static struct field read_field(struct cursor *in, const struct header *header, uint64_t form)
-{
-    struct field field = {"", 0};
-    switch (form) {
-    case DW_FORM_string:
-        field.text = cursor_c_string(in);
-        break;
-    case DW_FORM_line_strp:
-        field.text = string_at(header->sections->line_str, cursor_fixed(in, header->offset_size));
-        break;
-    case DW_FORM_strp:
-        field.text = string_at(header->sections->str, cursor_fixed(in, header->offset_size));
-        break;
-    case DW_FORM_udata:
-        field.number = cursor_varint(in);
-        break;
-    case DW_FORM_data1:
-        field.number = cursor_byte(in);
-        break;
-    case DW_FORM_data2:
-        field.number = cursor_fixed(in, 2);
-        break;
-    case DW_FORM_data4:
-        field.number = cursor_fixed(in, 4);
-        break;
-    case DW_FORM_data8:
-        field.number = cursor_fixed(in, 8);
-        break;
-    case DW_FORM_data16:
+    static const uint8_t fixed_sizes[] = {
+        [DW_FORM_data1] = 1, [DW_FORM_data2] = 2, [DW_FORM_data4] = 4, [DW_FORM_data8] = 8};
+    const struct line_sections *sections = header->sections;
+    if (form == DW_FORM_string)
+        *text = cursor_c_string(in);
+    else if (form == DW_FORM_line_strp || form == DW_FORM_strp)
+        *text = cursor_c_string_at(form == DW_FORM_strp ? sections->str : sections->line_str,
+                                   cursor_fixed(in, header->offset_size));
+    else if (form == DW_FORM_udata)
+        *number = cursor_varint(in);
+    else if (form < sizeof fixed_sizes && fixed_sizes[form])
+        *number = cursor_fixed(in, fixed_sizes[form]);
+    else if (form == DW_FORM_data16)
         cursor_take(in, 16);
-        break;
-    case DW_FORM_block:
+    else if (form == DW_FORM_block)
         cursor_bytes(in);
-        break;
-    default:
+    else
         cursor_fail(in);
-    }
-    return field;
 }
 
 /* DWARF 5 lists folders and files alike: the layout of an entry, then the entries. */
@@ -77,12 +50,13 @@ static void read_entries(struct cursor *in, const struct header *header, struct 
         struct line_file entry = {.name = ""};
         struct cursor fields = layout;
         for (unsigned i = 0; i < field_count; i++) {
-            uint64_t content = cursor_varint(&fields);
-            struct field field = read_field(in, header, cursor_varint(&fields));
+            const char *text = "";
+            uint64_t content = cursor_varint(&fields), number = 0;
+            read_field(in, header, cursor_varint(&fields), &text, &number);
             if (content == DW_LNCT_path)
-                entry.name = field.text;
+                entry.name = text;
             else if (content == DW_LNCT_directory_index)
-                entry.folder = field.number;
+                entry.folder = number;
         }
         if (are_files)
             array_push(&table->files, entry);
@@ -212,8 +186,7 @@ bool line_table_read(struct line_table *table, const struct line_sections *secti
                      uint64_t offset, const char *base_folder)
 {
     table->base_folder = base_folder;
-    struct cursor unit = sections->line;
-    cursor_take(&unit, offset);
+    struct cursor unit = cursor_from(sections->line, offset);
     struct header header = {.sections = sections};
     if (!read_header(&unit, &header, table))
         return false;

@@ -140,19 +140,6 @@ static char *simplify_cxx(char *name)
     return simple;
 }
 
-static char *put_utf8(char *out, unsigned long code)
-{
-    if (code < 0x80) {
-        *out++ = (char)code;
-        return out;
-    }
-    int rest = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    *out++ = (char)((0xff80u >> rest) | (code >> (6 * rest)));
-    while (rest-- > 0)
-        *out++ = (char)(0x80 | ((code >> (6 * rest)) & 0x3f));
-    return out;
-}
-
 /* Decodes the escape that follows an underscore; returns its length, or 0 if it is none. */
 static size_t decode_escape(const char *escape, char **out)
 {
@@ -163,12 +150,8 @@ static size_t decode_escape(const char *escape, char **out)
         return 1;
     }
     size_t digits = *escape == 'x' ? 2 : *escape == 'u' ? 4 : *escape == 'U' ? 8 : 0;
-    if (!digits || strspn(escape + 1, "0123456789abcdefABCDEF") < digits)
-        return 0;
-    char number[9] = "";
-    memcpy(number, escape + 1, digits);
-    unsigned long point = strtoul(number, NULL, 16);
-    if (point == 0 || point > 0x10ffff)
+    uint32_t point;
+    if (!digits || !parse_hex(escape + 1, digits, &point) || point == 0 || point > 0x10ffff)
         return 0;
     *out = put_utf8(*out, point);
     return 1 + digits;

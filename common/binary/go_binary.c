@@ -70,18 +70,13 @@ uint64_t go_binary_find_table(const struct elf_file *file, struct go_table *tabl
     return 0;
 }
 
-static uint64_t pointer_at(struct cursor bytes, uint64_t offset)
-{
-    bytes = cursor_from(bytes, offset);
-    return cursor_fixed(&bytes, 8);
-}
-
 /* The runtime's module record is known by its first two fields: the addresses of the table and of
  * the names in it. It has a section of its own from Go 1.26 on. */
 static struct cursor find_module_record(const struct elf_file *file, uint64_t table)
 {
     static const char *const sections[] = {".go.module", ".noptrdata"};
-    const uint64_t start[] = {table, table + pointer_at(elf_file_bytes_at(file, table), 32)};
+    const uint64_t start[] = {table,
+                              table + cursor_fixed_at(elf_file_bytes_at(file, table), 32, 8)};
     for (size_t i = 0; i < REEL_COUNT_OF(sections); i++) {
         struct cursor data = elf_file_contents(file, sections[i]);
         const uint8_t *record = memmem(data.at, cursor_left(&data), start, sizeof start);
@@ -97,9 +92,9 @@ bool go_binary_find_whole_table(const struct elf_file *file, struct go_table *ta
     if (!address)
         return false;
     struct cursor module = find_module_record(file, address);
-    uint64_t trees = pointer_at(module, table->is_1_20 ? 320 : 304);
+    uint64_t trees = cursor_fixed_at(module, table->is_1_20 ? 320 : 304, 8);
     if (trees)
         table->inline_trees = elf_file_bytes_at(file, trees);
-    table->text = table->text ?: pointer_at(module, 176); /* Go 1.26 has it only there */
+    table->text = table->text ?: cursor_fixed_at(module, 176, 8); /* Go 1.26 has it only there */
     return table->text != 0;
 }

@@ -27,14 +27,7 @@ enum {
 
 static inline uint32_t word_at(struct cursor bytes, uint64_t index)
 {
-    bytes = cursor_from(bytes, 4 * index);
-    return (uint32_t)cursor_fixed(&bytes, 4);
-}
-
-static const char *text_at(struct cursor bytes, uint64_t offset)
-{
-    bytes = cursor_from(bytes, offset);
-    return cursor_c_string(&bytes);
+    return (uint32_t)cursor_fixed_at(bytes, 4 * index, 4);
 }
 
 static struct cursor record_tail(const struct go_table *table, struct cursor record)
@@ -77,14 +70,15 @@ bool go_table_function(const struct go_table *table, size_t index, struct go_fun
     struct cursor record = cursor_from(table->functions, word_at(table->functions, 2 * index + 1));
     struct cursor tail = record_tail(table, record);
     uint8_t id = cursor_byte(&tail), flags = cursor_byte(&tail);
-    *function = (struct go_function){.index = index,
-                                     .start = start_of(table, index),
-                                     .end = start_of(table, index + 1),
-                                     .name = text_at(table->names, word_at(record, WORD_NAME)),
-                                     .id = id,
-                                     .is_outermost = flags & FLAG_TOP_FRAME,
-                                     .switches_stack = flags & FLAG_SP_WRITE,
-                                     .record = record};
+    *function =
+        (struct go_function){.index = index,
+                             .start = start_of(table, index),
+                             .end = start_of(table, index + 1),
+                             .name = cursor_c_string_at(table->names, word_at(record, WORD_NAME)),
+                             .id = id,
+                             .is_outermost = flags & FLAG_TOP_FRAME,
+                             .switches_stack = flags & FLAG_SP_WRITE,
+                             .record = record};
     return !tail.failed && *function->name;
 }
 
@@ -144,7 +138,8 @@ const char *go_table_file(const struct go_table *table, const struct go_function
 {
     int32_t file = value_at(table, function, word_at(function->record, WORD_FILES), address);
     uint64_t number = word_at(function->record, WORD_FIRST_FILE) + (uint64_t)file;
-    return file < 0 ? "" : text_at(table->file_names, word_at(table->unit_files, number));
+    return file < 0 ? ""
+                    : cursor_c_string_at(table->file_names, word_at(table->unit_files, number));
 }
 
 uint32_t go_table_line(const struct go_table *table, const struct go_function *function,
@@ -169,8 +164,9 @@ bool go_table_inlined_call(const struct go_table *table, const struct go_functio
     uint64_t tree = word_at(tail, table_count + INLINE_TREE_DATA);
     struct cursor rest = cursor_from(table->inline_trees, tree + (uint64_t)index * size);
     struct cursor entry = cursor_take(&rest, size);
+    uint32_t name = word_at(entry, table->is_1_20 ? 1 : 3);
     *call = (struct go_inlined_call){
-        .name = entry.failed ? "" : text_at(table->names, word_at(entry, table->is_1_20 ? 1 : 3)),
+        .name = entry.failed ? "" : cursor_c_string_at(table->names, name),
         .id = (uint8_t)(word_at(entry, 0) >> (table->is_1_20 ? 0 : 16)),
         .caller_address = function->start + word_at(entry, table->is_1_20 ? 2 : 4),
     };

@@ -4,13 +4,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "common/text/escape.h"
 
-#define FIRST_DELAY 0.3
-#define REFRESH_DELAY 0.1
+#define FIRST_DELAY (300 * MILLISECOND)
+#define REFRESH_DELAY (100 * MILLISECOND)
 #define ERASE_LINE "\r\033[K"
 
 static bool visible;
@@ -23,10 +23,8 @@ static bool can_redraw(void)
 
 void progress_show(const char *activity, double share)
 {
-    static double due;
-    struct timespec clock;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &clock);
-    double now = (double)clock.tv_sec + (double)clock.tv_nsec / 1e9;
+    static int64_t due;
+    int64_t now = clock_ns(CLOCK_MONOTONIC_COARSE);
     if (due == 0)
         due = now + FIRST_DELAY;
     if (now < due)

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define HEX_DIGITS "0123456789abcdefABCDEF"
+
 bool has_prefix(const char *text, const char *prefix);
 bool has_suffix(const char *text, const char *suffix);
 const char *last_component(const char *path);
@@ -15,5 +17,10 @@ char *folder_of(const char *path);
 
 /* Lower-case hexadecimal; from malloc. */
 char *hex_text(const uint8_t *bytes, size_t size);
+/* Reads exactly that many hexadecimal digits, up to 8. */
+bool parse_hex(const char *text, size_t digits, uint32_t *value);
+
+/* Writes a code point in up to 4 bytes, and returns their end. */
+char *put_utf8(char *out, uint32_t point);
 
 #endif

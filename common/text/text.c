@@ -6,11 +6,11 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <uchar.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #include "common/memory.h"
+#include "common/text/strings.h"
 
 enum {
     READ_STEP = 256 << 10,
@@ -92,19 +92,9 @@ static enum encoding encoding_of(const uint8_t *bytes, size_t size)
     return UTF8;
 }
 
-static char *put_utf8(char *out, char32_t point)
+static uint32_t utf16_unit(const uint8_t *at, enum encoding encoding)
 {
-    static const uint8_t lead[] = {0x00, 0xc0, 0xe0, 0xf0};
-    int following = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-    *out++ = (char)(lead[following] | (point >> (6 * following)));
-    while (following--)
-        *out++ = (char)(0x80 | ((point >> (6 * following)) & 0x3f));
-    return out;
-}
-
-static char32_t utf16_unit(const uint8_t *at, enum encoding encoding)
-{
-    return encoding == UTF16_BIG ? (char32_t)(at[0] << 8 | at[1]) : (char32_t)(at[1] << 8 | at[0]);
+    return encoding == UTF16_BIG ? (uint32_t)(at[0] << 8 | at[1]) : (uint32_t)(at[1] << 8 | at[0]);
 }
 
 /* By hand, because iconv loads UTF-16 from a module that small containers lack. */
@@ -112,8 +102,8 @@ static size_t from_utf16(const uint8_t *bytes, size_t size, enum encoding encodi
 {
     char *out = buffer;
     for (size_t i = 0; i + 2 <= size; i += 2) {
-        char32_t point = utf16_unit(bytes + i, encoding);
-        char32_t low = i + 4 <= size ? utf16_unit(bytes + i + 2, encoding) : 0;
+        uint32_t point = utf16_unit(bytes + i, encoding);
+        uint32_t low = i + 4 <= size ? utf16_unit(bytes + i + 2, encoding) : 0;
         if ((point & 0xfc00) == 0xd800 && (low & 0xfc00) == 0xdc00) {
             point = 0x10000 + ((point & 0x3ff) << 10 | (low & 0x3ff));
             i += 2;

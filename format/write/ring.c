@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "common/table.h"
 
 _Static_assert(LZ4_COMPRESSBOUND(REEL_MAX_BLOCK_RAW) <= REEL_MAX_BLOCK_STORED,
@@ -24,9 +24,7 @@ static uint64_t random_id(void)
     uint64_t id;
     if (getrandom(&id, sizeof id, GRND_NONBLOCK) == sizeof id)
         return id;
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return reel_hash_bytes(&now, sizeof now, (uint64_t)getpid());
+    return reel_hash_word((uint64_t)clock_ns(CLOCK_REALTIME)) ^ (uint64_t)getpid();
 }
 
 bool reel_ring_init(struct reel_ring *ring, const char *path, uint64_t capacity,
@@ -83,8 +81,7 @@ static uint32_t newest_chunk(const struct reel_ring *ring)
     return ring->forgotten + (uint32_t)ring->chunks.count;
 }
 
-/* Whether writing up to `position` overwrites the chunk after `number`. The newest one is spared.
- */
+/* Whether writing up to `position` overwrites the chunk after `number`. The newest is spared. */
 static bool reaches_next(struct reel_ring *ring, uint32_t number, uint64_t position)
 {
     return number + 1 < newest_chunk(ring) &&
@@ -95,8 +92,8 @@ static void retire_chunks(struct reel_ring *ring)
 {
     while (reaches_next(ring, ring->expiring, ring->position + ring->lap / HEADROOM_PARTS)) {
         const struct reel_ring_chunk *chunk = chunk_numbered(ring, ++ring->expiring);
-        for (int class = 0; class < REEL_CARRY_CLASSES; class ++)
-            ring->carried[class] -= chunk->carried[class];
+        for (int i = 0; i < REEL_CARRY_CLASSES; i++)
+            ring->carried[i] -= chunk->carried[i];
     }
     while (reaches_next(ring, ring->overwritten, ring->position))
         ring->overwritten++;
@@ -152,10 +149,10 @@ bool reel_ring_append(struct reel_ring *ring, const uint8_t *raw, size_t size,
         if (!append_block(ring, raw + done, size - done < largest ? size - done : largest,
                           &block_size, error))
             return false;
-        for (int class = 0; class < REEL_CARRY_CLASSES; class ++) {
-            uint64_t share = block_size * carried[class] / size;
-            chunk_numbered(ring, newest_chunk(ring))->carried[class] += share;
-            ring->carried[class] += share;
+        for (int i = 0; i < REEL_CARRY_CLASSES; i++) {
+            uint64_t share = block_size * carried[i] / size;
+            chunk_numbered(ring, newest_chunk(ring))->carried[i] += share;
+            ring->carried[i] += share;
         }
     }
     return true;

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "common/binary/go_binary.h"
+#include "common/text/text.h"
 
 #define MOST_INTERPRETERS 4
 
@@ -74,12 +75,7 @@ static void classify(const struct elf_file *file, struct target *target)
 static bool follow_script(char image[PATH_MAX])
 {
     char line[256] = "";
-    int file = open(image, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0)
-        return false;
-    ssize_t size = pread(file, line, sizeof line - 1, 0);
-    close(file);
-    if (size < 3 || strncmp(line, "#!", 2) != 0)
+    if (file_peek(image, line, sizeof line - 1) < 3 || strncmp(line, "#!", 2) != 0)
         return false;
     char *name = line + 2 + strspn(line + 2, " \t");
     snprintf(image, PATH_MAX, "%.*s", (int)strcspn(name, " \t\n"), name);

@@ -4,10 +4,10 @@
  * Go leaves out the runtime's frames at the leaf, and runtime.goexit at the root. */
 #include "analyzer/input/import/go_comments.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "analyzer/input/import/scan.h"
+#include "common/text/strings.h"
 
 /* `at` is behind the backslash. Escapes of unprintable code points stay as they are spelled. */
 static char unescape(char **at)
@@ -19,15 +19,11 @@ static char unescape(char **at)
         *at += 1;
         return meanings[letter - letters];
     }
-    if (*escape == 'x' && isxdigit((unsigned char)escape[1]) &&
-        isxdigit((unsigned char)escape[2])) {
-        char byte = (char)strtoul((char[]){escape[1], escape[2], '\0'}, NULL, 16);
-        if (byte) {
-            *at += 3;
-            return byte;
-        }
-    }
-    return '\\';
+    uint32_t byte;
+    if (*escape != 'x' || !parse_hex(escape + 1, 2, &byte) || !byte)
+        return '\\';
+    *at += 3;
+    return (char)byte;
 }
 
 /* Decodes a string of Go's %q in place. */

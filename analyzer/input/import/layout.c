@@ -6,6 +6,7 @@
 #include "analyzer/input/import/code_checks.h"
 #include "analyzer/symbols/finder.h"
 #include "analyzer/symbols/machine_code.h"
+#include "common/text/strings.h"
 
 struct layout_builder {
     const char *name;
@@ -25,12 +26,11 @@ static bool wrong_binary(const struct layout_builder *builder, const char *why,
 /* Go's own build ids are not hexadecimal, and are left out. */
 static void set_build_id(struct reel_module *module, const char *text)
 {
-    size_t digits = strspn(text, "0123456789abcdefABCDEF");
+    size_t digits = strspn(text, HEX_DIGITS);
     if (text[digits] || digits % 2 || digits / 2 > REEL_MAX_BUILD_ID)
         return;
-    for (; *text; text += 2)
-        module->build_id[module->build_id_size++] =
-            (uint8_t)strtoul((char[]){text[0], text[1], '\0'}, NULL, 16);
+    for (uint32_t byte; parse_hex(text, 2, &byte); text += 2)
+        module->build_id[module->build_id_size++] = (uint8_t)byte;
 }
 
 static bool is_library(const char *path)

@@ -9,6 +9,7 @@
 
 #include "analyzer/input/import/parse.h"
 #include "analyzer/input/import/scan.h"
+#include "common/text/strings.h"
 
 enum {
     MAX_VARIABLES = 64
@@ -73,7 +74,7 @@ static bool read_brief_form(char *at, struct snapshot_mapping *mapping)
         return false;
     mapping->build_id = at = scan_blanks(at);
     *path_end = '\0';
-    return !at[strspn(at, "0123456789abcdefABCDEF")];
+    return !at[strspn(at, HEX_DIGITS)];
 }
 
 static bool read_mapping(char *at, struct snapshot_mapping *mapping, bool *executable)
@@ -99,10 +100,8 @@ bool parse_memory_map(struct text *text, struct snapshot *snapshot, struct reel_
             continue;
         if (snapshot->mappings.count == SNAPSHOT_MAX_MAPPINGS)
             return text_fail(text, error, "more than %d mappings", SNAPSHOT_MAX_MAPPINGS);
-        char *path = expand_path(mapping.path, &variables);
-        mapping.path = intern_string(&snapshot->texts, path);
+        mapping.path = intern_and_free(&snapshot->texts, expand_path(mapping.path, &variables));
         mapping.build_id = intern_string(&snapshot->texts, mapping.build_id);
-        free(path);
         if (strlen(mapping.path) > REEL_MAX_PATH)
             return text_fail(text, error, "the path is longer than %d bytes", REEL_MAX_PATH);
         array_push(&snapshot->mappings, mapping);

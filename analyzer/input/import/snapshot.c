@@ -1,7 +1,6 @@
 #include "analyzer/input/import/snapshot.h"
 
 #include <math.h>
-#include <string.h>
 
 enum {
     MAX_ITEMS = 1 << 23
