@@ -8,14 +8,15 @@
 #include "analyzer/analyzer.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
+#include "common/interner.h"
 #include "common/memory.h"
 #include "common/text/escape.h"
 #include "common/text/text.h"
 
 struct session {
     struct symbolizer *symbolizer;
-    struct reel_table fields;  /* from an interned string to its escaped form */
-    REEL_ARRAY(char *) copies; /* those forms that differ from their strings */
+    struct reel_table fields; /* from an interned string to its escaped form */
+    struct interner copies;   /* those forms that differ from their strings */
 };
 
 static const char *field(struct session *session, const char *text)
@@ -27,12 +28,9 @@ static const char *field(struct session *session, const char *text)
     struct text_stream stream;
     escape_tsv(text_stream_open(&stream), text);
     char *escaped = text_stream_close(&stream);
-    if (strcmp(escaped, text) == 0) {
-        free(escaped);
-    } else {
-        array_push(&session->copies, escaped);
-        text = escaped;
-    }
+    if (strcmp(escaped, text) != 0)
+        text = intern_string(&session->copies, escaped);
+    free(escaped);
     table_add(&session->fields, hash, text);
     return text;
 }
@@ -134,9 +132,7 @@ static int run(int argc, char **argv)
     bool ok = answer_input(&session, &error);
     if (ok && symbolizer_problem(session.symbolizer))
         cli_warn("%s: %s", operands.items[0], symbolizer_problem(session.symbolizer));
-    for (size_t i = 0; i < session.copies.count; i++)
-        free(session.copies.items[i]);
-    free(session.copies.items);
+    interner_deinit(&session.copies);
     reel_table_deinit(&session.fields);
     symbolizer_close(session.symbolizer);
     return ok ? CLI_OK : cli_fail(&error);

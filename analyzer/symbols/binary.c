@@ -65,7 +65,7 @@ struct binary *binary_open(const struct search_paths *paths, const struct reel_m
 
 void binary_close(struct binary *binary)
 {
-    routines_deinit(&binary->routines);
+    reel_table_deinit_items(&binary->routines.by_die);
     free(binary->go_symbols);
     dwarf_index_destroy(binary->index);
     symtab_deinit(&binary->symtab);

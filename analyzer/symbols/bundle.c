@@ -31,19 +31,13 @@ static bool collect_event(void *context, const struct reel_event *event, struct 
     return true;
 }
 
-static bool ignore_free(void *context, uint64_t id, int64_t time_ns, struct reel_error *error)
-{
-    (void)context, (void)id, (void)time_ns, (void)error;
-    return true;
-}
-
 static bool collect_log(struct binaries *binaries, const char *path, struct reel_error *error)
 {
     struct reel_reader *reader = reel_reader_open(path, error);
     if (!reader)
         return false;
     struct collection collection = {.binaries = binaries};
-    const struct reel_visitor visitor = {collect_event, ignore_free, &collection};
+    const struct reel_visitor visitor = {.event = collect_event, .context = &collection};
     bool ok = reel_reader_read(reader, &visitor, error);
     free(collection.seen.items);
     reel_reader_close(reader);
@@ -69,25 +63,8 @@ static bool make_folders(const char *path, struct reel_error *error)
     return ok;
 }
 
-/* Frees `target`. */
-static bool copy_file(struct bundle_summary *summary, const struct elf_file *file, char *target,
-                      struct reel_error *error)
-{
-    struct output output;
-    char *folder = folder_of(target);
-    bool ok = make_folders(folder, error) && output_open(&output, target, NULL, 0, error);
-    if (ok) {
-        fwrite(file->image, 1, file->size, output.stream);
-        ok = output_commit(&output, error);
-    }
-    summary->file_count++;
-    summary->size += file->size;
-    free(folder);
-    free(target);
-    return ok;
-}
-
-/* From a fresh mapping, as the open one has had its section headers edited for libdw. */
+/* Copies from a fresh mapping, as the open one has had its section headers edited for libdw. Frees
+ * `target`. */
 static bool copy_path(struct bundle_summary *summary, const char *path, const struct build_id *id,
                       char *target, struct reel_error *error)
 {
@@ -95,11 +72,18 @@ static bool copy_path(struct bundle_summary *summary, const char *path, const st
         strcmp(path, "[vdso]") ? elf_file_open(path, ELF_MAP, error) : elf_file_open_vdso();
     bool ok = file && (!id || build_id_equal(id, &file->build_id) ||
                        reel_fail(error, ESTALE, "%s changed while it was being read", path));
-    if (ok)
-        ok = copy_file(summary, file, target, error);
-    else
-        free(target);
+    char *folder = folder_of(target);
+    struct output output;
+    ok = ok && make_folders(folder, error) && output_open(&output, target, NULL, 0, error);
+    if (ok) {
+        fwrite(file->image, 1, file->size, output.stream);
+        ok = output_commit(&output, error);
+        summary->file_count++;
+        summary->size += file->size;
+    }
     elf_file_close(file);
+    free(folder);
+    free(target);
     return ok;
 }
 
@@ -120,7 +104,7 @@ static bool copy_split_units(struct bundle_summary *summary, struct binary *bina
         struct unit *unit = &binary->index->units.items[i];
         if (!unit->is_split)
             continue;
-        char *path = split_unit_path(binary->index->file, &unit->die);
+        char *path = split_unit_path(binary->index->file, &unit->die, &(bool){0});
         char *name = split_unit_bundled_name(&unit->die);
         if (path)
             ok = copy_path(summary, path, NULL, must_format("%s/%s", folder, name), error);

@@ -115,6 +115,12 @@ static void note_problem(struct module_files *files, char *problem)
         files->problem = problem;
 }
 
+static void forget_problem(struct module_files *files)
+{
+    free(files->problem);
+    files->problem = NULL;
+}
+
 static void consider(struct search *search, struct elf_file *file)
 {
     char *difference = describe_difference(search, file);
@@ -143,11 +149,6 @@ static void try_path(struct search *search, char *path)
             note_problem(search->files, must_copy_text(error.message));
     }
     free(path);
-}
-
-static const char *sysroot_of(const struct search_paths *paths)
-{
-    return paths->sysroot ? paths->sysroot : "";
 }
 
 /* Tries `place`, which it frees, in the user's debug folders and then the system's. */
@@ -180,8 +181,7 @@ static void try_user_folders(struct search *search, const char *path)
 /* A library may be given as --binary too, if its build id says which module it is. */
 static void try_named_binary(struct search *search, const struct reel_module *module)
 {
-    struct reel_error error;
-    struct elf_file *file = elf_file_open(search->paths->binary, ELF_MAP, &error);
+    struct elf_file *file = elf_file_open(search->paths->binary, ELF_MAP, &(struct reel_error){0});
     if (file && ((module->flags & REEL_MODULE_MAIN) ||
                  (search->id.size && build_id_equal(&search->id, &file->build_id))))
         consider(search, file);
@@ -224,10 +224,8 @@ void find_module_binary(const struct search_paths *paths, const struct reel_modu
         try_recorded_path(&search, module);
     }
     files->binary = search.found;
-    if (search.found) {
-        free(files->problem);
-        files->problem = NULL;
-    }
+    if (search.found)
+        forget_problem(files);
 }
 
 static void try_debug_link(struct search *search, const struct reel_module *module,
@@ -289,7 +287,7 @@ static struct elf_file *find_shared_file(struct search *search, const struct elf
     memcpy(search->id.bytes, link.at, search->id.size);
     try_debug_place(search, place_of_build_id("", &search->id));
     if (*path == '/') {
-        try_path(search, must_format("%s%s", sysroot_of(search->paths), path));
+        try_path(search, must_format("%s%s", search->paths->sysroot ?: "", path));
         if (has_prefix(path, SYSTEM_DEBUG_FOLDER "/"))
             try_debug_folders(search, must_copy_text(path + strlen(SYSTEM_DEBUG_FOLDER)));
     } else {
@@ -322,13 +320,10 @@ void find_module_debug_files(const struct search_paths *paths, const struct reel
     const struct elf_file *dwarf = module_files_dwarf(files);
     if (!dwarf)
         return;
-    free(files->problem);
-    files->problem = NULL;
+    forget_problem(files);
     files->shared = find_shared_file(&(struct search){.paths = paths, .files = files}, dwarf);
-    if (files->shared) {
-        free(files->problem);
-        files->problem = NULL;
-    }
+    if (files->shared)
+        forget_problem(files);
 }
 
 void module_files_deinit(struct module_files *files)

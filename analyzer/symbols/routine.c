@@ -23,14 +23,12 @@ static Dwarf_Die follow(Dwarf_Die die, bool to_declaration)
 
 static const char *linkage_name(Dwarf_Die *die)
 {
-    const char *name = die_text(die, DW_AT_linkage_name);
-    return name ? name : die_text(die, DW_AT_MIPS_linkage_name);
+    return die_text(die, DW_AT_linkage_name) ?: die_text(die, DW_AT_MIPS_linkage_name);
 }
 
 const char *die_symbol_name(Dwarf_Die *die)
 {
-    const char *name = linkage_name(die);
-    return name ? name : die_text(die, DW_AT_name);
+    return linkage_name(die) ?: die_text(die, DW_AT_name);
 }
 
 /* Replaces `parent` by the child that is, or holds, `target`. DIEs have no link to their parent. */
@@ -140,9 +138,4 @@ const struct routine *routine_of(struct routines *routines, Dwarf_Die *die, enum
     routine->line = inherited_number(&origin, DW_AT_decl_line);
     routine->column = inherited_number(&origin, DW_AT_decl_column);
     return routine;
-}
-
-void routines_deinit(struct routines *routines)
-{
-    reel_table_deinit_items(&routines->by_die);
 }

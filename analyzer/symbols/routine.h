@@ -13,14 +13,13 @@ struct routine {
 };
 
 struct routines {
-    struct reel_table by_die;
+    struct reel_table by_die; /* owns them */
     struct interner *strings;
     struct symtab *symtab;
 };
 
 /* `die` is a function, an inlined call or a declaration, seen in a unit of `language`. */
 const struct routine *routine_of(struct routines *routines, Dwarf_Die *die, enum language language);
-void routines_deinit(struct routines *routines);
 
 /* The name that the linker would know it by, as far as DWARF tells; NULL if none. */
 const char *die_symbol_name(Dwarf_Die *die);

@@ -18,10 +18,7 @@ static const char *own_text(Dwarf_Die *die, unsigned attribute)
 
 const char *split_unit_name(Dwarf_Die *skeleton)
 {
-    const char *name = own_text(skeleton, DW_AT_dwo_name);
-    if (!name)
-        name = own_text(skeleton, DW_AT_GNU_dwo_name);
-    return name ? name : "";
+    return own_text(skeleton, DW_AT_dwo_name) ?: own_text(skeleton, DW_AT_GNU_dwo_name) ?: "";
 }
 
 char *split_unit_bundled_name(Dwarf_Die *skeleton)
@@ -67,7 +64,7 @@ static char *find_as_compiled(const struct elf_file *file, Dwarf_Die *skeleton)
     return relative;
 }
 
-static char *find(const struct elf_file *file, Dwarf_Die *skeleton, bool *moved)
+char *split_unit_path(const struct elf_file *file, Dwarf_Die *skeleton, bool *moved)
 {
     char *bundled = split_unit_bundled_name(skeleton), *path = find_beside(file, bundled);
     free(bundled);
@@ -75,16 +72,10 @@ static char *find(const struct elf_file *file, Dwarf_Die *skeleton, bool *moved)
     return path ? path : find_beside(file, last_component(split_unit_name(skeleton)));
 }
 
-char *split_unit_path(const struct elf_file *file, Dwarf_Die *skeleton)
-{
-    bool moved;
-    return find(file, skeleton, &moved);
-}
-
 bool split_unit_open(const struct elf_file *file, Dwarf_Die *skeleton, Dwarf_Die *root)
 {
     bool moved;
-    char *path = find(file, skeleton, &moved);
+    char *path = split_unit_path(file, skeleton, &moved);
     if (!path)
         return false;
     char *name = (char *)split_unit_name(skeleton), *original = must_copy_text(name);

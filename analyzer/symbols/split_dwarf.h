@@ -11,8 +11,9 @@ const char *split_unit_name(Dwarf_Die *skeleton);
 /* `file` holds the skeleton. libdw checks that the .dwo file is of the same build. */
 bool split_unit_open(const struct elf_file *file, Dwarf_Die *skeleton, Dwarf_Die *root);
 
-/* Where the .dwo file is, from malloc; NULL if nowhere. */
-char *split_unit_path(const struct elf_file *file, Dwarf_Die *skeleton);
+/* Where the .dwo file is, from malloc; NULL if nowhere. `moved` is set if libdw would not look
+ * there. */
+char *split_unit_path(const struct elf_file *file, Dwarf_Die *skeleton, bool *moved);
 
 /* Its name in a bundle, where it stands beside the file with the skeleton; from malloc. */
 char *split_unit_bundled_name(Dwarf_Die *skeleton);

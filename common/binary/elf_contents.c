@@ -63,8 +63,7 @@ const char *elf_file_section_name(const struct elf_file *file, Elf_Scn *section)
     GElf_Shdr header;
     if (elf_getshdrstrndx(file->elf, &names) != 0 || !gelf_getshdr(section, &header))
         return "";
-    const char *name = elf_strptr(file->elf, names, header.sh_name);
-    return name ? name : "";
+    return elf_strptr(file->elf, names, header.sh_name) ?: "";
 }
 
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name)

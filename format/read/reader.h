@@ -34,7 +34,7 @@ struct reel_summary {
 /* Events come roughly by time; waits come when they end, and carried allocations late. Each
  * allocation comes once. Its free, if any, comes after it; ignore a free whose id is unknown or
  * already freed. Heap times within a log are distinct, so they alone order allocations and frees.
- * A callback that returns false has filled `error`, and ends the reading. */
+ * A callback that returns false has filled `error`, and ends the reading. Either may be NULL. */
 struct reel_visitor {
     bool (*event)(void *context, const struct reel_event *event, struct reel_error *error);
     bool (*free)(void *context, uint64_t id, int64_t time_ns, struct reel_error *error);
