@@ -115,7 +115,7 @@ static void print_frames(const struct explanation *explanation, FILE *out)
     }
 }
 
-void explanation_print(const struct explanation *explanation, unsigned losses, FILE *out)
+void explanation_finish(struct explanation *explanation, unsigned losses, FILE *out)
 {
     static const char *const endings[] = {"root", "depth", "unwind", "unknown"};
     const struct stack_request *request = explanation->request;
@@ -131,10 +131,6 @@ void explanation_print(const struct explanation *explanation, unsigned losses, F
             endings[explanation->ending]);
     for (enum stack_loss loss = 0; loss < STACK_LOSS_COUNT; loss++)
         if (losses & 1u << loss)
-            fprintf(out, "  %s\n", stack_loss_meaning(stack_loss_reason(loss)));
-}
-
-void explanation_deinit(struct explanation *explanation)
-{
+            fprintf(out, "  %s\n", stack_loss_texts[loss].meaning);
     free(explanation->frames.items);
 }

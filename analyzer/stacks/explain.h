@@ -5,7 +5,6 @@
 #include <stdio.h>
 
 #include "analyzer/stacks/rule_matcher.h"
-#include "analyzer/stacks/stack_request.h"
 
 enum step {
     STEP_EXPAND,
@@ -30,7 +29,7 @@ struct explanation {
 
 /* Call after each step but the last. Does nothing if `explanation` is NULL. */
 void explanation_note(struct explanation *explanation, enum step step, struct frame_span *stack);
-void explanation_print(const struct explanation *explanation, unsigned losses, FILE *out);
-void explanation_deinit(struct explanation *explanation);
+/* Prints what was noted, and frees it. */
+void explanation_finish(struct explanation *explanation, unsigned losses, FILE *out);
 
 #endif

@@ -3,13 +3,12 @@
 #define STACKREEL_ANALYZER_STACKS_LOCATIONS_H
 
 #include "analyzer/stacks/frame.h"
-#include "common/table.h"
+#include "common/interner.h"
 
 /* A zeroed one is empty. */
 struct locations {
     REEL_ARRAY(struct location *) list; /* by id */
-    struct reel_table by_content;
-    struct reel_table function_ids;
+    struct interner keys, functions;    /* give the ids of locations and of functions */
 };
 
 /* The strings of `source`, and its module's name, must be interned. */

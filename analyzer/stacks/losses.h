@@ -10,7 +10,9 @@ enum stack_loss {
     STACK_LOSS_COUNT,
 };
 
-const char *stack_loss_reason(enum stack_loss loss); /* for the `losses` relation */
-const char *stack_loss_meaning(const char *reason);  /* one sentence; NULL if not one of these */
+extern const struct stack_loss_text {
+    const char *reason;  /* for the `losses` relation */
+    const char *meaning; /* one sentence */
+} stack_loss_texts[STACK_LOSS_COUNT];
 
 #endif

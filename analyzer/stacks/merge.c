@@ -20,19 +20,13 @@ static bool is_equal(const struct logical_stack *known, const struct frame_span 
     return true;
 }
 
-static struct logical_stack *find(const struct stack_set *set, const struct frame_span *stack,
-                                  uint64_t hash)
+static struct logical_stack *find_or_add(struct stack_set *set, const struct frame_span *stack)
 {
+    uint64_t hash = hash_of(stack);
     struct reel_probe probe = reel_table_probe(&set->by_content, hash);
     for (uintptr_t item; (item = reel_table_next(&set->by_content, &probe));)
         if (is_equal((const struct logical_stack *)item, stack))
             return (struct logical_stack *)item;
-    return NULL;
-}
-
-static struct logical_stack *add(struct stack_set *set, const struct frame_span *stack,
-                                 uint64_t hash)
-{
     struct logical_stack *added =
         must_alloc(1, sizeof *added + stack->count * sizeof *added->frames);
     added->id = (uint32_t)set->list.count;
@@ -47,10 +41,7 @@ static struct logical_stack *add(struct stack_set *set, const struct frame_span 
 
 const struct logical_stack *step_merge(struct stack_set *set, const struct frame_span *stack)
 {
-    uint64_t hash = hash_of(stack);
-    struct logical_stack *merged = find(set, stack, hash);
-    if (!merged)
-        merged = add(set, stack, hash);
+    struct logical_stack *merged = find_or_add(set, stack);
     for (size_t i = 0; i < stack->count; i++)
         if (stack->frames[i].flags & FRAME_INLINED)
             merged->frames[i].inlined = 1;

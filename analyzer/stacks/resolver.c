@@ -83,8 +83,7 @@ void resolver_explain(struct resolver *resolver, const struct stack_request *req
 {
     struct explanation explanation = {request, matcher_for(resolver, &request->kind),
                                       .frames = {0}};
-    explanation_print(&explanation, run_steps(resolver, request, &explanation).losses, out);
-    explanation_deinit(&explanation);
+    explanation_finish(&explanation, run_steps(resolver, request, &explanation).losses, out);
 }
 
 size_t resolver_stack_count(const struct resolver *resolver)

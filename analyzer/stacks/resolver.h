@@ -10,7 +10,6 @@
 
 #include "analyzer/stacks/losses.h"
 #include "analyzer/stacks/stack.h"
-#include "analyzer/stacks/stack_request.h"
 #include "common/error.h"
 
 struct resolver;

@@ -20,12 +20,12 @@ static const char *const field_names[] = {"kind",   "language", "is",     "funct
 
 struct parser {
     struct rules *rules;
-    struct text *text;
+    struct text text;
     struct reel_error *error;
     char *at;
 };
 
-#define fail(parser, ...) text_fail((parser)->text, (parser)->error, __VA_ARGS__)
+#define fail(parser, ...) text_fail(&(parser)->text, (parser)->error, __VA_ARGS__)
 
 static int index_of(const char *const *names, const char *word, size_t size)
 {
@@ -155,7 +155,7 @@ static bool read_rule(struct parser *parser)
     if (action < 0)
         return fail(parser, "unknown action '%.64s': use drop, root, prune, keep or entry", word);
     struct rules *rules = parser->rules;
-    char *place = must_format("%s:%zu", parser->text->name, parser->text->line);
+    char *place = must_format("%s:%zu", parser->text.name, parser->text.line);
     array_push(&rules->list, (struct rule){.action = 1u << action, .place = place});
     struct rule *rule = &rules->list.items[rules->list.count - 1];
     size_t before = rules->pattern_count;
@@ -166,24 +166,17 @@ static bool read_rule(struct parser *parser)
            fail(parser, "'%s' needs a pattern that says which frames", action_names[action]);
 }
 
-bool rules_parse(struct rules *rules, struct text *text, struct reel_error *error)
+bool rules_parse(struct rules *rules, const char *name, const void *bytes, size_t size,
+                 struct reel_error *error)
 {
-    struct parser parser = {rules, text, error, NULL};
-    while ((parser.at = text_next_line(text)))
-        if (has_more(&parser) && !read_rule(&parser))
-            return false;
-    return true;
-}
-
-static bool parse_bytes(struct rules *rules, const char *name, const void *bytes, size_t size,
-                        struct reel_error *error)
-{
-    struct text text;
-    if (!text_init(name, bytes, size, &text, error))
+    struct parser parser = {.rules = rules, .error = error};
+    if (!text_init(name, bytes, size, &parser.text, error))
         return false;
-    bool parsed = rules_parse(rules, &text, error);
-    text_deinit(&text);
-    return parsed;
+    bool ok = true;
+    while (ok && (parser.at = text_next_line(&parser.text)))
+        ok = !has_more(&parser) || read_rule(&parser);
+    text_deinit(&parser.text);
+    return ok;
 }
 
 bool rules_load(struct rules *rules, const char *path, struct reel_error *error)
@@ -191,7 +184,7 @@ bool rules_load(struct rules *rules, const char *path, struct reel_error *error)
     struct file_data data;
     if (!file_load(path, MAX_FILE_SIZE, &data, error))
         return false;
-    bool parsed = parse_bytes(rules, path, data.bytes, data.size, error);
+    bool parsed = rules_parse(rules, path, data.bytes, data.size, error);
     free(data.bytes);
     return parsed;
 }
@@ -199,7 +192,7 @@ bool rules_load(struct rules *rules, const char *path, struct reel_error *error)
 bool rules_load_defaults(struct rules *rules, struct reel_error *error)
 {
     const struct embedded_file *file = embedded_find("schema/default.rules");
-    return parse_bytes(rules, "default.rules", file->text, file->size, error);
+    return rules_parse(rules, "default.rules", file->text, file->size, error);
 }
 
 void rules_deinit(struct rules *rules)

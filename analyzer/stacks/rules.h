@@ -49,7 +49,8 @@ struct rules {
 };
 
 /* Each appends to the set. */
-bool rules_parse(struct rules *rules, struct text *text, struct reel_error *error);
+bool rules_parse(struct rules *rules, const char *name, const void *bytes, size_t size,
+                 struct reel_error *error);
 bool rules_load(struct rules *rules, const char *path, struct reel_error *error);
 bool rules_load_defaults(struct rules *rules, struct reel_error *error);
 void rules_deinit(struct rules *rules);

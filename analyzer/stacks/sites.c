@@ -135,10 +135,10 @@ static bool is_entry(void *matcher, const char *function)
     return rule_matcher_is_entry(matcher, function);
 }
 
-const struct tail_link *sites_link(struct sites *sites, struct site *call,
-                                   const struct site *callee, struct rule_matcher *matcher,
-                                   struct binary *const *others, size_t other_count)
+const struct tail_link *sites_link(struct sites *sites, const struct expansion *expansion,
+                                   struct site *call, const struct site *callee)
 {
+    struct rule_matcher *matcher = expansion->matcher;
     if (!call->call_checked) {
         call->call_checked = true;
         call->has_known_target = call->code.binary && call_has_known_target(call->code);
@@ -155,21 +155,22 @@ const struct tail_link *sites_link(struct sites *sites, struct site *call,
     if (call->last_link->result != TAIL_ELSEWHERE)
         return call->last_link;
     /* Only this stack's binaries are asked, so that no result depends on the order of inputs. */
-    query.others = others;
-    query.other_count = other_count;
-    for (size_t i = 0; i < other_count; i++)
-        key.others = reel_hash_word(key.others ^ (uintptr_t)others[i]);
+    query.others = expansion->distinct_binaries.items;
+    query.other_count = expansion->distinct_binaries.count;
+    for (size_t i = 0; i < query.other_count; i++)
+        key.others = reel_hash_word(key.others ^ (uintptr_t)query.others[i]);
     return get_link(sites, &key, &query);
 }
 
-struct sites *sites_create(struct binaries *binaries, struct locations *locations)
+void *sites_create(struct expansion *expansion)
 {
-    struct sites sites = {.binaries = binaries, .locations = locations};
+    struct sites sites = {.binaries = &expansion->binaries, .locations = &expansion->locations};
     return must_copy(&sites, sizeof sites);
 }
 
-void sites_destroy(struct sites *sites)
+void sites_destroy(void *state)
 {
+    struct sites *sites = state;
     reel_table_deinit_items(&sites->by_address);
     reel_table_deinit_items(&sites->links);
     free(sites->scratch.items);

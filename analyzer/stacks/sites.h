@@ -3,9 +3,7 @@
 #ifndef STACKREEL_ANALYZER_STACKS_SITES_H
 #define STACKREEL_ANALYZER_STACKS_SITES_H
 
-#include "analyzer/stacks/locations.h"
-#include "analyzer/stacks/rule_matcher.h"
-#include "analyzer/symbols/binaries.h"
+#include "analyzer/stacks/origins/origin.h"
 #include "analyzer/symbols/tail_calls.h"
 
 /* What tail calls removed between a call and the function found running. */
@@ -30,16 +28,15 @@ struct site {
     struct frame frames[];
 };
 
-struct sites *sites_create(struct binaries *binaries, struct locations *locations);
-void sites_destroy(struct sites *sites);
+struct sites; /* the origin's state */
+void *sites_create(struct expansion *expansion);
+void sites_destroy(void *state);
 
 /* `code.address` is an ELF virtual address, or without a binary the PC itself. */
 struct site *sites_get(struct sites *sites, struct code_address code);
 
-/* `callee` is NULL at the leaf, where `matcher` knows the entry points. `others` are the distinct
- * binaries of the stack. NULL if nothing can be said. */
-const struct tail_link *sites_link(struct sites *sites, struct site *call,
-                                   const struct site *callee, struct rule_matcher *matcher,
-                                   struct binary *const *others, size_t other_count);
+/* `callee` is NULL at the leaf, where the rules give the entry points. NULL if nothing is known. */
+const struct tail_link *sites_link(struct sites *sites, const struct expansion *expansion,
+                                   struct site *call, const struct site *callee);
 
 #endif

@@ -76,8 +76,8 @@ static void end_recording(struct store_writer *writer)
         written->sum = (struct amount){0};
     }
     for (enum stack_loss loss = 0; loss < STACK_LOSS_COUNT; loss++) {
-        const char *reason = stack_loss_reason(loss);
-        store_loss(writer, reason, writer->stack_losses[loss], stack_loss_meaning(reason));
+        const struct stack_loss_text *text = &stack_loss_texts[loss];
+        store_loss(writer, text->reason, writer->stack_losses[loss], text->meaning);
         writer->stack_losses[loss] = 0;
     }
     reel_table_deinit(&writer->record_contexts);

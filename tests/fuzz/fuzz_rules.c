@@ -33,18 +33,14 @@ static void apply(const struct rules *rules, const char *kind)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct text text;
     struct reel_error error;
-    if (!text_init("my.rules", data, size, &text, &error))
-        return 0;
     struct rules rules = {0};
-    if (rules_parse(&rules, &text, &error)) {
+    if (rules_parse(&rules, "my.rules", data, size, &error)) {
         apply(&rules, "alloc");
         apply(&rules, "cpu");
     } else {
         fuzz_check(strncmp(error.message, "my.rules:", strlen("my.rules:")) == 0);
     }
     rules_deinit(&rules);
-    text_deinit(&text);
     return 0;
 }

@@ -67,11 +67,7 @@ static const char *text_of(const struct frame_span *stack)
 static const char *add_rules(struct rules *rules, const char *source)
 {
     static struct reel_error error;
-    struct text text;
-    assert_true(text_init("f", source, strlen(source), &text, &error));
-    bool parsed = rules_parse(rules, &text, &error);
-    text_deinit(&text);
-    return parsed ? "" : error.message;
+    return rules_parse(rules, "f", source, strlen(source), &error) ? "" : error.message;
 }
 
 static unsigned last_losses;

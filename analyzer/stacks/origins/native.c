@@ -61,9 +61,7 @@ static void claim_for_recorder(struct expansion *expansion, const struct site *c
 static void append_call(struct sites *sites, struct expansion *expansion, size_t index,
                         struct site *call, const struct site *callee)
 {
-    const struct tail_link *link =
-        sites_link(sites, call, callee, expansion->matcher, expansion->distinct_binaries.items,
-                   expansion->distinct_binaries.count);
+    const struct tail_link *link = sites_link(sites, expansion, call, callee);
     if (call->is_in_api || (call->has_known_target && (call->frames[0].flags & FRAME_RECORDER)))
         claim_for_recorder(expansion, call);
     else if (link)
@@ -153,15 +151,5 @@ static size_t expand(void *sites, struct expansion *expansion, size_t first, siz
     return expand_physical(sites, expansion, first, end);
 }
 
-static void *create_state(struct expansion *expansion)
-{
-    return sites_create(&expansion->binaries, &expansion->locations);
-}
-
-static void destroy_state(void *sites)
-{
-    sites_destroy(sites);
-}
-
 const struct frame_origin native_origin = {
-    .expand = expand, .create_state = create_state, .destroy_state = destroy_state};
+    .expand = expand, .create_state = sites_create, .destroy_state = sites_destroy};

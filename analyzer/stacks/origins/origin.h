@@ -5,7 +5,6 @@
 
 #include "analyzer/stacks/locations.h"
 #include "analyzer/stacks/rule_matcher.h"
-#include "analyzer/stacks/stack_request.h"
 #include "analyzer/symbols/binaries.h"
 #include "common/memory.h"
 
