@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "analyzer/stacks/losses.h"
-#include "analyzer/symbols/function_start.h"
 #include "common/memory.h"
 #include "common/text/strings.h"
 
@@ -44,7 +43,8 @@ static void symbolize(struct sites *sites, struct code_address code)
     struct source_frame *outermost = &sites->scratch.items[sites->scratch.count - 1];
     const struct elf_file *file = code.binary->files.binary;
     if ((outermost->flags & FRAME_UNNAMED) && file)
-        outermost->function = binary_offset_name(code.binary, function_start(file, code.address));
+        outermost->function =
+            binary_offset_name(code.binary, elf_file_function_start(file, code.address));
 }
 
 static uint8_t losses_of(const struct binary *binary)

@@ -2,7 +2,6 @@
 
 #include <strings.h>
 
-#include "analyzer/symbols/function_start.h"
 #include "analyzer/symbols/machine_code.h"
 #include "analyzer/symbols/names.h"
 #include "common/memory.h"
@@ -98,7 +97,7 @@ static void name_vdso_bodies(struct symtab *symtab, const struct elf_file *file)
             jump.through_slot || jump.end != body.address + body.size)
             continue;
         body.address = jump.target;
-        for (body.size = 1; function_start(file, body.address + body.size) == jump.target;)
+        for (body.size = 1; elf_file_function_start(file, body.address + body.size) == jump.target;)
             body.size++;
         array_push(&symtab->symbols, body);
     }

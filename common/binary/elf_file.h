@@ -59,6 +59,10 @@ const GElf_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t addre
 bool elf_file_bias(const struct elf_file *file, uint64_t start, uint64_t end, uint64_t offset,
                    uint64_t *bias);
 
+/* The start of the function around `address` by .eh_frame_hdr, which outlives the symbols; else
+ * `address`. Only with ELF_MAP. */
+uint64_t elf_file_function_start(const struct elf_file *file, uint64_t address);
+
 /* Only a section with contents is found. ".debug_x" also finds ".zdebug_x". */
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name);
 const char *elf_file_section_name(const struct elf_file *file, Elf_Scn *section);

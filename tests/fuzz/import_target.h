@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-#include "analyzer/input/import/delta.h"
 #include "analyzer/input/import/parse.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "analyzer/input/import/delta.h"
 #include "analyzer/input/import/parse.h"
 
 static char shown[2048];

@@ -1,4 +1,5 @@
-#include "analyzer/input/import/delta.h"
+/* What happened between two cumulative snapshots of one process. */
+#include "analyzer/input/import/snapshot.h"
 
 #include <string.h>
 

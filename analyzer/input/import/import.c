@@ -5,7 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "analyzer/input/import/delta.h"
 #include "analyzer/input/import/parse.h"
 #include "analyzer/input/import/stack_builder.h"
 #include "common/text/quantity.h"

@@ -16,17 +16,6 @@ static const struct {
     {"PK\x03\x04", "a zip archive cannot be read; unpack it first"},
 };
 
-static bool parse_as_text(const char *name, const uint8_t *data, size_t size,
-                          struct snapshot *snapshot, struct reel_error *error)
-{
-    struct text text;
-    if (!text_init(name, data, size, &text, error))
-        return false;
-    bool ok = parse_text_profile(&text, snapshot, error);
-    text_deinit(&text);
-    return ok;
-}
-
 /* Zeros prove nothing, as UTF-16 is full of them. */
 static bool is_binary(const uint8_t *data, size_t size)
 {
@@ -48,11 +37,9 @@ static bool parse_any(const char *name, const uint8_t *data, size_t size, struct
         if (size >= length && memcmp(data, other_files[i].magic, length) == 0)
             return reel_fail(error, EINVAL, "%s: %s", name, other_files[i].message);
     }
-    if (parse_as_text(name, data, size, snapshot, error))
+    if (parse_text_profile(name, data, size, snapshot, error))
         return true;
-    if (snapshot->format)
-        return false;
-    if (!is_binary(data, size))
+    if (snapshot->format || !is_binary(data, size))
         return false;
     if (starts_as_pprof(data, size))
         return parse_pprof(name, data, size, snapshot, error);

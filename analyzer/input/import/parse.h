@@ -19,7 +19,8 @@ bool parse_pprof(const char *name, const uint8_t *data, size_t size, struct snap
                  struct reel_error *error);
 
 /* Heap, contention and count profiles of Go and gperftools, and jemalloc's heap_v2. */
-bool parse_text_profile(struct text *text, struct snapshot *snapshot, struct reel_error *error);
+bool parse_text_profile(const char *name, const uint8_t *data, size_t size,
+                        struct snapshot *snapshot, struct reel_error *error);
 
 /* The rest of the text is a memory map. Keeps the executable mappings. */
 bool parse_memory_map(struct text *text, struct snapshot *snapshot, struct reel_error *error);

@@ -126,4 +126,9 @@ struct snapshot_amount snapshot_scale(const struct snapshot *snapshot, struct sn
 /* False if some measure's scaled amounts add up to more than a 64-bit sum can safely hold. */
 bool snapshot_totals_fit(const struct snapshot *snapshot);
 
+/* Sums the duplicate records of each snapshot, then subtracts `base` from the cumulative amounts of
+ * `snapshot`; the others stay as they are. A record that shrank counts as zero, and in `shrunk`.
+ * Returns NULL, or a phrase that says why `base` cannot be an earlier snapshot. */
+const char *snapshot_subtract(struct snapshot *snapshot, struct snapshot *base, uint64_t *shrunk);
+
 #endif

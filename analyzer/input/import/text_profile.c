@@ -27,7 +27,7 @@ enum heap_measure {
 };
 
 struct parser {
-    struct text *text;
+    struct text text;
     struct snapshot *snapshot;
     struct reel_error *error;
     bool (*read_line)(struct parser *parser, char *line);
@@ -37,7 +37,7 @@ struct parser {
     bool awaiting_amounts; /* jemalloc: a stack was read, and its t* line was not */
 };
 
-#define parser_fail(parser, ...) text_fail((parser)->text, (parser)->error, __VA_ARGS__)
+#define parser_fail(parser, ...) text_fail(&(parser)->text, (parser)->error, __VA_ARGS__)
 
 static bool expected(struct parser *parser, const char *what, const char *line)
 {
@@ -272,7 +272,7 @@ static bool read_header(struct parser *parser, char *line)
 static bool read_records(struct parser *parser)
 {
     bool has_map = false;
-    for (char *line; !has_map && (line = text_next_line(parser->text));) {
+    for (char *line; !has_map && (line = text_next_line(&parser->text));) {
         if (*line == '#')
             go_comment_read(parser->snapshot, &parser->stack, line + 1);
         else if (scan_words(&line, "MAPPED_LIBRARIES:") || scan_words(&line, "--- Memory map: ---"))
@@ -289,20 +289,23 @@ static bool read_records(struct parser *parser)
         return parser_fail(parser, "the last stack has no \"t*:\" line; is the file cut short?");
     pending_stack_finish(parser->snapshot, &parser->stack);
     parser->snapshot->missing += (uint64_t)parser->unlisted;
-    return !has_map || parse_memory_map(parser->text, parser->snapshot, parser->error);
+    return !has_map || parse_memory_map(&parser->text, parser->snapshot, parser->error);
 }
 
-bool parse_text_profile(struct text *text, struct snapshot *snapshot, struct reel_error *error)
+bool parse_text_profile(const char *name, const uint8_t *data, size_t size,
+                        struct snapshot *snapshot, struct reel_error *error)
 {
+    struct parser parser = {.snapshot = snapshot, .error = error};
+    if (!text_init(name, data, size, &parser.text, error))
+        return false;
     char *header;
     do
-        header = text_next_line(text);
+        header = text_next_line(&parser.text);
     while (header && *header == '#');
-    if (!header)
-        return reel_fail(error, EINVAL, "%s: the file is empty", text->name);
-    struct parser parser = {.text = text, .snapshot = snapshot, .error = error};
-    bool ok = read_header(&parser, header) && read_records(&parser);
+    bool ok = header ? read_header(&parser, header) && read_records(&parser)
+                     : reel_fail(error, EINVAL, "%s: the file is empty", name);
     free(parser.stack.pcs.items);
     free(parser.stack.comments.items);
+    text_deinit(&parser.text);
     return ok;
 }
