@@ -5,22 +5,21 @@ extern const struct frame_origin named_origin, native_origin;
 /* A raw frame belongs to the first origin that claims it. */
 static const struct frame_origin *const origins[] = {&named_origin, &native_origin};
 
-void expander_init(struct expander *expander, const struct search_paths *paths)
+void expansion_init(struct expansion *expansion, const struct search_paths *paths)
 {
-    *expander = (struct expander){.shared.binaries.paths = *paths};
-    expander->states = must_alloc(REEL_COUNT_OF(origins), sizeof *expander->states);
+    *expansion = (struct expansion){.binaries.paths = *paths};
+    expansion->states = must_alloc(REEL_COUNT_OF(origins), sizeof *expansion->states);
     for (size_t i = 0; i < REEL_COUNT_OF(origins); i++)
         if (origins[i]->create_state)
-            expander->states[i] = origins[i]->create_state(&expander->shared);
+            expansion->states[i] = origins[i]->create_state(expansion);
 }
 
-void expander_deinit(struct expander *expander)
+void expansion_deinit(struct expansion *expansion)
 {
     for (size_t i = 0; i < REEL_COUNT_OF(origins); i++)
         if (origins[i]->destroy_state)
-            origins[i]->destroy_state(expander->states[i]);
-    free(expander->states);
-    struct expansion *expansion = &expander->shared;
+            origins[i]->destroy_state(expansion->states[i]);
+    free(expansion->states);
     locations_deinit(&expansion->locations);
     binaries_deinit(&expansion->binaries);
     free(expansion->frame_binaries.items);
@@ -62,11 +61,10 @@ static size_t origin_of(const struct stack_request *request, size_t index)
     return origin;
 }
 
-struct frame_span step_expand(struct expander *expander, const struct stack_request *request,
+struct frame_span step_expand(struct expansion *expansion, const struct stack_request *request,
                               struct rule_matcher *matcher)
 {
     const struct reel_stack *stack = request->stack;
-    struct expansion *expansion = &expander->shared;
     expansion->request = request;
     expansion->matcher = matcher;
     expansion->losses = 0;
@@ -77,7 +75,7 @@ struct frame_span step_expand(struct expander *expander, const struct stack_requ
         size_t origin = origin_of(request, first), end = first + 1;
         while (end < stack->depth && origin_of(request, end) == origin)
             end++;
-        first = origins[origin]->expand(expander->states[origin], expansion, first, end);
+        first = origins[origin]->expand(expansion->states[origin], expansion, first, end);
     }
     return (struct frame_span){expansion->frames.items, expansion->frames.count, stack->ending};
 }

@@ -4,17 +4,12 @@
 
 #include "analyzer/stacks/origins/origin.h"
 
-struct expander {
-    struct expansion shared;
-    void **states; /* one for each origin */
-};
-
 /* It must not move afterwards. */
-void expander_init(struct expander *expander, const struct search_paths *paths);
-void expander_deinit(struct expander *expander);
+void expansion_init(struct expansion *expansion, const struct search_paths *paths);
+void expansion_deinit(struct expansion *expansion);
 
 /* The span lasts until the next call. */
-struct frame_span step_expand(struct expander *expander, const struct stack_request *request,
+struct frame_span step_expand(struct expansion *expansion, const struct stack_request *request,
                               struct rule_matcher *matcher);
 
 #endif

@@ -1,4 +1,5 @@
-#include "analyzer/stacks/merge.h"
+/* Step 5: equal sequences of locations with the same ending are one stack. */
+#include "analyzer/stacks/steps.h"
 
 #include "common/memory.h"
 

@@ -2,21 +2,20 @@
 
 #include "analyzer/stacks/expand.h"
 #include "analyzer/stacks/explain.h"
-#include "analyzer/stacks/merge.h"
 #include "analyzer/stacks/steps.h"
 #include "common/memory.h"
 
 struct resolver {
     struct rules rules;
     REEL_ARRAY(struct rule_matcher *) matchers; /* one for each kind */
-    struct expander expander;
+    struct expansion expansion;
     struct stack_set stacks;
 };
 
 struct resolver *resolver_create(const struct symbol_options *options, struct reel_error *error)
 {
     struct resolver *resolver = must_alloc(1, sizeof *resolver);
-    expander_init(&resolver->expander, &options->paths);
+    expansion_init(&resolver->expansion, &options->paths);
     bool ok =
         search_paths_check(&options->paths, error) && rules_load_defaults(&resolver->rules, error);
     for (size_t i = 0; ok && i < options->rule_files.count; i++)
@@ -37,7 +36,7 @@ void resolver_destroy(struct resolver *resolver)
     }
     free(resolver->matchers.items);
     rules_deinit(&resolver->rules);
-    expander_deinit(&resolver->expander);
+    expansion_deinit(&resolver->expansion);
     stack_set_deinit(&resolver->stacks);
     free(resolver);
 }
@@ -59,13 +58,13 @@ static struct resolution run_steps(struct resolver *resolver, const struct stack
                                    struct explanation *explanation)
 {
     struct rule_matcher *matcher = matcher_for(resolver, &request->kind);
-    struct frame_span stack = step_expand(&resolver->expander, request, matcher);
+    struct frame_span stack = step_expand(&resolver->expansion, request, matcher);
     explanation_note(explanation, STEP_EXPAND, &stack);
 
     step_fix_up(&stack, matcher);
     explanation_note(explanation, STEP_FIX_UP, &stack);
 
-    unsigned losses = resolver->expander.shared.losses | step_skip(&stack, request->skip);
+    unsigned losses = resolver->expansion.losses | step_skip(&stack, request->skip);
     explanation_note(explanation, STEP_SKIP, &stack);
 
     step_prune(&stack, matcher);
@@ -98,20 +97,20 @@ const struct logical_stack *resolver_stack(const struct resolver *resolver, size
 
 size_t resolver_location_count(const struct resolver *resolver)
 {
-    return resolver->expander.shared.locations.list.count;
+    return resolver->expansion.locations.list.count;
 }
 
 const struct location *resolver_location(const struct resolver *resolver, size_t id)
 {
-    return resolver->expander.shared.locations.list.items[id];
+    return resolver->expansion.locations.list.items[id];
 }
 
 size_t resolver_module_count(const struct resolver *resolver)
 {
-    return resolver->expander.shared.binaries.list.count;
+    return resolver->expansion.binaries.list.count;
 }
 
 const struct module *resolver_module(const struct resolver *resolver, size_t id)
 {
-    return &resolver->expander.shared.binaries.list.items[id]->module;
+    return &resolver->expansion.binaries.list.items[id]->module;
 }

@@ -12,7 +12,6 @@ struct reel_reader;
 /* Known as soon as the log is open, before any event is read. */
 struct reel_summary {
     struct reel_recording recording;
-    uint32_t version;
     uint64_t log_id;
     uint64_t capacity;     /* --size */
     uint64_t stored_bytes; /* in readable blocks, with their headers */

@@ -162,10 +162,8 @@ bool reel_scan(struct reel_scan *scan, struct reel_source *source, struct reel_e
         return false;
     if (scan->blocks.count == 0 && scan->header.version == 0)
         return reel_fail(error, EINVAL, "%s is not a Stackreel log", source->name);
-    if (scan->header_damaged) {
-        scan->header.version = REEL_VERSION;
+    if (scan->header_damaged)
         scan->header.capacity = source->size;
-    }
     if (scan->blocks.count > 0)
         join_chunks(scan);
     return true;

@@ -55,8 +55,13 @@ static void survey_loss(struct reel_reader *reader, struct cursor *fields)
 }
 
 /* Chunks repeat marks, so one with the same time and name is added only once. */
-static void add_mark(struct reel_reader *reader, int64_t time_ns, const char *name)
+static void survey_mark(struct reel_reader *reader, struct cursor *fields)
 {
+    char name[REEL_MAX_NAME + 1];
+    int64_t time_ns = reel_decode_time(fields);
+    cursor_text(fields, name, sizeof name);
+    if (fields->failed)
+        return;
     uint64_t hash = reel_reader_hash(reader, reel_hash_text(name, (uint64_t)time_ns));
     struct reel_probe probe = reel_table_probe(&reader->mark_indexes, hash);
     for (uintptr_t item; (item = reel_table_next(&reader->mark_indexes, &probe));) {
@@ -67,15 +72,6 @@ static void add_mark(struct reel_reader *reader, int64_t time_ns, const char *na
     array_push(&reader->marks, (struct reel_mark){time_ns, must_copy_text(name)});
     reader->kept_bytes += strlen(name) + MARK_OVERHEAD;
     table_add(&reader->mark_indexes, hash, reader->marks.count);
-}
-
-static void survey_mark(struct reel_reader *reader, struct cursor *fields)
-{
-    char name[REEL_MAX_NAME + 1];
-    int64_t time_ns = reel_decode_time(fields);
-    cursor_text(fields, name, sizeof name);
-    if (!fields->failed)
-        add_mark(reader, time_ns, name);
 }
 
 static void survey_opening(struct reel_reader *reader, struct cursor *fields)
@@ -182,7 +178,6 @@ static void summarize(struct reel_reader *reader)
     struct reel_summary *summary = &reader->summary;
     if (reader->marks.count)
         qsort(reader->marks.items, reader->marks.count, sizeof *reader->marks.items, by_time);
-    summary->version = reader->scan.header.version;
     summary->log_id = reader->scan.header.log_id;
     summary->capacity = reader->scan.header.capacity;
     summary->stored_bytes = reader->scan.stored_bytes;

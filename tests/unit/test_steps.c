@@ -9,7 +9,6 @@
 #include <string.h>
 
 #include "analyzer/stacks/locations.h"
-#include "analyzer/stacks/merge.h"
 #include "analyzer/stacks/resolver.h"
 #include "analyzer/stacks/steps.h"
 #include "common/interner.h"

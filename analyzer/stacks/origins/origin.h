@@ -8,10 +8,11 @@
 #include "analyzer/symbols/binaries.h"
 #include "common/memory.h"
 
-/* What all origins share. The first two fields serve all stacks, and the rest are the latest's. */
+/* What all origins share. The first three fields serve all stacks; the rest are the latest's. */
 struct expansion {
     struct binaries binaries;
     struct locations locations;
+    void **states; /* one for each origin */
     const struct stack_request *request;
     struct rule_matcher *matcher;
     REEL_ARRAY(struct binary *) frame_binaries; /* one for each raw frame; NULL without a module */
