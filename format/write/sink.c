@@ -53,8 +53,11 @@ static bool may_replace(const char *path, struct reel_error *error)
 
 static char *join(const char *directory, size_t length, const char *name)
 {
-    char *path;
-    return asprintf(&path, "%.*s/%s", (int)length, directory, name) < 0 ? NULL : path;
+    size_t size = length + strlen(name) + 2;
+    char *path = malloc(size);
+    if (path)
+        snprintf(path, size, "%.*s/%s", (int)length, directory, name);
+    return path;
 }
 
 /* Follows a link, so that the rename replaces the file and not the link. */
