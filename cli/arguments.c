@@ -78,7 +78,7 @@ static const struct cli_option *find_option(const struct cli_option *options, co
     *attached = word[2] ? word + 2 : NULL;
     if (by_letter && !lacks_dash)
         return by_letter;
-    cli_usage_error("unknown option '%s'%s", typed, suggestion_text(&suggestion));
+    cli_usage_error("unknown option '%s'%s", typed, suggestion.text);
     return NULL;
 }
 

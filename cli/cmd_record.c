@@ -62,7 +62,7 @@ static int refuse_unknown_option(const char *word)
     struct suggestion suggestion = {.typed = word};
     for (size_t i = 0; i < REEL_COUNT_OF(option_names); i++)
         suggestion_consider(&suggestion, option_names[i]);
-    return cli_usage_error("unknown option '%s'%s", word, suggestion_text(&suggestion));
+    return cli_usage_error("unknown option '%s'%s", word, suggestion.text);
 }
 
 /* Unlike the other commands' options, these end at the first word that is none: the command. */

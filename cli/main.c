@@ -112,7 +112,7 @@ static const struct cli_command *find_command(const char *name)
     suggestion_consider(&suggestion, name[0] == '-' ? "--help" : "help");
     suggestion_consider(&suggestion, "--version");
     cli_usage_error("unknown %s '%s'%s", name[0] == '-' ? "option" : "command", name,
-                    suggestion_text(&suggestion));
+                    suggestion.text);
     return NULL;
 }
 

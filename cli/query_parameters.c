@@ -36,7 +36,7 @@ static int assign_named(struct query_parameters *parameters, const char *word)
         }
         suggestion_consider(&suggestion, parameters->items[i].name);
     }
-    return cli_usage_error("the query has no parameter '%s'%s", name, suggestion_text(&suggestion));
+    return cli_usage_error("the query has no parameter '%s'%s", name, suggestion.text);
 }
 
 /* A ready query's order is that of its comments, which is also what --list shows. */

@@ -74,8 +74,7 @@ static void explain_missing_kind(const struct profile *profile, const char *name
     }
     bool wants_heap = strcmp(name, HEAP_KINDS_NAME) == 0 && profile_builtin(profile, BUILTIN_INUSE);
     reel_error_set(error, ENOENT, "%s has no kind '%s' (it has %s)%s", profile->path, name, all,
-                   wants_heap ? "; did you mean 'alloc' or 'inuse'?"
-                              : suggestion_text(&suggestion));
+                   wants_heap ? "; did you mean 'alloc' or 'inuse'?" : suggestion.text);
 }
 
 const struct kind *profile_kind(const struct profile *profile, const char *name,

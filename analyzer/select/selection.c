@@ -46,7 +46,7 @@ static bool require_name(const struct profile *profile, enum name_list list, con
     return store_check(profile->store, error) &&
            (search.found ||
             reel_fail(error, ENOENT, "%s has no %s '%s' (it has %s)%s", profile->path, what, name,
-                      search.count ? search.listed : "none", suggestion_text(&search.suggestion)));
+                      search.count ? search.listed : "none", search.suggestion.text));
 }
 
 bool profile_require_function(const struct profile *profile, const char *name,
@@ -58,7 +58,7 @@ bool profile_require_function(const struct profile *profile, const char *name,
     profile->store->type->list_names(profile, NAMES_OF_FUNCTIONS, consider_name, &search);
     if (store_check(profile->store, error))
         reel_error_set(error, ENOENT, "%s has no function '%s'%s", profile->path, name,
-                       search.longer ? search.longer : suggestion_text(&search.suggestion));
+                       search.longer ? search.longer : search.suggestion.text);
     free(search.longer);
     return false;
 }

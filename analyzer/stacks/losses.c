@@ -1,4 +1,4 @@
-#include "analyzer/stacks/losses.h"
+#include "analyzer/stacks/stack.h"
 
 const struct stack_loss_text stack_loss_texts[STACK_LOSS_COUNT] = {
     {"skip_without_inline_data", "The skip was applied to code without debug information, so it "

@@ -8,7 +8,6 @@
 
 #include <stdio.h>
 
-#include "analyzer/stacks/losses.h"
 #include "analyzer/stacks/stack.h"
 #include "common/error.h"
 

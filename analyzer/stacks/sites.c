@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "analyzer/stacks/losses.h"
 #include "common/memory.h"
 #include "common/text/strings.h"
 

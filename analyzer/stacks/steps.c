@@ -1,7 +1,5 @@
 #include "analyzer/stacks/steps.h"
 
-#include "analyzer/stacks/losses.h"
-
 /* Whether two frames are one call in the source: a function and its split-off part, or a thunk and
  * its target. A part below a part, or a thunk below a thunk, is real recursion. */
 static bool is_one_call(const struct frame *inner, const struct frame *outer)

@@ -44,7 +44,7 @@ const char *ready_query_find(const char *name, struct reel_error *error)
             return file->text;
         suggestion_consider(&suggestion, known.text);
     }
-    const char *hint = suggestion_text(&suggestion);
+    const char *hint = suggestion.text;
     reel_error_set(error, ENOENT, "'%s' is neither SQL nor a ready query%s", name,
                    *hint ? hint : "; 'stackreel query --list' shows those");
     return NULL;

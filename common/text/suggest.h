@@ -2,7 +2,7 @@
  *
  *     struct suggestion suggestion = {.typed = word};
  *     for each valid name: suggestion_consider(&suggestion, name);
- *     printf("unknown kind '%s'%s", word, suggestion_text(&suggestion)); */
+ *     printf("unknown kind '%s'%s", word, suggestion.text); */
 #ifndef STACKREEL_COMMON_TEXT_SUGGEST_H
 #define STACKREEL_COMMON_TEXT_SUGGEST_H
 
@@ -11,15 +11,9 @@
 struct suggestion {
     const char *typed;
     size_t distance;
-    char text[320];
+    char text[320]; /* "; did you mean 'NAME'?", or "" if no candidate was close */
 };
 
 void suggestion_consider(struct suggestion *suggestion, const char *candidate);
-
-/* "; did you mean 'NAME'?", or "" if no candidate was close. */
-static inline const char *suggestion_text(const struct suggestion *suggestion)
-{
-    return suggestion->text;
-}
 
 #endif

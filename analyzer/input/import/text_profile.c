@@ -44,11 +44,20 @@ static bool expected(struct parser *parser, const char *what, const char *line)
     return parser_fail(parser, "expected %s, found \"%.60s\"", what, line);
 }
 
+static void set_amounts(struct parser *parser, const struct snapshot_amount *amounts)
+{
+    struct snapshot *snapshot = parser->snapshot;
+    memcpy(snapshot_amounts(snapshot, snapshot->samples.count - 1), amounts,
+           snapshot->measure_count * sizeof *amounts);
+    parser->unlisted -= amounts->count < parser->unlisted ? amounts->count : parser->unlisted;
+}
+
 /* Starts a sample with the PCs at `at`. */
-static bool start_record(struct parser *parser, char *at)
+static bool start_record(struct parser *parser, char *at, const struct snapshot_amount *amounts)
 {
     pending_stack_finish(parser->snapshot, &parser->stack);
     snapshot_add_sample(parser->snapshot);
+    set_amounts(parser, amounts);
     while (!scan_end(&at)) {
         char *word = scan_blanks(at);
         uint64_t pc;
@@ -63,14 +72,6 @@ static bool start_record(struct parser *parser, char *at)
     while (parser->stack.pcs.count && !parser->stack.pcs.items[parser->stack.pcs.count - 1])
         parser->stack.pcs.count--;
     return true;
-}
-
-static void set_amounts(struct parser *parser, const struct snapshot_amount *amounts)
-{
-    struct snapshot *snapshot = parser->snapshot;
-    memcpy(snapshot_amounts(snapshot, snapshot->samples.count - 1), amounts,
-           snapshot->measure_count * sizeof *amounts);
-    parser->unlisted -= amounts->count < parser->unlisted ? amounts->count : parser->unlisted;
 }
 
 static bool scan_pair(char **at, struct snapshot_amount *pair)
@@ -90,9 +91,8 @@ static bool read_heap_line(struct parser *parser, char *line)
     char *at = line;
     if (!scan_heap_amounts(&at, amounts) || !scan_words(&at, "@"))
         return expected(parser, "a record \"COUNT: BYTES [COUNT: BYTES] @ ADDRESS...\"", line);
-    if (!start_record(parser, at))
+    if (!start_record(parser, at, amounts))
         return false;
-    set_amounts(parser, amounts);
     struct snapshot_amount all = amounts[amounts[ALLOCATED].count ? ALLOCATED : IN_USE];
     if (parser->keeps_sizes && all.count)
         snapshot_last_sample(parser->snapshot)->size = all.value / all.count;
@@ -137,7 +137,7 @@ static bool read_jemalloc_line(struct parser *parser, char *line)
     char *at = line;
     if (!parser->awaiting_amounts && scan_words(&at, "@")) {
         parser->awaiting_amounts = true;
-        return start_record(parser, at);
+        return start_record(parser, at, (struct snapshot_amount[2]){0});
     }
     if (scan_words(&at, "t*:")) {
         if (!scan_heap_amounts(&at, amounts) || !scan_end(&at) ||
@@ -199,10 +199,7 @@ static bool read_contention_line(struct parser *parser, char *line)
         return expected(parser, "a record \"CYCLES COUNT @ ADDRESS...\"", line);
     if (parser->snapshot->cycles_per_second == 0)
         return parser_fail(parser, "no \"cycles/second\" line came before the first record");
-    if (!start_record(parser, at))
-        return false;
-    set_amounts(parser, &amount);
-    return true;
+    return start_record(parser, at, &amount);
 }
 
 static bool start_contention(struct parser *parser, const char *format, enum snapshot_source source,
@@ -224,10 +221,7 @@ static bool read_count_line(struct parser *parser, char *line)
     char *at = line;
     if (!scan_number(&at, &count) || !scan_words(&at, "@"))
         return expected(parser, "a record \"COUNT @ ADDRESS...\"", line);
-    if (!start_record(parser, at))
-        return false;
-    set_amounts(parser, &(struct snapshot_amount){count, count});
-    return true;
+    return start_record(parser, at, &(struct snapshot_amount){count, count});
 }
 
 /* goroutine, threadcreate, or a profile that the program made with pprof.NewProfile. */

@@ -13,8 +13,7 @@ static void suggest_relation(struct sql *sql, const char *name)
     sqlite3_stmt *row = sql_query(sql, "select name from sqlite_master where type = 'view'");
     while (sql_next(sql, row))
         suggestion_consider(&suggestion, row_text(row, 0));
-    store_fail(&sql->store, EINVAL, "bad SQL: no such table: %s%s", name,
-               suggestion_text(&suggestion));
+    store_fail(&sql->store, EINVAL, "bad SQL: no such table: %s%s", name, suggestion.text);
 }
 
 static void refuse_writing(struct sql *sql)
