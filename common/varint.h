@@ -6,7 +6,9 @@
 #include <stdint.h>
 #include <string.h>
 
-enum { VARINT_ROOM = 10 };
+enum {
+    VARINT_ROOM = 10
+};
 
 /* Unsigned LEB128. */
 static inline uint8_t *put_varint(uint8_t *at, uint64_t value)
