@@ -4,7 +4,6 @@
 
 #include "analyzer/input/import/import.h"
 #include "analyzer/input/log.h"
-#include "analyzer/select/selection.h"
 #include "common/memory.h"
 #include "common/text/text.h"
 
@@ -15,6 +14,13 @@ struct pipeline {
     struct store_writer *writer;
     struct reel_table logs; /* from the ids of those read so far to their paths */
 };
+
+/* The one place that chooses a store. So far, every address is an SQLite file's path. */
+static const struct store_type *store_type_for(const char *address)
+{
+    (void)address;
+    return &sqlite_store;
+}
 
 enum input_type input_type_of(const char *path)
 {
@@ -58,26 +64,23 @@ static bool add_input(struct pipeline *pipeline, const char *path, struct reel_e
 static bool load_summary(struct profile *profile, struct reel_error *error)
 {
     profile->store->type->load_summary(profile);
-    profile_sum_kinds(profile);
     profile_assess(profile);
     return store_check(profile->store, error);
 }
 
 /* Modules are weighed by samples. Those of a level that is computed from a log's other events would
  * count twice, but an import's level has its own. */
-static bool write_advice(struct profile *profile, const struct resolver *resolver,
-                         struct reel_error *error)
+static void write_advice(struct profile *profile, const struct resolver *resolver)
 {
     const struct summary *summary = &profile->summary;
-    bool ok = true, has_import = false;
+    bool has_import = false;
     for (size_t i = 0; i < summary->recordings.count; i++)
         has_import |= !summary->recordings.items[i].is_log;
     double *weights = must_alloc((size_t)summary->stack_count + 1, sizeof *weights);
-    for (size_t i = 0; ok && i < summary->kinds.count; i++) {
-        const struct kind *kind = &summary->kinds.items[i].kind;
-        struct selection all = {0};
-        if (has_import || kind_source(kind) == kind)
-            ok = profile_select(profile, kind, &(struct filter){0}, BY_STACK, &all, error);
+    for (size_t i = 0; i < summary->kinds.count; i++) {
+        struct selection all = {.kind = &summary->kinds.items[i].kind};
+        if (has_import || kind_source(all.kind) == all.kind)
+            profile_sum(profile, &all);
         for (size_t row = 0; row < all.tally.rows.count; row++)
             weights[all.tally.rows.items[row].key.stack] +=
                 (double)all.tally.rows.items[row].amount.samples;
@@ -87,7 +90,6 @@ static bool write_advice(struct profile *profile, const struct resolver *resolve
     resolver_report_modules(resolver, weights + 1, text_stream_open(&advice));
     profile->summary.advice = profile_keep(profile, text_stream_close(&advice));
     free(weights);
-    return ok;
 }
 
 /* Fills the profile's empty store, and loads the summary. */
@@ -107,11 +109,12 @@ static bool run_pipeline(const struct analysis *analysis, struct profile *profil
     if (ok)
         store_writer_finish(pipeline.writer, pipeline.resolver);
     store_writer_destroy(pipeline.writer);
-    ok = ok && load_summary(profile, error) &&
-         (pipeline.without_frames || write_advice(profile, pipeline.resolver, error));
+    ok = ok && load_summary(profile, error);
+    if (ok && !pipeline.without_frames)
+        write_advice(profile, pipeline.resolver);
     reel_table_deinit(&pipeline.logs);
     resolver_destroy(pipeline.resolver);
-    return ok;
+    return ok && store_check(profile->store, error);
 }
 
 static struct profile *profile_create(const char *path, enum purpose purpose)

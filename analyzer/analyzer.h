@@ -69,25 +69,14 @@ struct function_cost {
 struct ranking {
     bool is_empty;
     int64_t samples, value;
-    int64_t stackless_value;                    /* the part of `value` that has an empty stack */
-    REEL_ARRAY(struct function_cost) functions; /* the heaviest first; free its items */
+    int64_t stackless_value;         /* the part of `value` that has an empty stack */
+    struct function_cost *functions; /* the heaviest first; from malloc */
+    size_t function_count;
 };
 
 bool profile_rank(const struct profile *profile, const struct kind *kind,
                   const struct filter *filter, bool by_total, struct ranking *ranking,
                   struct reel_error *error);
-
-struct ending_shares {
-    size_t count; /* of the endings that occur, the largest first */
-    struct ending_share {
-        enum reel_ending ending;
-        double percent;
-    } items[REEL_ENDING_UNKNOWN + 1];
-};
-
-/* CPU time, by how its stacks end. */
-bool profile_endings(const struct profile *profile, struct ending_shares *shares,
-                     struct reel_error *error);
 
 /* ---- SQL ---- */
 
@@ -108,22 +97,27 @@ void ready_query_list(FILE *stream);
 
 /* ---- Exporting ---- */
 
-struct exporter;
-
 enum export_format {
     EXPORT_PPROF,
     EXPORT_FOLDED,
 };
 
+struct exporter {
+    bool has_written_samples; /* the rest is private */
+    const struct profile *profile;
+    enum export_format format;
+    bool is_heap; /* Go's heap profile: `alloc`, then `inuse`; an import may lack one */
+    const struct kind *kinds[2];
+    double unrounded[2]; /* what rounding each kind's counts has left over so far */
+};
+
 /* `kind` may also be "heap", or NULL for the first with samples. */
-struct exporter *exporter_create(const struct profile *profile, const char *kind,
-                                 enum export_format format, struct reel_error *error);
-void exporter_destroy(struct exporter *exporter);
+bool exporter_init(struct exporter *exporter, const struct profile *profile, const char *kind,
+                   enum export_format format, struct reel_error *error);
 
 /* May be repeated for a series, whose rounded counts then add up to the whole. */
 bool exporter_write(struct exporter *exporter, const struct filter *filter, FILE *stream,
                     struct reel_error *error);
-bool exporter_has_written_samples(const struct exporter *exporter);
 
 /* ---- Comparing two profiles, or two parts of one, by function name ---- */
 

@@ -1,5 +1,6 @@
 #include "analyzer/kinds.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* clang-format off */
@@ -51,10 +52,17 @@ const struct kind *kind_source(const struct kind *kind)
                                                             : kind;
 }
 
-int kind_compare(const struct kind *a, const struct kind *b)
+static int by_kind(const void *left, const void *right)
 {
-    const struct builtin_kind *left = builtin_of(a), *right = builtin_of(b);
-    if (left && right)
-        return (int)(left - right);
-    return left ? -1 : right ? 1 : strcmp(a->name, b->name);
+    const struct kind_total *a = left, *b = right;
+    const struct builtin_kind *first = builtin_of(&a->kind), *second = builtin_of(&b->kind);
+    if (first && second)
+        return (int)(first - second);
+    return first ? -1 : second ? 1 : strcmp(a->kind.name, b->kind.name);
+}
+
+void kinds_sort(kind_totals *kinds)
+{
+    if (kinds->count > 1)
+        qsort(kinds->items, kinds->count, sizeof *kinds->items, by_kind);
 }

@@ -42,7 +42,7 @@ struct kind kind_from_log(const struct reel_kind *kind);
 const struct kind *kind_source(const struct kind *kind);
 
 /* Built-in kinds come first, and then the others by name. */
-int kind_compare(const struct kind *a, const struct kind *b);
+void kinds_sort(kind_totals *kinds);
 
 /* Whether it measures a moment. Such amounts do not add up over time. */
 static inline bool kind_is_level(const struct kind *kind)

@@ -99,13 +99,19 @@ struct profile_module {
     bool is_main;
 };
 
+struct ending_share {
+    enum reel_ending ending;
+    double percent;
+};
+
 /* What a profile holds, apart from its stacks and events. */
 struct summary {
     REEL_ARRAY(struct recording) recordings;
     kind_totals kinds; /* over all recordings, with the largest period */
     REEL_ARRAY(struct profile_module) modules;
-    uint32_t stack_count; /* ids count from 1 */
-    const char *advice;   /* on modules without debug information; "" unless just analyzed */
+    REEL_ARRAY(struct ending_share) endings; /* of CPU time, largest first; only FOR_SUMMARY */
+    uint32_t stack_count;                    /* ids count from 1 */
+    const char *advice; /* on modules without debug information; "" unless just analyzed */
 };
 
 /* Which events to look at. All conditions must hold, and a zeroed filter selects everything. */

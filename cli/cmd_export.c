@@ -41,17 +41,17 @@ struct export_job {
     struct filter filter;
     struct symbol_options symbols;
     struct profile *profile;
-    struct exporter *exporter;
+    struct exporter exporter;
 };
 
-static bool write_file(const struct export_job *job, const struct filter *filter, const char *path,
+static bool write_file(struct export_job *job, const struct filter *filter, const char *path,
                        struct reel_error *error)
 {
     struct output output;
     if (!cli_open_output(&output, path, &job->input, 1, error))
         return false;
     bool ok = (job->format == EXPORT_FOLDED || output_expect_binary(&output, error)) &&
-              exporter_write(job->exporter, filter, output.stream, error) &&
+              exporter_write(&job->exporter, filter, output.stream, error) &&
               output_commit(&output, error);
     output_discard(&output);
     return ok;
@@ -84,7 +84,7 @@ static void announce_series(const char *path, int64_t count)
     free(first);
 }
 
-static bool write_series(const struct export_job *job, struct reel_error *error)
+static bool write_series(struct export_job *job, struct reel_error *error)
 {
     struct filter filter = job->filter;
     if (!filter.to_ns)
@@ -116,14 +116,13 @@ static int export(struct export_job *job)
 {
     struct reel_error error;
     job->profile = cli_open_profile(job->input, &job->symbols, FOR_SELECTION, &error);
-    if (job->profile)
-        job->exporter = exporter_create(job->profile, job->kind, job->format, &error);
-    bool ok = job->exporter && (job->every_ns ? write_series(job, &error)
-                                              : write_file(job, &job->filter, job->output, &error));
-    if (ok && !exporter_has_written_samples(job->exporter))
+    bool ok = job->profile &&
+              exporter_init(&job->exporter, job->profile, job->kind, job->format, &error) &&
+              (job->every_ns ? write_series(job, &error)
+                             : write_file(job, &job->filter, job->output, &error));
+    if (ok && !job->exporter.has_written_samples)
         cli_warn("the export is empty: no samples of this kind %s",
                  filter_is_empty(&job->filter) ? "were recorded" : "pass the filter");
-    exporter_destroy(job->exporter);
     profile_close(job->profile);
     return ok ? CLI_OK : cli_fail(&error);
 }

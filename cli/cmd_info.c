@@ -136,13 +136,14 @@ static void print_recording(const struct summary *summary, const struct recordin
         putchar('\n');
 }
 
-static void print_endings(const struct ending_shares *shares)
+static void print_endings(const struct summary *summary)
 {
     static const char *const meanings[] = {"reached the thread's root", "cut at the depth limit",
                                            "could not be unwound further", "ending unknown"};
-    for (size_t i = 0, shown = begin_list("CPU time by stack", shares->count, SIZE_MAX); i < shown;
-         i++)
-        say("  %5.1f%%  %s", shares->items[i].percent, meanings[shares->items[i].ending]);
+    for (size_t i = 0, shown = begin_list("CPU time by stack", summary->endings.count, SIZE_MAX);
+         i < shown; i++)
+        say("  %5.1f%%  %s", summary->endings.items[i].percent,
+            meanings[summary->endings.items[i].ending]);
 }
 
 static int run(int argc, char **argv)
@@ -154,21 +155,19 @@ static int run(int argc, char **argv)
         !cli_expect_operands(&operands, 1, 1, "a log or a database"))
         return CLI_USAGE;
     struct reel_error error;
-    struct ending_shares endings;
     struct profile *profile =
         profile_open(operands.items[0], &(struct symbol_options){0}, FOR_SUMMARY, &error);
-    bool ok = profile && profile_endings(profile, &endings, &error);
-    if (ok) {
-        const struct summary *summary = profile_summary(profile);
-        size_t limit = all ? SIZE_MAX : MOST_LISTED;
-        for (size_t i = 0; i < summary->recordings.count; i++)
-            print_recording(summary, &summary->recordings.items[i], limit);
-        print_endings(&endings);
-        print_modules(summary, limit);
-        profile_warn(profile, cli_warn);
-    }
+    if (!profile)
+        return cli_fail(&error);
+    const struct summary *summary = profile_summary(profile);
+    size_t limit = all ? SIZE_MAX : MOST_LISTED;
+    for (size_t i = 0; i < summary->recordings.count; i++)
+        print_recording(summary, &summary->recordings.items[i], limit);
+    print_endings(summary);
+    print_modules(summary, limit);
+    profile_warn(profile, cli_warn);
     profile_close(profile);
-    return ok ? CLI_OK : cli_fail(&error);
+    return CLI_OK;
 }
 
 static const struct cli_command command = {"info", 30, "say what a log or a database holds", help,

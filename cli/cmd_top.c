@@ -66,8 +66,8 @@ static void print_functions(const struct listing *listing)
     static const char *const headings[] = {"self", "%", "total", "%", "function"};
     static const char *const fields[] = {"self", "self_percent", "total", "total_percent",
                                          "function"};
-    const struct function_cost *costs = listing->ranking.functions.items;
-    size_t count = listing->ranking.functions.count;
+    const struct function_cost *costs = listing->ranking.functions;
+    size_t count = listing->ranking.function_count;
     struct table *table =
         table_begin(stdout, listing->format, listing->format == TABLE_ALIGNED ? headings : fields,
                     REEL_COUNT_OF(fields), true);
@@ -140,7 +140,7 @@ static int run(int argc, char **argv)
         print_heading(&listing);
     if (ok && (!listing.ranking.is_empty || listing.format != TABLE_ALIGNED))
         print_functions(&listing);
-    free(listing.ranking.functions.items);
+    free(listing.ranking.functions);
     profile_close(profile);
     return ok ? CLI_OK : cli_fail(&error);
 }

@@ -17,8 +17,7 @@ static bool divide_by_time(struct side *side, struct reel_error *error)
                      side->profile->path);
 }
 
-static bool divide_by_events(struct side *side, const struct filter *filter, const char *name,
-                             struct reel_error *error)
+static bool divide_by_events(struct side *side, const char *name, struct reel_error *error)
 {
     const struct kind *kind = profile_kind(side->profile, name, error);
     if (!kind) {
@@ -26,8 +25,8 @@ static bool divide_by_events(struct side *side, const struct filter *filter, con
         return reel_fail(error, cause.code, "--per takes 'second' or a kind, and %s",
                          cause.message);
     }
-    struct selection events = {0};
-    bool selected = profile_select(side->profile, kind, filter, BY_STACK, &events, error);
+    struct selection events = {kind, .filter = side->selection.filter};
+    bool selected = profile_select(side->profile, &events, error);
     side->exposure.divisor = tally_sum(&events.tally).count;
     tally_deinit(&events.tally);
     return selected && (side->exposure.divisor > 0 ||
@@ -40,20 +39,19 @@ static bool select_side(struct comparison *comparison, int which, const char *ki
                         struct reel_error *error)
 {
     const struct comparison_options *options = &comparison->options;
-    const struct filter *filter = &options->filters[which];
     struct side *side = &comparison->sides[which];
     side->profile = options->profiles[which];
-    side->kind = profile_kind(side->profile, kind, error);
-    if (!side->kind || !profile_select(side->profile, side->kind, filter, BY_STACK_AND_LABELS,
-                                       &side->selection, error))
+    side->selection = (struct selection){profile_kind(side->profile, kind, error),
+                                         options->filters[which], .by_labels = true};
+    if (!side->selection.kind || !profile_select(side->profile, &side->selection, error))
         return false;
     uint64_t requests = options->requests[which];
-    side->exposure = (struct exposure){requests ? (double)requests : 1, (double)side->kind->period};
+    side->exposure =
+        (struct exposure){requests ? (double)requests : 1, (double)side->selection.kind->period};
     if (requests || !options->per)
         return true;
-    return strcmp(options->per, "second") == 0
-               ? divide_by_time(side, error)
-               : divide_by_events(side, filter, options->per, error);
+    return strcmp(options->per, "second") == 0 ? divide_by_time(side, error)
+                                               : divide_by_events(side, options->per, error);
 }
 
 /* The index of a function's change, which is added if it is new. */
@@ -110,7 +108,7 @@ static void sum_by_function(struct comparison *comparison, int which, struct int
     for (size_t row = 0; row < side->selection.tally.rows.count; row++) {
         const struct tally_row *samples = &side->selection.tally.rows.items[row];
         const struct profile_stack *stack = &profile->stacks.items[samples->key.stack];
-        struct estimate estimate = noise_estimate(side->kind, &samples->amount);
+        struct estimate estimate = noise_estimate(side->selection.kind, &samples->amount);
         side->total += estimate.value;
         for (uint32_t i = 0; i < stack->depth; i++) {
             uint32_t id = stack->frames[i].location;
@@ -146,7 +144,7 @@ static int by_size(const void *left, const void *right)
 static double measure_drift(const struct comparison *comparison)
 {
     const struct side *sides = comparison->sides;
-    if (sides[OLD].kind->sampling != REEL_SAMPLING_CPU)
+    if (sides[OLD].selection.kind->sampling != REEL_SAMPLING_CPU)
         return 0;
     double *shifts = must_alloc(comparison->changes.count, sizeof *shifts);
     size_t count = 0;
@@ -216,14 +214,15 @@ static int most_telling_first(const void *left, const void *right)
 
 static bool select_sides(struct comparison *comparison, struct reel_error *error)
 {
-    struct side *old = &comparison->sides[OLD], *new = &comparison->sides[NEW];
+    const struct selection *old = &comparison->sides[OLD].selection,
+                           *new = &comparison->sides[NEW].selection;
     if (!select_side(comparison, OLD, comparison->options.kind, error) ||
         !select_side(comparison, NEW, old->kind->name, error))
         return false;
     return strcmp(old->kind->unit, new->kind->unit) == 0 ||
            reel_fail(error, EINVAL, "cannot compare %s: it is in %s in %s and in %s in %s",
-                     old->kind->name, old->kind->unit, old->profile->path, new->kind->unit,
-                     new->profile->path);
+                     old->kind->name, old->kind->unit, comparison->sides[OLD].profile->path,
+                     new->kind->unit, comparison->sides[NEW].profile->path);
 }
 
 struct comparison *comparison_create(const struct comparison_options *options,
@@ -265,10 +264,4 @@ void comparison_destroy(struct comparison *comparison)
 bool comparison_has_regressions(const struct comparison *comparison)
 {
     return comparison->regressions > 0;
-}
-
-const char *verdict_name(enum verdict verdict)
-{
-    static const char *const names[] = {"", "shrank", "grew", "regressed"};
-    return names[verdict];
 }

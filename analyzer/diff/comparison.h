@@ -3,12 +3,11 @@
 #define STACKREEL_ANALYZER_DIFF_COMPARISON_H
 
 #include "analyzer/diff/noise.h"
-#include "analyzer/select/selection.h"
+#include "analyzer/profile/profile.h"
 #include "common/text/json.h"
 
 struct side {
     const struct profile *profile;
-    const struct kind *kind;
     struct selection selection;
     struct exposure exposure;
     double total; /* divided by the exposure's divisor, as all values below are */
@@ -38,19 +37,7 @@ struct comparison {
     size_t regressions;
 };
 
-/* "" within noise. */
-const char *verdict_name(enum verdict verdict);
-
-/* The findings in a few sentences, each from malloc. With a limit, the last is pass or fail. */
-struct findings {
-    char *lines[4];
-    size_t count;
-};
-
-struct findings comparison_findings(const struct comparison *comparison);
-void findings_deinit(struct findings *findings);
-
-/* The member "functions" of the JSON. */
-void comparison_write_changes(const struct comparison *comparison, size_t limit, struct json *json);
+/* The member "comparison" of a report's JSON. */
+void comparison_write_findings(const struct comparison *comparison, struct json *json);
 
 #endif

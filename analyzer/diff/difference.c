@@ -66,7 +66,7 @@ void comparison_write_pprof(const struct comparison *comparison, FILE *stream)
     add_side(&differences, new, 1);
     add_side(&differences, old, -new->exposure.divisor / old->exposure.divisor);
 
-    struct pprof_header header = pprof_header_of(new->kind);
+    struct pprof_header header = pprof_header_of(new->selection.kind);
     struct pprof_writer *writer = pprof_begin(stream, &header);
     for (size_t i = 0; i < differences.rows.count; i++) {
         const struct difference *row = &differences.rows.items[i];

@@ -5,8 +5,9 @@
 #include "analyzer/diff/comparison.h"
 #include "common/memory.h"
 #include "common/text/escape.h"
-#include "common/text/json.h"
 #include "common/text/quantity.h"
+
+static const char *const verdict_names[] = {"", "shrank", "grew", "regressed"};
 
 /* A rate may well be a fraction of its unit. */
 static struct quantity rate_of(double value, const char *unit)
@@ -40,16 +41,18 @@ static struct quantity share_of(double change, double whole)
 static char *describe_totals(const struct comparison *comparison)
 {
     const struct side *old = &comparison->sides[OLD], *new = &comparison->sides[NEW];
-    const char *unit = old->kind->unit, *per = comparison->options.per;
+    const char *unit = old->selection.kind->unit, *per = comparison->options.per;
     struct quantity change = old->total != 0 ? share_of(new->total - old->total, old->total)
                                              : change_of(new->total, unit);
-    return must_format("%s%s%s: %s before, %s after (%s)", old->kind->name, per ? " per " : "",
-                       per ? per : "", rate_of(old->total, unit).text,
+    return must_format("%s%s%s: %s before, %s after (%s)", old->selection.kind->name,
+                       per ? " per " : "", per ? per : "", rate_of(old->total, unit).text,
                        rate_of(new->total, unit).text, change.text);
 }
 
 static char *describe_drift(const struct comparison *comparison)
 {
+    if (!(fabs(comparison->drift) >= 0.02 && comparison->options.drift_limit > 0))
+        return NULL;
     return must_format("The median function changed by %+.0f%%; up to %.3g%% of that is taken for "
                        "the machine's drift (--drift).",
                        100 * comparison->drift, 100 * comparison->options.drift_limit);
@@ -58,6 +61,9 @@ static char *describe_drift(const struct comparison *comparison)
 static char *describe_outcome(const struct comparison *comparison)
 {
     double limit = 100 * comparison->options.fail_above;
+    bool has_changed = comparison->changes.count && comparison->changes.items[0].verdict;
+    if (limit < 0)
+        return has_changed ? NULL : must_copy_text("No function changed by more than noise.");
     if (!comparison->regressions)
         return must_format("Passed: no function grew by more than %g%% of the old total and by "
                            "more than noise.",
@@ -66,34 +72,21 @@ static char *describe_outcome(const struct comparison *comparison)
     return must_format(
         "Failed: %s grew by %s, more than %g%% of the old total and more than noise.",
         worst->function,
-        rate_of(worst->after - worst->before, comparison->sides[OLD].kind->unit).text, limit);
+        rate_of(worst->after - worst->before, comparison->sides[OLD].selection.kind->unit).text,
+        limit);
 }
 
-struct findings comparison_findings(const struct comparison *comparison)
-{
-    struct findings findings = {{describe_totals(comparison)}, 1};
-    if (fabs(comparison->drift) >= 0.02 && comparison->options.drift_limit > 0)
-        findings.lines[findings.count++] = describe_drift(comparison);
-    if (comparison->options.fail_above >= 0)
-        findings.lines[findings.count++] = describe_outcome(comparison);
-    else if (!comparison->changes.count || !comparison->changes.items[0].verdict)
-        findings.lines[findings.count++] =
-            must_copy_text("No function changed by more than noise.");
-    return findings;
-}
-
-void findings_deinit(struct findings *findings)
-{
-    while (findings->count)
-        free(findings->lines[--findings->count]);
-}
+/* The findings are a few sentences, of which any but the first may be NULL. They are from malloc.
+ */
+static char *(*const findings[])(const struct comparison *) = {describe_totals, describe_drift,
+                                                               describe_outcome};
 
 void comparison_warn(const struct comparison *comparison, warn_function *warn)
 {
     for (const struct side *side = comparison->sides; side < comparison->sides + SIDES; side++)
         if (!side->selection.tally.rows.count)
             warn("%s: the %s side has no %s samples", side->profile->path,
-                 side == &comparison->sides[OLD] ? "old" : "new", side->kind->name);
+                 side == &comparison->sides[OLD] ? "old" : "new", side->selection.kind->name);
 }
 
 #define TABLE_ROW "%10s %10s %11s %9s %10s %11s  %-9s  "
@@ -101,7 +94,7 @@ void comparison_warn(const struct comparison *comparison, warn_function *warn)
 void comparison_print_table(const struct comparison *comparison, size_t limit, FILE *stream)
 {
     const struct side *old = &comparison->sides[OLD];
-    const char *unit = old->kind->unit;
+    const char *unit = old->selection.kind->unit;
     fprintf(stream, TABLE_ROW "function\n", "old", "new", "change", "of total", "noise",
             "in itself", "verdict");
     for (size_t i = 0; i < comparison->changes.count && i < limit; i++) {
@@ -110,21 +103,23 @@ void comparison_print_table(const struct comparison *comparison, size_t limit, F
         fprintf(stream, TABLE_ROW, rate_of(change->before, unit).text,
                 rate_of(change->after, unit).text, change_of(growth, unit).text,
                 share_of(growth, old->total).text, rate_of(change->noise, unit).text,
-                change_of(change->self_change, unit).text, verdict_name(change->verdict));
+                change_of(change->self_change, unit).text, verdict_names[change->verdict]);
         escape_terminal(stream, change->function);
         putc('\n', stream);
     }
 
-    struct findings findings = comparison_findings(comparison);
     putc('\n', stream);
-    for (size_t i = 0; i < findings.count; i++) {
-        escape_terminal(stream, findings.lines[i]);
-        putc('\n', stream);
+    for (size_t i = 0; i < REEL_COUNT_OF(findings); i++) {
+        char *sentence = findings[i](comparison);
+        if (sentence) {
+            escape_terminal(stream, sentence);
+            putc('\n', stream);
+        }
+        free(sentence);
     }
-    findings_deinit(&findings);
 }
 
-void comparison_write_changes(const struct comparison *comparison, size_t limit, struct json *json)
+static void write_changes(const struct comparison *comparison, size_t limit, struct json *json)
 {
     json_open(json, "functions", '[');
     for (size_t i = 0; i < comparison->changes.count && i < limit; i++) {
@@ -135,7 +130,7 @@ void comparison_write_changes(const struct comparison *comparison, size_t limit,
         json_number(json, "new", change->after);
         json_number(json, "self_change", change->self_change);
         json_number(json, "noise", change->noise);
-        json_text(json, "verdict", verdict_name(change->verdict));
+        json_text(json, "verdict", verdict_names[change->verdict]);
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -145,14 +140,31 @@ void comparison_print_json(const struct comparison *comparison, size_t limit, FI
 {
     struct json json = {.stream = stream};
     json_open(&json, NULL, '{');
-    json_text(&json, "kind", comparison->sides[OLD].kind->name);
-    json_text(&json, "unit", comparison->sides[OLD].kind->unit);
+    json_text(&json, "kind", comparison->sides[OLD].selection.kind->name);
+    json_text(&json, "unit", comparison->sides[OLD].selection.kind->unit);
     json_text(&json, "per", comparison->options.per ? comparison->options.per : "");
     json_number(&json, "old", comparison->sides[OLD].total);
     json_number(&json, "new", comparison->sides[NEW].total);
     json_number(&json, "drift", comparison->drift);
     json_number(&json, "regressions", (double)comparison->regressions);
-    comparison_write_changes(comparison, limit, &json);
+    write_changes(comparison, limit, &json);
     json_close(&json, '}');
     putc('\n', stream);
+}
+
+void comparison_write_findings(const struct comparison *comparison, struct json *json)
+{
+    json_open(json, "comparison", '{');
+    json_text(json, "per", comparison->options.per ? comparison->options.per : "");
+    json_number(json, "regressions", (double)comparison->regressions);
+    json_open(json, "summary", '[');
+    for (size_t i = 0; i < REEL_COUNT_OF(findings); i++) {
+        char *sentence = findings[i](comparison);
+        if (sentence)
+            json_text(json, NULL, sentence);
+        free(sentence);
+    }
+    json_close(json, ']');
+    write_changes(comparison, SIZE_MAX, json);
+    json_close(json, '}');
 }

@@ -2,10 +2,7 @@
 #ifndef STACKREEL_ANALYZER_EXPORT_FOLDED_H
 #define STACKREEL_ANALYZER_EXPORT_FOLDED_H
 
-#include <stdio.h>
-
 #include "analyzer/profile/profile.h"
-#include "analyzer/profile/tally.h"
 
 /* Stacks with the same function names are one line. Write errors are left on the stream. */
 void folded_write(FILE *stream, const struct profile *profile, const struct tally *tally);

@@ -1,58 +1,56 @@
-/* Protocol buffers may be concatenated, so a profile is written in parts: the sample types, each
- * sample as it comes, and then the tables that the samples turned out to need. */
+/* A protocol buffer's fields may come in any order. So each string, mapping, function and location
+ * is written when a sample first needs it, as Go's runtime does. Their ids count from 1. */
 #include "analyzer/export/pprof.h"
 
 #include <zlib.h>
 
-#include "analyzer/export/pprof_tables.h"
+#include "common/interner.h"
 #include "common/memory.h"
+#include "common/text/escape.h"
 #include "common/varint.h"
+#include "profile.pb-c.h"
+
+/* Merged stacks have no addresses. Each mapping still gets a range of its own, since readers expect
+ * one. */
+#define MAPPING_SIZE (UINT64_C(1) << 32)
 
 enum {
-    SAMPLE_FIELD_TAG = 2 << 3 | 2, /* field 2, length-delimited */
     BUFFER_SIZE = 1 << 16,
     GZIP_WINDOW = 15 + 16,
+    LENGTH_DELIMITED = 2,
+};
+
+/* Of the message Profile. */
+enum field {
+    FIELD_SAMPLE_TYPE = 1,
+    FIELD_SAMPLE,
+    FIELD_MAPPING,
+    FIELD_LOCATION,
+    FIELD_FUNCTION,
+    FIELD_STRING,
+};
+
+struct line {
+    uint32_t function_id, number, mapping_id;
+};
+
+/* What a profile's location has become; zeroed until it is used. */
+struct known_location {
+    struct line line;
+    uint32_t lone_id; /* its pprof location where a stack has no inlined callee in it */
 };
 
 struct pprof_writer {
     FILE *stream;
     z_stream deflater;
     REEL_ARRAY(uint8_t) pending;
-    struct pprof_header header;
-    struct pprof_tables tables;
+    size_t type_count;
+    struct interner strings, mappings, functions, locations;
+    const struct profile *profile; /* of the last sample */
+    struct known_location *known;  /* indexed as its locations */
+    REEL_ARRAY(struct line) lines;
     REEL_ARRAY(uint64_t) location_ids;
 };
-
-static struct pprof_type type_of(const char *name, const char *suffix, const char *unit)
-{
-    struct pprof_type type = {.unit = unit};
-    snprintf(type.name, sizeof type.name, "%s%s", name, suffix);
-    return type;
-}
-
-struct pprof_header pprof_header_of(const struct kind *kind)
-{
-    struct pprof_header header = {
-        .types = {type_of(kind->name, "_events", "count"), type_of(kind->name, "", kind->unit)},
-        .type_count = 2,
-        .default_type = 1,
-        .period_type = type_of(kind->name, "", kind->unit),
-        .period = kind->period ? kind->period : 1,
-        .kind = kind->name,
-    };
-    if (kind->sampling == REEL_SAMPLING_CPU) {
-        header.types[0] = type_of("samples", "", "count");
-    } else if (kind->sampling == REEL_SAMPLING_HEAP) {
-        header.types[0] = type_of(kind->name, "_objects", "count");
-        header.types[1] = type_of(kind->name, "_space", kind->unit);
-        header.period_type = type_of("space", "", kind->unit);
-    } else if (kind->sampling == REEL_SAMPLING_WAIT) {
-        header.types[0] = header.period_type = type_of("contentions", "", "count");
-        header.types[1] = type_of("delay", "", kind->unit);
-        header.period = 1;
-    }
-    return header;
-}
 
 static void compress_pending(struct pprof_writer *writer, int flush)
 {
@@ -78,118 +76,241 @@ static uint8_t *make_room(struct pprof_writer *writer, size_t size)
     return writer->pending.items + writer->pending.count;
 }
 
-static void write_part(struct pprof_writer *writer, const PprofProfile *part)
+/* Returns where the field's `size` bytes go. */
+static uint8_t *add_field(struct pprof_writer *writer, enum field field, size_t size)
 {
-    uint8_t *room = make_room(writer, protobuf_c_message_get_packed_size(&part->base));
-    writer->pending.count += protobuf_c_message_pack(&part->base, room);
-}
-
-static void write_sample(struct pprof_writer *writer, const PprofSample *sample)
-{
-    size_t size = protobuf_c_message_get_packed_size(&sample->base);
     uint8_t *at = make_room(writer, 1 + VARINT_ROOM + size);
-    *at++ = SAMPLE_FIELD_TAG;
+    *at++ = (uint8_t)(field << 3 | LENGTH_DELIMITED);
     at = put_varint(at, size);
-    at += protobuf_c_message_pack(&sample->base, at);
-    writer->pending.count = (size_t)(at - writer->pending.items);
+    writer->pending.count = (size_t)(at - writer->pending.items) + size;
+    return at;
 }
 
-static PprofValueType value_type(struct pprof_writer *writer, const struct pprof_type *type)
+static void write_message(struct pprof_writer *writer, enum field field,
+                          const ProtobufCMessage *message)
 {
-    PprofValueType message = PERFTOOLS__PROFILES__VALUE_TYPE__INIT;
-    message.type = pprof_string(&writer->tables, type->name);
-    message.unit = pprof_string(&writer->tables, type->unit);
-    return message;
+    size_t size = protobuf_c_message_get_packed_size(message);
+    protobuf_c_message_pack(message, add_field(writer, field, size));
 }
 
-struct pprof_writer *pprof_begin(FILE *stream, const struct pprof_header *header)
+/* protobuf-c takes a repeated message as an array of pointers. These point at fresh messages, which
+ * are freed with the array. */
+static void *make_messages(const ProtobufCMessageDescriptor *type, size_t count)
 {
-    struct pprof_writer *writer = must_alloc(1, sizeof *writer);
-    writer->stream = stream;
-    writer->header = *header;
-    must(deflateInit2(&writer->deflater, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, 8,
-                      Z_DEFAULT_STRATEGY) == Z_OK);
-    pprof_string(&writer->tables, "");
-    PprofValueType types[PPROF_MAX_TYPES], *pointers[PPROF_MAX_TYPES];
-    for (size_t i = 0; i < header->type_count; i++) {
-        types[i] = value_type(writer, &header->types[i]);
-        pointers[i] = &types[i];
+    void **pointers = count ? must_alloc(count, sizeof *pointers + type->sizeof_message) : NULL;
+    for (size_t i = 0; i < count; i++) {
+        pointers[i] = (char *)(pointers + count) + i * type->sizeof_message;
+        protobuf_c_message_init(type, pointers[i]);
     }
-    PprofProfile part = PERFTOOLS__PROFILES__PROFILE__INIT;
-    part.sample_type = pointers;
-    part.n_sample_type = header->type_count;
-    write_part(writer, &part);
-    return writer;
+    return pointers;
+}
+
+static int64_t string_index(struct pprof_writer *writer, const char *text)
+{
+    char *repaired = escape_invalid_utf8(text); /* strict readers refuse the file otherwise */
+    text = repaired ? repaired : text;
+    bool is_new;
+    uint32_t index = intern_text(&writer->strings, text, &is_new);
+    if (is_new)
+        put_raw(add_field(writer, FIELD_STRING, strlen(text)), text, strlen(text));
+    free(repaired);
+    return index;
+}
+
+static uint32_t mapping_id(struct pprof_writer *writer, const struct profile_module *module)
+{
+    Perftools__Profiles__Mapping mapping = PERFTOOLS__PROFILES__MAPPING__INIT;
+    mapping.filename = string_index(writer, module ? module->path : "[generated]");
+    mapping.build_id = string_index(writer, module ? module->build_id : "");
+    int64_t key[] = {mapping.filename, mapping.build_id};
+    bool is_new;
+    mapping.id = intern(&writer->mappings, key, sizeof key, &is_new) + 1;
+    mapping.memory_start = mapping.id * MAPPING_SIZE;
+    mapping.memory_limit = mapping.memory_start + MAPPING_SIZE;
+    mapping.has_functions = mapping.has_filenames = true;
+    mapping.has_line_numbers = mapping.has_inline_frames = true;
+    if (is_new)
+        write_message(writer, FIELD_MAPPING, &mapping.base);
+    return (uint32_t)mapping.id;
+}
+
+/* The first mapping must be the executable: take that of the first stack, from the root. */
+static void map_executable(struct pprof_writer *writer, const struct profile_stack *stack)
+{
+    const struct profile *profile = writer->profile;
+    for (uint32_t position = stack->depth; position-- > 0;) {
+        const struct profile_module *module =
+            profile->locations.items[stack->frames[position].location].module;
+        if (module && module->is_main)
+            mapping_id(writer, module);
+    }
+    for (size_t i = 0; i < profile->summary.modules.count && !writer->mappings.entries.count; i++)
+        if (profile->summary.modules.items[i].is_main)
+            mapping_id(writer, &profile->summary.modules.items[i]);
+}
+
+/* system_name stays empty, which keeps pprof from shortening the name. */
+static struct line line_of(struct pprof_writer *writer, const struct profile_location *location)
+{
+    Perftools__Profiles__Function function = PERFTOOLS__PROFILES__FUNCTION__INIT;
+    function.name = string_index(writer, writer->profile->functions.items[location->function]);
+    function.filename = string_index(writer, location->file);
+    int64_t key[] = {function.name, function.filename};
+    bool is_new;
+    function.id = intern(&writer->functions, key, sizeof key, &is_new) + 1;
+    if (is_new)
+        write_message(writer, FIELD_FUNCTION, &function.base);
+    return (struct line){(uint32_t)function.id, location->line,
+                         mapping_id(writer, location->module)};
+}
+
+static void write_location(struct pprof_writer *writer, uint32_t id, const struct line *lines,
+                           size_t count)
+{
+    Perftools__Profiles__Location location = PERFTOOLS__PROFILES__LOCATION__INIT;
+    location.id = id;
+    location.mapping_id = lines[count - 1].mapping_id;
+    location.line = make_messages(&perftools__profiles__line__descriptor, count);
+    location.n_line = count;
+    for (size_t i = 0; i < count; i++) {
+        location.line[i]->function_id = lines[i].function_id;
+        location.line[i]->line = lines[i].number;
+    }
+    write_message(writer, FIELD_LOCATION, &location.base);
+    free(location.line);
+}
+
+/* A pprof location is a machine frame: `count` frames, of which all but the last are inlined. */
+static uint32_t location_id(struct pprof_writer *writer, const struct stack_frame *frames,
+                            size_t count)
+{
+    uint32_t *id = count == 1 ? &writer->known[frames->location].lone_id : &(uint32_t){0};
+    if (*id)
+        return *id;
+    array_reserve(&writer->lines, count);
+    for (size_t i = 0; i < count; i++) {
+        struct line *line = &writer->known[frames[i].location].line;
+        if (!line->function_id)
+            *line = line_of(writer, &writer->profile->locations.items[frames[i].location]);
+        writer->lines.items[i] = *line;
+    }
+    bool is_new;
+    *id = intern(&writer->locations, writer->lines.items, count * sizeof(struct line), &is_new) + 1;
+    if (is_new)
+        write_location(writer, *id, writer->lines.items, count);
+    return *id;
+}
+
+static void add_locations(struct pprof_writer *writer, const struct profile_stack *stack,
+                          Perftools__Profiles__Sample *sample)
+{
+    if (writer->mappings.entries.count == 0)
+        map_executable(writer, stack);
+    array_reserve(&writer->location_ids, (size_t)stack->depth + 1);
+    sample->location_id = writer->location_ids.items;
+    for (uint32_t first = 0, last = 0; last < stack->depth; last++) {
+        if (stack->frames[last].inlined && last + 1 < stack->depth)
+            continue;
+        sample->location_id[sample->n_location_id++] =
+            location_id(writer, stack->frames + first, last + 1 - first);
+        first = last + 1;
+    }
 }
 
 static void add_labels(struct pprof_writer *writer, const struct label_set *set, int64_t size,
-                       PprofSample *sample)
+                       Perftools__Profiles__Sample *sample)
 {
     sample->n_label = set->count + (size != 0);
-    if (sample->n_label == 0)
-        return;
-    sample->label = must_alloc(sample->n_label, sizeof(PprofLabel *) + sizeof(PprofLabel));
-    PprofLabel *labels = (PprofLabel *)(sample->label + sample->n_label);
-    for (size_t i = 0; i < sample->n_label; i++) {
-        labels[i] = (PprofLabel)PERFTOOLS__PROFILES__LABEL__INIT;
-        sample->label[i] = &labels[i];
-        labels[i].key =
-            pprof_string(&writer->tables, i < set->count ? set->labels[i].key : "bytes");
-        if (i == set->count) {
-            labels[i].num = size;
-        } else {
-            /* A reader drops a label whose text is empty, which would make two samples equal. */
-            const char *value = set->labels[i].value;
-            labels[i].str = pprof_string(&writer->tables, *value ? value : "(empty)");
-        }
+    sample->label = make_messages(&perftools__profiles__label__descriptor, sample->n_label);
+    for (size_t i = 0; i < set->count; i++) {
+        /* A reader drops a label whose text is empty, which would make two samples equal. */
+        const char *value = *set->labels[i].value ? set->labels[i].value : "(empty)";
+        sample->label[i]->key = string_index(writer, set->labels[i].key);
+        sample->label[i]->str = string_index(writer, value);
+    }
+    if (size) {
+        sample->label[set->count]->key = string_index(writer, "bytes");
+        sample->label[set->count]->num = size;
     }
 }
 
 void pprof_add(struct pprof_writer *writer, const struct profile *profile, struct tally_key key,
                const int64_t *values)
 {
-    bool all_zero = true;
-    for (size_t i = 0; i < writer->header.type_count; i++)
-        all_zero &= values[i] == 0;
-    if (all_zero)
+    static const int64_t zeros[PPROF_MAX_TYPES];
+    if (memcmp(values, zeros, writer->type_count * sizeof *values) == 0)
         return;
-    const struct profile_stack *stack = &profile->stacks.items[key.stack];
-    array_reserve(&writer->location_ids, (size_t)stack->depth + 1);
-    PprofSample sample = PERFTOOLS__PROFILES__SAMPLE__INIT;
-    sample.location_id = writer->location_ids.items;
-    sample.n_location_id = pprof_locations(&writer->tables, profile, stack, sample.location_id);
+    if (writer->profile != profile) {
+        free(writer->known);
+        writer->profile = profile;
+        writer->known = must_alloc(profile->locations.count, sizeof *writer->known);
+    }
+    Perftools__Profiles__Sample sample = PERFTOOLS__PROFILES__SAMPLE__INIT;
     sample.value = (int64_t *)values;
-    sample.n_value = writer->header.type_count;
+    sample.n_value = writer->type_count;
+    add_locations(writer, &profile->stacks.items[key.stack], &sample);
     add_labels(writer, &profile->label_sets.items[key.label_set], key.size, &sample);
-    write_sample(writer, &sample);
+    write_message(writer, FIELD_SAMPLE, &sample.base);
     free(sample.label);
+}
+
+static Perftools__Profiles__ValueType value_type(struct pprof_writer *writer,
+                                                 const struct pprof_type *type)
+{
+    Perftools__Profiles__ValueType message = PERFTOOLS__PROFILES__VALUE_TYPE__INIT;
+    message.type = string_index(writer, type->name);
+    message.unit = string_index(writer, type->unit);
+    return message;
+}
+
+static void write_header(struct pprof_writer *writer, const struct pprof_header *header)
+{
+    for (size_t i = 0; i < header->type_count; i++) {
+        Perftools__Profiles__ValueType type = value_type(writer, &header->types[i]);
+        write_message(writer, FIELD_SAMPLE_TYPE, &type.base);
+    }
+    Perftools__Profiles__Profile rest = PERFTOOLS__PROFILES__PROFILE__INIT;
+    Perftools__Profiles__ValueType period_type = value_type(writer, &header->period_type);
+    rest.period_type = &period_type;
+    rest.period = header->period;
+    rest.time_nanos = header->time_unix_ns;
+    rest.duration_nanos = header->duration_ns;
+    rest.default_sample_type = string_index(writer, header->types[header->default_type].name);
+    int64_t comment;
+    if (header->kind) {
+        char *text = must_format("kind=%s", header->kind);
+        comment = string_index(writer, text);
+        free(text);
+        rest.comment = &comment;
+        rest.n_comment = 1;
+    }
+    uint8_t *room = make_room(writer, protobuf_c_message_get_packed_size(&rest.base));
+    writer->pending.count += protobuf_c_message_pack(&rest.base, room);
+}
+
+struct pprof_writer *pprof_begin(FILE *stream, const struct pprof_header *header)
+{
+    struct pprof_writer *writer = must_alloc(1, sizeof *writer);
+    writer->stream = stream;
+    writer->type_count = header->type_count;
+    must(deflateInit2(&writer->deflater, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, 8,
+                      Z_DEFAULT_STRATEGY) == Z_OK);
+    string_index(writer, "");
+    write_header(writer, header);
+    return writer;
 }
 
 void pprof_end(struct pprof_writer *writer)
 {
-    const struct pprof_header *header = &writer->header;
-    PprofProfile part = PERFTOOLS__PROFILES__PROFILE__INIT;
-    PprofValueType period_type = value_type(writer, &header->period_type);
-    part.period_type = &period_type;
-    part.period = header->period;
-    part.time_nanos = header->time_unix_ns;
-    part.duration_nanos = header->duration_ns;
-    part.default_sample_type =
-        pprof_string(&writer->tables, header->types[header->default_type].name);
-    int64_t comment;
-    if (header->kind) {
-        char *text = must_format("kind=%s", header->kind);
-        comment = pprof_string(&writer->tables, text);
-        free(text);
-        part.comment = &comment;
-        part.n_comment = 1;
-    }
-    pprof_tables_attach(&writer->tables, &part);
-    write_part(writer, &part);
     compress_pending(writer, Z_FINISH);
     deflateEnd(&writer->deflater);
-    pprof_tables_deinit(&writer->tables);
+    interner_deinit(&writer->strings);
+    interner_deinit(&writer->mappings);
+    interner_deinit(&writer->functions);
+    interner_deinit(&writer->locations);
     free(writer->pending.items);
+    free(writer->known);
+    free(writer->lines.items);
     free(writer->location_ids.items);
     free(writer);
 }

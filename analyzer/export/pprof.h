@@ -2,10 +2,7 @@
 #ifndef STACKREEL_ANALYZER_EXPORT_PPROF_H
 #define STACKREEL_ANALYZER_EXPORT_PPROF_H
 
-#include <stdio.h>
-
 #include "analyzer/profile/profile.h"
-#include "analyzer/profile/tally.h"
 
 enum {
     PPROF_MAX_TYPES = 4
@@ -30,7 +27,8 @@ struct pprof_header {
 /* Go's names for a kind's two sample types, a count and then a value, and its period. */
 struct pprof_header pprof_header_of(const struct kind *kind);
 
-struct pprof_writer;
+/* Go's heap profile: those of `alloc`, then those of `inuse`. */
+struct pprof_header pprof_heap_header(int64_t period, bool has_inuse);
 
 struct pprof_writer *pprof_begin(FILE *stream, const struct pprof_header *header);
 

@@ -33,37 +33,30 @@ bool filter_accepts_labels(const struct filter *filter, const struct label_set *
     return true;
 }
 
-static void add_window(struct recording_windows *part, const struct filter *filter,
-                       struct window window)
+static void add_window(window_list *windows, const struct filter *filter, struct window window)
 {
     window.from_ns = MAX(window.from_ns, filter->from_ns ? filter->from_ns : NO_TIME);
     window.to_ns = MIN(window.to_ns, filter->to_ns ? filter->to_ns : FOREVER);
     if (window.from_ns < window.to_ns)
-        array_push(&part->windows, window);
+        array_push(windows, window);
 }
 
-window_set filter_windows(const struct filter *filter, const struct summary *summary)
+window_list filter_windows(const struct filter *filter, const struct recording *recording)
 {
-    window_set set = {0};
-    for (size_t i = 0; i < summary->recordings.count; i++) {
-        const struct recording *recording = &summary->recordings.items[i];
-        struct recording_windows part = {.recording = recording};
-        if (filter_limits_time(filter) &&
-            (!recording->is_log || filter->from_ns > recording->duration_ns))
-            continue;
-        if (!filter->phase)
-            add_window(&part, filter, ALL_TIME);
-        for (size_t j = 0; filter->phase && j < recording->phases.count; j++) {
-            const struct recorded_phase *phase = &recording->phases.items[j];
-            /* The last phase has no end: it takes whatever came as the recording closed. */
-            int64_t end_ns = j + 1 < recording->phases.count ? phase->end_ns : FOREVER;
-            if (strcmp(phase->name, filter->phase) == 0)
-                add_window(&part, filter, (struct window){phase->start_ns, end_ns});
-        }
-        if (part.windows.count > 0)
-            array_push(&set, part);
+    window_list windows = {0};
+    if (filter_limits_time(filter) &&
+        (!recording->is_log || filter->from_ns > recording->duration_ns))
+        return windows;
+    if (!filter->phase)
+        add_window(&windows, filter, ALL_TIME);
+    for (size_t i = 0; filter->phase && i < recording->phases.count; i++) {
+        const struct recorded_phase *phase = &recording->phases.items[i];
+        /* The last phase has no end: it takes whatever came as the recording closed. */
+        int64_t end_ns = i + 1 < recording->phases.count ? phase->end_ns : FOREVER;
+        if (strcmp(phase->name, filter->phase) == 0)
+            add_window(&windows, filter, (struct window){phase->start_ns, end_ns});
     }
-    return set;
+    return windows;
 }
 
 static void extend(struct extent *extent, const struct recording *recording, struct window window)
@@ -79,19 +72,15 @@ static void extend(struct extent *extent, const struct recording *recording, str
         extent->start_unix_ns = start;
 }
 
-struct extent window_set_extent(const window_set *set)
+struct extent filter_extent(const struct filter *filter, const struct summary *summary)
 {
     struct extent extent = {.first_ns = FOREVER};
-    for (size_t i = 0; i < set->count; i++)
-        for (size_t j = 0; j < set->items[i].windows.count; j++)
-            extend(&extent, set->items[i].recording, set->items[i].windows.items[j]);
+    for (size_t i = 0; i < summary->recordings.count; i++) {
+        window_list windows = filter_windows(filter, &summary->recordings.items[i]);
+        for (size_t j = 0; j < windows.count; j++)
+            extend(&extent, &summary->recordings.items[i], windows.items[j]);
+        free(windows.items);
+    }
     extent.first_ns = MIN(extent.first_ns, extent.last_ns);
     return extent;
-}
-
-void window_set_deinit(window_set *set)
-{
-    for (size_t i = 0; i < set->count; i++)
-        free(set->items[i].windows.items);
-    free(set->items);
 }

@@ -7,16 +7,10 @@
 
 bool filter_accepts_labels(const struct filter *filter, const struct label_set *set);
 
-struct recording_windows {
-    const struct recording *recording;
-    REEL_ARRAY(struct window) windows; /* in order; at least one, and several if a phase repeats */
-};
+/* In order. There are several if a phase repeats, and none if the filter leaves no time. */
+typedef REEL_ARRAY(struct window) window_list;
 
-/* The recordings of which a filter leaves some time. */
-typedef REEL_ARRAY(struct recording_windows) window_set;
-
-window_set filter_windows(const struct filter *filter, const struct summary *summary);
-struct extent window_set_extent(const window_set *set);
-void window_set_deinit(window_set *set);
+window_list filter_windows(const struct filter *filter, const struct recording *recording);
+struct extent filter_extent(const struct filter *filter, const struct summary *summary);
 
 #endif

@@ -2,9 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/param.h>
 
-#include "common/interner.h"
 #include "common/memory.h"
 #include "common/text/suggest.h"
 
@@ -17,41 +15,6 @@ void *profile_keep(struct profile *profile, void *memory)
 const struct summary *profile_summary(const struct profile *profile)
 {
     return &profile->summary;
-}
-
-static int by_kind(const void *left, const void *right)
-{
-    const struct kind_total *a = left, *b = right;
-    return kind_compare(&a->kind, &b->kind);
-}
-
-static void sort_kinds(kind_totals *kinds)
-{
-    if (kinds->count > 1)
-        qsort(kinds->items, kinds->count, sizeof *kinds->items, by_kind);
-}
-
-void profile_sum_kinds(struct profile *profile)
-{
-    struct summary *summary = &profile->summary;
-    struct interner names = {0};
-    for (size_t i = 0; i < summary->recordings.count; i++) {
-        kind_totals *parts = &summary->recordings.items[i].kinds;
-        sort_kinds(parts);
-        for (size_t j = 0; j < parts->count; j++) {
-            const struct kind_total *part = &parts->items[j];
-            uint32_t id = intern_text(&names, part->kind.name, NULL);
-            if (id == summary->kinds.count)
-                array_push(&summary->kinds, (struct kind_total){.kind = part->kind});
-            struct kind_total *sum = &summary->kinds.items[id];
-            sum->kind.period = MAX(sum->kind.period, part->kind.period);
-            sum->samples += part->samples;
-            sum->count += part->count;
-            sum->value += part->value;
-        }
-    }
-    interner_deinit(&names);
-    sort_kinds(&summary->kinds);
 }
 
 const struct kind *profile_builtin(const struct profile *profile, enum builtin builtin)
@@ -94,6 +57,29 @@ const struct kind *profile_kind(const struct profile *profile, const char *name,
     return NULL;
 }
 
+struct function_cost *sum_functions(const struct profile *profile, const struct tally *tally)
+{
+    struct function_cost *costs = must_alloc(profile->functions.count, sizeof *costs);
+    size_t *last_rows = must_alloc(profile->functions.count, sizeof *last_rows); /* plus 1 */
+    for (size_t row = 0; row < tally->rows.count; row++) {
+        const struct profile_stack *stack =
+            &profile->stacks.items[tally->rows.items[row].key.stack];
+        int64_t value = tally->rows.items[row].amount.value;
+        for (uint32_t position = 0; position < stack->depth; position++) {
+            uint32_t id = profile_function_at(profile, stack, position);
+            if (position == 0)
+                costs[id].self = saturating_add(costs[id].self, value);
+            if (last_rows[id] != row + 1)
+                costs[id].total = saturating_add(costs[id].total, value);
+            last_rows[id] = row + 1;
+        }
+    }
+    for (size_t id = 0; id < profile->functions.count; id++)
+        costs[id].name = last_rows[id] ? profile->functions.items[id] : NULL;
+    free(last_rows);
+    return costs;
+}
+
 void profile_deinit(struct profile *profile)
 {
     for (size_t i = 0; i < profile->summary.recordings.count; i++) {
@@ -109,6 +95,7 @@ void profile_deinit(struct profile *profile)
     free(profile->summary.recordings.items);
     free(profile->summary.kinds.items);
     free(profile->summary.modules.items);
+    free(profile->summary.endings.items);
     free(profile->quality.gaps.items);
     free(profile->quality.losses.items);
     free(profile->functions.items);

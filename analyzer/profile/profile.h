@@ -4,6 +4,7 @@
 
 #include "analyzer/analyzer.h"
 #include "analyzer/kinds.h"
+#include "analyzer/profile/tally.h"
 #include "analyzer/stacks/stack.h"
 
 struct profile_location {
@@ -32,6 +33,18 @@ struct quality {
     REEL_ARRAY(struct loss) losses; /* summed over the recordings, and sorted by reason */
 };
 
+/* Totals by stack for a part of a profile. The kind's shape says what the filter's windows select.
+ * A duration counts as an event only in the window where it began. A level leaves out processes
+ * that ended before its last window. */
+struct selection {
+    const struct kind *kind;
+    struct filter filter;
+    bool by_labels; /* also sum by label set and, for heap kinds, by block size */
+
+    struct tally tally; /* this and the next are the answer; the tally needs tally_deinit */
+    struct quality quality;
+};
+
 /* Arrays are indexed by the ids of the store. An id that is not in use has an empty entry. */
 struct profile {
     const char *path;
@@ -58,14 +71,21 @@ static inline uint32_t profile_function_at(const struct profile *profile,
 /* Returns `memory`, which is freed with the profile. */
 void *profile_keep(struct profile *profile, void *memory);
 
-/* Sorts each recording's kinds, and sums them into the summary's. */
-void profile_sum_kinds(struct profile *profile);
-
-/* Fills in the profile's quality from its summary. */
+/* Fills in the gaps of the profile's quality from its summary. */
 void profile_assess(struct profile *profile);
 
 /* The profile's own copy of a built-in kind, or NULL. */
 const struct kind *profile_builtin(const struct profile *profile, enum builtin builtin);
+
+/* Checks the filter, and fills in the answer. */
+bool profile_select(const struct profile *profile, struct selection *selection,
+                    struct reel_error *error);
+
+/* The same for a filter that is known to be valid. A failure is left in the store. */
+void profile_sum(const struct profile *profile, struct selection *selection);
+
+/* From malloc, and indexed as `functions`. One that is in no stack of the tally has no name. */
+struct function_cost *sum_functions(const struct profile *profile, const struct tally *tally);
 
 /* Leaves the store open. */
 void profile_deinit(struct profile *profile);

@@ -3,7 +3,6 @@
 
 #include "analyzer/profile/profile.h"
 #include "common/memory.h"
-#include "common/search.h"
 #include "common/text/quantity.h"
 #include "common/text/strings.h"
 
@@ -31,29 +30,11 @@ static void assess_times(struct profile *profile, const struct recording *record
                 time_text(recording->duration_ns));
 }
 
-static void add_to_sums(struct quality *quality, const struct loss *loss)
-{
-    size_t i = partition_point(at, quality->losses.count,
-                               strcmp(quality->losses.items[at].reason, loss->reason) < 0);
-    if (i == quality->losses.count || strcmp(quality->losses.items[i].reason, loss->reason) != 0) {
-        array_push(&quality->losses, *loss);
-        struct loss *place = &quality->losses.items[i];
-        memmove(place + 1, place, (quality->losses.count - 1 - i) * sizeof *place);
-        *place = *loss;
-        return;
-    }
-    struct loss *sum = &quality->losses.items[i];
-    sum->count += loss->count;
-    if (loss->meaning && (!sum->meaning || strcmp(loss->meaning, sum->meaning) > 0))
-        sum->meaning = loss->meaning; /* the same one, whatever the order of the inputs */
-}
-
 static void assess_losses(struct profile *profile, struct recording *recording)
 {
     for (size_t i = 0; i < recording->losses.count; i++) {
         const struct loss *loss = &recording->losses.items[i];
         recording->has_damaged_parts |= strcmp(loss->reason, "damaged_log_blocks") == 0;
-        add_to_sums(&profile->quality, loss);
         if (is_gap(loss))
             add_gap(profile, "%s: %s (%s): %s", recording->source, loss->reason,
                     count_text(loss->count), loss->meaning ? loss->meaning : "");

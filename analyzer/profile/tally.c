@@ -4,35 +4,16 @@
 
 #include "common/memory.h"
 
-static uint64_t hash_of(struct tally_key key)
-{
-    return reel_hash_word(((uint64_t)key.label_set << 32 | key.stack) ^
-                          reel_hash_word((uint64_t)key.size));
-}
-
-/* The row's index plus 1, or 0. */
-static size_t look_up(const struct tally *tally, struct tally_key key)
-{
-    struct reel_probe probe = reel_table_probe(&tally->index, hash_of(key));
-    for (uintptr_t item; (item = reel_table_next(&tally->index, &probe));)
-        if (memcmp(&tally->rows.items[item - 1].key, &key, sizeof key) == 0)
-            return item;
-    return 0;
-}
-
-const struct amount *tally_find(const struct tally *tally, struct tally_key key)
-{
-    size_t item = look_up(tally, key);
-    return item ? &tally->rows.items[item - 1].amount : NULL;
-}
-
 size_t tally_row(struct tally *tally, struct tally_key key)
 {
-    size_t item = look_up(tally, key);
-    if (item)
-        return item - 1;
+    uint64_t hash = reel_hash_word(((uint64_t)key.label_set << 32 | key.stack) ^
+                                   reel_hash_word((uint64_t)key.size));
+    struct reel_probe probe = reel_table_probe(&tally->index, hash);
+    for (uintptr_t item; (item = reel_table_next(&tally->index, &probe));)
+        if (memcmp(&tally->rows.items[item - 1].key, &key, sizeof key) == 0)
+            return item - 1;
     array_push(&tally->rows, (struct tally_row){.key = key});
-    table_add(&tally->index, hash_of(key), tally->rows.count);
+    table_add(&tally->index, hash, tally->rows.count);
     return tally->rows.count - 1;
 }
 

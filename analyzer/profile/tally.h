@@ -43,8 +43,6 @@ static inline void amount_add(struct amount *sum, const struct amount *more)
     sum->squares += more->squares;
 }
 
-const struct amount *tally_find(const struct tally *tally, struct tally_key key); /* or NULL */
-
 /* The index of the key's row, which is added, zeroed, if it is new. */
 size_t tally_row(struct tally *tally, struct tally_key key);
 void tally_add(struct tally *tally, struct tally_key key, const struct amount *amount);

@@ -1,10 +1,8 @@
-#include "analyzer/report/gaps.h"
-
+/* The report's list of what a profile lacks. */
 #include <math.h>
 #include <string.h>
 
-#include "analyzer/select/selection.h"
-#include "common/memory.h"
+#include "analyzer/report/page.h"
 #include "common/text/quantity.h"
 #include "common/text/strings.h"
 
@@ -122,21 +120,19 @@ static void write_module(const struct module_share *entry, const char *kind, con
     }
 }
 
-bool gaps_write(const struct profile *profile, const struct quality *quality,
-                const struct kind *kind, const char *prefix, struct json *json,
-                struct reel_error *error)
+void gaps_write(const struct profile *profile, const struct quality *quality,
+                const struct kind *kind, const char *prefix, struct json *json)
 {
     write_wrap(quality, prefix, json);
     write_losses(quality, prefix, json);
     if (!kind)
-        return true;
-    struct selection all = {0};
-    bool ok = profile_select(profile, kind, &(struct filter){0}, BY_STACK, &all, error);
+        return;
+    struct selection all = {.kind = kind};
+    profile_sum(profile, &all);
     struct module_share *shares = weigh_modules(profile, &all.tally);
     for (size_t i = 0; i < profile->summary.modules.count; i++)
         if (strcmp(shares[i].module->name, "[vdso]") != 0) /* nobody can do anything about it */
             write_module(&shares[i], kind->name, prefix, json);
     free(shares);
     tally_deinit(&all.tally);
-    return ok;
 }

@@ -20,6 +20,11 @@ struct graph {
     REEL_ARRAY(uint32_t) scratch;
 };
 
+struct graph *graph_create(void)
+{
+    return must_alloc(1, sizeof(struct graph));
+}
+
 static uint32_t add_frame(struct graph *graph, const char *name, const char *file,
                           const char *module, uint32_t flags)
 {
@@ -160,7 +165,7 @@ static void write_stacks(const struct interner *stacks, struct json *json)
     free(sorted);
 }
 
-void graph_write(struct graph *graph, struct json *json)
+void graph_finish(struct graph *graph, struct json *json)
 {
     write_texts(&graph->names, "names", json);
     write_texts(&graph->paths, "paths", json);
@@ -169,15 +174,7 @@ void graph_write(struct graph *graph, struct json *json)
         write_words(&graph->frames.entries.items[i], 0, json);
     json_close(json, ']');
     write_stacks(&graph->stacks, json);
-}
 
-struct graph *graph_create(void)
-{
-    return must_alloc(1, sizeof(struct graph));
-}
-
-void graph_destroy(struct graph *graph)
-{
     interner_deinit(&graph->names);
     interner_deinit(&graph->paths);
     interner_deinit(&graph->frames);

@@ -4,19 +4,15 @@
 #define STACKREEL_ANALYZER_REPORT_GRAPH_H
 
 #include "analyzer/profile/profile.h"
-#include "analyzer/profile/tally.h"
 #include "common/text/json.h"
 
-struct graph;
-
 struct graph *graph_create(void);
-void graph_destroy(struct graph *graph);
 
 /* Writes a tally as a Series, and keeps its stacks. The profile must outlive the graph. */
 void graph_write_series(struct graph *graph, const struct profile *profile,
                         const struct tally *tally, double divisor, struct json *json);
 
-/* Writes the members "names", "paths", "frames" and "stacks", after the last series. */
-void graph_write(struct graph *graph, struct json *json);
+/* Writes the members "names", "paths", "frames" and "stacks", and frees the graph. */
+void graph_finish(struct graph *graph, struct json *json);
 
 #endif

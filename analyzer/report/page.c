@@ -12,6 +12,7 @@ static const char *const scripts[] = {
 void page_init(struct page *page)
 {
     page->json = (struct json){.stream = text_stream_open(&page->payload)};
+    page->graph = graph_create();
     json_open(&page->json, NULL, '{');
 }
 
@@ -61,6 +62,7 @@ static void write_page(const struct text_stream *payload, FILE *stream)
 
 void page_finish(struct page *page, FILE *stream)
 {
+    graph_finish(page->graph, &page->json);
     json_close(&page->json, '}');
     char *text = text_stream_close(&page->payload);
     if (stream)

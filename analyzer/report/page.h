@@ -1,19 +1,31 @@
 /* The HTML file: the sources under page/, and between them a profile as JSON. page/profile.js
- * describes that JSON. */
+ * describes that JSON. A failure to read a profile is left in its store. */
 #ifndef STACKREEL_ANALYZER_REPORT_PAGE_H
 #define STACKREEL_ANALYZER_REPORT_PAGE_H
 
+#include "analyzer/report/graph.h"
 #include "common/memory.h"
-#include "common/text/json.h"
 
 struct page {
     struct json json; /* inside the top object */
     struct text_stream payload;
+    struct graph *graph;
 };
 
 void page_init(struct page *page);
 
 /* Writes the page, unless `stream` is NULL, and frees it. */
 void page_finish(struct page *page, FILE *stream);
+
+/* The member "recordings": each over time. One without times has no tracks. */
+void timeline_write(const struct profile *profile, struct json *json);
+
+/* What a profile lacks, as Gaps in an open array: overwritten time, losses, and modules without
+ * debug information. `prefix` goes before each subject. Modules are weighed by `kind`, which is
+ * NULL in a profile without events. */
+void gaps_write(const struct profile *profile, const struct quality *quality,
+                const struct kind *kind, const char *prefix, struct json *json);
+void gaps_write_one(const char *prefix, const char *subject, const char *extent,
+                    const char *meaning, struct json *json);
 
 #endif

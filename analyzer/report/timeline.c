@@ -1,5 +1,5 @@
-#include "analyzer/report/timeline.h"
-
+/* Each recording over time. */
+#include "analyzer/report/page.h"
 #include "analyzer/store/store.h"
 #include "common/text/progress.h"
 
@@ -12,7 +12,8 @@ enum {
 static void choose_tracks(const struct summary *summary, struct timeline *timeline)
 {
     size_t own_count = 0;
-    for (size_t i = 0; i < summary->kinds.count; i++) {
+    for (size_t i = 0;
+         i < summary->kinds.count && timeline->track_count < REEL_COUNT_OF(timeline->tracks); i++) {
         const struct kind *kind = &summary->kinds.items[i].kind;
         if (kind_source(kind) == kind && (builtin_of(kind) || own_count++ < MOST_OWN_TRACKS))
             timeline->tracks[timeline->track_count++].kind = kind;

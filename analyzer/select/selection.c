@@ -1,9 +1,9 @@
-#include "analyzer/select/selection.h"
-
+/* Checks what a caller names against a profile, and asks its store. */
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
+#include "analyzer/store/store.h"
 #include "common/memory.h"
 #include "common/text/quantity.h"
 #include "common/text/suggest.h"
@@ -100,23 +100,23 @@ static bool check_filter(const struct profile *profile, const struct filter *fil
 bool profile_extent(const struct profile *profile, const struct filter *filter,
                     struct extent *extent, struct reel_error *error)
 {
-    window_set windows = filter_windows(filter, &profile->summary);
-    *extent = window_set_extent(&windows);
-    window_set_deinit(&windows);
+    *extent = filter_extent(filter, &profile->summary);
     return check_filter(profile, filter, error);
 }
 
-bool profile_select(const struct profile *profile, const struct kind *kind,
-                    const struct filter *filter, enum breakdown breakdown,
-                    struct selection *selection, struct reel_error *error)
+void profile_sum(const struct profile *profile, struct selection *selection)
 {
-    if (!check_filter(profile, filter, error))
-        return false;
-    struct criteria criteria = {kind, filter, filter_windows(filter, &profile->summary), breakdown};
-    profile->store->type->select(profile, &criteria, &selection->tally);
+    profile->store->type->select(profile, selection);
     selection->quality = profile->quality;
-    selection->quality.extent = window_set_extent(&criteria.windows);
-    window_set_deinit(&criteria.windows);
+    selection->quality.extent = filter_extent(&selection->filter, &profile->summary);
+}
+
+bool profile_select(const struct profile *profile, struct selection *selection,
+                    struct reel_error *error)
+{
+    if (!check_filter(profile, &selection->filter, error))
+        return false;
+    profile_sum(profile, selection);
     return store_check(profile->store, error);
 }
 

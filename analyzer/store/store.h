@@ -1,4 +1,5 @@
-/* The interface of a store. Each type of store is a folder here and an entry in types.c's table.
+/* The interface of a store. Each type of store is a folder here and a case in analyze.c's
+ * store_type_for.
  *
  * The first failure sticks: later calls do nothing, so a caller checks once, with store_check. */
 #ifndef STACKREEL_ANALYZER_STORE_STORE_H
@@ -41,20 +42,6 @@ enum name_list {
 typedef bool name_visitor(void *argument, const char *name);
 typedef void block_visitor(void *argument, uint32_t label_set, const struct event_row *block);
 
-enum breakdown {
-    BY_STACK,
-    BY_STACK_AND_LABELS, /* and, for heap kinds, by block size */
-};
-
-/* What to sum. The kind's shape says what the windows select. A duration counts as an event only
- * in the window where it began. A level leaves out processes that ended before its last window. */
-struct criteria {
-    const struct kind *kind;
-    const struct filter *filter;
-    window_set windows; /* the filter's */
-    enum breakdown breakdown;
-};
-
 enum {
     MOST_SLICES = 400,
     MOST_OWN_TRACKS = 3,
@@ -74,7 +61,6 @@ struct timeline {
 };
 
 struct store_type {
-    const char *prefix; /* of its addresses */
     bool (*exists)(const char *address);
     struct store *(*open)(const char *address); /* read-only */
     /* An empty store, for `file` or, with NULL, for this command alone. */
@@ -94,21 +80,18 @@ struct store_type {
     void (*finish)(struct store *store, const struct resolver *resolver);
 
     /* Reading, from `profile->store`. Only sums leave the store, never events. */
-    void (*load_summary)(struct profile *profile);
+    void (*load_summary)(struct profile *profile); /* and the losses of its quality */
     void (*load_stacks)(struct profile *profile);
     void (*list_names)(const struct profile *profile, enum name_list list, name_visitor *visit,
                        void *argument);
     bool (*has_function)(const struct profile *profile, const char *name);
-    void (*select)(const struct profile *profile, const struct criteria *criteria,
-                   struct tally *tally);
-    void (*sum_endings)(const struct profile *profile, const struct kind *kind,
-                        struct ending_shares *shares);
+    void (*select)(const struct profile *profile, struct selection *selection); /* its tally */
     void (*fill_timeline)(const struct profile *profile, struct timeline *timeline);
     void (*query)(const struct profile *profile, const char *sql,
                   const struct query_handler *handler);
 };
 
-const struct store_type *store_type_for(const char *address);
+extern const struct store_type sqlite_store;
 
 #define store_fail(store, ...)                                                                     \
     ((store)->failed ? (void)0                                                                     \

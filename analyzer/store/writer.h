@@ -5,8 +5,6 @@
 
 #include "analyzer/store/store.h"
 
-struct store_writer;
-
 /* `store` is empty, and stays open. */
 struct store_writer *store_writer_create(struct store *store);
 void store_writer_destroy(struct store_writer *writer);

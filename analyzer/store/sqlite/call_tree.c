@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "analyzer/store/sqlite/stack_tables.h"
+#include "analyzer/store/sqlite/database.h"
 #include "common/memory.h"
 
 enum {

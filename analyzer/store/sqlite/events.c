@@ -2,7 +2,6 @@
 
 #include "common/memory.h"
 
-#define EVENT_COLUMNS "context_id, stack_id, time_ns, raw_value, end_ns, value, count, samples"
 #define EVENTS_OF_SPANS                                                                            \
     " from event_span s cross join event"                                                          \
     " on event_id between s.first_event and s.last_event"                                          \
@@ -12,86 +11,72 @@ enum {
     SPAN_EVENTS = 4096
 };
 
-void event_writer_begin(struct event_writer *writer, struct sql *sql)
+void database_add_event(struct store *store, const struct event_row *event, int64_t last_ns)
 {
-    *writer = (struct event_writer){0};
-    sql_batch_begin(&writer->rows, sql, "event (" EVENT_COLUMNS ")", 8);
-}
-
-void event_writer_add(struct event_writer *writer, const struct event_row *event, int64_t last_ns)
-{
-    sql_batch_add(&writer->rows, sql_int(event->context), sql_int(event->stack),
+    struct database *database = database_of(store);
+    sql_batch_add(&database->events, sql_int(event->context), sql_int(event->stack),
                   sql_time(event->time_ns), sql_int(event->raw_value), sql_time(event->end_ns),
                   sql_int_unless(event->value, event->raw_value),
                   event->count == 1 ? sql_null : sql_real(event->count),
                   sql_int_unless(event->samples, 1));
-    if (writer->span_size == 0)
-        writer->span = (struct window){event->time_ns, last_ns};
-    writer->span.from_ns = MIN(writer->span.from_ns, event->time_ns);
-    writer->span.to_ns = MAX(writer->span.to_ns, last_ns);
-    writer->written++;
-    if (++writer->span_size == SPAN_EVENTS)
-        event_writer_flush(writer);
+    if (database->span_size == 0)
+        database->span = (struct window){event->time_ns, last_ns};
+    database->span.from_ns = MIN(database->span.from_ns, event->time_ns);
+    database->span.to_ns = MAX(database->span.to_ns, last_ns);
+    database->event_count++;
+    if (++database->span_size == SPAN_EVENTS)
+        flush_events(database);
 }
 
-void event_writer_flush(struct event_writer *writer)
+void flush_events(struct database *database)
 {
-    if (writer->span_size == 0)
+    if (database->span_size == 0)
         return;
-    sql_batch_flush(&writer->rows);
-    sql_run(writer->rows.sql, "insert into event_span values (?, ?, ?, ?, ?)",
-            sql_int(writer->recording_id), sql_int(writer->written - writer->span_size + 1),
-            sql_int(writer->written), sql_int(writer->span.from_ns), sql_int(writer->span.to_ns));
-    writer->span_size = 0;
+    sql_batch_flush(&database->events);
+    sql_run(&database->sql, "insert into event_span values (?, ?, ?, ?, ?)",
+            sql_int(database->recording_id),
+            sql_int(database->event_count - database->span_size + 1),
+            sql_int(database->event_count), sql_int(database->span.from_ns),
+            sql_int(database->span.to_ns));
+    database->span_size = 0;
 }
 
-uint32_t context_table_name(struct context_table *table, const char *name)
+void load_contexts(struct database *database)
 {
-    return intern_text(&table->names, name, NULL) + 1;
-}
-
-void context_table_update(struct context_table *table, struct sql *sql)
-{
+    struct sql *sql = &database->sql;
     sqlite3_stmt *row =
         sql_query(sql,
                   "select context_id, kind, thread, label_set_id, carried, c.pid, end_ns"
                   " from context c left join process using (process_id) where context_id > ?",
-                  sql_int(table->rows.count));
+                  sql_int(database->contexts.count));
     while (sql_next(sql, row)) {
         struct stored_context context = {
-            .kind = context_table_name(table, row_text(row, 1)),
-            .thread = row_is_null(row, 2) ? 0 : context_table_name(table, row_text(row, 2)),
+            .kind = intern_string(&database->names, row_text(row, 1)),
+            .thread =
+                row_is_null(row, 2) ? NULL : intern_string(&database->names, row_text(row, 2)),
             .label_set = (uint32_t)row_int(row, 3),
             .carried = row_int(row, 4),
             .pid = row_int(row, 5),
             .process_end_ns = row_int_or(row, 6, FOREVER),
         };
-        array_push(&table->rows, context);
-        sql_expect(sql, row_int(row, 0) == (int64_t)table->rows.count);
+        array_push(&database->contexts, context);
+        sql_expect(sql, row_int(row, 0) == (int64_t)database->contexts.count);
     }
 }
 
-void context_table_deinit(struct context_table *table)
-{
-    free(table->rows.items);
-    interner_deinit(&table->names);
-}
-
-struct event_scan scan_near(struct sql *sql, const struct context_table *contexts,
-                            int64_t recording_id, struct window window)
+struct event_scan scan_near(struct database *database, int64_t recording_id, struct window window)
 {
     sqlite3_stmt *row =
-        sql_query(sql, "select " EVENT_COLUMNS EVENTS_OF_SPANS, sql_int(recording_id),
+        sql_query(&database->sql, "select " EVENT_COLUMNS EVENTS_OF_SPANS, sql_int(recording_id),
                   sql_int(window.from_ns), sql_int(window.to_ns));
-    return (struct event_scan){sql, contexts, row, NULL};
+    return (struct event_scan){database, row, NULL};
 }
 
-struct event_scan scan_unended(struct sql *sql, const struct context_table *contexts,
-                               int64_t recording_id, int64_t time_ns)
+struct event_scan scan_unended(struct database *database, int64_t recording_id, int64_t time_ns)
 {
-    sqlite3_stmt *row = sql_query(sql,
+    sqlite3_stmt *row = sql_query(&database->sql,
                                   "select " EVENT_COLUMNS ", event_id" EVENTS_OF_SPANS
                                   " and time_ns <= ?2 and (end_ns > ?2) is not false",
                                   sql_int(recording_id), sql_int(time_ns), sql_int(time_ns));
-    return (struct event_scan){sql, contexts, row, NULL};
+    return (struct event_scan){database, row, NULL};
 }

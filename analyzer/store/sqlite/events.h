@@ -1,65 +1,34 @@
-/* The `event` table: appending to it, and reading back the rows around a time. */
+/* Reads back the rows of `event` around a time. */
 #ifndef STACKREEL_ANALYZER_STORE_SQLITE_EVENTS_H
 #define STACKREEL_ANALYZER_STORE_SQLITE_EVENTS_H
 
-#include "analyzer/store/sqlite/sql.h"
-#include "common/interner.h"
+#include "analyzer/store/sqlite/database.h"
 
-struct event_writer {
-    struct sql_batch rows;
-    int64_t recording_id;
-    int64_t written;
-    int64_t span_size;
-    struct window span; /* both ends inclusive */
-};
+#define EVENT_COLUMNS "context_id, stack_id, time_ns, raw_value, end_ns, value, count, samples"
 
-void event_writer_begin(struct event_writer *writer, struct sql *sql);
-void event_writer_add(struct event_writer *writer, const struct event_row *event, int64_t last_ns);
-/* Makes all rows readable. Also needed before `recording_id` changes. */
-void event_writer_flush(struct event_writer *writer);
-
-struct stored_context {
-    uint32_t kind, thread; /* as context_table_name numbers them; 0 for none */
-    uint32_t label_set;
-    bool carried;
-    int64_t pid;
-    int64_t process_end_ns; /* FOREVER if it outlived the recording */
-};
-
-/* The `context` table in memory. A zeroed one is empty. */
-struct context_table {
-    REEL_ARRAY(struct stored_context) rows; /* by id, less 1 */
-    struct interner names;
-};
-
-/* Reads the rows that it does not have yet. */
-void context_table_update(struct context_table *table, struct sql *sql);
-uint32_t context_table_name(struct context_table *table, const char *name);
-void context_table_deinit(struct context_table *table);
+/* Reads the contexts that are not in memory yet. Due before a scan. */
+void load_contexts(struct database *database);
 
 /* A loop over scan_next runs to its end. Each row's context is known before its event is read, so
  * skipping one is cheap. */
 struct event_scan {
-    struct sql *sql;
-    const struct context_table *contexts;
+    struct database *database;
     sqlite3_stmt *row;
     const struct stored_context *context;
 };
 
 /* A recording's events that touch a window, and some that do not. */
-struct event_scan scan_near(struct sql *sql, const struct context_table *contexts,
-                            int64_t recording_id, struct window window);
+struct event_scan scan_near(struct database *database, int64_t recording_id, struct window window);
 
 /* Those that had begun by a time and have no earlier end: all that block_life may find live. */
-struct event_scan scan_unended(struct sql *sql, const struct context_table *contexts,
-                               int64_t recording_id, int64_t time_ns);
+struct event_scan scan_unended(struct database *database, int64_t recording_id, int64_t time_ns);
 
 static inline bool scan_next(struct event_scan *scan)
 {
-    while (sql_next(scan->sql, scan->row)) {
+    while (sql_next(&scan->database->sql, scan->row)) {
         uint64_t index = (uint64_t)row_int(scan->row, 0) - 1;
-        if (sql_expect(scan->sql, index < scan->contexts->rows.count)) {
-            scan->context = &scan->contexts->rows.items[index];
+        if (sql_expect(&scan->database->sql, index < scan->database->contexts.count)) {
+            scan->context = &scan->database->contexts.items[index];
             return true;
         }
     }

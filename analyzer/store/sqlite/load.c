@@ -73,31 +73,44 @@ static struct recording *next_in_recording(struct profile *profile, struct sql *
     return NULL;
 }
 
+static struct kind_total read_kind(struct profile *profile, struct sql *sql, sqlite3_stmt *row)
+{
+    struct kind kind = {keep_text(profile, row, 6), keep_text(profile, row, 7),
+                        .period = row_int(row, 1)};
+    const struct kind *reserved = reserved_kind(kind.name);
+    if (sqlite3_column_count(row) > 9) {
+        kind.sampling = row_enum(sql, row, 8, sampling_names);
+        kind.shape = row_enum(sql, row, 9, shape_names);
+    } else if (reserved && strcmp(reserved->unit, kind.unit) == 0) { /* see schema/tables.sql */
+        kind.sampling = reserved->sampling;
+        kind.shape = reserved->shape;
+    }
+    return (struct kind_total){kind, row_real(row, 2), row_real(row, 3), row_real(row, 4)};
+}
+
+#define KIND_TABLES " k.* from recording_kind r join kind k on k.kind_id = r.kind_id"
+
 static void load_kinds(struct profile *profile, struct sql *sql)
 {
-    enum {
-        NAME = 6,
-        UNIT,
-        SAMPLING,
-        SHAPE
-    };
+    struct summary *summary = &profile->summary;
     sqlite3_stmt *row =
-        sql_query(sql, "select recording_id, period, samples, count, value, k.*"
-                       " from recording_kind r join kind k on k.kind_id = r.kind_id");
-    for (struct recording *recording; (recording = next_in_recording(profile, sql, row));) {
-        struct kind kind = {keep_text(profile, row, NAME), keep_text(profile, row, UNIT),
-                            .period = row_int(row, 1)};
-        const struct kind *reserved = reserved_kind(kind.name);
-        if (sqlite3_column_count(row) > SHAPE) {
-            kind.sampling = row_enum(sql, row, SAMPLING, sampling_names);
-            kind.shape = row_enum(sql, row, SHAPE, shape_names);
-        } else if (reserved) { /* the first release stored no types */
-            kind.sampling = reserved->sampling;
-            kind.shape = reserved->shape;
-        }
-        array_push(&recording->kinds,
-                   (struct kind_total){kind, row_real(row, 2), row_real(row, 3), row_real(row, 4)});
-    }
+        sql_query(sql, "select recording_id, period, samples, count, value," KIND_TABLES);
+    for (struct recording *recording; (recording = next_in_recording(profile, sql, row));)
+        array_push(&recording->kinds, read_kind(profile, sql, row));
+    for (size_t i = 0; i < summary->recordings.count; i++)
+        kinds_sort(&summary->recordings.items[i].kinds);
+    row = sql_query(sql,
+                    "select 0, max(period), total(samples), total(count), total(value)," KIND_TABLES
+                    " group by k.kind_id");
+    while (sql_next(sql, row))
+        array_push(&summary->kinds, read_kind(profile, sql, row));
+    kinds_sort(&summary->kinds);
+}
+
+static struct loss read_loss(struct profile *profile, sqlite3_stmt *row)
+{
+    return (struct loss){keep_text(profile, row, 1), keep_nullable(profile, row, 2),
+                         row_real(row, 3)};
 }
 
 static void load_details(struct profile *profile, struct sql *sql)
@@ -113,9 +126,22 @@ static void load_details(struct profile *profile, struct sql *sql)
                                                                row_int(row, 2), row_int(row, 3)});
     row = sql_query(sql, "select recording_id, reason, meaning, count from loss");
     while ((recording = next_in_recording(profile, sql, row)))
-        array_push(&recording->losses,
-                   (struct loss){keep_text(profile, row, 1), keep_nullable(profile, row, 2),
-                                 row_real(row, 3)});
+        array_push(&recording->losses, read_loss(profile, row));
+    row = sql_query(sql, "select 0, reason, max(meaning), total(count) from loss group by 2");
+    while (sql_next(sql, row))
+        array_push(&profile->quality.losses, read_loss(profile, row));
+}
+
+static void load_endings(struct profile *profile, struct sql *sql, const struct kind *kind)
+{
+    sqlite3_stmt *row = sql_query(sql,
+                                  "select ending, 100 * total(value) / sum(total(value)) over ()"
+                                  " from totals join stack using (stack_id)"
+                                  " where kind = ? group by 1 order by 2 desc",
+                                  sql_text(kind->name));
+    while (sql_next(sql, row))
+        array_push(&profile->summary.endings,
+                   (struct ending_share){row_enum(sql, row, 0, ending_names), row_real(row, 1)});
 }
 
 void database_load_summary(struct profile *profile)
@@ -133,6 +159,9 @@ void database_load_summary(struct profile *profile)
         array_push(&profile->summary.modules, module);
     }
     profile->summary.stack_count = (uint32_t)sql_number(sql, "select max(stack_id) from stack");
+    const struct kind *cpu = profile_builtin(profile, BUILTIN_CPU);
+    if (cpu && profile->purpose == FOR_SUMMARY)
+        load_endings(profile, sql, cpu);
 }
 
 static void load_locations(struct profile *profile, struct sql *sql)
@@ -228,19 +257,4 @@ bool database_has_function(const struct profile *profile, const char *name)
 {
     struct sql *sql = &database_of(profile->store)->sql;
     return sql_number(sql, "select 1 from function where name = ?", sql_text(name));
-}
-
-void database_sum_endings(const struct profile *profile, const struct kind *kind,
-                          struct ending_shares *shares)
-{
-    struct sql *sql = &database_of(profile->store)->sql;
-    sqlite3_stmt *row = sql_query(sql,
-                                  "select ending, 100 * total(value) / sum(total(value)) over ()"
-                                  " from totals join stack using (stack_id)"
-                                  " where kind = ? group by 1 order by 2 desc",
-                                  sql_text(kind->name));
-    while (sql_next(sql, row))
-        if (sql_expect(sql, shares->count < REEL_COUNT_OF(shares->items)))
-            shares->items[shares->count++] =
-                (struct ending_share){row_enum(sql, row, 0, ending_names), row_real(row, 1)};
 }

@@ -82,8 +82,8 @@ static bool bind(struct sql *sql, sqlite3_stmt *statement, const struct query_ha
     return has_values && !sql->store.failed;
 }
 
-/* `owned` is set to what must be freed after the cell is used. */
-static struct cell cell_at(sqlite3_stmt *row, int column, char **owned)
+/* A blob's text is from malloc. */
+static struct cell cell_at(sqlite3_stmt *row, int column)
 {
     int type = sqlite3_column_type(row, column);
     if (type == SQLITE_NULL)
@@ -94,8 +94,7 @@ static struct cell cell_at(sqlite3_stmt *row, int column, char **owned)
         return (struct cell){row_text(row, column), is_number};
     }
     const uint8_t *bytes = sqlite3_column_blob(row, column);
-    *owned = hex_text(bytes, (size_t)sqlite3_column_bytes(row, column));
-    return (struct cell){*owned, false};
+    return (struct cell){hex_text(bytes, (size_t)sqlite3_column_bytes(row, column)), false};
 }
 
 /* Returns the status of the last step. */
@@ -107,20 +106,17 @@ static int hand_over_rows(sqlite3_stmt *row, const struct query_handler *handler
     size_t count = (size_t)sqlite3_column_count(row);
     const char **names = must_alloc(count, sizeof *names);
     struct cell *cells = must_alloc(count, sizeof *cells);
-    char **owned = must_alloc(count, sizeof *owned);
     for (size_t i = 0; i < count; i++)
         must(names[i] = sqlite3_column_name(row, (int)i));
     handler->begin(handler->argument, names, count);
     for (bool goes_on = true; goes_on && status == SQLITE_ROW; status = sqlite3_step(row)) {
         for (size_t i = 0; i < count; i++)
-            cells[i] = cell_at(row, (int)i, &owned[i]);
+            cells[i] = cell_at(row, (int)i);
         goes_on = handler->row(handler->argument, cells);
-        for (size_t i = 0; i < count; i++) {
-            free(owned[i]);
-            owned[i] = NULL;
-        }
+        for (size_t i = 0; i < count; i++)
+            if (!cells[i].is_number && sqlite3_column_type(row, (int)i) == SQLITE_BLOB)
+                free((char *)cells[i].text);
     }
-    free(owned);
     free(cells);
     free(names);
     return status;

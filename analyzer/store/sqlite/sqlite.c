@@ -6,8 +6,6 @@
 #include "common/memory.h"
 #include "common/text/text.h"
 
-extern const struct store_type sqlite_store;
-
 /* True of another program's SQLite file too, which open_database then refuses. */
 static bool exists(const char *path)
 {
@@ -66,24 +64,26 @@ static struct store *create_database(const char *name, struct output *file)
     struct database *database = connect(descriptor, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE,
                                         *descriptor ? descriptor_vfs() : NULL, name);
     database->copy = file && file->is_direct ? file->stream : NULL;
-    database_begin(database);
+    begin_writing(database);
     return &database->sql.store;
 }
 
 static void close_database(struct store *store)
 {
     struct database *database = database_of(store);
-    for (size_t i = 0; i < database->totals.count; i++)
-        totals_deinit(&database->totals.items[i]);
+    for (size_t i = 0; i < database->totals.count; i++) {
+        tally_deinit(&database->totals.items[i].recent);
+        tally_deinit(&database->totals.items[i].earlier);
+    }
     free(database->totals.items);
-    sql_batch_deinit(&database->events.rows);
-    context_table_deinit(&database->contexts);
+    sql_batch_deinit(&database->events);
+    free(database->contexts.items);
+    interner_deinit(&database->names);
     sql_close(&database->sql);
     free(database);
 }
 
 const struct store_type sqlite_store = {
-    .prefix = "",
     .exists = exists,
     .open = open_database,
     .create = create_database,
@@ -98,7 +98,6 @@ const struct store_type sqlite_store = {
     .list_names = database_list_names,
     .has_function = database_has_function,
     .select = database_select,
-    .sum_endings = database_sum_endings,
     .fill_timeline = database_fill_timeline,
     .query = database_query,
 };

@@ -1,7 +1,7 @@
-#include "analyzer/store/sqlite/stack_tables.h"
-
+/* Writes the tables that describe stacks. */
 #include <string.h>
 
+#include "analyzer/store/sqlite/database.h"
 #include "common/memory.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* Sums a recording's events by slices of time. */
 #include "analyzer/profile/live.h"
-#include "analyzer/store/sqlite/database.h"
+#include "analyzer/store/sqlite/events.h"
 #include "common/memory.h"
 
 enum {
@@ -9,7 +9,7 @@ enum {
 
 struct slicer {
     struct track *track;
-    uint32_t kind_name;
+    const char *kind_name; /* interned */
     size_t slices;
     double slice_ns;
     double *level_changes; /* for each step, in a track of allocations; else NULL */
@@ -55,8 +55,8 @@ static void add_event(const struct slicer *slicer, const struct event_scan *scan
         change_level(slicer, life.from_ns, value);
         change_level(slicer, life.to_ns, -value);
     } else if (kind->sampling == REEL_SAMPLING_CPU) {
-        spread(slicer, time - length, length,
-               value); /* a sample ends the time that it stands for */
+        /* A sample ends the time that it stands for. */
+        spread(slicer, time - length, length, value);
     } else if (kind->shape == KIND_DURATION) {
         spread(slicer, time, length, value);
     } else {
@@ -76,19 +76,18 @@ static void find_highest_levels(const struct slicer *slicer)
 void database_fill_timeline(const struct profile *profile, struct timeline *timeline)
 {
     struct database *database = database_of(profile->store);
-    context_table_update(&database->contexts, &database->sql);
+    load_contexts(database);
     struct slicer slicers[REEL_COUNT_OF(timeline->tracks)];
     size_t count = timeline->track_count, slices = timeline->slices;
     for (size_t i = 0; i < count; i++) {
         struct track *track = &timeline->tracks[i];
-        slicers[i] = (struct slicer){
-            track, context_table_name(&database->contexts, track->kind->name), slices,
-            (double)timeline->recording->duration_ns / (double)slices, NULL};
+        slicers[i] =
+            (struct slicer){track, intern_string(&database->names, track->kind->name), slices,
+                            (double)timeline->recording->duration_ns / (double)slices, NULL};
         if (track->kind->sampling == REEL_SAMPLING_HEAP)
             slicers[i].level_changes = must_alloc(slices * LEVEL_STEPS, sizeof(double));
     }
-    struct event_scan scan =
-        scan_near(&database->sql, &database->contexts, timeline->recording->id, ALL_TIME);
+    struct event_scan scan = scan_near(database, timeline->recording->id, ALL_TIME);
     while (scan_next(&scan))
         for (size_t i = 0; i < count; i++)
             if (slicers[i].kind_name == scan.context->kind)

@@ -1,6 +1,5 @@
-#include "analyzer/store/sqlite/totals.h"
-
-#include "analyzer/profile/function_sums.h"
+/* Sums each kind's events while they are stored, and writes the tables of totals. */
+#include "analyzer/store/sqlite/database.h"
 #include "common/memory.h"
 
 enum {
@@ -13,13 +12,13 @@ struct call {
     int64_t total;
 };
 
-static void retire_recent(struct totals *totals, struct sql *sql)
+static void retire_recent(struct sql *sql, uint32_t kind_id, struct totals *totals)
 {
     struct sql_batch batch;
     sql_batch_begin(&batch, sql, "subtotal", 8);
     for (size_t i = 0; i < totals->recent.rows.count; i++) {
         const struct tally_row *row = &totals->recent.rows.items[i];
-        sql_batch_add(&batch, sql_int(totals->kind_id), sql_int(row->key.stack),
+        sql_batch_add(&batch, sql_int(kind_id), sql_int(row->key.stack),
                       sql_int(row->key.label_set), sql_int(row->key.size),
                       sql_int(row->amount.samples), sql_real(row->amount.count),
                       sql_int(row->amount.value), sql_real(row->amount.squares));
@@ -29,13 +28,14 @@ static void retire_recent(struct totals *totals, struct sql *sql)
     tally_deinit(&totals->recent);
 }
 
-void totals_add(struct totals *totals, struct sql *sql, struct tally_key key,
-                const struct amount *amount)
+void database_add_total(struct store *store, uint32_t kind_id, struct tally_key key,
+                        const struct amount *amount)
 {
+    struct totals *totals = &database_of(store)->totals.items[kind_id];
     tally_add(&totals->recent, key, amount);
     totals->has_details |= key.label_set || key.size;
     if (totals->has_details && totals->recent.rows.count >= MOST_RECENT_ROWS)
-        retire_recent(totals, sql);
+        retire_recent(&database_of(store)->sql, kind_id, totals);
 }
 
 static int by_stack(const void *left, const void *right)
@@ -60,11 +60,11 @@ static void write_stack_totals(struct sql *sql, uint32_t kind_id, const struct t
 static void write_function_totals(struct sql *sql, uint32_t kind_id, const struct tally *tally,
                                   const struct profile *stacks)
 {
-    struct function_sum *sums = sum_functions(stacks, tally);
+    struct function_cost *sums = sum_functions(stacks, tally);
     struct sql_batch batch;
     sql_batch_begin(&batch, sql, "function_total", 4);
     for (size_t i = 0; i < stacks->functions.count; i++)
-        if (sums[i].last_row)
+        if (sums[i].name)
             sql_batch_add(&batch, sql_int(kind_id), sql_int(i), sql_int(sums[i].self),
                           sql_int(sums[i].total));
     sql_batch_end(&batch);
@@ -112,22 +112,18 @@ static void write_call_totals(struct sql *sql, uint32_t kind_id, const struct ta
     free(calls.items);
 }
 
-void totals_write(struct totals *totals, struct sql *sql, const struct profile *stacks)
+void write_totals(struct database *database, uint32_t kind_id, const struct profile *stacks)
 {
+    struct sql *sql = &database->sql;
+    struct totals *totals = &database->totals.items[kind_id];
     if (totals->has_details)
-        retire_recent(totals, sql);
+        retire_recent(sql, kind_id, totals);
     struct tally *tally = totals->has_details ? &totals->earlier : &totals->recent;
     if (tally->rows.count > 0) {
         qsort(tally->rows.items, tally->rows.count, sizeof *tally->rows.items, by_stack);
-        write_stack_totals(sql, totals->kind_id, tally);
-        write_function_totals(sql, totals->kind_id, tally, stacks);
-        write_call_totals(sql, totals->kind_id, tally, stacks);
+        write_stack_totals(sql, kind_id, tally);
+        write_function_totals(sql, kind_id, tally, stacks);
+        write_call_totals(sql, kind_id, tally, stacks);
     }
-    totals_deinit(totals);
-}
-
-void totals_deinit(struct totals *totals)
-{
-    tally_deinit(&totals->recent);
-    tally_deinit(&totals->earlier);
+    tally_deinit(tally);
 }

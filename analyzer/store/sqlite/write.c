@@ -1,12 +1,11 @@
 /* Fills a new database. */
 #include "analyzer/embedded.h"
 #include "analyzer/profile/live.h"
-#include "analyzer/store/sqlite/database.h"
-#include "analyzer/store/sqlite/stack_tables.h"
+#include "analyzer/store/sqlite/events.h"
 #include "common/memory.h"
 #include "common/text/progress.h"
 
-void database_begin(struct database *database)
+void begin_writing(struct database *database)
 {
     /* A failed run discards the whole file, so there is nothing to roll back or to sync. */
     char *setup = must_format("pragma page_size = 16384; pragma journal_mode = off;"
@@ -16,7 +15,7 @@ void database_begin(struct database *database)
     sql_script(&database->sql, setup);
     free(setup);
     sql_script(&database->sql, embedded_find("schema/tables.sql")->text);
-    event_writer_begin(&database->events, &database->sql);
+    sql_batch_begin(&database->events, &database->sql, "event (" EVENT_COLUMNS ")", 8);
 }
 
 void database_add_row(struct store *store, enum row_type type, const struct sql_value *values,
@@ -35,24 +34,12 @@ void database_add_row(struct store *store, enum row_type type, const struct sql_
     };
     struct database *database = database_of(store);
     if (type == ROW_RECORDING) {
-        event_writer_flush(&database->events);
-        database->events.recording_id++;
+        flush_events(database);
+        database->recording_id++;
     } else if (type == ROW_KIND) {
-        array_push(&database->totals, (struct totals){.kind_id = (uint32_t)database->totals.count});
+        array_push(&database->totals, (struct totals){0});
     }
     sql_run_with(&database->sql, statements[type], values, count);
-}
-
-void database_add_event(struct store *store, const struct event_row *event, int64_t last_ns)
-{
-    event_writer_add(&database_of(store)->events, event, last_ns);
-}
-
-void database_add_total(struct store *store, uint32_t kind_id, struct tally_key key,
-                        const struct amount *amount)
-{
-    struct database *database = database_of(store);
-    totals_add(&database->totals.items[kind_id], &database->sql, key, amount);
 }
 
 static void add_peak_run(struct sql_batch *runs, int64_t first, int64_t last)
@@ -66,15 +53,15 @@ void database_add_peak(struct store *store, const struct kind *kind, int64_t tim
 {
     struct database *database = database_of(store);
     struct sql *sql = &database->sql;
-    int64_t recording_id = database->events.recording_id, first = 0, last = 0;
-    event_writer_flush(&database->events);
+    int64_t first = 0, last = 0;
+    flush_events(database);
     sql_run(sql, "update recording set peak_ns = ? where recording_id = ?", sql_int(time_ns),
-            sql_int(recording_id));
-    context_table_update(&database->contexts, sql);
-    uint32_t kind_name = context_table_name(&database->contexts, kind->name);
+            sql_int(database->recording_id));
+    load_contexts(database);
+    const char *kind_name = intern_string(&database->names, kind->name);
     struct sql_batch runs;
     sql_batch_begin(&runs, sql, "peak_run", 2);
-    struct event_scan scan = scan_unended(sql, &database->contexts, recording_id, time_ns);
+    struct event_scan scan = scan_unended(database, database->recording_id, time_ns);
     while (scan_next(&scan)) {
         if (scan.context->kind != kind_name)
             continue;
@@ -107,12 +94,12 @@ void database_finish(struct store *store, const struct resolver *resolver)
     struct database *database = database_of(store);
     struct sql *sql = &database->sql;
     struct profile stacks = {0};
-    event_writer_flush(&database->events);
+    flush_events(database);
     progress_show("Writing stacks", -1);
     write_stack_tables(sql, resolver, &stacks);
     progress_show("Writing totals", -1);
-    for (size_t i = 0; i < database->totals.count; i++)
-        totals_write(&database->totals.items[i], sql, &stacks);
+    for (uint32_t kind_id = 0; kind_id < database->totals.count; kind_id++)
+        write_totals(database, kind_id, &stacks);
     progress_show("Indexing", -1);
     write_call_tree(sql, &stacks);
     profile_deinit(&stacks);
