@@ -39,9 +39,10 @@ static bool add_log(struct pipeline *pipeline, const char *path, struct reel_err
     uint64_t hash = reel_hash_word(reel_reader_summary(reader)->log_id);
     const char *twin = (const char *)reel_table_find(&pipeline->logs, hash);
     table_add(&pipeline->logs, hash, path);
-    struct log_options options = {pipeline->without_frames, pipeline->analysis->explanation};
-    bool ok = twin ? reel_fail(error, EINVAL, "%s and %s are the same recording", twin, path)
-                   : read_log(reader, path, &options, pipeline->writer, pipeline->resolver, error);
+    bool ok =
+        twin ? reel_fail(error, EINVAL, "%s and %s are the same recording", twin, path)
+             : read_log(reader, path, pipeline->without_frames, pipeline->analysis->explanation,
+                        pipeline->writer, pipeline->resolver, error);
     reel_reader_close(reader);
     return ok;
 }

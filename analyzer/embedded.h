@@ -3,7 +3,7 @@
 #ifndef STACKREEL_ANALYZER_EMBEDDED_H
 #define STACKREEL_ANALYZER_EMBEDDED_H
 
-#include <stddef.h>
+#include <string.h>
 
 struct embedded_file {
     const char *path; /* from the top of the source tree, as "schema/tables.sql" */
@@ -15,6 +15,12 @@ struct embedded_file {
 extern const struct embedded_file embedded_files[];
 
 /* NULL if there is no such file. */
-const struct embedded_file *embedded_find(const char *path);
+static inline const struct embedded_file *embedded_find(const char *path)
+{
+    for (const struct embedded_file *file = embedded_files; file->path; file++)
+        if (strcmp(file->path, path) == 0)
+            return file;
+    return NULL;
+}
 
 #endif

@@ -27,15 +27,8 @@ const char *cli_list(const char *value, void *target)
     /* Keeps every list reachable, so that a leak checker agrees that it lives until exit. */
     static REEL_ARRAY(const char **) lists;
     struct strings *words = target;
-    if (words->count == words->capacity) {
-        words->capacity = words->count * 2 + 4;
-        const char **items = must_alloc(words->capacity, sizeof *items);
-        for (size_t i = 0; i < words->count; i++)
-            items[i] = words->items[i];
-        array_push(&lists, items);
-        words->items = items;
-    }
-    words->items[words->count++] = value;
+    array_push(words, value);
+    array_push(&lists, words->items);
     return NULL;
 }
 
@@ -88,35 +81,33 @@ static bool is_option(const char *word)
     return word[0] == '-' && isalpha((unsigned char)word[word[1] == '-' ? 2 : 1]);
 }
 
+/* `*at` is the option's word, and moves to its last. Returns an exit status. */
+static int take_option(const struct cli_option *options, char **argv, int *at)
+{
+    const char *word = argv[*at], *value;
+    const struct cli_option *option = find_option(options, word, &value);
+    if (!option)
+        return CLI_USAGE;
+    if (option->take == cli_flag && value)
+        return cli_usage_error("--%s takes no value", option->name);
+    if (option->take != cli_flag && !value && !(value = argv[++*at]))
+        return cli_usage_error("%s needs a value", word);
+    const char *expected = option->take(value, option->target);
+    return expected ? cli_usage_error("--%s needs %s, not '%s'", option->name, expected, value)
+                    : CLI_OK;
+}
+
 bool cli_parse(int argc, char **argv, const struct cli_option *options, struct strings *operands)
 {
     *operands = (struct strings){.items = (const char **)argv + 1};
     bool options_ended = false;
     for (int i = 1; i < argc; i++) {
-        const char *word = argv[i], *value, *expected;
-        if (!options_ended && strcmp(word, "--") == 0) {
+        if (!options_ended && strcmp(argv[i], "--") == 0)
             options_ended = true;
-            continue;
-        }
-        if (options_ended || !is_option(word)) {
-            operands->items[operands->count++] = word;
-            continue;
-        }
-        const struct cli_option *option = find_option(options, word, &value);
-        if (!option)
+        else if (options_ended || !is_option(argv[i]))
+            operands->items[operands->count++] = argv[i];
+        else if (take_option(options, argv, &i) != CLI_OK)
             return false;
-        if (option->take == cli_flag && value) {
-            cli_usage_error("--%s takes no value", option->name);
-            return false;
-        }
-        if (option->take != cli_flag && !value && !(value = argv[++i])) {
-            cli_usage_error("%s needs a value", word);
-            return false;
-        }
-        if ((expected = option->take(value, option->target))) {
-            cli_usage_error("--%s needs %s, not '%s'", option->name, expected, value);
-            return false;
-        }
     }
     return true;
 }

@@ -28,9 +28,7 @@ static const char help[] =
 static void print_summary(const struct summary *summary, const char *path)
 {
     size_t stacks = summary->stack_count, recordings = summary->recordings.count;
-    fputs("Wrote ", stderr);
-    escape_terminal(stderr, path);
-    fprintf(stderr, ": %s stack%s from %s recording%s\n", count_text(stacks),
+    cli_say(stderr, "Wrote %s: %s stack%s from %s recording%s", path, count_text(stacks),
             stacks == 1 ? "" : "s", count_text(recordings), recordings == 1 ? "" : "s");
     print_kinds(stderr, summary, &summary->kinds);
     fputs(summary->advice, stderr);
@@ -108,6 +106,5 @@ static int run(int argc, char **argv)
     return write_database(&analysis, path, quiet);
 }
 
-static const struct cli_command command = {
-    "analyze", 40, "turn logs or other tools' profiles into a database", help, run};
-CLI_COMMAND(command);
+const struct cli_command analyze_command = {
+    "analyze", "turn logs or other tools' profiles into a database", help, run};

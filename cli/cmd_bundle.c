@@ -32,9 +32,8 @@ static int run(int argc, char **argv)
     return CLI_OK;
 }
 
-static const struct cli_command command = {
+const struct cli_command bundle_command = {
     .name = "bundle",
-    .rank = 110,
     .summary = "collect the binaries and debug files that a log needs",
     .help = "Usage: stackreel bundle LOG... -o DIR [OPTION...]\n"
             "\n"
@@ -53,4 +52,3 @@ static const struct cli_command command = {
             "  stackreel analyze run.reel --debug-dir symbols -o run.db\n",
     .run = run,
 };
-CLI_COMMAND(command);

@@ -7,16 +7,11 @@
 #include "common/text/progress.h"
 #include "common/units.h"
 
-enum format {
-    FORMAT_TABLE,
-    FORMAT_JSON,
-};
-
 struct diff_job {
     struct strings inputs, outputs;
     struct symbol_options symbols;
     const char *title;
-    enum format format;
+    bool is_json;
     uint64_t limit;
 };
 
@@ -59,11 +54,9 @@ static const char *take_output(const char *value, void *target)
     return cli_list(value, target);
 }
 
-static bool parse(int argc, char **argv, struct diff_job *job,
-                  struct comparison_options *comparison)
+static int parse(int argc, char **argv, struct diff_job *job, struct comparison_options *comparison)
 {
-    static const char *const formats[] = {"table", "json", NULL};
-    const char *phases[SIDES] = {0}, *format = formats[FORMAT_TABLE];
+    const char *phases[SIDES] = {0}, *format = "table";
     struct filter filter = {0};
     const struct cli_option options[] = {
         {"kind", 'k', cli_text, &comparison->kind},
@@ -84,22 +77,19 @@ static bool parse(int argc, char **argv, struct diff_job *job,
     if (!cli_parse(argc, argv, options, &job->inputs) ||
         !cli_expect_operands(&job->inputs, phases[OLD] && phases[NEW] ? 1 : 2, 2,
                              "two profiles, or one with --old-phase and --new-phase"))
-        return false;
-    if (comparison->requests[OLD]) {
-        if (comparison->per && strcmp(comparison->per, "request") != 0) {
-            cli_usage_error("--per and --requests exclude each other");
-            return false;
-        }
+        return CLI_USAGE;
+    if (comparison->requests[OLD] && comparison->per && strcmp(comparison->per, "request") != 0)
+        return cli_usage_error("--per and --requests exclude each other");
+    if (comparison->requests[OLD])
         comparison->per = "request";
-    }
     for (int side = OLD; side < SIDES; side++) {
         comparison->filters[side] = filter;
         if (phases[side])
             comparison->filters[side].phase = phases[side];
     }
-    int chosen = cli_choose("format", format, formats);
-    job->format = (enum format)chosen;
-    return chosen >= 0;
+    int chosen = cli_choose("format", format, (const char *[]){"table", "json", NULL});
+    job->is_json = chosen == 1;
+    return chosen >= 0 ? CLI_OK : CLI_USAGE;
 }
 
 static bool write_output(const struct diff_job *job, const struct comparison *comparison,
@@ -126,7 +116,7 @@ static int print_comparison(const struct diff_job *job, const struct comparison 
     comparison_warn(comparison, cli_warn);
     progress_clear();
     size_t limit = job->limit ? job->limit : SIZE_MAX;
-    if (job->format == FORMAT_JSON)
+    if (job->is_json)
         comparison_print_json(comparison, limit, stdout);
     else
         comparison_print_table(comparison, limit, stdout);
@@ -137,7 +127,7 @@ static int run(int argc, char **argv)
 {
     struct diff_job job = {.limit = 20};
     struct comparison_options options = {.fail_above = -1, .drift_limit = 0.1};
-    if (!parse(argc, argv, &job, &options))
+    if (parse(argc, argv, &job, &options) != CLI_OK)
         return CLI_USAGE;
 
     struct reel_error error;
@@ -158,9 +148,8 @@ static int run(int argc, char **argv)
     return status;
 }
 
-static const struct cli_command diff_command = {
+const struct cli_command diff_command = {
     .name = "diff",
-    .rank = 90,
     .summary = "compare two runs or two phases by function; a gate for CI",
     .help =
         "Usage: stackreel diff OLD NEW [--kind KIND] [--per second|KIND] [--fail-above PERCENT]\n"
@@ -197,4 +186,3 @@ static const struct cli_command diff_command = {
         "second\n",
     .run = run,
 };
-CLI_COMMAND(diff_command);

@@ -4,8 +4,6 @@
 
 #include "cli/command.h"
 #include "cli/source.h"
-#include "common/memory.h"
-#include "common/text/escape.h"
 #include "common/text/progress.h"
 #include "common/text/quantity.h"
 #include "common/text/strings.h"
@@ -70,15 +68,13 @@ static void announce_series(const char *path, int64_t count)
 {
     char *first = numbered(path, 1, count), *last = numbered(path, count, count);
     char *next = numbered(path, count + 1, count);
-    char *message = count == 1
-                        ? must_format("Wrote %s", first)
-                        : must_format("Wrote %s files, %s to %s", count_text(count), first, last);
     progress_clear();
-    escape_terminal(stderr, message);
-    putc('\n', stderr);
+    if (count == 1)
+        cli_say(stderr, "Wrote %s", first);
+    else
+        cli_say(stderr, "Wrote %s files, %s to %s", count_text(count), first, last);
     if (access(next, F_OK) == 0)
         cli_warn("%s is left from an earlier, longer series", next);
-    free(message);
     free(next);
     free(last);
     free(first);
@@ -164,6 +160,5 @@ static int run(int argc, char **argv)
     return export(&job);
 }
 
-static const struct cli_command command = {"export", 70, "write a pprof profile or folded stacks",
-                                           help, run};
-CLI_COMMAND(command);
+const struct cli_command export_command = {"export", "write a pprof profile or folded stacks", help,
+                                           run};

@@ -1,12 +1,9 @@
 #include <inttypes.h>
-#include <stdarg.h>
 #include <time.h>
 
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/overview.h"
-#include "common/memory.h"
-#include "common/text/escape.h"
 #include "common/text/quantity.h"
 
 enum {
@@ -27,18 +24,7 @@ static const char help[] =
     "  stackreel info run.reel\n"
     "  stackreel info run.db --all\n";
 
-/* Prints one line, which may hold recorded text. */
-static void __attribute__((format(printf, 1, 2))) say(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    char *line;
-    must(vasprintf(&line, format, arguments) >= 0);
-    va_end(arguments);
-    escape_terminal(stdout, line);
-    putchar('\n');
-    free(line);
-}
+#define say(...) cli_say(stdout, __VA_ARGS__)
 
 /* Prints the heading of a list that has items, and returns how many of them to show. */
 static size_t begin_list(const char *heading, size_t count, size_t limit)
@@ -170,6 +156,4 @@ static int run(int argc, char **argv)
     return CLI_OK;
 }
 
-static const struct cli_command command = {"info", 30, "say what a log or a database holds", help,
-                                           run};
-CLI_COMMAND(command);
+const struct cli_command info_command = {"info", "say what a log or a database holds", help, run};

@@ -17,9 +17,8 @@ static int run_mark(int argc, char **argv)
     return recorder_mark(operands.items[0], name, &error) ? CLI_OK : cli_fail(&error);
 }
 
-static const struct cli_command mark_command = {
+const struct cli_command mark_command = {
     .name = "mark",
-    .rank = 20,
     .summary = "start a named phase in a running recording",
     .help = "Usage: stackreel mark LOG NAME\n"
             "\n"
@@ -32,4 +31,3 @@ static const struct cli_command mark_command = {
             "  stackreel mark run.reel steady\n",
     .run = run_mark,
 };
-CLI_COMMAND(mark_command);

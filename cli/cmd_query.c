@@ -30,7 +30,6 @@ static const char help[] =
     "  stackreel query run.db callers function=malloc kind=cpu --format csv\n";
 
 struct query {
-    const char *path;
     struct query_parameters parameters;
     enum table_format format;
     bool no_header;
@@ -57,10 +56,10 @@ static bool print_row(void *argument, const struct cell *cells)
     return !ferror(stdout);
 }
 
-static int answer(struct query *query, const struct symbol_options *symbols)
+static int answer(struct query *query, const char *path, const struct symbol_options *symbols)
 {
     struct reel_error error;
-    struct profile *profile = cli_open_profile(query->path, symbols, FOR_QUERY, &error);
+    struct profile *profile = cli_open_profile(path, symbols, FOR_QUERY, &error);
     struct query_handler handler = {bind, begin_table, print_row, query};
     query->parameters.profile = profile;
     bool ok = profile && profile_query(profile, query->parameters.sql, &handler, &error);
@@ -71,22 +70,17 @@ static int answer(struct query *query, const struct symbol_options *symbols)
     return ok || query->status != CLI_OK ? query->status : cli_fail(&error);
 }
 
-static int answer_from_input(struct query *query, const struct symbol_options *symbols)
+static char *read_statement(struct reel_error *error)
 {
-    struct reel_error error;
     struct text text;
-    if (!text_load("-", &text, &error))
-        return cli_fail(&error);
+    if (!text_load("-", &text, error))
+        return NULL;
     struct text_stream lines;
     text_stream_open(&lines);
     for (const char *line; (line = text_next_line(&text));)
         fprintf(lines.stream, "%s\n", line);
-    char *sql = text_stream_close(&lines);
     text_deinit(&text);
-    query->parameters.sql = sql;
-    int status = answer(query, symbols);
-    free(sql);
-    return status;
+    return text_stream_close(&lines);
 }
 
 static int show(const char *name)
@@ -121,19 +115,19 @@ static int run(int argc, char **argv)
     if (format_index < 0 || !cli_expect_operands(&operands, 2, SIZE_MAX,
                                                  "a database, then SQL or a ready query's name"))
         return CLI_USAGE;
-    query.path = operands.items[0];
     const char *sql = operands.items[1];
     query.parameters.words = (struct strings){operands.items + 2, operands.count - 2, 0};
     query.format = (enum table_format)format_index;
-    if (strcmp(sql, "-") == 0)
-        return answer_from_input(&query, &symbols);
     struct reel_error error;
-    query.parameters.is_ready = *sql && !strpbrk(sql, " \t\r\n(*;'\"");
-    query.parameters.sql = query.parameters.is_ready ? ready_query_find(sql, &error) : sql;
-    if (!query.parameters.sql)
-        return cli_fail(&error);
-    return answer(&query, &symbols);
+    char *input = NULL;
+    if (strcmp(sql, "-") == 0)
+        sql = input = read_statement(&error);
+    else if ((query.parameters.is_ready = *sql && !strpbrk(sql, " \t\r\n(*;'\"")))
+        sql = ready_query_find(sql, &error);
+    query.parameters.sql = sql;
+    int status = sql ? answer(&query, operands.items[0], &symbols) : cli_fail(&error);
+    free(input);
+    return status;
 }
 
-static const struct cli_command command = {"query", 50, "run SQL or a ready query", help, run};
-CLI_COMMAND(command);
+const struct cli_command query_command = {"query", "run SQL or a ready query", help, run};

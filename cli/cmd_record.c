@@ -145,9 +145,8 @@ static int run_record(int argc, char **argv)
     }
 }
 
-static const struct cli_command record_command = {
+const struct cli_command record_command = {
     .name = "record",
-    .rank = 10,
     .summary = "record a command or a running process into a log",
     .help = "Usage: stackreel record [OPTION...] -- COMMAND [ARGUMENT...]\n"
             "       stackreel record [OPTION...] --pid PID\n"
@@ -178,4 +177,3 @@ static const struct cli_command record_command = {
             "  stackreel record --pid 4242 --duration 30s\n",
     .run = run_record,
 };
-CLI_COMMAND(record_command);

@@ -1,20 +1,6 @@
-#include <stdio.h>
-
 #include "cli/command.h"
 #include "cli/source.h"
-#include "common/text/escape.h"
 #include "common/text/progress.h"
-
-static bool write_report(const char *input, const struct symbol_options *symbols, const char *title,
-                         struct output *output, struct reel_error *error)
-{
-    struct profile *profile = cli_open_profile(input, symbols, FOR_SELECTION, error);
-    if (!profile)
-        return false;
-    bool written = report_write(profile, title, output->stream, error);
-    profile_close(profile);
-    return written && output_commit(output, error);
-}
 
 static int run(int argc, char **argv)
 {
@@ -32,24 +18,22 @@ static int run(int argc, char **argv)
         return CLI_USAGE;
 
     struct reel_error error;
-    struct output output = {0};
-    if (!cli_open_output(&output, path, operands.items, operands.count, &error) ||
-        !write_report(operands.items[0], &symbols, title, &output, &error)) {
-        output_discard(&output);
+    struct output output;
+    if (!cli_open_output(&output, path, operands.items, operands.count, &error))
         return cli_fail(&error);
-    }
+    struct profile *profile = cli_open_profile(operands.items[0], &symbols, FOR_SELECTION, &error);
+    bool ok = profile && report_write(profile, title, output.stream, &error) &&
+              output_commit(&output, &error);
+    profile_close(profile);
+    output_discard(&output);
     progress_clear();
-    if (!output.is_direct) {
-        fputs("Wrote ", stderr);
-        escape_terminal(stderr, path);
-        fputs("; open it in a browser\n", stderr);
-    }
-    return CLI_OK;
+    if (ok && !output.is_direct)
+        cli_say(stderr, "Wrote %s; open it in a browser", path);
+    return ok ? CLI_OK : cli_fail(&error);
 }
 
-static const struct cli_command report_command = {
+const struct cli_command report_command = {
     .name = "report",
-    .rank = 80,
     .summary = "write flame graphs, a timeline and tables as one HTML file",
     .help = "Usage: stackreel report FILE [-o report.html] [--title TEXT]\n"
             "\n"
@@ -67,4 +51,3 @@ static const struct cli_command report_command = {
             "  stackreel report run.reel --title 'Nightly load test'\n",
     .run = run,
 };
-CLI_COMMAND(report_command);

@@ -138,9 +138,8 @@ static int run(int argc, char **argv)
     return ok ? CLI_OK : cli_fail(&error);
 }
 
-static const struct cli_command command = {
+const struct cli_command symbolize_command = {
     .name = "symbolize",
-    .rank = 100,
     .summary = "look up addresses of a binary, with their inlined functions",
     .help =
         "Usage: stackreel symbolize BINARY [OPTION...] < ADDRESSES\n"
@@ -158,4 +157,3 @@ static const struct cli_command command = {
         "  stackreel symbolize ./server --debug-dir symbols < addresses.txt\n",
     .run = run,
 };
-CLI_COMMAND(command);

@@ -5,7 +5,6 @@
 #include "cli/command.h"
 #include "cli/source.h"
 #include "cli/table.h"
-#include "common/memory.h"
 #include "common/text/escape.h"
 #include "common/text/quantity.h"
 
@@ -145,6 +144,4 @@ static int run(int argc, char **argv)
     return ok ? CLI_OK : cli_fail(&error);
 }
 
-static const struct cli_command command = {"top", 60, "list the functions that cost most", help,
-                                           run};
-CLI_COMMAND(command);
+const struct cli_command top_command = {"top", "list the functions that cost most", help, run};

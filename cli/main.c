@@ -1,93 +1,27 @@
 /* Finds the subcommand and answers --help and --version. It changes no signal disposition and no
  * locale, since `record` hands this process's state to the recorded program. */
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "cli/command.h"
-#include "common/memory.h"
-#include "common/text/escape.h"
 #include "common/text/progress.h"
 #include "common/text/suggest.h"
 
-/* The linker makes these two for the section that CLI_COMMAND fills. */
-extern const struct cli_command *const __start_cli_commands[] __attribute__((weak));
-extern const struct cli_command *const __stop_cli_commands[] __attribute__((weak));
+extern const struct cli_command record_command, mark_command, info_command, analyze_command,
+    query_command, top_command, export_command, report_command, diff_command, symbolize_command,
+    bundle_command;
 
-static const struct cli_command *running;
-
-/* A message may have several lines; any other control character in it came from an input. Without
- * memory it is cut short, because `record` must not end for the sake of a warning. */
-static void print_message(const char *prefix, const char *format, va_list arguments)
-{
-    char start[1024], *whole, *line;
-    va_list again;
-    va_copy(again, arguments);
-    int size = vsnprintf(start, sizeof start, format, arguments);
-    if (size < (int)sizeof start || vasprintf(&whole, format, again) < 0)
-        whole = NULL;
-    va_end(again);
-    progress_clear();
-    fflush(stdout);
-    fputs(prefix, stderr);
-    for (char *rest = whole ? whole : start; (line = strsep(&rest, "\n"));) {
-        escape_terminal(stderr, line);
-        putc('\n', stderr);
-    }
-    free(whole);
-}
-
-static void __attribute__((format(printf, 1, 2))) print_error(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    print_message("stackreel: ", format, arguments);
-    va_end(arguments);
-}
-
-int cli_fail(const struct reel_error *error)
-{
-    print_error("%s", error->message);
-    return CLI_FAILED;
-}
-
-int cli_usage_error(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    char *message;
-    must(vasprintf(&message, format, arguments) >= 0);
-    va_end(arguments);
-    print_error("%s (see 'stackreel %s%s--help')", message, running ? running->name : "",
-                running ? " " : "");
-    free(message);
-    return CLI_USAGE;
-}
-
-void cli_warn(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    print_message("stackreel: warning: ", format, arguments);
-    va_end(arguments);
-}
-
-static int by_rank(const void *left, const void *right)
-{
-    const struct cli_command *const *a = left, *const *b = right;
-    return (*a)->rank != (*b)->rank ? (*a)->rank - (*b)->rank : strcmp((*a)->name, (*b)->name);
-}
+static const struct cli_command *const commands[] = {
+    &record_command, &mark_command,      &info_command,   &analyze_command,
+    &query_command,  &top_command,       &export_command, &report_command,
+    &diff_command,   &symbolize_command, &bundle_command};
 
 static void print_overview(FILE *stream)
 {
-    size_t count = (size_t)(__stop_cli_commands - __start_cli_commands);
-    const struct cli_command **commands = must_copy(__start_cli_commands, count * sizeof *commands);
-    qsort(commands, count, sizeof *commands, by_rank);
     fputs("Stackreel profiles native Linux programs and answers in SQL.\n\n"
           "Usage: stackreel COMMAND [ARGUMENT...]\n\nCommands:\n",
           stream);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < REEL_COUNT_OF(commands); i++)
         fprintf(stream, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nExamples:\n"
           "  stackreel record -o run.reel -- ./server --port 8080\n"
@@ -97,17 +31,15 @@ static void print_overview(FILE *stream)
           "'stackreel help COMMAND' explains one command; 'stackreel --version' names this "
           "release.\n",
           stream);
-    free(commands);
 }
 
 static const struct cli_command *find_command(const char *name)
 {
     struct suggestion suggestion = {.typed = name};
-    for (const struct cli_command *const *at = __start_cli_commands; at != __stop_cli_commands;
-         at++) {
-        if (strcmp((*at)->name, name) == 0)
-            return *at;
-        suggestion_consider(&suggestion, (*at)->name);
+    for (size_t i = 0; i < REEL_COUNT_OF(commands); i++) {
+        if (strcmp(commands[i]->name, name) == 0)
+            return commands[i];
+        suggestion_consider(&suggestion, commands[i]->name);
     }
     suggestion_consider(&suggestion, name[0] == '-' ? "--help" : "help");
     suggestion_consider(&suggestion, "--version");
@@ -145,14 +77,15 @@ static int dispatch(int argc, char **argv)
         print_overview(stdout);
         return CLI_OK;
     }
-    running = find_command(argv[is_help ? 2 : 1]);
-    if (!running)
+    const struct cli_command *command = find_command(argv[is_help ? 2 : 1]);
+    if (!command)
         return CLI_USAGE;
+    cli_command_name = command->name;
     if (is_help || asks_for_help(argc - 1, argv + 1)) {
-        fputs(running->help, stdout);
+        fputs(command->help, stdout);
         return CLI_OK;
     }
-    return running->run(argc - 1, argv + 1);
+    return command->run(argc - 1, argv + 1);
 }
 
 int main(int argc, char **argv)
@@ -161,7 +94,7 @@ int main(int argc, char **argv)
     int status = dispatch(argc, argv);
     progress_clear();
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == CLI_OK) {
-        print_error("cannot write standard output: %s", strerror(errno));
+        cli_error("cannot write standard output: %s", strerror(errno));
         return CLI_FAILED;
     }
     return status;

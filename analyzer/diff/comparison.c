@@ -108,7 +108,8 @@ static void sum_by_function(struct comparison *comparison, int which, struct int
     for (size_t row = 0; row < side->selection.tally.rows.count; row++) {
         const struct tally_row *samples = &side->selection.tally.rows.items[row];
         const struct profile_stack *stack = &profile->stacks.items[samples->key.stack];
-        struct estimate estimate = noise_estimate(side->selection.kind, &samples->amount);
+        struct estimate estimate = {(double)samples->amount.value,
+                                    noise_variance(side->selection.kind, &samples->amount)};
         side->total += estimate.value;
         for (uint32_t i = 0; i < stack->depth; i++) {
             uint32_t id = stack->frames[i].location;
@@ -214,15 +215,15 @@ static int most_telling_first(const void *left, const void *right)
 
 static bool select_sides(struct comparison *comparison, struct reel_error *error)
 {
-    const struct selection *old = &comparison->sides[OLD].selection,
-                           *new = &comparison->sides[NEW].selection;
+    const struct side *old = &comparison->sides[OLD], *new = &comparison->sides[NEW];
     if (!select_side(comparison, OLD, comparison->options.kind, error) ||
-        !select_side(comparison, NEW, old->kind->name, error))
+        !select_side(comparison, NEW, old->selection.kind->name, error))
         return false;
-    return strcmp(old->kind->unit, new->kind->unit) == 0 ||
+    const struct kind *before = old->selection.kind, *after = new->selection.kind;
+    return strcmp(before->unit, after->unit) == 0 ||
            reel_fail(error, EINVAL, "cannot compare %s: it is in %s in %s and in %s in %s",
-                     old->kind->name, old->kind->unit, comparison->sides[OLD].profile->path,
-                     new->kind->unit, comparison->sides[NEW].profile->path);
+                     before->name, before->unit, old->profile->path, after->unit,
+                     new->profile->path);
 }
 
 struct comparison *comparison_create(const struct comparison_options *options,

@@ -6,7 +6,7 @@ static const double false_alarm_rate = 0.001;
 
 /* An event of size s that is kept with probability p counts as s / p, which has the variance
  * s * s * (1 - p) / p. So an event that is always kept brings none, however large it is. */
-static double variance_of(const struct kind *kind, const struct amount *amount)
+double noise_variance(const struct kind *kind, const struct amount *amount)
 {
     double period = (double)kind->period, value = fabs((double)amount->value);
     if (kind->sampling == REEL_SAMPLING_CPU)
@@ -25,11 +25,6 @@ static double variance_of(const struct kind *kind, const struct amount *amount)
         return value * size / expm1(size / period);
     }
     return amount->squares;
-}
-
-struct estimate noise_estimate(const struct kind *kind, const struct amount *amount)
-{
-    return (struct estimate){(double)amount->value, variance_of(kind, amount)};
 }
 
 /* A side that happened to see few samples of a function, or none, understates its own variance. So

@@ -16,9 +16,8 @@ struct exposure {
     double period;  /* of sampling: the most variance that a unit of value can bring */
 };
 
-/* The value of some samples, and the variance that sampling gave it. Heap samples must be of one
- * block size. */
-struct estimate noise_estimate(const struct kind *kind, const struct amount *amount);
+/* The variance that sampling gave an amount's value. Heap samples must be of one block size. */
+double noise_variance(const struct kind *kind, const struct amount *amount);
 
 /* The standard error of new / its divisor - old / its divisor, if nothing changed. */
 double noise_standard_error(struct estimate old, struct exposure old_exposure, struct estimate new,

@@ -51,7 +51,7 @@ static char *describe_totals(const struct comparison *comparison)
 
 static char *describe_drift(const struct comparison *comparison)
 {
-    if (!(fabs(comparison->drift) >= 0.02 && comparison->options.drift_limit > 0))
+    if (fabs(comparison->drift) < 0.02 || comparison->options.drift_limit <= 0)
         return NULL;
     return must_format("The median function changed by %+.0f%%; up to %.3g%% of that is taken for "
                        "the machine's drift (--drift).",

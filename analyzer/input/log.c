@@ -181,7 +181,7 @@ static void store_losses(struct store_writer *store, const struct reel_summary *
     }
 }
 
-bool read_log(struct reel_reader *reader, const char *path, const struct log_options *options,
+bool read_log(struct reel_reader *reader, const char *path, bool without_frames, FILE *explanation,
               struct store_writer *store, struct resolver *resolver, struct reel_error *error)
 {
     const struct reel_summary *summary = reel_reader_summary(reader);
@@ -207,7 +207,7 @@ bool read_log(struct reel_reader *reader, const char *path, const struct log_opt
     };
     struct log_input input = {
         .store = store,
-        .raw_stacks = {.resolver = resolver, .without_frames = options->without_frames},
+        .raw_stacks = {.resolver = resolver, .without_frames = without_frames},
         .heap.contexts = &input.contexts,
     };
     contexts_init(&input.contexts, store, summary);
@@ -220,9 +220,9 @@ bool read_log(struct reel_reader *reader, const char *path, const struct log_opt
         raw_stacks_finish(&input.raw_stacks, store);
         store_losses(store, reel_reader_summary(reader));
     }
-    if (ok && options->explanation) {
+    if (ok && explanation) {
         progress_clear();
-        raw_stacks_explain(&input.raw_stacks, path, options->explanation);
+        raw_stacks_explain(&input.raw_stacks, path, explanation);
     }
     heap_deinit(&input.heap);
     raw_stacks_deinit(&input.raw_stacks);

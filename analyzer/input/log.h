@@ -5,12 +5,9 @@
 #include "analyzer/store/writer.h"
 #include "format/read/reader.h"
 
-struct log_options {
-    bool without_frames; /* keeps only how each stack ended, and so opens no binary */
-    FILE *explanation;   /* if not NULL, gets what the five steps did to the heaviest stacks */
-};
-
-bool read_log(struct reel_reader *reader, const char *path, const struct log_options *options,
+/* `without_frames` keeps only how each stack ended, and so opens no binary. `explanation`, unless
+ * it is NULL, gets what the five steps did to the heaviest stacks. */
+bool read_log(struct reel_reader *reader, const char *path, bool without_frames, FILE *explanation,
               struct store_writer *store, struct resolver *resolver, struct reel_error *error);
 
 #endif

@@ -1,8 +1,8 @@
 /* A selection's functions, the heaviest first. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "analyzer/profile/profile.h"
-#include "common/memory.h"
 
 static int compare_sizes(int64_t a, int64_t b)
 {

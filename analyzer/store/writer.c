@@ -26,7 +26,7 @@ struct store_writer {
     REEL_ARRAY(struct written_kind) kinds;
     struct interner label_sets;
     REEL_ARRAY(struct run) runs;
-    uint32_t process_count, phase_count, context_count;
+    uint32_t process_count, context_count;
 
     int64_t recording_id;
     char *source;
@@ -81,7 +81,6 @@ static void end_recording(struct store_writer *writer)
         writer->stack_losses[loss] = 0;
     }
     reel_table_deinit(&writer->record_contexts);
-    writer->record_contexts = (struct reel_table){0};
 }
 
 void store_begin_recording(struct store_writer *writer, const struct recording *recording)
@@ -152,8 +151,7 @@ uint32_t store_process(struct store_writer *writer, const struct reel_process *p
 
 void store_phase(struct store_writer *writer, const char *name, struct window window)
 {
-    uint32_t id = ++writer->phase_count;
-    add_row(writer, ROW_PHASE, sql_int(id), sql_int(writer->recording_id), sql_text(name),
+    add_row(writer, ROW_PHASE, sql_null, sql_int(writer->recording_id), sql_text(name),
             sql_int(window.from_ns), sql_int(window.to_ns));
 }
 

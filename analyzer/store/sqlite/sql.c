@@ -39,9 +39,9 @@ static bool succeeded(struct sql *sql, int status)
 
 void sql_close(struct sql *sql)
 {
-    for (size_t i = 0; i < sql->cache.count; i++)
-        sqlite3_finalize(sql->cache.items[i].statement);
-    free(sql->cache.items);
+    REEL_TABLE_FOR_EACH (sqlite3_stmt, statement, &sql->cache)
+        sqlite3_finalize(statement);
+    reel_table_deinit(&sql->cache);
     sqlite3_close(sql->database);
 }
 
@@ -101,13 +101,12 @@ static void execute(struct sql *sql, sqlite3_stmt *statement)
 
 void sql_run_with(struct sql *sql, const char *text, const struct sql_value *values, size_t count)
 {
-    size_t i = 0;
-    while (i < sql->cache.count && sql->cache.items[i].text != text)
-        i++;
-    if (i == sql->cache.count)
-        array_push(&sql->cache, (struct sql_cached){text, prepare(sql, text)});
-    sql_bind(sql, sql->cache.items[i].statement, values, count);
-    execute(sql, sql->cache.items[i].statement);
+    uint64_t hash = reel_hash_word((uintptr_t)text);
+    sqlite3_stmt *statement = (sqlite3_stmt *)reel_table_find(&sql->cache, hash);
+    if (!statement && (statement = prepare(sql, text)))
+        table_add(&sql->cache, hash, statement);
+    sql_bind(sql, statement, values, count);
+    execute(sql, statement);
 }
 
 sqlite3_stmt *sql_query_with(struct sql *sql, const char *text, const struct sql_value *values,

@@ -15,15 +15,10 @@
 
 #define sql_blob(data, size) ((struct sql_value){SQL_BLOB, (int)(size), .bytes = (data)})
 
-struct sql_cached {
-    const char *text;
-    sqlite3_stmt *statement;
-};
-
 struct sql {
     struct store store; /* holds the failure */
     sqlite3 *database;
-    REEL_ARRAY(struct sql_cached) cache;
+    struct reel_table cache; /* sql_run's statements, by the address of their text */
 };
 
 void sql_close(struct sql *sql);
