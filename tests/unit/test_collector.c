@@ -103,6 +103,7 @@ static void sources_take_turns_in_the_order_of_time(void **state)
     add_script(0, 7, 70000);
     add_script(50000, 1, 60000);
     start();
+    usleep(100); /* records from after the end are not decoded */
     assert_true(collector_finish(&collector, &error));
     assert_int_equal(decoded.count, 30000 + 10001 + 10001);
     for (size_t i = 1; i < decoded.count; i++)
@@ -241,6 +242,8 @@ static void the_slots_source_holds_what_it_needs_and_no_more(void **state)
     size_t kind_bytes = catalog_bytes_after_sweep();
     struct shared_area *area = slots_source_area(slots);
     uint32_t serial = area->next_serial;
+    /* A flush would hand the last wait to the journal, which keeps it until it is destroyed. */
+    collector.next_flush_ns = INT64_MAX;
 
     /* As in messages.h. Each has its type, a nanosecond since the last, and its fields. */
 #define SEND(message) send_message(area, serial, message, sizeof(message) - 1)
