@@ -42,7 +42,12 @@ matching '\.py$' | grep -v '^tests/e2e/' | check /usr/bin/python3 -m mypy --stri
     --cache-dir "$build/mypy" --no-error-summary || status=1
 matching '^analyzer/.*\.js$' | check tsc --allowJs --checkJs --noEmit --strict --target es2021 \
     --lib es2021,dom,dom.iterable || status=1
-/usr/bin/python3 -B tests/structure.py . "$build" "$@" || {
+cmake --build "$build" >/dev/null || {
+    echo "lint: FAILED: cmake --build $build" >&2
+    status=1
+}
+# shellcheck disable=SC2086 # a list of words
+/usr/bin/python3 -B tests/structure.py . "$build" ${1:+$files} || {
     echo "lint: FAILED: tests/structure.py" >&2
     status=1
 }

@@ -2,8 +2,8 @@
 
 Usage: structure.py ROOT BUILD [FILE...]
 
-BUILD must be up to date, since calls are read from its objects. With FILEs, only the faults that
-involve one of them are reported.
+Calls are read from BUILD's objects, so a build that is older than a source file is refused. With
+FILEs, only the faults that involve one of them are reported.
 """
 
 import collections
@@ -30,6 +30,7 @@ MAY_INCLUDE = {
 MUST_NOT_INCLUDE = [
     (r"common/(?!binary/)", r"(gelf|libelf)\.h|elfutils/", "in common/, only binary/ uses libelf"),
     (r"(?!analyzer/store/)", r"sqlite3", "only analyzer/store/ uses SQLite"),
+    (r"analyzer/(?!store/)", r"analyzer/store/.*/", "a store's own headers are private"),
     (r"(?!common/arch/)", r".*\b(x86_64|aarch64)/", "only common/arch/ names a processor's folder"),
     (r"format/(?!read/)", r"format/read/", "the log's writer does without its reader"),
     (r"recorder/collector/", r"recorder/sources/", "the collector does not know its sources"),
@@ -81,6 +82,17 @@ def objects_of(root: Path, build: Path) -> dict[str, list[Path]]:
             words = shlex.split(entry["command"])
             objects[file].append(Path(entry["directory"], words[words.index("-o") + 1]))
     return objects
+
+
+def unbuilt_files(root: Path, objects: dict[str, list[Path]]) -> Iterator[str]:
+    for file in product_files(root):
+        # Other processors' files are not compiled.
+        if file.endswith(".h") or (file.startswith("common/arch/") and file not in objects):
+            continue
+        changed = (root / file).stat().st_mtime
+        if file not in objects or any(not path.exists() or path.stat().st_mtime < changed
+                                      for path in objects[file]):
+            yield file
 
 
 def symbols_by_file(objects: dict[str, list[Path]], *options: str) -> Symbols:
@@ -141,6 +153,8 @@ def check(root: Path, build: Path) -> Iterator[str]:
     objects = objects_of(root, build)
     if not objects:
         sys.exit(f"{build} is not a build of {root}")
+    if unbuilt := list(unbuilt_files(root, objects)):
+        sys.exit(f"{build} is out of date for " + ", ".join(unbuilt))
     # Calls of the C library are not calls of the files that interpose on it.
     libc = subprocess.run(["gcc", "-print-file-name=libc.so.6"], check=True,
                           stdout=subprocess.PIPE, text=True).stdout.strip()

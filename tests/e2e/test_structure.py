@@ -1,6 +1,7 @@
 """tests/structure.py, on a small tree that keeps its rules until a test breaks one."""
 
 import json
+import os
 import sys
 
 from harness import ROOT, Scenario
@@ -42,6 +43,9 @@ class Structure(Scenario):
         self.execute("sh", "-ec", ";".join([
             *(entry["command"] for entry in commands), "rm -rf lib", "mkdir lib",
             f"gcc -shared -o lib/libstackreel.so {objects}", f"ar r lib/libstackreel.a {objects}"]))
+        return self.check(*files)
+
+    def check(self, *files):
         result = self.execute(sys.executable, "-B", ROOT / "tests" / "structure.py", ".", ".",
                               *files, status=None)
         self.assertEqual(result.returncode, 1 if result.stderr else 0, result.stderr)
@@ -49,6 +53,17 @@ class Structure(Scenario):
 
     def test_a_tree_that_keeps_the_rules(self):
         self.assertEqual(self.faults({}), [])
+
+    def test_a_build_that_is_out_of_date_or_empty_is_refused(self):
+        self.faults({})
+        os.utime(self.dir / "analyzer/a.c.o", (0, 0))
+        (self.dir / "analyzer/b.c.o").unlink()
+        (self.dir / "analyzer/new.c").touch()
+        (fault,) = self.check()
+        self.assertIn("out of date for analyzer/a.c, analyzer/b.c, analyzer/new.c", fault)
+        (self.dir / "compile_commands.json").write_text("[]")
+        (fault,) = self.check()
+        self.assertIn("is not a build of", fault)
 
     def test_includes_that_run_the_wrong_way(self):
         wrong = [("common/", "format/model.h"), ("common/", "gelf.h"),
@@ -59,7 +74,8 @@ class Structure(Scenario):
                  ("recorder/collector/", "recorder/sources/slots.h"), ("schema/", "common/array.h"),
                  ("analyzer/", "recorder/recorder.h"), ("analyzer/", "cli/main.h"),
                  ("analyzer/", "sqlite3.h"), ("cli/", "sqlite3.h"), ("cli/", "analyzer/a.h"),
-                 ("cli/", "format/model.h"), ("cli/", "recorder/sources/slots.h")]
+                 ("cli/", "format/model.h"), ("cli/", "recorder/sources/slots.h"),
+                 ("analyzer/", "analyzer/store/sqlite/sql.h")]
         files = {f"{folder}wrong{number}.h": header for number, (folder, header) in enumerate(wrong)}
         faults = self.faults({file: f'#include "{header}"' for file, header in files.items()})
         self.assertCountEqual([fault.split(":")[0] for fault in faults],
