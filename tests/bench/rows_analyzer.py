@@ -58,8 +58,8 @@ def symbolize(bench: Bench) -> list[Figure]:
 def analyze_synthetic(bench: Bench, events: int, stacks: int) -> tuple[Run, int]:
     log = bench.folder / f"synthetic-{events}.reel"
     if not log.exists():
-        bench.run(bench.compile("synthetic_log.c", "-lformat", "-lcommon", "-llz4", "-lz", "-lm"), log, events,
-                  stacks)
+        writer = bench.compile("synthetic_log.c", "-lformat", "-lcommon", "-llz4", "-lz", "-lm")
+        bench.run(writer, log, events, stacks)
     bench.remove("run.db")
     result = bench.run_with_memory(bench.stackreel, "analyze", log, "-o", "run.db")
     bench.check_no_losses()
