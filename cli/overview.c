@@ -25,24 +25,16 @@ static void print_sampling(FILE *stream, const struct kind_total *total)
     }
 }
 
-static int count_characters(const char *text)
-{
-    int count = 0;
-    for (; *text; text++)
-        count += (*text & 0xc0) != 0x80;
-    return count;
-}
-
 void print_kinds(FILE *stream, const struct summary *summary, const kind_totals *kinds)
 {
     int width = 5;
     for (size_t i = 0; i < summary->kinds.count; i++)
-        width = MAX(width, count_characters(summary->kinds.items[i].kind.name));
+        width = MAX(width, (int)escape_terminal(NULL, summary->kinds.items[i].kind.name));
     for (size_t i = 0; i < kinds->count; i++) {
         const struct kind_total *total = &kinds->items[i];
         fputs("  ", stream);
         int padding = width - (int)escape_terminal(stream, total->kind.name);
-        fprintf(stream, "%*s %11s samples %11s  ", MAX(padding, 0), "", count_text(total->samples),
+        fprintf(stream, "%*s %11s samples %11s  ", padding, "", count_text(total->samples),
                 quantity_of(total->value, total->kind.unit).text);
         print_sampling(stream, total);
         putc('\n', stream);

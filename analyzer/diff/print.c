@@ -76,8 +76,7 @@ static char *describe_outcome(const struct comparison *comparison)
         limit);
 }
 
-/* The findings are a few sentences, of which any but the first may be NULL. They are from malloc.
- */
+/* Each gives a sentence from malloc, or NULL if it has nothing to say. */
 static char *(*const findings[])(const struct comparison *) = {describe_totals, describe_drift,
                                                                describe_outcome};
 

@@ -173,14 +173,6 @@ static bool read_events(struct log_reading *reading, struct log_input *input,
     return store_writer_check(input->store, error) && ok;
 }
 
-static void store_losses(struct store_writer *store, const struct reel_summary *summary)
-{
-    for (size_t i = 0; i < summary->loss_count; i++) {
-        const struct reel_loss *loss = &summary->losses[i];
-        store_loss(store, loss->reason, loss->count, reel_loss_meaning(loss->reason));
-    }
-}
-
 bool read_log(struct reel_reader *reader, const char *path, bool without_frames, FILE *explanation,
               struct store_writer *store, struct resolver *resolver, struct reel_error *error)
 {
@@ -218,7 +210,10 @@ bool read_log(struct reel_reader *reader, const char *path, bool without_frames,
     if (ok) {
         heap_finish(&input.heap);
         raw_stacks_finish(&input.raw_stacks, store);
-        store_losses(store, reel_reader_summary(reader));
+        summary = reel_reader_summary(reader); /* reading may have found more losses */
+        for (size_t i = 0; i < summary->loss_count; i++)
+            store_loss(store, summary->losses[i].reason, summary->losses[i].count,
+                       reel_loss_meaning(summary->losses[i].reason));
     }
     if (ok && explanation) {
         progress_clear();

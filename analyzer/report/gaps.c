@@ -76,10 +76,9 @@ static struct module_share *weigh_modules(const struct profile *profile, const s
             if (!module)
                 continue;
             struct module_share *entry = &shares[module - profile->summary.modules.items];
-            if (entry->last_row != row + 1) {
-                entry->last_row = row + 1;
+            if (entry->last_row != row + 1)
                 entry->share += weight;
-            }
+            entry->last_row = row + 1;
         }
     }
     for (size_t i = 0; i < profile->summary.modules.count; i++) {

@@ -22,14 +22,14 @@ struct run {
 
 struct store_writer {
     struct store *store;
-    struct interner kind_names;
+    struct interner kind_names, texts; /* the latter keeps units and paths */
     REEL_ARRAY(struct written_kind) kinds;
     struct interner label_sets;
     REEL_ARRAY(struct run) runs;
     uint32_t process_count, context_count;
 
     int64_t recording_id;
-    char *source;
+    const char *source;
     uint64_t stack_losses[STACK_LOSS_COUNT];
     struct reel_table record_contexts; /* by kind and label set */
     uint32_t peak_kind;
@@ -48,14 +48,12 @@ struct store_writer *store_writer_create(struct store *store)
 
 void store_writer_destroy(struct store_writer *writer)
 {
-    for (size_t i = 0; i < writer->kinds.count; i++)
-        free((char *)writer->kinds.items[i].kind.unit);
     free(writer->kinds.items);
     free(writer->runs.items);
     interner_deinit(&writer->kind_names);
     interner_deinit(&writer->label_sets);
     reel_table_deinit(&writer->record_contexts);
-    free(writer->source);
+    interner_deinit(&writer->texts);
     free(writer);
 }
 
@@ -87,8 +85,7 @@ void store_begin_recording(struct store_writer *writer, const struct recording *
 {
     end_recording(writer);
     writer->recording_id++;
-    free(writer->source);
-    writer->source = must_copy_text(recording->source);
+    writer->source = intern_string(&writer->texts, recording->source);
     int64_t unknown = recording->is_log ? NO_TIME : 0;
     add_row(writer, ROW_RECORDING, sql_int(writer->recording_id), sql_text(recording->source),
             sql_text(recording->format), sql_text(recording->host), sql_text(recording->command),
@@ -106,7 +103,7 @@ uint32_t store_kind(struct store_writer *writer, const struct kind *kind)
     if (is_new) {
         struct kind copy = *kind;
         copy.name = writer->kind_names.entries.items[id].data;
-        copy.unit = must_copy_text(kind->unit);
+        copy.unit = intern_string(&writer->texts, kind->unit);
         array_push(&writer->kinds, (struct written_kind){.kind = copy});
         add_row(writer, ROW_KIND, sql_int(id), sql_text(kind->name), sql_text(kind->unit),
                 sql_text(sampling_names[kind->sampling]), sql_text(shape_names[kind->shape]));

@@ -107,15 +107,6 @@ static void write_path(struct sql *sql, const struct tree *tree, uint32_t stack_
     }
 }
 
-static void write_positions(struct sql *sql, uint32_t count)
-{
-    struct sql_batch batch;
-    sql_batch_begin(&batch, sql, "position", 1);
-    for (uint32_t position = 0; position < count; position++)
-        sql_batch_add(&batch, sql_int(position));
-    sql_batch_end(&batch);
-}
-
 void write_call_tree(struct sql *sql, const struct profile *profile)
 {
     uint32_t count = (uint32_t)profile->stacks.count;
@@ -137,7 +128,10 @@ void write_call_tree(struct sql *sql, const struct profile *profile)
     write_nodes(sql, &tree);
     for (uint32_t id = 0; id < count; id++)
         write_path(sql, &tree, id, profile->stacks.items[id].depth);
-    write_positions(sql, tree.greatest_depth);
+    sql_run(sql,
+            "with numbers (n) as (select 0 union all select n + 1 from numbers)"
+            " insert into position select n from numbers limit ?",
+            sql_int(tree.greatest_depth));
     free(tree.nodes.items);
     free(tree.ranks);
     free(tree.leaves);

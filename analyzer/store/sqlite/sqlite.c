@@ -15,13 +15,14 @@ static bool exists(const char *path)
            memcmp(start, magic, sizeof magic) == 0;
 }
 
-static struct database *connect(const char *path, int flags, const char *vfs, const char *name)
+static struct database *connect(const char *path, int flags, bool is_descriptor, const char *name)
 {
     struct database *database = must_alloc(1, sizeof *database);
     struct sql *sql = &database->sql;
     sql->store = (struct store){.type = &sqlite_store, .name = name};
     /* Counting allocations takes a lock for each. Once SQLite is running, this does nothing. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+    const char *vfs = is_descriptor ? descriptor_vfs() : NULL;
     if (sqlite3_open_v2(path, &sql->database, flags | SQLITE_OPEN_NOMUTEX, vfs) != SQLITE_OK) {
         must(sql->database);
         sql_explain(sql);
@@ -33,7 +34,7 @@ static struct store *open_database(const char *path)
 {
     /* Without a directory, SQLite would take "file:x" for a URI. */
     char *plain_path = must_format("%s%s", path[0] == '/' ? "" : "./", path);
-    struct sql *sql = &connect(plain_path, SQLITE_OPEN_READONLY, NULL, path)->sql;
+    struct sql *sql = &connect(plain_path, SQLITE_OPEN_READONLY, false, path)->sql;
     struct store *store = &sql->store;
     free(plain_path);
     sqlite3_db_config(sql->database, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
@@ -60,9 +61,8 @@ static struct store *create_database(const char *name, struct output *file)
     char descriptor[16] = "";
     if (file && !file->is_direct)
         snprintf(descriptor, sizeof descriptor, "%d", fileno(file->stream));
-    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* registering the VFS starts SQLite */
-    struct database *database = connect(descriptor, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE,
-                                        *descriptor ? descriptor_vfs() : NULL, name);
+    struct database *database =
+        connect(descriptor, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, *descriptor != '\0', name);
     database->copy = file && file->is_direct ? file->stream : NULL;
     begin_writing(database);
     return &database->sql.store;
