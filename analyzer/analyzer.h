@@ -36,8 +36,8 @@ struct profile *analyze(const struct analysis *analysis, struct output *output,
 /* Each purpose reads no more than it needs. */
 enum purpose {
     FOR_SUMMARY,   /* a log's stacks get no frames, so no binary is opened */
-    FOR_QUERY,     /* also profile_query */
-    FOR_SELECTION, /* also ranking, exporting, comparing and reporting */
+    FOR_QUERY,     /* profile_query; of a database's summary, only the kinds are read */
+    FOR_SELECTION, /* ranking, exporting, comparing and reporting */
 };
 
 /* Opens a database read-only. Any other input is first analyzed into a temporary one. */

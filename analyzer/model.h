@@ -85,7 +85,7 @@ struct recording {
     int64_t id;      /* counts from 1; this and the rest are filled in by the store */
     int64_t peak_ns; /* when the live heap was largest, or NO_TIME */
     bool has_damaged_parts;
-    kind_totals kinds;
+    kind_totals kinds; /* this and the next only FOR_SUMMARY */
     REEL_ARRAY(struct recorded_process) processes;
     REEL_ARRAY(struct recorded_phase) phases; /* by time */
     REEL_ARRAY(struct loss) losses;

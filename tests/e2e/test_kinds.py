@@ -40,6 +40,23 @@ class Kinds(ScriptedScenario):
         self.assertRefused("analyze", "own.reel", "built-in.reel",
                            saying="'cpu' is both built in and a program's own")
 
+    def test_a_go_profile_with_a_built_in_name_is_its_own_kind_in_either_layout(self):
+        (self.dir / "cpu.txt").write_text("cpu profile: total 3\n3 @ 0x10 0x20\n")
+        self.stackreel("analyze", "cpu.txt", "-o", "run.db")
+        typed = self.stackreel("info", "run.db").stdout
+        self.assertRegex(typed, r"cpu +3 samples +3  count\n")
+        self.assertNotIn("CPU time by stack", typed)
+        self.execute("sqlite3", "run.db", "alter table kind drop column sampling;"
+                                          "alter table kind drop column shape")
+        self.assertEqual(self.stackreel("info", "run.db").stdout, typed)
+
+    def test_kinds_line_up_when_a_name_is_escaped(self):
+        self.analyze(Script().kind("a\tb\tc\td", "count").kind("apples", "count"), 1000)
+        lines = [line for line in self.stackreel("info", "run.db").stdout.splitlines()
+                 if " samples " in line]
+        self.assertEqual(len(lines), 2)
+        self.assertEqual(len({line.index(" samples ") for line in lines}), 1, lines)
+
     def test_a_database_without_types_gets_them_and_stays_as_it_is(self):
         content = gzip.decompress((FIXTURES / "version-1.db.gz").read_bytes())
         folder = self.dir / "old"

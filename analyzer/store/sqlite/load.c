@@ -92,19 +92,12 @@ static struct kind_total read_kind(struct profile *profile, struct sql *sql, sql
 
 static void load_kinds(struct profile *profile, struct sql *sql)
 {
-    struct summary *summary = &profile->summary;
-    sqlite3_stmt *row =
-        sql_query(sql, "select recording_id, period, samples, count, value," KIND_TABLES);
-    for (struct recording *recording; (recording = next_in_recording(profile, sql, row));)
-        array_push(&recording->kinds, read_kind(profile, sql, row));
-    for (size_t i = 0; i < summary->recordings.count; i++)
-        kinds_sort(&summary->recordings.items[i].kinds);
-    row = sql_query(sql,
-                    "select 0, max(period), total(samples), total(count), total(value)," KIND_TABLES
-                    " group by k.kind_id");
+    sqlite3_stmt *row = sql_query(
+        sql, "select 0, max(period), total(samples), total(count), total(value)," KIND_TABLES
+             " group by k.kind_id");
     while (sql_next(sql, row))
-        array_push(&summary->kinds, read_kind(profile, sql, row));
-    kinds_sort(&summary->kinds);
+        array_push(&profile->summary.kinds, read_kind(profile, sql, row));
+    kinds_sort(&profile->summary.kinds);
 }
 
 static struct loss read_loss(struct profile *profile, sqlite3_stmt *row)
@@ -116,11 +109,7 @@ static struct loss read_loss(struct profile *profile, sqlite3_stmt *row)
 static void load_details(struct profile *profile, struct sql *sql)
 {
     struct recording *recording;
-    sqlite3_stmt *row = sql_query(sql, "select recording_id, pid, command from process");
-    while ((recording = next_in_recording(profile, sql, row)))
-        array_push(&recording->processes,
-                   (struct recorded_process){row_int(row, 1), keep_text(profile, row, 2)});
-    row = sql_query(sql, "select recording_id, name, start_ns, end_ns from phase");
+    sqlite3_stmt *row = sql_query(sql, "select recording_id, name, start_ns, end_ns from phase");
     while ((recording = next_in_recording(profile, sql, row)))
         array_push(&recording->phases, (struct recorded_phase){keep_text(profile, row, 1),
                                                                row_int(row, 2), row_int(row, 3)});
@@ -132,13 +121,27 @@ static void load_details(struct profile *profile, struct sql *sql)
         array_push(&profile->quality.losses, read_loss(profile, row));
 }
 
-static void load_endings(struct profile *profile, struct sql *sql, const struct kind *kind)
+/* What only `info` shows. There may be very many processes. */
+static void load_overview(struct profile *profile, struct sql *sql)
 {
-    sqlite3_stmt *row = sql_query(sql,
-                                  "select ending, 100 * total(value) / sum(total(value)) over ()"
-                                  " from totals join stack using (stack_id)"
-                                  " where kind = ? group by 1 order by 2 desc",
-                                  sql_text(kind->name));
+    struct recording *recording;
+    sqlite3_stmt *row = sql_query(sql, "select recording_id, pid, command from process");
+    while ((recording = next_in_recording(profile, sql, row)))
+        array_push(&recording->processes,
+                   (struct recorded_process){row_int(row, 1), keep_text(profile, row, 2)});
+    row = sql_query(sql, "select recording_id, period, samples, count, value," KIND_TABLES);
+    while ((recording = next_in_recording(profile, sql, row)))
+        array_push(&recording->kinds, read_kind(profile, sql, row));
+    for (size_t i = 0; i < profile->summary.recordings.count; i++)
+        kinds_sort(&profile->summary.recordings.items[i].kinds);
+    const struct kind *cpu = profile_builtin(profile, BUILTIN_CPU);
+    if (!cpu)
+        return;
+    row = sql_query(sql,
+                    "select ending, 100 * total(value) / sum(total(value)) over ()"
+                    " from totals join stack using (stack_id)"
+                    " where kind = ? group by 1 order by 2 desc",
+                    sql_text(cpu->name));
     while (sql_next(sql, row))
         array_push(&profile->summary.endings,
                    (struct ending_share){row_enum(sql, row, 0, ending_names), row_real(row, 1)});
@@ -147,8 +150,10 @@ static void load_endings(struct profile *profile, struct sql *sql, const struct 
 void database_load_summary(struct profile *profile)
 {
     struct sql *sql = &database_of(profile->store)->sql;
-    load_recordings(profile, sql);
     load_kinds(profile, sql);
+    if (profile->purpose == FOR_QUERY && !profile->was_analyzed)
+        return; /* so that a query can still reach the sound parts of a damaged file */
+    load_recordings(profile, sql);
     load_details(profile, sql);
     sqlite3_stmt *row = sql_query(
         sql, "select module_id, name, path, build_id, debug_info, is_main from module order by 1");
@@ -159,9 +164,8 @@ void database_load_summary(struct profile *profile)
         array_push(&profile->summary.modules, module);
     }
     profile->summary.stack_count = (uint32_t)sql_number(sql, "select max(stack_id) from stack");
-    const struct kind *cpu = profile_builtin(profile, BUILTIN_CPU);
-    if (cpu && profile->purpose == FOR_SUMMARY)
-        load_endings(profile, sql, cpu);
+    if (profile->purpose == FOR_SUMMARY)
+        load_overview(profile, sql);
 }
 
 static void load_locations(struct profile *profile, struct sql *sql)
