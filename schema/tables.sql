@@ -17,7 +17,7 @@ create table recording (
 );
 
 -- The first release's databases lack `sampling` and `shape` here, `sampling` in context, and the
--- table peak_run. There, the built-in kinds are those with the reserved names.
+-- table peak_run. There, the built-in kinds are those with a reserved name and its unit.
 create table kind (
     kind_id integer primary key,
     name text not null unique,

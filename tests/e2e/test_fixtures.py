@@ -68,6 +68,32 @@ class Fixtures(Scenario):
         self.assertIn("contend_then_sleep", self.stackreel("top", "run.db", "--kind", "mutex").stdout)
         self.stackreel("diff", "run.db", "run.db", "--fail-above", 1)
 
+    def test_the_database_with_typed_kinds(self):
+        """It was made from the same logs as the first release's fleet.db, and answers alike."""
+        old = ROOT / "tests" / "compat" / "0.1.0" / "fleet.db.gz"
+        commands = [["info"], ["query", "leaks"], ["query", "lock-waits"],
+                    ["query", "select kind, sum(value) from costs group by 1"]]
+        for kind in ("cpu", "alloc", "inuse", "peak", "mutex", "block"):
+            commands += [["top", "-k", kind], ["top", "-k", kind, "--from", "1ms"]]
+        answers = []
+        for path, columns in ((old, 3), (FIXTURES / "version-1-typed.db.gz", 5)):
+            (self.dir / "run.db").write_bytes(gzip.decompress(path.read_bytes()))
+            self.assertEqual(self.value("select count(*) from pragma_table_info('kind')"), columns)
+            answers.append([self.stackreel(name, "run.db", *rest).stdout for name, *rest in commands])
+            self.stackreel("report", "run.db", "-o", "report.html")
+        for command, before, after in zip(commands, *answers):
+            self.assertGreater(len(before.splitlines()), 1, command)
+            self.assertEqual(after, before, command)
+
+    def test_a_query_reaches_the_sound_parts_of_a_damaged_database(self):
+        packed = (FIXTURES / "version-1.db.gz").read_bytes()
+        (self.dir / "run.db").write_bytes(gzip.decompress(packed))
+        count = self.value("select count(*) from events")
+        self.execute("sqlite3", "run.db", "delete from recording")
+        self.assertIn("damaged", self.stackreel("top", "run.db", status=1).stderr)
+        answer = self.stackreel("query", "run.db", "--no-header", "select count(*) from events")
+        self.assertEqual(int(answer.stdout), count)
+
 
 if __name__ == "__main__":
     unittest.main()

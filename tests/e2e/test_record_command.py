@@ -3,6 +3,7 @@
 import fcntl
 import os
 import pty
+import re
 import select
 import shlex
 import shutil
@@ -177,6 +178,21 @@ class RecordCommand(Truth):
     def test_a_static_program_is_named_as_such(self):
         result = self.profile(build("hosts/processes.c", "-static"), "witness")
         self.assertIn("static", result.stderr)
+
+    def test_a_warning_without_memory_is_cut_short_and_the_program_runs(self):
+        folder = self.dir.joinpath(*["x" * 250] * 5)  # a long message needs an allocation
+        folder.mkdir(parents=True)
+        program = shutil.copy(build("hosts/processes.c", "-static"), folder)
+        shim = self.compile("format/fail_nth.c", "-shared", "-fPIC", output="fail_nth.so")
+        for nth in range(1, 200):
+            result = self.stackreel(*RECORD, "--", program, "brief_child", status=None,
+                                    env={"LD_PRELOAD": str(shim), "FAIL_ALLOCATION": str(nth)})
+            if re.search(r"(?m)^stackreel: warning: /.*x$", result.stderr):
+                break
+        else:
+            self.fail("no failed allocation reached the warning")
+        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertIn("stackreel: recorded", result.stderr)
 
     def test_a_static_program_further_down_is_counted(self):
         self.profile("sh", "-c", '"$0" brief_child; true', build("hosts/processes.c", "-static"))
