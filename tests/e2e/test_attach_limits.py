@@ -2,7 +2,7 @@
 
 from harness import STACKREEL, Scenario
 
-SPIN = ["/bin/sh", "-c", "i=0; while [ $i -lt $0 ]; do i=$((i+1)); done"]
+SPIN = ["/bin/sh", "-c", "i=0; while [ $i -lt $0 ]; do i=$((i+1)); done; echo ran"]
 
 
 class Shortages(Scenario):
@@ -31,7 +31,8 @@ class Shortages(Scenario):
         for nth in range(1, min(allocations, 500)):
             result = record(FAIL_ALLOCATION=nth)
             with self.subTest(nth=nth):
-                if result.returncode:  # it never ran the command
+                self.assertEqual(result.stdout, "" if result.returncode else "ran\n", result.stderr)
+                if result.returncode:
                     self.assertIn(result.returncode, (1, 126), result.stderr)
                     self.assertIn("memory", result.stderr)
                 stopped += "the recording has stopped" in result.stderr
