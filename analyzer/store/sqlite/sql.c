@@ -199,11 +199,6 @@ void sql_batch_flush(struct sql_batch *batch)
 void sql_batch_end(struct sql_batch *batch)
 {
     sql_batch_flush(batch);
-    sql_batch_deinit(batch);
-}
-
-void sql_batch_deinit(struct sql_batch *batch)
-{
     sqlite3_finalize(batch->one);
     sqlite3_finalize(batch->many);
     free(batch->values);

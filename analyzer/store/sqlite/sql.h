@@ -65,7 +65,6 @@ void sql_batch_begin(struct sql_batch *batch, struct sql *sql, const char *table
 void sql_batch_add_row(struct sql_batch *batch, const struct sql_value *values);
 #define sql_batch_add(batch, ...) sql_batch_add_row(batch, (const struct sql_value[]){__VA_ARGS__})
 void sql_batch_flush(struct sql_batch *batch);
-void sql_batch_end(struct sql_batch *batch);
-void sql_batch_deinit(struct sql_batch *batch); /* drops the last rows; the batch may be zeroed */
+void sql_batch_end(struct sql_batch *batch); /* flushes; the batch may be zeroed */
 
 #endif

@@ -76,7 +76,7 @@ static void close_database(struct store *store)
         tally_deinit(&database->totals.items[i].earlier);
     }
     free(database->totals.items);
-    sql_batch_deinit(&database->events);
+    sql_batch_end(&database->events);
     free(database->contexts.items);
     interner_deinit(&database->names);
     sql_close(&database->sql);
