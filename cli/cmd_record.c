@@ -93,10 +93,12 @@ static int parse(char **words, struct record_job *job)
 
 static void print_summary(const struct record_job *job, const struct record_summary *summary)
 {
-    fprintf(stderr, "stackreel: recorded %s events in %s to ", count_text(summary->event_count),
+    const struct reel_totals *log = &summary->log;
+    fprintf(stderr, "stackreel: recorded %s events in %s to ", count_text(log->events),
             time_text(summary->duration_ns));
     escape_terminal(stderr, job->path);
-    fprintf(stderr, " (%s)\n", size_text(summary->log_size));
+    fprintf(stderr, " (%s)\n",
+            size_text(log->wrapped ? job->options.capacity : log->bytes_written));
     if (summary->sampled_cpu_ns > 0)
         fprintf(stderr, "  cpu: %s samples of %s, at %.0f Hz (asked for %u)\n",
                 count_text(summary->sample_count), time_text(summary->sampled_cpu_ns),
@@ -104,11 +106,11 @@ static void print_summary(const struct record_job *job, const struct record_summ
                 job->options.hz);
     if (summary->low_rate_cause)
         fprintf(stderr, "    %s; the totals hold all the same\n", summary->low_rate_cause);
-    if (summary->has_wrapped)
+    if (log->wrapped)
         fputs("  the log wrapped, so its first events are gone; a larger --size keeps more\n",
               stderr);
-    for (size_t i = 0; i < summary->loss_count; i++) {
-        const struct reel_loss *loss = &summary->losses[i];
+    for (size_t i = 0; i < log->loss_count; i++) {
+        const struct reel_loss *loss = &log->losses[i];
         const char *suffix = strrchr(loss->reason, '_');
         bool is_time = suffix && strcmp(suffix, "_ns") == 0;
         fprintf(stderr, "  %s: %s. %s\n", loss->reason,

@@ -35,4 +35,13 @@ static inline uint8_t *put_bytes(uint8_t *at, const void *data, size_t size)
     return put_raw(put_varint(at, size), data, size);
 }
 
+/* A text past the limit is cut, between UTF-8 characters. */
+static inline uint8_t *put_text(uint8_t *at, const char *text, size_t limit)
+{
+    size_t size = strnlen(text, limit);
+    while (size > limit - 3 && ((uint8_t)text[size] & 0xc0) == 0x80)
+        size--;
+    return put_bytes(at, text, size);
+}
+
 #endif

@@ -127,8 +127,8 @@ static bool same_module(const struct reel_module *a, const struct reel_module *b
 {
     return a->start == b->start && a->end == b->end && a->bias == b->bias &&
            a->file_size == b->file_size && a->file_mtime_ns == b->file_mtime_ns &&
-           a->flags == b->flags && a->build_id_size == b->build_id_size &&
-           memcmp(a->build_id, b->build_id, a->build_id_size) == 0 && same_text(a->path, b->path);
+           a->flags == b->flags && build_id_equal(&a->build_id, &b->build_id) &&
+           same_text(a->path, b->path);
 }
 
 struct reel_module *reel_catalog_module(struct reel_catalog *catalog,
@@ -137,7 +137,7 @@ struct reel_module *reel_catalog_module(struct reel_catalog *catalog,
     uint64_t numbers[] = {module->start,     module->end,           module->bias,
                           module->file_size, module->file_mtime_ns, module->flags};
     uint64_t hash = reel_hash_bytes(numbers, sizeof numbers, 0);
-    hash = reel_hash_bytes(module->build_id, module->build_id_size, hash);
+    hash = reel_hash_bytes(module->build_id.bytes, module->build_id.size, hash);
     hash = salted(catalog, reel_hash_text(or_empty(module->path), hash));
     FOR_EACH_MATCH(reel_module, found, &catalog->tables[MODULES], hash)
     {

@@ -3,9 +3,7 @@
 #ifndef STACKREEL_FORMAT_MODEL_H
 #define STACKREEL_FORMAT_MODEL_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "common/binary/build_id.h"
 
 enum {
     REEL_VERSION = 1,
@@ -13,7 +11,6 @@ enum {
     REEL_MAX_NAME = 255, /* bytes in a kind, unit, mark, thread name, label key or label value */
     REEL_MAX_LABELS = 16,
     REEL_MAX_PATH = 4095, /* bytes in a path or a command line */
-    REEL_MAX_BUILD_ID = 64,
 };
 
 /* The head of every definition. Equal definitions are one object, across chunks too. */
@@ -37,8 +34,7 @@ struct reel_module {
     uint64_t file_size;  /* with the next, identifies a file that has no build id; else 0 */
     uint64_t file_mtime_ns;
     uint32_t flags;
-    uint32_t build_id_size;
-    uint8_t build_id[REEL_MAX_BUILD_ID];
+    struct build_id build_id;
     const char *path; /* absolute */
 };
 
@@ -130,6 +126,15 @@ struct reel_mark {
 struct reel_loss {
     const char *reason; /* reel_loss_meaning explains it */
     uint64_t count;
+};
+
+/* What has been written to a log so far. */
+struct reel_totals {
+    uint64_t events; /* not counting those that were written again */
+    uint64_t bytes_written;
+    bool wrapped;
+    const struct reel_loss *losses;
+    size_t loss_count;
 };
 
 struct reel_recording {

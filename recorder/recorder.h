@@ -6,12 +6,8 @@
 #include "recorder/common/options.h"
 
 struct record_summary {
-    uint64_t event_count;
+    struct reel_totals log;
     int64_t duration_ns;
-    uint64_t log_size;
-    bool has_wrapped;
-    const struct reel_loss *losses;
-    size_t loss_count;
 
     /* Of the samples that signals gave; 0 if there were none. */
     uint64_t sample_count;

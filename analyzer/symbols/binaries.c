@@ -4,17 +4,16 @@
 
 static bool is_same_build(const struct reel_module *a, const struct reel_module *b)
 {
-    if (a->build_id_size || b->build_id_size)
-        return a->build_id_size == b->build_id_size &&
-               memcmp(a->build_id, b->build_id, a->build_id_size) == 0;
+    if (a->build_id.size || b->build_id.size)
+        return build_id_equal(&a->build_id, &b->build_id);
     return a->file_size == b->file_size && a->file_mtime_ns == b->file_mtime_ns &&
            strcmp(a->path, b->path) == 0;
 }
 
 struct binary *binaries_get(struct binaries *binaries, const struct reel_module *module)
 {
-    uint64_t hash = module->build_id_size
-                        ? reel_hash_bytes(module->build_id, module->build_id_size, 0)
+    uint64_t hash = module->build_id.size
+                        ? reel_hash_bytes(module->build_id.bytes, module->build_id.size, 0)
                         : reel_hash_text(module->path, module->file_mtime_ns);
     struct reel_probe probe = reel_table_probe(&binaries->by_identity, hash);
     for (uintptr_t item; (item = reel_table_next(&binaries->by_identity, &probe));)

@@ -46,9 +46,8 @@ struct binary *binary_open(const struct search_paths *paths, const struct reel_m
     find_module_debug_files(paths, recorded, files);
     module->problem = files->problem;
     const struct elf_file *file = files->binary ? files->binary : files->debug;
-    module->build_id =
-        intern_and_free(strings, file ? hex_text(file->build_id.bytes, file->build_id.size)
-                                      : hex_text(recorded->build_id, recorded->build_id_size));
+    const struct build_id *id = file ? &file->build_id : &recorded->build_id;
+    module->build_id = intern_and_free(strings, hex_text(id->bytes, id->size));
     binary->toolchain = file ? toolchain_of(file) : TOOLCHAIN_OTHER;
     symtab_init(&binary->symtab, files);
     struct reel_error error;

@@ -12,8 +12,6 @@
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 
-_Static_assert((int)BUILD_ID_MAX_SIZE == (int)REEL_MAX_BUILD_ID, "ids are copied to and from logs");
-
 /* The search for one file. It is known by its build id, else by whichever other fields are set. */
 struct search {
     const struct search_paths *paths;
@@ -26,13 +24,6 @@ struct search {
     struct elf_file *found;
     struct elf_file *symbols_only; /* of the right build, in case none has DWARF */
 };
-
-static struct build_id build_id_of(const struct reel_module *module)
-{
-    struct build_id id = {.size = module->build_id_size};
-    memcpy(id.bytes, module->build_id, id.size);
-    return id;
-}
 
 const char *path_within_root(const char *path)
 {
@@ -53,9 +44,8 @@ char *place_of_build_id(const char *folder, const struct build_id *id)
 
 char *place_of_module(const char *folder, const struct reel_module *module)
 {
-    struct build_id id = build_id_of(module);
-    if (id.size)
-        return place_of_build_id(folder, &id);
+    if (module->build_id.size)
+        return place_of_build_id(folder, &module->build_id);
     return must_format("%s/.no-build-id/%" PRIu64 "-%" PRIu64 "/%s", folder, module->file_size,
                        module->file_mtime_ns, last_component(module->path));
 }
@@ -210,7 +200,7 @@ static void try_recorded_path(struct search *search, const struct reel_module *m
 void find_module_binary(const struct search_paths *paths, const struct reel_module *module,
                         struct module_files *files)
 {
-    struct search search = {.paths = paths, .files = files, .id = build_id_of(module)};
+    struct search search = {.paths = paths, .files = files, .id = module->build_id};
     search.size = module->file_size;
     /* The place in a bundle has the time in its name, as copying may not keep it. */
     if (search.id.size || search.size)
@@ -252,7 +242,7 @@ static struct elf_file *find_debug_file(struct search *search, const struct reel
         search->checksum = (uint32_t)cursor_fixed(&contents, 4);
         search->has_checksum = !contents.failed;
     }
-    search->id = binary ? binary->build_id : build_id_of(module);
+    search->id = binary ? binary->build_id : module->build_id;
     if (search->id.size && binary && binary->path != path_within_root(binary->path)) {
         int root = (int)(path_within_root(binary->path) - binary->path);
         char *place = place_of_build_id(SYSTEM_DEBUG_FOLDER, &search->id);
@@ -281,10 +271,9 @@ static struct elf_file *find_shared_file(struct search *search, const struct elf
 {
     struct cursor link = elf_file_contents(dwarf, ".gnu_debugaltlink");
     const char *path = cursor_c_string(&link);
-    if (link.failed || cursor_left(&link) == 0 || cursor_left(&link) > REEL_MAX_BUILD_ID)
+    search->id = build_id_from(link);
+    if (!search->id.size)
         return NULL;
-    search->id.size = (uint32_t)cursor_left(&link);
-    memcpy(search->id.bytes, link.at, search->id.size);
     try_debug_place(search, place_of_build_id("", &search->id));
     if (*path == '/') {
         try_path(search, must_format("%s%s", search->paths->sysroot ?: "", path));

@@ -19,8 +19,7 @@ struct symbolizer *symbolizer_open(const char *path, const struct search_paths *
         return NULL;
     char *real = realpath(path, NULL);
     struct reel_module module = {.flags = REEL_MODULE_MAIN, .path = real ? real : path};
-    module.build_id_size = file->build_id.size;
-    memcpy(module.build_id, file->build_id.bytes, file->build_id.size);
+    module.build_id = file->build_id;
     elf_file_close(file);
     struct search_paths with_binary = *paths;
     with_binary.binary = module.path;

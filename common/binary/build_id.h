@@ -15,6 +15,17 @@ struct build_id {
     uint8_t bytes[BUILD_ID_MAX_SIZE];
 };
 
+/* None if the bytes are too many. */
+static inline struct build_id build_id_from(struct cursor bytes)
+{
+    struct build_id id = {0};
+    if (cursor_left(&bytes) && cursor_left(&bytes) <= BUILD_ID_MAX_SIZE) {
+        id.size = (uint32_t)cursor_left(&bytes);
+        memcpy(id.bytes, bytes.at, id.size);
+    }
+    return id;
+}
+
 static inline bool build_id_equal(const struct build_id *a, const struct build_id *b)
 {
     return a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;

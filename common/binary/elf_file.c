@@ -11,11 +11,9 @@
 
 static void read_notes(struct elf_file *file, uint64_t offset, uint64_t size, uint64_t alignment)
 {
-    if (file->build_id.size)
-        return;
-    struct cursor id = build_id_in_notes(elf_file_bytes(file, offset, size), alignment);
-    file->build_id.size = (uint32_t)cursor_left(&id);
-    memcpy(file->build_id.bytes, id.at, file->build_id.size);
+    if (!file->build_id.size)
+        file->build_id =
+            build_id_from(build_id_in_notes(elf_file_bytes(file, offset, size), alignment));
 }
 
 /* A recorder can go only by the segments, which are all that a process has. The analyzer goes by

@@ -38,12 +38,10 @@ static void *decode_module(struct reel_decoder *decoder, struct cursor *fields)
     module.flags = (uint32_t)cursor_varint(fields);
     module.file_size = cursor_varint(fields);
     module.file_mtime_ns = cursor_varint(fields);
-    module.build_id_size = (uint32_t)cursor_bounded(fields, REEL_MAX_BUILD_ID);
-    struct cursor build_id = cursor_take(fields, module.build_id_size);
+    module.build_id = build_id_from(cursor_take(fields, cursor_bounded(fields, BUILD_ID_MAX_SIZE)));
     cursor_text(fields, path, sizeof path);
     if (fields->failed)
         return NULL;
-    memcpy(module.build_id, build_id.at, module.build_id_size);
     return define(&decoder->modules, reel_catalog_module(decoder->catalog, &module));
 }
 

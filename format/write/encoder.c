@@ -25,15 +25,6 @@ void reel_encoder_forget(struct reel_encoder *encoder)
     reel_table_deinit(&encoder->roots);
 }
 
-/* A text past the limit is cut, between UTF-8 characters. */
-static uint8_t *put_text(uint8_t *at, const char *text, size_t limit)
-{
-    size_t size = strnlen(text, limit);
-    while (size > limit - 3 && ((uint8_t)text[size] & 0xc0) == 0x80)
-        size--;
-    return put_bytes(at, text, size);
-}
-
 static inline uint8_t *put_time(struct reel_encoder *encoder, uint8_t *at, int64_t time_ns)
 {
     int64_t previous = encoder->state.time_ns;
@@ -165,7 +156,7 @@ static void define_thread(struct reel_encoder *encoder, struct reel_thread *thre
 
 static void define_module(struct reel_encoder *encoder, struct reel_module *module)
 {
-    uint8_t *at = begin_record(encoder, REEL_MAX_BUILD_ID + REEL_MAX_PATH);
+    uint8_t *at = begin_record(encoder, BUILD_ID_MAX_SIZE + REEL_MAX_PATH);
     if (!at)
         return;
     at = put_varint(at, module->start);
@@ -174,7 +165,7 @@ static void define_module(struct reel_encoder *encoder, struct reel_module *modu
     at = put_varint(at, module->flags);
     at = put_varint(at, module->file_size);
     at = put_varint(at, module->file_mtime_ns);
-    at = put_bytes(at, module->build_id, module->build_id_size);
+    at = put_bytes(at, module->build_id.bytes, module->build_id.size);
     end_record(encoder, REEL_RECORD_MODULE, put_text(at, module->path, REEL_MAX_PATH));
     give_number(encoder, &module->object, &encoder->state.modules);
 }

@@ -296,12 +296,6 @@ void reel_writer_add_loss(struct reel_writer *writer, const char *reason, uint64
         writer->losses[i].count = UINT64_MAX;
 }
 
-const struct reel_loss *reel_writer_losses(const struct reel_writer *writer, size_t *count)
-{
-    *count = writer->loss_count;
-    return writer->losses;
-}
-
 void reel_writer_forget(struct reel_writer *writer)
 {
     reel_encoder_forget(&writer->encoder);
@@ -317,14 +311,12 @@ uint32_t reel_writer_expiring_chunk(const struct reel_writer *writer)
     return writer->ring.expiring;
 }
 
-uint64_t reel_writer_bytes_written(const struct reel_writer *writer)
+struct reel_totals reel_writer_totals(const struct reel_writer *writer)
 {
-    return writer->ring.bytes_written;
-}
-
-bool reel_writer_has_wrapped(const struct reel_writer *writer)
-{
-    return writer->ring.overwritten > 0;
+    return (struct reel_totals){.bytes_written = writer->ring.bytes_written,
+                                .wrapped = writer->ring.overwritten > 0,
+                                .losses = writer->losses,
+                                .loss_count = writer->loss_count};
 }
 
 bool reel_writer_has_failed(const struct reel_writer *writer)

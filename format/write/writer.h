@@ -49,7 +49,6 @@ void reel_writer_mark(struct reel_writer *writer, const struct reel_mark *mark);
 
 /* `reason` must outlive the writer. */
 void reel_writer_add_loss(struct reel_writer *writer, const char *reason, uint64_t count);
-const struct reel_loss *reel_writer_losses(const struct reel_writer *writer, size_t *count);
 
 /* For a user whose own memory ran out: makes that the failure that sticks. */
 void reel_writer_out_of_memory(struct reel_writer *writer);
@@ -67,7 +66,7 @@ bool reel_writer_finish(struct reel_writer *writer, int64_t now_ns, struct reel_
 uint32_t reel_writer_chunk(const struct reel_writer *writer);
 uint32_t reel_writer_expiring_chunk(const struct reel_writer *writer);
 
-uint64_t reel_writer_bytes_written(const struct reel_writer *writer);
-bool reel_writer_has_wrapped(const struct reel_writer *writer);
+/* All but `events`. */
+struct reel_totals reel_writer_totals(const struct reel_writer *writer);
 
 #endif

@@ -35,8 +35,7 @@ static bool has_file_of(const struct region *region, const struct reel_module *m
 {
     const struct reel_module *own = region->module;
     return module && region->file && !region->is_former && own->bias == module->bias &&
-           own->file_size == module->file_size && own->build_id_size == module->build_id_size &&
-           memcmp(own->build_id, module->build_id, own->build_id_size) == 0;
+           own->file_size == module->file_size && build_id_equal(&own->build_id, &module->build_id);
 }
 
 bool space_add(struct address_space *space, struct region region)

@@ -346,13 +346,9 @@ uint64_t journal_sweep_count(const struct journal *journal)
     return journal->sweep_count;
 }
 
-struct journal_totals journal_totals(const struct journal *journal)
+struct reel_totals journal_totals(const struct journal *journal)
 {
-    struct journal_totals totals = {
-        .events = journal->events,
-        .bytes_written = reel_writer_bytes_written(journal->writer),
-        .wrapped = reel_writer_has_wrapped(journal->writer),
-    };
-    totals.losses = reel_writer_losses(journal->writer, &totals.loss_count);
+    struct reel_totals totals = reel_writer_totals(journal->writer);
+    totals.events = journal->events;
     return totals;
 }

@@ -91,14 +91,6 @@ void journal_loss(struct journal *journal, const char *reason, uint64_t count);
 bool journal_flush(struct journal *journal, int64_t now_ns, struct reel_error *error);
 bool journal_finish(struct journal *journal, int64_t now_ns, struct reel_error *error);
 
-/* For the closing summary. */
-struct journal_totals {
-    uint64_t events;
-    uint64_t bytes_written;
-    bool wrapped;
-    const struct reel_loss *losses;
-    size_t loss_count;
-};
-struct journal_totals journal_totals(const struct journal *journal);
+struct reel_totals journal_totals(const struct journal *journal);
 
 #endif

@@ -9,9 +9,6 @@
 #ifndef STACKREEL_RECORDER_COMMON_MESSAGES_H
 #define STACKREEL_RECORDER_COMMON_MESSAGES_H
 
-#include <stdint.h>
-#include <string.h>
-
 #include "common/varint.h"
 #include "format/model.h"
 
@@ -50,10 +47,5 @@ enum {
     LABELS_ROOM = REEL_MAX_LABELS * 2 * (2 + REEL_MAX_NAME),
     FRAME_ESCAPE = INT32_MIN,
 };
-
-static inline uint8_t *put_text(uint8_t *at, const char *text, size_t most)
-{
-    return put_bytes(at, text, strnlen(text, most));
-}
 
 #endif

@@ -6,7 +6,7 @@
 #include "recorder/host/message.h"
 
 /* Enough for any notice: seven numbers, a build id and a path. */
-#define NOTICE_ROOM (9 * VARINT_ROOM + REEL_MAX_BUILD_ID + REEL_MAX_PATH)
+#define NOTICE_ROOM (9 * VARINT_ROOM + BUILD_ID_MAX_SIZE + REEL_MAX_PATH)
 
 static _Atomic uint32_t usual_slot_number;
 static char command_line[REEL_MAX_PATH + 1];
@@ -124,7 +124,7 @@ bool sr_notify_module(const struct reel_module *module)
     add_number(&message, module->file_size);
     add_number(&message, module->file_mtime_ns);
     add_number(&message, module->flags);
-    message.at = put_bytes(message.at, module->build_id, module->build_id_size);
+    message.at = put_bytes(message.at, module->build_id.bytes, module->build_id.size);
     return end_with_text(&message, module->path);
 }
 

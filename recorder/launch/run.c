@@ -183,15 +183,8 @@ static void add_slots_totals(const struct run *run, struct record_summary *summa
 
 static void summarize(const struct run *run)
 {
-    struct journal_totals log = journal_totals(run->collector.journal);
-    struct record_summary summary = {
-        .event_count = log.events,
-        .duration_ns = run->collector.reached_ns,
-        .log_size = log.wrapped ? run->job->options.capacity : log.bytes_written,
-        .has_wrapped = log.wrapped,
-        .losses = log.losses,
-        .loss_count = log.loss_count,
-    };
+    struct record_summary summary = {.log = journal_totals(run->collector.journal),
+                                     .duration_ns = run->collector.reached_ns};
     if (run->slots)
         add_slots_totals(run, &summary);
     run->job->on_finish(run->job, &summary);

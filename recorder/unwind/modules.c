@@ -103,10 +103,9 @@ static bool announce(struct sr_modules *modules, const struct sr_module *module)
                                          .end = image->range.end,
                                          .bias = image->bias,
                                          .flags = module->flags,
-                                         .build_id_size = (uint32_t)cursor_left(&image->build_id),
+                                         .build_id = build_id_from(image->build_id),
                                          .path = path_of(module, &modules->path)};
-    memcpy(announcement->build_id, image->build_id.at, announcement->build_id_size);
-    if (!announcement->build_id_size && !(module->flags & REEL_MODULE_VDSO))
+    if (!announcement->build_id.size && !(module->flags & REEL_MODULE_VDSO))
         identify_by_file(announcement);
     bool (*listener)(const struct reel_module *) = announcer;
     return !listener || listener(announcement);

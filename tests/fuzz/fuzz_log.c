@@ -28,7 +28,7 @@ static void check_stack(const struct reel_stack *stack)
     for (uint32_t i = 0; i < stack->depth; i += 1 + i / 16) {
         const struct reel_module *module = stack->frames[i]->module;
         fuzz_check(!module || (strlen(module->path) <= REEL_MAX_PATH &&
-                               module->build_id_size <= REEL_MAX_BUILD_ID));
+                               module->build_id.size <= BUILD_ID_MAX_SIZE));
     }
 }
 

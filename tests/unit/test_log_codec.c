@@ -82,7 +82,8 @@ static void check_tail(const struct rig *rig, const struct seen_log *seen)
     if (missing)
         assert_int_equal(seen->summary->complete_from_ns, last_missing_ns + 1);
     else
-        assert_in_range(seen->summary->complete_from_ns, 0, reel_writer_has_wrapped(rig->writer));
+        assert_in_range(seen->summary->complete_from_ns, 0,
+                        reel_writer_totals(rig->writer).wrapped);
     assert_int_equal(seen->summary->loss_count, 0);
 }
 
@@ -126,7 +127,7 @@ static void a_wrapped_ring_holds_the_newest_events_and_keeps_its_size(void **sta
         struct rig rig;
         start(&rig, capacity);
         int64_t now_ns = 10000;
-        while (reel_writer_bytes_written(rig.writer) < 6 * capacity) {
+        while (reel_writer_totals(rig.writer).bytes_written < 6 * capacity) {
             write_random_event(&rig, &seed, now_ns += (int64_t)world_random(&seed, 100000));
             if (world_random(&seed, 2u << (3 * round)) != 0)
                 continue;
@@ -226,7 +227,7 @@ static void marks_losses_kinds_and_ends_are_in_the_summary(void **state)
     reel_writer_add_loss(rig.writer, "first", 3);
     reel_writer_add_loss(rig.writer, "never", 0);
     struct reel_event event = plain_event(&rig, REEL_SAMPLING_CPU);
-    for (; !reel_writer_has_wrapped(rig.writer); event.time_ns += 1 + event.time_ns % 977)
+    for (; !reel_writer_totals(rig.writer).wrapped; event.time_ns += 1 + event.time_ns % 977)
         reel_writer_event(rig.writer, &event);
     reel_writer_add_loss(rig.writer, "second", UINT64_MAX);
     reel_writer_add_loss(rig.writer, "second", 5);

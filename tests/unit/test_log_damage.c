@@ -63,7 +63,7 @@ static void make_sample(struct sample *sample, uint64_t bytes_to_write)
     world_require(writer);
     uint64_t seed = bytes_to_write;
     int64_t now_ns = 0;
-    while (reel_writer_bytes_written(writer) < bytes_to_write) {
+    while (reel_writer_totals(writer).bytes_written < bytes_to_write) {
         struct reel_event event = {
             .kind = world_kind(catalog, REEL_SAMPLING_NONE, 0),
             .thread = world_thread(catalog, world_process(catalog, 1), world_random(&seed, 3)),
@@ -207,7 +207,7 @@ static void a_wait_whose_end_was_lost_is_not_stretched_over_the_gap(void **state
                               .id = 9};
     reel_writer_event(writer, &wait);
     assert_true(reel_writer_flush(writer, minute, &error));
-    uint64_t gap = reel_writer_bytes_written(writer);
+    uint64_t gap = reel_writer_totals(writer).bytes_written;
     wait.flags = 0;
     wait.value = minute + 5;
     reel_writer_event(writer, &wait);

@@ -192,9 +192,10 @@ static void a_reader_is_not_overtaken_by_the_writer(void **state)
                                .thread = world_thread(catalog, world_process(catalog, 1), 0),
                                .stack = world_stack(catalog, 1)};
     struct reel_reader *reader = NULL;
-    for (; reel_writer_bytes_written(writer) < REEL_MIN_CAPACITY * UINT64_C(3); event.value++) {
+    for (; reel_writer_totals(writer).bytes_written < REEL_MIN_CAPACITY * UINT64_C(3);
+         event.value++) {
         reel_writer_event(writer, &event);
-        if (!reader && reel_writer_has_wrapped(writer))
+        if (!reader && reel_writer_totals(writer).wrapped)
             reader = reel_reader_open(WORLD_LOG, &error);
     }
     assert_true(reel_reader_read(reader, &(struct reel_visitor){0}, &error));

@@ -27,10 +27,10 @@ static bool wrong_binary(const struct layout_builder *builder, const char *why,
 static void set_build_id(struct reel_module *module, const char *text)
 {
     size_t digits = strspn(text, HEX_DIGITS);
-    if (text[digits] || digits % 2 || digits / 2 > REEL_MAX_BUILD_ID)
+    if (text[digits] || digits % 2 || digits / 2 > BUILD_ID_MAX_SIZE)
         return;
     for (uint32_t byte; parse_hex(text, 2, &byte); text += 2)
-        module->build_id[module->build_id_size++] = (uint8_t)byte;
+        module->build_id.bytes[module->build_id.size++] = (uint8_t)byte;
 }
 
 static bool is_library(const char *path)
@@ -151,9 +151,8 @@ static bool add_binary_mapping(const struct layout_builder *builder, const struc
                                    .end = file->end + bias,
                                    .bias = bias,
                                    .flags = REEL_MODULE_MAIN,
-                                   .build_id_size = file->build_id.size,
+                                   .build_id = file->build_id,
                                    .path = builder->paths->binary};
-    memcpy(module->build_id, file->build_id.bytes, sizeof module->build_id);
     array_push(&snapshot->mappings,
                (struct snapshot_mapping){module->start, module->end, 0, module->path, ""});
     snapshot_assign_mappings(snapshot);

@@ -126,9 +126,8 @@ static void describe(const struct mapped_file *file, struct reel_module *module)
 {
     module->start = module->bias + file->start;
     module->end = module->bias + file->elf->end;
-    module->build_id_size = file->elf->build_id.size;
-    memcpy(module->build_id, file->elf->build_id.bytes, module->build_id_size);
-    if (!module->build_id_size && !file->elf->image) {
+    module->build_id = file->elf->build_id;
+    if (!module->build_id.size && !file->elf->image) {
         module->file_size = (uint64_t)file->elf->status.st_size;
         module->file_mtime_ns = mtime_ns(&file->elf->status);
     }

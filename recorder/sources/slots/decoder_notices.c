@@ -115,13 +115,11 @@ static void take_module(struct notice *notice)
     module.file_size = cursor_varint(fields);
     module.file_mtime_ns = cursor_varint(fields);
     module.flags = (uint32_t)cursor_bounded(fields, UINT8_MAX);
-    module.build_id_size = (uint32_t)cursor_bounded(fields, REEL_MAX_BUILD_ID);
-    struct cursor build_id = cursor_take(fields, module.build_id_size);
+    module.build_id = build_id_from(cursor_take(fields, cursor_bounded(fields, BUILD_ID_MAX_SIZE)));
     if (module.start >= module.end)
         cursor_fail(fields);
     if (!read_last_text(notice, REEL_MAX_PATH))
         return;
-    memcpy(module.build_id, build_id.at, module.build_id_size);
     struct journal *journal = notice->decoder->journal;
     struct region region = {.start = module.start,
                             .end = module.end,

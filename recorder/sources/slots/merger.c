@@ -79,13 +79,6 @@ static bool run_stream(struct queue *queue, uint32_t index, int64_t limit_ns, si
     return false;
 }
 
-int64_t merger_fetch(struct merger *merger, int64_t now_ns)
-{
-    if (intake_collect(merger->intake))
-        merger->horizon_ns = now_ns;
-    return merger->horizon_ns;
-}
-
 int64_t merger_run(struct merger *merger, int64_t limit_ns, size_t *budget)
 {
     struct queue queue = {.merger = merger, .now_ns = monotonic_ns() - merger->origin_ns};

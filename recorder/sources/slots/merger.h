@@ -25,8 +25,7 @@ struct merger {
 
 void merger_deinit(struct merger *merger);
 
-/* These two are a source's `fetch` and `decode`. */
-int64_t merger_fetch(struct merger *merger, int64_t now_ns);
+/* The source's `decode`. */
 int64_t merger_run(struct merger *merger, int64_t limit_ns, size_t *budget);
 
 void merger_forget_sender(struct merger *merger, const struct sender *sender);

@@ -71,9 +71,10 @@ static int64_t fetch(struct source *source, int64_t now_ns)
     struct slots_source *slots = (struct slots_source *)source;
     if (slots->is_open && !area_verify(slots->intake.area, &slots->settings))
         slots->intake.damage_count++;
-    int64_t horizon_ns = merger_fetch(&slots->merger, now_ns);
+    if (intake_collect(&slots->intake))
+        slots->merger.horizon_ns = now_ns;
     journal_check_memory(slots->decoder.journal, !slots->intake.out_of_memory);
-    return horizon_ns;
+    return slots->merger.horizon_ns;
 }
 
 static int64_t decode(struct source *source, int64_t limit_ns, size_t *budget)

@@ -14,8 +14,8 @@ static struct sr_walker *walker;
 static bool print_module(const struct reel_module *module)
 {
     printf("module\t%s\t%lu\t%u\t", module->path, module->start, module->flags);
-    for (uint32_t i = 0; i < module->build_id_size; i++)
-        printf("%02x", module->build_id[i]);
+    for (uint32_t i = 0; i < module->build_id.size; i++)
+        printf("%02x", module->build_id.bytes[i]);
     printf("\t%lu\t%lu\n", module->file_size, module->file_mtime_ns);
     return true;
 }

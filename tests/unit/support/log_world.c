@@ -90,10 +90,34 @@ struct reel_thread *world_thread(struct reel_catalog *catalog, struct reel_proce
 static bool make_modules(struct reel_catalog *catalog, struct reel_module **modules)
 {
     static const struct reel_module patterns[MODULE_COUNT] = {
-        {{0}, 0x400000, 0x900000, 0, 81920, 1700000000000000001, REEL_MODULE_MAIN, 0, "", "/srv/a"},
-        {{0}, 0xffffffffff600000, 0xffffffffff601000, UINT64_MAX, 0, 0, 4, 8, "12345678", "[vdso]"},
-        {{0}, 0x7f0000001000, 0x7f0000400000, 0x7f0000000000, 0, 0, 0, 20, "one\0two", "/lib/b.so"},
-        {{0}, 0x7f0000001000, 0x7f0000400000, 0x7f0000000000, 0, 0, 0, 20, "one\0six", "/lib/b.so"},
+        {{0}, 0x400000, 0x900000, 0, 81920, 1700000000000000001, REEL_MODULE_MAIN, {0}, "/srv/a"},
+        {{0},
+         0xffffffffff600000,
+         0xffffffffff601000,
+         UINT64_MAX,
+         0,
+         0,
+         4,
+         {8, "12345678"},
+         "[vdso]"},
+        {{0},
+         0x7f0000001000,
+         0x7f0000400000,
+         0x7f0000000000,
+         0,
+         0,
+         0,
+         {20, "one\0two"},
+         "/lib/b.so"},
+        {{0},
+         0x7f0000001000,
+         0x7f0000400000,
+         0x7f0000000000,
+         0,
+         0,
+         0,
+         {20, "one\0six"},
+         "/lib/b.so"},
     };
     for (int i = 0; i < MODULE_COUNT; i++)
         if (!(modules[i] = reel_catalog_module(catalog, &patterns[i])))
@@ -141,7 +165,7 @@ static uint64_t digest_frame(uint64_t hash, const struct reel_frame *frame)
         return hash;
     hash = MIX(hash, module->start, module->end, module->bias, module->file_size,
                module->file_mtime_ns, module->flags);
-    hash = reel_hash_bytes(module->build_id, module->build_id_size, hash);
+    hash = reel_hash_bytes(module->build_id.bytes, module->build_id.size, hash);
     return reel_hash_text(module->path, hash);
 }
 
