@@ -24,7 +24,7 @@ const char *cli_text(const char *value, void *target)
 
 const char *cli_list(const char *value, void *target)
 {
-    /* Keeps every list reachable, so that a leak checker agrees that it lives until exit. */
+    /* Never read. It keeps each list reachable, so that a leak checker knows it lives on. */
     static REEL_ARRAY(const char **) lists;
     struct strings *words = target;
     array_push(words, value);

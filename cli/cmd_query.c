@@ -120,9 +120,11 @@ static int run(int argc, char **argv)
     query.format = (enum table_format)format_index;
     struct reel_error error;
     char *input = NULL;
-    if (strcmp(sql, "-") == 0)
+    bool is_piped = strcmp(sql, "-") == 0;
+    query.parameters.is_ready = !is_piped && *sql && !strpbrk(sql, " \t\r\n(*;'\"");
+    if (is_piped)
         sql = input = read_statement(&error);
-    else if ((query.parameters.is_ready = *sql && !strpbrk(sql, " \t\r\n(*;'\"")))
+    else if (query.parameters.is_ready)
         sql = ready_query_find(sql, &error);
     query.parameters.sql = sql;
     int status = sql ? answer(&query, operands.items[0], &symbols) : cli_fail(&error);

@@ -44,7 +44,7 @@ struct pprof_writer {
     FILE *stream;
     z_stream deflater;
     REEL_ARRAY(uint8_t) pending;
-    size_t type_count;
+    struct pprof_header header;
     struct interner strings, mappings, functions, locations;
     const struct profile *profile; /* of the last sample */
     struct known_location *known;  /* indexed as its locations */
@@ -238,7 +238,7 @@ void pprof_add(struct pprof_writer *writer, const struct profile *profile, struc
                const int64_t *values)
 {
     static const int64_t zeros[PPROF_MAX_TYPES];
-    if (memcmp(values, zeros, writer->type_count * sizeof *values) == 0)
+    if (memcmp(values, zeros, writer->header.type_count * sizeof *values) == 0)
         return;
     if (writer->profile != profile) {
         free(writer->known);
@@ -247,7 +247,7 @@ void pprof_add(struct pprof_writer *writer, const struct profile *profile, struc
     }
     Perftools__Profiles__Sample sample = PERFTOOLS__PROFILES__SAMPLE__INIT;
     sample.value = (int64_t *)values;
-    sample.n_value = writer->type_count;
+    sample.n_value = writer->header.type_count;
     add_locations(writer, &profile->stacks.items[key.stack], &sample);
     add_labels(writer, &profile->label_sets.items[key.label_set], key.size, &sample);
     write_message(writer, FIELD_SAMPLE, &sample.base);
@@ -265,10 +265,6 @@ static Perftools__Profiles__ValueType value_type(struct pprof_writer *writer,
 
 static void write_header(struct pprof_writer *writer, const struct pprof_header *header)
 {
-    for (size_t i = 0; i < header->type_count; i++) {
-        Perftools__Profiles__ValueType type = value_type(writer, &header->types[i]);
-        write_message(writer, FIELD_SAMPLE_TYPE, &type.base);
-    }
     Perftools__Profiles__Profile rest = PERFTOOLS__PROFILES__PROFILE__INIT;
     Perftools__Profiles__ValueType period_type = value_type(writer, &header->period_type);
     rest.period_type = &period_type;
@@ -292,7 +288,7 @@ struct pprof_writer *pprof_begin(FILE *stream, const struct pprof_header *header
 {
     struct pprof_writer *writer = must_alloc(1, sizeof *writer);
     writer->stream = stream;
-    writer->type_count = header->type_count;
+    writer->header = *header;
     must(deflateInit2(&writer->deflater, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, 8,
                       Z_DEFAULT_STRATEGY) == Z_OK);
     string_index(writer, "");
@@ -300,8 +296,13 @@ struct pprof_writer *pprof_begin(FILE *stream, const struct pprof_header *header
     return writer;
 }
 
+/* The sample types come last, so that a reader refuses a profile that was cut anywhere. */
 void pprof_end(struct pprof_writer *writer)
 {
+    for (size_t i = 0; i < writer->header.type_count; i++) {
+        Perftools__Profiles__ValueType type = value_type(writer, &writer->header.types[i]);
+        write_message(writer, FIELD_SAMPLE_TYPE, &type.base);
+    }
     compress_pending(writer, Z_FINISH);
     deflateEnd(&writer->deflater);
     interner_deinit(&writer->strings);

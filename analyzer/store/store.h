@@ -22,8 +22,8 @@ enum row_type {
     ROW_KIND,
     ROW_RECORDING_KIND,
     ROW_PROCESS,
-    ROW_PHASE,
-    ROW_LOSS, /* adds to an earlier row of the same recording and reason */
+    ROW_PHASE, /* with a NULL id: the store numbers them */
+    ROW_LOSS,  /* adds to an earlier row of the same recording and reason */
     ROW_LABEL,
     ROW_CONTEXT,
 };

@@ -20,11 +20,6 @@ void reel_encoder_deinit(struct reel_encoder *encoder)
     reel_table_deinit(&encoder->roots);
 }
 
-void reel_encoder_forget(struct reel_encoder *encoder)
-{
-    reel_table_deinit(&encoder->roots);
-}
-
 static inline uint8_t *put_time(struct reel_encoder *encoder, uint8_t *at, int64_t time_ns)
 {
     int64_t previous = encoder->state.time_ns;
@@ -94,7 +89,7 @@ void reel_encode_chunk(struct reel_encoder *encoder, const struct reel_recording
 {
     encoder->chunk++;
     memset(&encoder->state, 0, sizeof encoder->state);
-    reel_encoder_forget(encoder);
+    reel_table_deinit(&encoder->roots);
     uint8_t *at = begin_record(encoder, NAME_ROOM + REEL_MAX_PATH);
     if (!at)
         return;

@@ -27,9 +27,6 @@ struct reel_encoder {
 
 void reel_encoder_deinit(struct reel_encoder *encoder);
 
-/* Drops every pointer to a definition. */
-void reel_encoder_forget(struct reel_encoder *encoder);
-
 /* Starts the next chunk. Every event from `from_ns` on will be in it or in a later one. */
 void reel_encode_chunk(struct reel_encoder *encoder, const struct reel_recording *recording,
                        int64_t from_ns);

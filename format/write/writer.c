@@ -298,7 +298,7 @@ void reel_writer_add_loss(struct reel_writer *writer, const char *reason, uint64
 
 void reel_writer_forget(struct reel_writer *writer)
 {
-    reel_encoder_forget(&writer->encoder);
+    reel_table_deinit(&writer->encoder.roots); /* its only pointers to definitions */
 }
 
 uint32_t reel_writer_chunk(const struct reel_writer *writer)

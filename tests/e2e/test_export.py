@@ -1,5 +1,6 @@
 """Exports as Go's pprof reads them."""
 
+import gzip
 import math
 import re
 
@@ -34,6 +35,17 @@ class Export(ScriptedScenario):
             self.assertEqual(f"bytes:[{64 * MS}]" in text, kind in ("heap", "peak"))
             self.assertRegex(text, r"Mappings\n1: .*scripted_log .*\[FN\]\[FL\]\[LN\]\[IN\]")
             self.assertEqual(self.raw_fields("out.pb.gz", 7), [], "drop_frames")
+
+    def test_no_beginning_of_an_export_passes_for_the_whole(self):
+        script = Script().builtin_kinds()
+        for time, stack in enumerate(("a", "ab", "b")):
+            script.event("cpu", stack, time, MS)
+        self.analyze(script, 5000)
+        self.stackreel("export", "run.db", "--kind", "cpu", "-o", "out.pb.gz")
+        whole = gzip.decompress((self.dir / "out.pb.gz").read_bytes())
+        for size in range(1, len(whole) + 1):
+            (self.dir / "cut.pb").write_bytes(whole[:size])
+            self.stackreel("info", "cut.pb", status=0 if size == len(whole) else 1)
 
     def test_rounded_counts_keep_their_sum(self):
         script = Script().builtin_kinds(heap_interval=4096)

@@ -158,6 +158,14 @@ class Native(RealProfile):
         self.assertEqual(self.value("select debug_info from modules where module = 'native'"),
                          "rebuilt")
 
+    def test_a_debug_file_alone_names_a_program_at_a_fixed_address(self):
+        program = self.compile("import/native.c", "-no-pie")
+        self.execute(program, env={"LD_PRELOAD": "libtcmalloc.so.4", "HEAPPROFILE": "tc"})
+        (self.dir / "kept").mkdir()
+        self.execute("objcopy", "--only-keep-debug", program, "kept/native")
+        program.unlink()
+        self.check_heap("tc.0001.heap", "--debug-dir", "kept")
+
     def test_jemalloc_shared_and_linked_in(self):
         settings = {"MALLOC_CONF": "prof:true,prof_final:true,prof_accum:true,lg_prof_sample:0"}
         self.execute(self.program, env={"LD_PRELOAD": "libjemalloc.so.2", **settings})

@@ -94,7 +94,10 @@ static bool place_module(const struct layout_builder *builder, uint64_t file_off
         module->bias = 0;
     bool placed =
         is_fixed || elf_file_bias(file, module->start, module->end, file_offset, &module->bias);
-    bool ok = !placed || check_module(builder, file, module);
+    /* A debug file has no code to check, which will do unless it is to be the --binary. */
+    bool is_given = builder->paths->binary && (module->flags & REEL_MODULE_MAIN);
+    bool is_checked = placed && (is_given || elf_file_section(file, ".text"));
+    bool ok = !is_checked || check_module(builder, file, module);
     elf_file_close(file);
     return ok;
 }

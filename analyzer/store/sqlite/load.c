@@ -73,14 +73,22 @@ static struct recording *next_in_recording(struct profile *profile, struct sql *
     return NULL;
 }
 
+/* The columns of `k.*` in KIND_TABLES. The first layout ends at the unit. */
+enum {
+    KIND_NAME_COLUMN = 6,
+    KIND_UNIT_COLUMN,
+    KIND_SAMPLING_COLUMN,
+    KIND_SHAPE_COLUMN
+};
+
 static struct kind_total read_kind(struct profile *profile, struct sql *sql, sqlite3_stmt *row)
 {
-    struct kind kind = {keep_text(profile, row, 6), keep_text(profile, row, 7),
-                        .period = row_int(row, 1)};
+    struct kind kind = {keep_text(profile, row, KIND_NAME_COLUMN),
+                        keep_text(profile, row, KIND_UNIT_COLUMN), .period = row_int(row, 1)};
     const struct kind *reserved = reserved_kind(kind.name);
-    if (sqlite3_column_count(row) > 9) {
-        kind.sampling = row_enum(sql, row, 8, sampling_names);
-        kind.shape = row_enum(sql, row, 9, shape_names);
+    if (sqlite3_column_count(row) > KIND_SHAPE_COLUMN) {
+        kind.sampling = row_enum(sql, row, KIND_SAMPLING_COLUMN, sampling_names);
+        kind.shape = row_enum(sql, row, KIND_SHAPE_COLUMN, shape_names);
     } else if (reserved && strcmp(reserved->unit, kind.unit) == 0) { /* see schema/tables.sql */
         kind.sampling = reserved->sampling;
         kind.shape = reserved->shape;

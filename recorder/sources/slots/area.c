@@ -137,8 +137,3 @@ void area_release(struct shared_area *area)
     size_t kept = roundup(offsetof(struct shared_area, small_data), (size_t)getpagesize());
     madvise((char *)area + kept, AREA_SIZE - kept, MADV_REMOVE);
 }
-
-void area_unmap(struct shared_area *area)
-{
-    munmap(area, AREA_SIZE);
-}

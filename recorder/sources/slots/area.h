@@ -28,6 +28,4 @@ void area_close(struct shared_area *area);
 /* Gives the slots' memory back, although processes keep their mapping. */
 void area_release(struct shared_area *area);
 
-void area_unmap(struct shared_area *area);
-
 #endif

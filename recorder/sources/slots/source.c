@@ -1,5 +1,6 @@
 #include "recorder/sources/slots/source.h"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "recorder/sources/slots/area.h"
@@ -165,7 +166,7 @@ static void deinit(struct source *source)
     struct shared_area *area = slots->intake.area;
     bool has_started = slots->decoder.journal;
     if (area && !has_started && area != slots->setup.earlier_area) {
-        area_unmap(area);
+        munmap(area, sizeof *area);
     } else if (area) {
         area_close(area);
         if (slots->setup.is_in_process || slots->has_survivors)
