@@ -25,9 +25,8 @@ struct run {
     const struct record_job *job;
     const struct run_plan *plan;
     struct collector collector;
-    struct slots_source *slots; /* either may be NULL */
-    struct perf_source *perf;
-    struct child child; /* its pid is 0 or less unless there is one */
+    struct slots_source *slots; /* NULL unless the library is preloaded */
+    struct child child;         /* its pid is 0 or less unless there is one */
 };
 
 static bool seccomp_spares_perf(void)
@@ -53,13 +52,6 @@ static bool add_slots(struct run *run, struct reel_error *error)
         setup.events &= ~(uint32_t)RECORD_CPU;
     setup.seccomp_spares_perf = (setup.events & RECORD_CPU) && seccomp_spares_perf();
     return (run->slots = slots_source_add(&run->collector, &setup, error));
-}
-
-static bool add_perf(struct run *run, struct reel_error *error)
-{
-    const struct target *target = run->plan->target;
-    return (run->perf = perf_source_add(&run->collector, target ? run->child.pid : run->job->pid,
-                                        target ? target->path : NULL, error));
 }
 
 static bool fork_command(struct run *run, struct reel_error *error)
@@ -98,7 +90,10 @@ static enum record_outcome begin(struct run *run, struct reel_error *error)
         return RECORD_NO_START;
     if (job->argv && !fork_command(run, error))
         return RECORD_NO_COMMAND;
-    if (run->plan->samples_from_outside && !add_perf(run, error))
+    bool is_user_only = false;
+    if (run->plan->samples_from_outside &&
+        !perf_source_add(&run->collector, job->argv ? run->child.pid : job->pid,
+                         job->argv ? run->plan->target->path : NULL, &is_user_only, error))
         return abandon(run);
 
     struct earlier_log earlier;
@@ -109,7 +104,7 @@ static enum record_outcome begin(struct run *run, struct reel_error *error)
     }
     if (run->slots)
         child_ring_on_signal(slots_source_area(run->slots));
-    if (run->perf && !perf_source_sees_kernel_time(run->perf))
+    if (is_user_only)
         job->warn("only user time is sampled; for kernel time, run as root or set "
                   "kernel.perf_event_paranoid to 1");
     if (job->argv && !child_release(&run->child, job->argv[0], error)) {

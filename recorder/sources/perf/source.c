@@ -133,20 +133,18 @@ static uint32_t stack_worth_copying(const char *program)
     return is_go ? GO_STACK_COPY : NATIVE_STACK_COPY;
 }
 
-struct perf_source *perf_source_add(struct collector *collector, pid_t pid, const char *program,
-                                    struct reel_error *error)
+bool perf_source_add(struct collector *collector, pid_t pid, const char *program,
+                     bool *is_user_only, struct reel_error *error)
 {
     static const struct source_type type = {
         start, sleep_until_readable, fetch, decode, forget, review, stop, deinit};
     struct proc_status status;
-    if (!proc_status(pid, &status)) {
-        reel_error_set(error, ESRCH, "cannot sample process %d: there is no such process%s", pid,
-                       access("/proc/self", F_OK) == 0 ? "" : ", or /proc is not mounted");
-        return NULL;
-    }
+    if (!proc_status(pid, &status))
+        return reel_fail(error, ESRCH, "cannot sample process %d: there is no such process%s", pid,
+                         access("/proc/self", F_OK) == 0 ? "" : ", or /proc is not mounted");
     struct perf_source *perf = collector_add_source(collector, &type, sizeof *perf, error);
     if (!perf)
-        return NULL;
+        return false;
     char running[32];
     snprintf(running, sizeof running, "/proc/%d/exe", pid);
     perf->setup = (struct sampler_setup){status.pid, program != NULL,
@@ -155,12 +153,8 @@ struct perf_source *perf_source_add(struct collector *collector, pid_t pid, cons
     struct remote_walk *walk = &perf->decoder.walk;
     walk->capacity = collector->options.max_depth;
     walk->frames = calloc(walk->capacity, sizeof *walk->frames);
-    bool ok = sampler_init(&perf->sampler, &perf->setup, error) &&
-              (walk->frames || reel_fail(error, ENOMEM, "out of memory"));
-    return ok ? perf : NULL;
-}
-
-bool perf_source_sees_kernel_time(const struct perf_source *perf)
-{
-    return !perf->sampler.attributes.exclude_kernel;
+    if (!sampler_init(&perf->sampler, &perf->setup, error))
+        return false;
+    *is_user_only = perf->sampler.attributes.exclude_kernel;
+    return walk->frames || reel_fail(error, ENOMEM, "out of memory");
 }

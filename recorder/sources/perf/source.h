@@ -8,12 +8,9 @@
 #include "recorder/collector/collector.h"
 
 /* Unless `program` is NULL, `pid` is a child that is about to exec it, and sampling starts when it
- * does. This raises the caller's limit on locked memory, so fork first. NULL on
- * failure. */
-struct perf_source *perf_source_add(struct collector *collector, pid_t pid, const char *program,
-                                    struct reel_error *error);
-
-/* If not, only time in user code is sampled, and the rest is counted as a loss. */
-bool perf_source_sees_kernel_time(const struct perf_source *perf);
+ * does. This raises the caller's limit on locked memory, so fork first. If the kernel lets only
+ * user time be sampled, `is_user_only` says so, and the rest of the time is counted as a loss. */
+bool perf_source_add(struct collector *collector, pid_t pid, const char *program,
+                     bool *is_user_only, struct reel_error *error);
 
 #endif
