@@ -58,7 +58,7 @@ static void write_pprof(struct exporter *exporter, struct selection *selections,
     for (size_t row = 0; row < first->rows.count; row++) {
         const struct amount *amounts[] = {&first->rows.items[row].amount, seconds[row]};
         int64_t values[PPROF_MAX_TYPES] = {0};
-        for (size_t i = 0; i < 2 && amounts[i]; i++) {
+        for (size_t i = 0; i < (seconds[row] ? 2 : 1); i++) {
             values[2 * i] = round_carrying(&exporter->unrounded[i], amounts[i]->count);
             values[2 * i + 1] = amounts[i]->value;
         }
@@ -76,7 +76,8 @@ bool exporter_write(struct exporter *exporter, const struct filter *filter, FILE
     for (size_t i = 0; ok && i < 2; i++) {
         selections[i] = (struct selection){exporter->kinds[i], *filter,
                                            .by_labels = exporter->format == EXPORT_PPROF};
-        ok = !exporter->kinds[i] || profile_select(exporter->profile, &selections[i], error);
+        bool is_absent = !exporter->kinds[i] && exporter->kinds[!i]; /* one of the heap's two */
+        ok = is_absent || profile_select(exporter->profile, &selections[i], error);
         exporter->has_written_samples |= selections[i].tally.rows.count > 0;
     }
     if (ok && exporter->format == EXPORT_PPROF)
