@@ -27,7 +27,8 @@ __attribute__((noinline)) static void sr_at_point(const struct sr_caller *caller
         sr_heap_reached_point(caller, block, size);
 }
 
-/* malloc and free end in a jump and build no frame; what is rare is kept out of them. */
+/* malloc and free end in a jump and build no frame; what is rare is kept out of them. Each then
+ * fits one cache line, and is measurably slower if it lies across two. */
 __attribute__((noinline)) static void *sr_malloc_at_point(size_t size)
 {
     void *block = SR_NEXT(malloc)(size);
@@ -38,7 +39,7 @@ __attribute__((noinline)) static void *sr_malloc_at_point(size_t size)
 }
 
 /* A thread's first call never passes, so the next malloc has been looked up when one does. */
-SR_EXPORT void *malloc(size_t size)
+__attribute__((aligned(64))) SR_EXPORT void *malloc(size_t size)
 {
     if (likely(sr_heap_passes(size)))
         return ((__typeof__(&malloc))next_malloc.function)(size);
@@ -51,7 +52,7 @@ __attribute__((noinline)) static void sr_free_with_care(void *block)
     SR_NEXT(free)(block);
 }
 
-SR_EXPORT void free(void *block)
+__attribute__((aligned(64))) SR_EXPORT void free(void *block)
 {
     __typeof__(&free) next = next_free.function;
     if (unlikely(sr_live_set_may_hold((uintptr_t)block) || !next))
