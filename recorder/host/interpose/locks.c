@@ -40,7 +40,7 @@ static inline int try_c11_mutex(mtx_t *mutex)
     }                                                                                              \
     SR_EXPORT int name parameters                                                                  \
     {                                                                                              \
-        int outcome = sr_records(RECORD_MUTEX) && (is_valid) ? (attempt) : -1;                     \
+        int outcome = likely(sr_records(RECORD_MUTEX)) && (is_valid) ? (attempt) : -1;             \
         if (likely(outcome == 0))                                                                  \
             return 0;                                                                              \
         return outcome == EBUSY ? sr_wait_in_##name arguments : SR_NEXT(name) arguments;           \
