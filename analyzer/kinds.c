@@ -63,6 +63,5 @@ static int by_kind(const void *left, const void *right)
 
 void kinds_sort(kind_totals *kinds)
 {
-    if (kinds->count > 1)
-        qsort(kinds->items, kinds->count, sizeof *kinds->items, by_kind);
+    reel_array_sort(kinds, by_kind);
 }

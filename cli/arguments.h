@@ -36,8 +36,7 @@ bool cli_parse(int argc, char **argv, const struct cli_option *options, struct s
 bool cli_expect_operands(const struct strings *operands, size_t least, size_t most,
                          const char *missing);
 
-/* The index of `value` in a NULL-terminated list, or -1 after a usage error that calls it `what`.
- */
+/* The index of `value` in a NULL-terminated list, or -1 after a usage error about `what`. */
 int cli_choose(const char *what, const char *value, const char *const *choices);
 
 #endif

@@ -1,5 +1,4 @@
-/* Prints rows as an aligned table, TSV, CSV or JSON. Numbers are aligned right, and have no quotes.
- */
+/* Prints rows as an aligned table, TSV, CSV or JSON. Numbers are aligned right and unquoted. */
 #ifndef STACKREEL_CLI_TABLE_H
 #define STACKREEL_CLI_TABLE_H
 

@@ -3,7 +3,7 @@
 #define STACKREEL_COMMON_ARRAY_H
 
 #include <stdbool.h>
-#include <stddef.h>
+#include <stdlib.h>
 
 #define REEL_ARRAY(type)                                                                           \
     struct {                                                                                       \
@@ -18,8 +18,7 @@ struct strings {
 
 #define REEL_COUNT_OF(fixed_array) (sizeof(fixed_array) / sizeof *(fixed_array))
 
-/* `items` points to the array's pointer. False when memory runs out; the array is then unchanged.
- */
+/* `items` points to the array's pointer. If memory runs out it is unchanged, and this is false. */
 bool reel_array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 
 #define reel_array_reserve(array, wanted)                                                          \
@@ -29,5 +28,10 @@ bool reel_array_grow(void *items, size_t *capacity, size_t wanted, size_t item_s
 #define reel_array_push(array, ...)                                                                \
     (reel_array_reserve(array, (array)->count + 1) &&                                              \
      ((array)->items[(array)->count] = (__VA_ARGS__), ++(array)->count))
+
+#define REEL_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#define reel_array_sort(array, compare)                                                            \
+    ((array)->count ? qsort((array)->items, (array)->count, sizeof *(array)->items, compare)       \
+                    : (void)0)
 
 #endif

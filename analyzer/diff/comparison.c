@@ -136,8 +136,7 @@ static bool is_well_sampled(struct estimate estimate)
 
 static int by_size(const void *left, const void *right)
 {
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
+    return REEL_COMPARE(*(const double *)left, *(const double *)right);
 }
 
 /* The same work takes more CPU time on a machine that is busier or warmer, and then in every
@@ -206,11 +205,9 @@ static double weight_of(const struct change *change)
 static int most_telling_first(const void *left, const void *right)
 {
     const struct change *a = left, *b = right;
-    if (rank_of(a->verdict) != rank_of(b->verdict))
-        return rank_of(b->verdict) - rank_of(a->verdict);
-    if (weight_of(a) != weight_of(b))
-        return weight_of(a) < weight_of(b) ? 1 : -1;
-    return strcmp(a->function, b->function);
+    int order =
+        rank_of(b->verdict) - rank_of(a->verdict) ?: REEL_COMPARE(weight_of(b), weight_of(a));
+    return order ?: strcmp(a->function, b->function);
 }
 
 static bool select_sides(struct comparison *comparison, struct reel_error *error)
@@ -247,8 +244,7 @@ struct comparison *comparison_create(const struct comparison_options *options,
         classify(comparison, threshold, &comparison->changes.items[i]);
         comparison->regressions += comparison->changes.items[i].verdict == VERDICT_REGRESSED;
     }
-    qsort(comparison->changes.items, comparison->changes.count, sizeof(struct change),
-          most_telling_first);
+    reel_array_sort(&comparison->changes, most_telling_first);
     return comparison;
 }
 

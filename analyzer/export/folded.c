@@ -4,8 +4,7 @@
 #include "common/memory.h"
 #include "common/text/escape.h"
 
-/* Numbers the names as they are printed: one that held the separator must not read as two frames.
- */
+/* Numbers the names as printed: one that held the separator must not read as two frames. */
 static uint32_t *printable_names(const struct profile *profile, struct interner *names)
 {
     uint32_t *ids = must_alloc(profile->functions.count, sizeof *ids);

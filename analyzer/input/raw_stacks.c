@@ -80,19 +80,15 @@ void raw_stacks_finish(struct raw_stacks *cache, struct store_writer *store)
 static int by_kind_then_weight(const void *left, const void *right)
 {
     const struct raw_stack *a = left, *b = right;
-    if (a->kind != b->kind)
-        return a->kind->object.id < b->kind->object.id ? -1 : 1;
-    return (fabs(a->value) < fabs(b->value)) - (fabs(a->value) > fabs(b->value));
+    return REEL_COMPARE(a->kind->object.id, b->kind->object.id)
+               ?: REEL_COMPARE(fabs(b->value), fabs(a->value));
 }
 
 void raw_stacks_explain(struct raw_stacks *cache, const char *path, FILE *out)
 {
-    struct raw_stack *entries = cache->entries.items;
-    if (!entries)
-        return;
-    qsort(entries, cache->entries.count, sizeof *entries, by_kind_then_weight);
+    reel_array_sort(&cache->entries, by_kind_then_weight);
     for (size_t i = 0, place = 0; i < cache->entries.count; i++) {
-        const struct raw_stack *raw = &entries[i];
+        const struct raw_stack *raw = &cache->entries.items[i];
         place = i > 0 && raw[-1].kind == raw->kind ? place + 1 : 1;
         if (place > EXPLAINED_PER_KIND)
             continue;

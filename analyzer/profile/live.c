@@ -21,7 +21,7 @@ void sweep_add(struct sweep *sweep, int64_t time_ns, int64_t bytes)
 static int by_time(const void *left, const void *right)
 {
     const struct level_change *a = left, *b = right;
-    return (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns);
+    return REEL_COMPARE(a->time_ns, b->time_ns);
 }
 
 static struct level_change next_ordered(struct cursor *cursor, int64_t last_ns)
@@ -36,7 +36,7 @@ int64_t sweep_peak(struct sweep *sweep, const struct window *windows, size_t win
 {
     sweep_add(sweep, FOREVER, 0);
     array_push(&sweep->late, (struct level_change){FOREVER, 0});
-    qsort(sweep->late.items, sweep->late.count, sizeof *sweep->late.items, by_time);
+    reel_array_sort(&sweep->late, by_time);
     struct cursor cursor = cursor_over(sweep->ordered.items, sweep->ordered.count);
     struct level_change ordered = next_ordered(&cursor, 0);
     const struct level_change *late = sweep->late.items;

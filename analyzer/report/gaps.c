@@ -32,7 +32,7 @@ static void write_wrap(const struct quality *quality, const char *prefix, struct
 static int most_lost_first(const void *left, const void *right)
 {
     const struct loss *a = left, *b = right;
-    return a->count != b->count ? (a->count < b->count ? 1 : -1) : strcmp(a->reason, b->reason);
+    return REEL_COMPARE(b->count, a->count) ?: strcmp(a->reason, b->reason);
 }
 
 static void write_losses(const struct quality *quality, const char *prefix, struct json *json)
@@ -57,7 +57,7 @@ struct module_share {
 static int largest_first(const void *left, const void *right)
 {
     const struct module_share *a = left, *b = right;
-    return a->share != b->share ? (a->share < b->share ? 1 : -1) : (a->module > b->module ? 1 : -1);
+    return REEL_COMPARE(b->share, a->share) ?: REEL_COMPARE(a->module, b->module);
 }
 
 /* For each module, the share of the tally whose stacks pass through it. */

@@ -131,8 +131,8 @@ static int by_bytes(const void *left, const void *right)
 {
     const struct interned *a = *(const struct interned *const *)left;
     const struct interned *b = *(const struct interned *const *)right;
-    int order = memcmp(a->data, b->data, a->size < b->size ? a->size : b->size);
-    return order ? order : (a->size > b->size) - (a->size < b->size);
+    return memcmp(a->data, b->data, a->size < b->size ? a->size : b->size)
+               ?: REEL_COMPARE(a->size, b->size);
 }
 
 static size_t shared_frames(const struct interned *a, const struct interned *b)

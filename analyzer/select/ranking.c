@@ -8,7 +8,7 @@ static int compare_sizes(int64_t a, int64_t b)
 {
     uint64_t left = a < 0 ? 0 - (uint64_t)a : (uint64_t)a;
     uint64_t right = b < 0 ? 0 - (uint64_t)b : (uint64_t)b;
-    return (left < right) - (left > right);
+    return REEL_COMPARE(right, left);
 }
 
 static int heaviest_first(const void *left, const void *right, void *is_by_total)

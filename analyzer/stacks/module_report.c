@@ -52,11 +52,8 @@ static bool is_lacking(const struct module *module)
 static int compare_shares(const void *left, const void *right)
 {
     const struct share *a = left, *b = right;
-    if (a->total != b->total)
-        return a->total > b->total ? -1 : 1;
-    if (a->self != b->self)
-        return a->self > b->self ? -1 : 1;
-    return strcmp(a->module->path, b->module->path);
+    int order = REEL_COMPARE(b->total, a->total) ?: REEL_COMPARE(b->self, a->self);
+    return order ?: strcmp(a->module->path, b->module->path);
 }
 
 static enum remedy remedy_for(const struct module *module)

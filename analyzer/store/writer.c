@@ -155,8 +155,7 @@ void store_phase(struct store_writer *writer, const char *name, struct window wi
 static int by_key(const void *left, const void *right)
 {
     const struct reel_label *a = left, *b = right;
-    int order = strcmp(a->key, b->key);
-    return order ? order : strcmp(a->value, b->value);
+    return strcmp(a->key, b->key) ?: strcmp(a->value, b->value);
 }
 
 uint32_t store_labels(struct store_writer *writer, const struct reel_label *labels, uint32_t count)

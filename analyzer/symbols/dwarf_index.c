@@ -311,7 +311,7 @@ static void index_calls(struct function *function, Dwarf_Die *parent, unsigned n
 static int compare_calls(const void *left, const void *right)
 {
     const struct call_site *a = left, *b = right;
-    return (a->address > b->address) - (a->address < b->address);
+    return REEL_COMPARE(a->address, b->address);
 }
 
 void function_index_calls(struct function *function)
@@ -320,7 +320,5 @@ void function_index_calls(struct function *function)
         return;
     function->calls_indexed = true;
     index_calls(function, &function->die, 0);
-    if (function->calls.count)
-        qsort(function->calls.items, function->calls.count, sizeof(struct call_site),
-              compare_calls);
+    reel_array_sort(&function->calls, compare_calls);
 }

@@ -12,16 +12,12 @@ void range_map_add(struct range_map *map, uint64_t low, uint64_t high, size_t va
 static int compare_ranges(const void *left, const void *right)
 {
     const struct range *a = left, *b = right;
-    if (a->low != b->low)
-        return a->low < b->low ? -1 : 1;
-    return (a->value < b->value) - (a->value > b->value);
+    return REEL_COMPARE(a->low, b->low) ?: REEL_COMPARE(b->value, a->value);
 }
 
 void range_map_seal(struct range_map *map)
 {
-    if (!map->ranges.count)
-        return;
-    qsort(map->ranges.items, map->ranges.count, sizeof(struct range), compare_ranges);
+    reel_array_sort(&map->ranges, compare_ranges);
     uint64_t reach = 0;
     for (size_t i = 0; i < map->ranges.count; i++) {
         struct range *range = &map->ranges.items[i];

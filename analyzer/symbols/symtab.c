@@ -114,12 +114,8 @@ static size_t obscurity(const struct symbol *symbol)
 static int compare_symbols(const void *left, const void *right)
 {
     const struct symbol *a = left, *b = right;
-    if (a->address != b->address)
-        return a->address < b->address ? -1 : 1;
-    if (obscurity(a) != obscurity(b))
-        return obscurity(a) < obscurity(b) ? -1 : 1;
-    int order = strcasecmp(a->name, b->name);
-    return order ? order : strcmp(b->name, a->name);
+    int order = REEL_COMPARE(a->address, b->address) ?: REEL_COMPARE(obscurity(a), obscurity(b));
+    return order ?: strcasecmp(a->name, b->name) ?: strcmp(b->name, a->name);
 }
 
 /* An assembler label has no size: it reaches to the next symbol, unless it is inside a function. */
@@ -171,8 +167,7 @@ void symtab_init(struct symtab *symtab, const struct module_files *files)
         for (size_t i = 0; i < REEL_COUNT_OF(stub_sections); i++)
             read_stubs(symtab, binary, stub_sections[i]);
     }
-    if (symtab->symbols.count)
-        qsort(symtab->symbols.items, symtab->symbols.count, sizeof(struct symbol), compare_symbols);
+    reel_array_sort(&symtab->symbols, compare_symbols);
     index_addresses(symtab);
 }
 

@@ -104,9 +104,8 @@ static bool find_blocks(struct reel_scan *scan, struct reel_source *source,
 static int by_sequence(const void *left, const void *right)
 {
     const struct reel_found_block *a = left, *b = right;
-    if (a->header.sequence != b->header.sequence)
-        return a->header.sequence < b->header.sequence ? -1 : 1;
-    return (a->offset > b->offset) - (a->offset < b->offset);
+    return REEL_COMPARE(a->header.sequence, b->header.sequence)
+               ?: REEL_COMPARE(a->offset, b->offset);
 }
 
 /* Sorts the blocks, and drops duplicates and those that the newest block says were overwritten.
@@ -114,7 +113,7 @@ static int by_sequence(const void *left, const void *right)
 static uint64_t keep_current_blocks(struct reel_scan *scan)
 {
     struct reel_found_block *blocks = scan->blocks.items;
-    qsort(blocks, scan->blocks.count, sizeof *blocks, by_sequence);
+    reel_array_sort(&scan->blocks, by_sequence);
     struct reel_block_header newest = blocks[scan->blocks.count - 1].header;
     uint64_t wanted = newest.sequence - newest.kept;
     scan->wrapped = wanted > 0;

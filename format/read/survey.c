@@ -168,16 +168,13 @@ static bool survey_chunk(struct reel_reader *reader, struct reel_found_chunk *ch
 static int by_time(const void *left, const void *right)
 {
     const struct reel_mark *a = left, *b = right;
-    if (a->time_ns != b->time_ns)
-        return a->time_ns < b->time_ns ? -1 : 1;
-    return strcmp(a->name, b->name);
+    return REEL_COMPARE(a->time_ns, b->time_ns) ?: strcmp(a->name, b->name);
 }
 
 static void summarize(struct reel_reader *reader)
 {
     struct reel_summary *summary = &reader->summary;
-    if (reader->marks.count)
-        qsort(reader->marks.items, reader->marks.count, sizeof *reader->marks.items, by_time);
+    reel_array_sort(&reader->marks, by_time);
     summary->log_id = reader->scan.header.log_id;
     summary->capacity = reader->scan.header.capacity;
     summary->stored_bytes = reader->scan.stored_bytes;

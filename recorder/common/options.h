@@ -29,8 +29,7 @@ struct record_options {
 
 struct record_options record_default_options(void);
 
-/* `name` is one of the options, such as "--hz". Returns NULL, or what the value should have been.
- */
+/* `name` is an option, such as "--hz". Returns NULL, or what the value should have been. */
 const char *record_option_set(struct record_options *options, const char *name, const char *value);
 
 /* Reads words separated by spaces, as stackreel_start takes them. */

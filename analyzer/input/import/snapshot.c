@@ -100,7 +100,7 @@ const char *snapshot_excess(const struct snapshot *snapshot)
 static int by_start(const void *left, const void *right)
 {
     const struct snapshot_mapping *a = left, *b = right;
-    return (a->start > b->start) - (a->start < b->start);
+    return REEL_COMPARE(a->start, b->start);
 }
 
 static int by_address(const void *key, const void *item)
@@ -115,7 +115,7 @@ void snapshot_assign_mappings(struct snapshot *snapshot)
     struct snapshot_mapping *mappings = snapshot->mappings.items;
     if (!snapshot->mappings.count)
         return;
-    qsort(mappings, snapshot->mappings.count, sizeof *mappings, by_start);
+    reel_array_sort(&snapshot->mappings, by_start);
     for (size_t i = 0; i < snapshot->locations.count; i++) {
         struct snapshot_location *location = &snapshot->locations.items[i];
         uint64_t address = location->address - !location->exact;

@@ -1,5 +1,4 @@
-/* Sums by stack. Without a filter the sums are stored; with one, events are read and summed here.
- */
+/* Sums by stack. Without a filter the sums are stored; with one, events are summed here. */
 #include "analyzer/profile/live.h"
 #include "analyzer/store/sqlite/events.h"
 #include "common/memory.h"

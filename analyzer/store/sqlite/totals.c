@@ -41,7 +41,7 @@ void database_add_total(struct store *store, uint32_t kind_id, struct tally_key 
 static int by_stack(const void *left, const void *right)
 {
     const struct tally_row *a = left, *b = right;
-    return (a->key.stack > b->key.stack) - (a->key.stack < b->key.stack);
+    return REEL_COMPARE(a->key.stack, b->key.stack);
 }
 
 static void write_stack_totals(struct sql *sql, uint32_t kind_id, const struct tally *tally)
@@ -74,7 +74,7 @@ static void write_function_totals(struct sql *sql, uint32_t kind_id, const struc
 static int by_functions(const void *left, const void *right)
 {
     const struct call *a = left, *b = right;
-    return (a->functions > b->functions) - (a->functions < b->functions);
+    return REEL_COMPARE(a->functions, b->functions);
 }
 
 static void write_call_totals(struct sql *sql, uint32_t kind_id, const struct tally *tally,
@@ -102,7 +102,7 @@ static void write_call_totals(struct sql *sql, uint32_t kind_id, const struct ta
         }
     }
     reel_table_deinit(&index);
-    qsort(calls.items, calls.count, sizeof *calls.items, by_functions);
+    reel_array_sort(&calls, by_functions);
     struct sql_batch batch;
     sql_batch_begin(&batch, sql, "call_total", 4);
     for (const struct call *call = calls.items; call < calls.items + calls.count; call++)
@@ -120,7 +120,7 @@ void write_totals(struct database *database, uint32_t kind_id, const struct prof
         retire_recent(sql, kind_id, totals);
     struct tally *tally = totals->has_details ? &totals->earlier : &totals->recent;
     if (tally->rows.count > 0) {
-        qsort(tally->rows.items, tally->rows.count, sizeof *tally->rows.items, by_stack);
+        reel_array_sort(&tally->rows, by_stack);
         write_stack_totals(sql, kind_id, tally);
         write_function_totals(sql, kind_id, tally, stacks);
         write_call_totals(sql, kind_id, tally, stacks);
