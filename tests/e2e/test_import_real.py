@@ -154,17 +154,45 @@ class Native(RealProfile):
         self.check_heap("tc.0001.heap", "--debug-dir", "kept")
 
         (self.dir / "kept/native").write_bytes(other_build)
-        self.stacks("alloc", "tc.0001.heap", "--debug-dir", "kept")
-        self.assertEqual(self.value("select debug_info from modules where module = 'native'"),
-                         "rebuilt")
+        self.assertEqual(self.debug_info("--debug-dir", "kept"), "rebuilt")
 
-    def test_a_debug_file_alone_names_a_program_at_a_fixed_address(self):
-        program = self.compile("import/native.c", "-no-pie")
-        self.execute(program, env={"LD_PRELOAD": "libtcmalloc.so.4", "HEAPPROFILE": "tc"})
+    def compile_padded(self, pages, *flags):
+        """Puts code before the program's own, so that a bias that is a page out names that."""
+        (self.dir / "padding.s").write_text(
+            '.section .text.unlikely,"ax"\n.type padding,@function\n'
+            f'padding: .zero {pages * 4096}\n.size padding,.-padding\n'
+            '.section .note.GNU-stack,""\n')
+        return self.compile("import/native.c", "padding.s", *flags)
+
+    def debug_info(self, *options):
+        self.stacks("alloc", "tc.0001.heap", *options)
+        return self.value("select debug_info from modules where module = 'native'")
+
+    def test_a_debug_file_alone_names_a_program(self):
         (self.dir / "kept").mkdir()
-        self.execute("objcopy", "--only-keep-debug", program, "kept/native")
-        program.unlink()
-        self.check_heap("tc.0001.heap", "--debug-dir", "kept")
+        for flags in [["-no-pie"], ["-pie"], ["-pie", "-Wl,-z,noseparate-code"],
+                      ["-pie", "-fuse-ld=lld"]]:
+            with self.subTest(flags):
+                program = self.compile_padded(3, *flags)
+                self.execute(program, env={"LD_PRELOAD": "libtcmalloc.so.4", "HEAPPROFILE": "tc"})
+                self.execute("objcopy", "--only-keep-debug", program, "kept/native")
+                program.unlink()
+                self.check_heap("tc.0001.heap", "--debug-dir", "kept")
+
+    def test_another_build_without_code_or_sections_is_not_trusted(self):
+        self.execute(self.program, env={"LD_PRELOAD": "libtcmalloc.so.4", "HEAPPROFILE": "tc"})
+        (self.dir / "kept").mkdir()
+        with self.subTest("a debug file in the program's place"):
+            self.execute("objcopy", "--only-keep-debug", self.compile("import/native.c", "-O0"))
+            self.assertEqual(self.debug_info(), "rebuilt")
+            self.assertEqual(self.debug_info("--debug-dir", "kept"), "rebuilt")
+        with self.subTest("a program without section headers"):
+            self.execute("llvm-objcopy", "--strip-sections", self.compile("import/native.c", "-O0"))
+            self.assertEqual(self.debug_info(), "rebuilt")
+        with self.subTest("a debug file for more pages of code"):
+            self.execute("objcopy", "--only-keep-debug", self.compile_padded(3), "kept/native")
+            self.program.unlink()
+            self.assertEqual(self.debug_info("--debug-dir", "kept"), "rebuilt")
 
     def test_jemalloc_shared_and_linked_in(self):
         settings = {"MALLOC_CONF": "prof:true,prof_final:true,prof_accum:true,lg_prof_sample:0"}

@@ -49,8 +49,7 @@ static void index_functions(const struct elf_file *file, struct reel_table *by_n
 
 static int by_value(const void *left, const void *right)
 {
-    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
+    return REEL_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
 /* Each named frame suggests a bias, and the most common one wins. An inlined frame has the entry of
@@ -70,8 +69,7 @@ bool find_bias(const struct elf_file *file, const struct snapshot *snapshot, uin
             array_push(&votes, location->entry - address);
     }
     size_t most = 0;
-    if (votes.count)
-        qsort(votes.items, votes.count, sizeof *votes.items, by_value);
+    reel_array_sort(&votes, by_value);
     for (size_t i = 0, run = 0; i < votes.count; i++) {
         run = i && votes.items[i] == votes.items[i - 1] ? run + 1 : 1;
         if (run > most) {
@@ -82,6 +80,23 @@ bool find_bias(const struct elf_file *file, const struct snapshot *snapshot, uin
     free(votes.items);
     reel_table_deinit(&by_name);
     return most > 0;
+}
+
+const GElf_Phdr *find_absent_code(const struct elf_file *file)
+{
+    for (size_t i = 0; i < file->segments.count; i++) {
+        const GElf_Phdr *segment = &file->segments.items[i];
+        if (segment->p_type == PT_LOAD && (segment->p_flags & (PF_X | PF_W)) == PF_X &&
+            segment->p_filesz < segment->p_memsz)
+            return segment;
+    }
+    return NULL;
+}
+
+bool find_bias_by_size(const GElf_Phdr *segment, uint64_t start, uint64_t end, uint64_t *bias)
+{
+    *bias = start - segment->p_vaddr + segment->p_vaddr % SMALLEST_PAGE;
+    return end - (*bias + segment->p_vaddr + segment->p_memsz) < SMALLEST_PAGE;
 }
 
 const char *find_misplaced(const struct elf_file *file, const struct snapshot *snapshot,

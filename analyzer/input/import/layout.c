@@ -82,6 +82,18 @@ static bool check_module(const struct layout_builder *builder, const struct elf_
     return true;
 }
 
+/* A debug file has no code to check, so a build id or a --debug-dir must vouch for it. */
+static bool is_vouched_for(const struct search_paths *paths, const struct reel_module *module,
+                           const char *path)
+{
+    bool vouched = module->build_id.size;
+    for (size_t i = 0; i < paths->debug_dirs.count; i++) {
+        const char *folder = paths->debug_dirs.items[i];
+        vouched |= has_prefix(path, folder) && path[strlen(folder)] == '/';
+    }
+    return vouched && !(paths->binary && (module->flags & REEL_MODULE_MAIN));
+}
+
 /* If the file is not found, the bias stays as the mapping suggests. */
 static bool place_module(const struct layout_builder *builder, uint64_t file_offset,
                          struct reel_module *module)
@@ -89,14 +101,16 @@ static bool place_module(const struct layout_builder *builder, uint64_t file_off
     struct elf_file *file = open_module(builder, module);
     if (!file)
         return true;
-    bool is_fixed = file->header.e_type == ET_EXEC;
-    if (is_fixed)
+    const GElf_Phdr *absent = find_absent_code(file);
+    bool placed = file->header.e_type == ET_EXEC;
+    if (placed)
         module->bias = 0;
-    bool placed =
-        is_fixed || elf_file_bias(file, module->start, module->end, file_offset, &module->bias);
-    /* A debug file has no code to check, which will do unless it is to be the --binary. */
-    bool is_given = builder->paths->binary && (module->flags & REEL_MODULE_MAIN);
-    bool is_checked = placed && (is_given || elf_file_section(file, ".text"));
+    else if (absent)
+        placed = find_bias_by_size(absent, module->start, module->end, &module->bias);
+    else
+        placed = elf_file_bias(file, module->start, module->end, file_offset, &module->bias);
+    bool is_checked =
+        absent ? !placed || !is_vouched_for(builder->paths, module, file->path) : placed;
     bool ok = !is_checked || check_module(builder, file, module);
     elf_file_close(file);
     return ok;
