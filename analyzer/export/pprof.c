@@ -296,7 +296,7 @@ struct pprof_writer *pprof_begin(FILE *stream, const struct pprof_header *header
     return writer;
 }
 
-/* The sample types come last, so that a reader refuses a profile that was cut anywhere. */
+/* The sample types come last, so that a reader refuses a profile cut among its samples. */
 void pprof_end(struct pprof_writer *writer)
 {
     for (size_t i = 0; i < writer->header.type_count; i++) {
