@@ -170,8 +170,9 @@ class Native(RealProfile):
 
     def test_a_debug_file_alone_names_a_program(self):
         (self.dir / "kept").mkdir()
+        split = PROGRAMS / "import/split_code.c"
         for flags in [["-no-pie"], ["-pie"], ["-pie", "-Wl,-z,noseparate-code"],
-                      ["-pie", "-fuse-ld=lld"]]:
+                      ["-pie", "-fuse-ld=lld"], ["-pie", split]]:
             with self.subTest(flags):
                 program = self.compile_padded(3, *flags)
                 self.execute(program, env={"LD_PRELOAD": "libtcmalloc.so.4", "HEAPPROFILE": "tc"})

@@ -93,10 +93,17 @@ const GElf_Phdr *find_absent_code(const struct elf_file *file)
     return NULL;
 }
 
-bool find_bias_by_size(const GElf_Phdr *segment, uint64_t start, uint64_t end, uint64_t *bias)
+bool find_bias_by_size(const GElf_Phdr *segment, const struct snapshot *snapshot,
+                       const struct snapshot_mapping *mapping, uint64_t *bias)
 {
-    *bias = start - segment->p_vaddr + segment->p_vaddr % SMALLEST_PAGE;
-    return end - (*bias + segment->p_vaddr + segment->p_memsz) < SMALLEST_PAGE;
+    const struct snapshot_mapping *all = snapshot->mappings.items, *first = mapping, *last = first;
+    while (first > all && first[-1].path == first->path && first[-1].end == first->start)
+        first--;
+    while (last + 1 < all + snapshot->mappings.count && last[1].path == last->path &&
+           last[1].start == last->end)
+        last++;
+    *bias = first->start - segment->p_vaddr + segment->p_vaddr % SMALLEST_PAGE;
+    return last->end - (*bias + segment->p_vaddr + segment->p_memsz) < SMALLEST_PAGE;
 }
 
 const char *find_misplaced(const struct elf_file *file, const struct snapshot *snapshot,

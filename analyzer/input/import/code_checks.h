@@ -16,8 +16,9 @@ bool find_bias(const struct elf_file *file, const struct snapshot *snapshot, uin
 /* A debug file's code segment, which has an address and a size but no true offset; else NULL. */
 const GElf_Phdr *find_absent_code(const struct elf_file *file);
 
-/* False unless the mapping from `start` to `end` has just the pages that the segment needs. */
-bool find_bias_by_size(const GElf_Phdr *segment, uint64_t start, uint64_t end, uint64_t *bias);
+/* False unless a mapping and those that it was split from have just the segment's pages. */
+bool find_bias_by_size(const GElf_Phdr *segment, const struct snapshot *snapshot,
+                       const struct snapshot_mapping *mapping, uint64_t *bias);
 
 /* A function that a comment places where the file has none starting; NULL if all fit. */
 const char *find_misplaced(const struct elf_file *file, const struct snapshot *snapshot,

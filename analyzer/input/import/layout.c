@@ -95,7 +95,7 @@ static bool is_vouched_for(const struct search_paths *paths, const struct reel_m
 }
 
 /* If the file is not found, the bias stays as the mapping suggests. */
-static bool place_module(const struct layout_builder *builder, uint64_t file_offset,
+static bool place_module(const struct layout_builder *builder, const struct snapshot_mapping *from,
                          struct reel_module *module)
 {
     struct elf_file *file = open_module(builder, module);
@@ -106,9 +106,9 @@ static bool place_module(const struct layout_builder *builder, uint64_t file_off
     if (placed)
         module->bias = 0;
     else if (absent)
-        placed = find_bias_by_size(absent, module->start, module->end, &module->bias);
+        placed = find_bias_by_size(absent, builder->snapshot, from, &module->bias);
     else
-        placed = elf_file_bias(file, module->start, module->end, file_offset, &module->bias);
+        placed = elf_file_bias(file, from->start, from->end, from->file_offset, &module->bias);
     bool is_checked =
         absent ? !placed || !is_vouched_for(builder->paths, module, file->path) : placed;
     bool ok = !is_checked || check_module(builder, file, module);
@@ -152,7 +152,7 @@ static bool place_mappings(const struct layout_builder *builder)
         if (!*mapping->path && !mapping->start)
             module->bias = 0; /* pprof's stand-in for a missing map: addresses are the file's own */
         else
-            ok = place_module(builder, mapping->file_offset, module);
+            ok = place_module(builder, mapping, module);
     }
     free(needed);
     return ok;
