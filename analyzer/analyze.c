@@ -1,5 +1,4 @@
-/* Wires the stages together: inputs go through one resolver into a store, and a profile reads it.
- */
+/* Wires the stages: inputs go through one resolver into a store, and a profile reads it. */
 #include <errno.h>
 
 #include "analyzer/input/import/import.h"

@@ -46,8 +46,7 @@ static uint32_t frame_number(struct graph *graph, struct stack_frame frame)
     return *number - 1;
 }
 
-/* What stands where a stack's root is missing, so that its outermost frame does not pass for one.
- */
+/* Stands where a stack's root is missing, so that its outermost frame does not pass for one. */
 static const char *missing_root(const struct profile_stack *stack)
 {
     if (stack->ending == REEL_ENDING_DEPTH)

@@ -17,8 +17,7 @@ struct sr_tick {
     bool from_perf;
 };
 
-/* Takes the signal, or keeps the one that an earlier recording took. `handler` gets each sr_tick.
- */
+/* Takes the signal, or keeps the one an earlier recording took. `handler` gets each sr_tick. */
 bool sr_tick_signal_take(int number, void (*handler)(void *tick));
 
 /* sigaction for the tick signal, as the program sees it. */

@@ -66,8 +66,7 @@ static inline uint64_t sr_rule_seal(uint64_t pc, uint64_t rule, uint64_t stamp)
     return pc ^ __builtin_bswap64(rule * 0xbf58476d1ce4e5b9u) ^ stamp;
 }
 
-/* The rule in one way. It is the one for `pc` only if `stamp` turns out to be that of its module.
- */
+/* The rule in one way. It is the one for `pc` only if `stamp` proves to be its module's. */
 static inline uint64_t sr_rule_at(uint64_t pc, size_t way, uint64_t *stamp)
 {
     const struct sr_rule_entry *entry = sr_rule_entry(pc, way);

@@ -12,8 +12,7 @@
 
 extern _Atomic uint8_t sr_live_filter[SR_LIVE_BUCKETS] __attribute__((visibility("hidden")));
 
-/* One cache line of the filter serves 32 KiB of the heap, so the filter takes little of the cache.
- */
+/* One cache line of the filter serves 32 KiB of the heap, so it takes little of the cache. */
 static inline uint16_t sr_live_bucket(uintptr_t block)
 {
     return (uint16_t)(block >> 9 ^ block >> 25);

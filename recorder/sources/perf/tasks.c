@@ -111,8 +111,7 @@ static void take_mapping(void *context, const struct proc_mapping *mapping)
     tasks_on_mapping(reading->tasks, reading->process, reading->tid, mapping);
 }
 
-/* /proc shows neither memory nor a command for a first thread that has ended, so others are tried.
- */
+/* /proc shows no memory or command for a first thread that has ended, so others are tried. */
 static void read_mappings(struct tasks *tasks, struct process *process)
 {
     pid_list threads = {0};

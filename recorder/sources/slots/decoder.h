@@ -42,8 +42,7 @@ void decoder_forget_sender(struct decoder *decoder, struct sender *sender, int64
 /* Forgets the run's sender, thread and stack. */
 void decoder_reset_run(struct decoder_run *run);
 
-/* Reads the fields of one message, made at `time_ns` of the recording. False if they are not sound.
- */
+/* Reads the fields of one message, made at `time_ns` of the recording. False if any is bad. */
 bool decoder_take(struct decoder *decoder, struct decoder_run *run, enum message_type type,
                   int64_t time_ns, struct cursor *fields);
 
