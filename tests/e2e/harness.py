@@ -38,6 +38,16 @@ def state_of(pid):
     return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
 
 
+def drain(controller):
+    """All that a terminal shows until it is closed. The kernel passes it on late and in pieces."""
+    shown = b""
+    with contextlib.suppress(OSError):
+        while piece := os.read(controller, 4096):
+            shown += piece
+    os.close(controller)
+    return shown
+
+
 def end_group(process):
     with contextlib.suppress(ProcessLookupError):
         os.killpg(process.pid, signal.SIGKILL)

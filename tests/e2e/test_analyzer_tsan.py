@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import threading
 
-from harness import BUILD, LINK_SHARED, ROOT, Scenario
+from harness import BUILD, LINK_SHARED, ROOT, Scenario, drain
 
 TSAN_BUILD = BUILD / "tsan"
 MANY_EVENTS = 100_000
@@ -21,14 +21,6 @@ def setUpModule():
                      "-DSTACKREEL_SANITIZE=thread"],
                     ["--build", TSAN_BUILD, "--target", "stackreel", "--parallel", "2"]):
         subprocess.run(["cmake", *command], check=True)
-
-
-def drain(terminal):
-    try:
-        while os.read(terminal, 4096):
-            continue
-    except OSError:  # the other end was closed
-        os.close(terminal)
 
 
 class AnalyzerThreads(Scenario):

@@ -10,7 +10,7 @@ import shlex
 import signal
 import sqlite3
 
-from harness import ROOT, STACKREEL
+from harness import ROOT, STACKREEL, drain
 from scripted import MS, Script, ScriptedScenario
 
 READERS = (["info"], ["top"], ["query", "select 1"], ["export", "-o", "out"])
@@ -189,11 +189,10 @@ class Commands(ScriptedScenario):
 
     def test_a_terminal_gets_progress_and_no_binary(self):
         controller, terminal = pty.openpty()
-        self.addCleanup(os.close, controller)
-        self.addCleanup(os.close, terminal)
         refusal = self.stackreel("export", "run.db", "-o", "-", stdout=terminal, status=1)
         self.assertIn("will not write binary data to a terminal", refusal.stderr)
         self.stackreel("export", "run.db", "-o", "cpu.pb.gz")
         self.execute("sh", "-c", '(sleep 1; cat cpu.pb.gz) | "$0" analyze -q run.reel -', STACKREEL,
                      stderr=terminal, env={"TERM": "xterm"})
-        self.assertRegex(os.read(controller, 4096), rb"(?s)\r\x1b\[K\w+.*\r\x1b\[Kstackreel: warn")
+        os.close(terminal)
+        self.assertRegex(drain(controller), rb"(?s)\r\x1b\[K\w+.*\r\x1b\[Kstackreel: warn")
