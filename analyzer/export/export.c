@@ -76,7 +76,8 @@ bool exporter_write(struct exporter *exporter, const struct filter *filter, FILE
     for (size_t i = 0; ok && i < 2; i++) {
         selections[i] = (struct selection){exporter->kinds[i], *filter,
                                            .by_labels = exporter->format == EXPORT_PPROF};
-        ok = !exporter->kinds[i] || profile_select(exporter->profile, &selections[i], error);
+        bool is_absent = !exporter->kinds[i] && exporter->kinds[!i]; /* either may be, never both */
+        ok = is_absent || profile_select(exporter->profile, &selections[i], error);
         exporter->has_written_samples |= selections[i].tally.rows.count > 0;
     }
     if (ok && exporter->format == EXPORT_PPROF)
