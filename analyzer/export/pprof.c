@@ -107,7 +107,10 @@ static void *make_messages(const ProtobufCMessageDescriptor *type, size_t count)
 
 static int64_t string_index(struct pprof_writer *writer, const char *text)
 {
-    char *repaired = escape_invalid_utf8(text); /* strict readers refuse the file otherwise */
+    size_t size = escape_invalid_utf8(NULL, text); /* strict readers refuse the file otherwise */
+    char *repaired = size > strlen(text) ? must_alloc(size + 1, 1) : NULL;
+    if (repaired)
+        escape_invalid_utf8(repaired, text);
     text = repaired ? repaired : text;
     bool is_new;
     uint32_t index = intern_text(&writer->strings, text, &is_new);

@@ -4,8 +4,6 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "common/memory.h"
-
 #define REPLACEMENT "\xef\xbf\xbd"
 
 struct character {
@@ -53,15 +51,16 @@ static size_t write_byte_escape(FILE *stream, char byte)
     return strlen(text);
 }
 
-/* Each of `doubled` is written twice, and each of `kept` as it is. */
-static size_t write_printable(FILE *stream, const char *text, char doubled, char kept)
+/* Writes `prefix` before each of `special`, and each of `kept` as it is. */
+static size_t write_printable(FILE *stream, const char *text, char special, const char *prefix,
+                              char kept)
 {
     size_t width = 0;
     while (*text) {
         struct character character = decode(text);
         if (is_printable(character) || *text == kept) {
-            if (stream && *text == doubled)
-                putc_unlocked(doubled, stream);
+            if (stream && *text == special)
+                fputs(prefix, stream);
             for (size_t i = 0; stream && i < character.size; i++)
                 putc_unlocked(text[i], stream);
             width++;
@@ -76,12 +75,12 @@ static size_t write_printable(FILE *stream, const char *text, char doubled, char
 
 size_t escape_terminal(FILE *stream, const char *text)
 {
-    return write_printable(stream, text, 0, 0);
+    return write_printable(stream, text, 0, "", 0);
 }
 
 void escape_tsv(FILE *stream, const char *text)
 {
-    write_printable(stream, text, '\\', 0);
+    write_printable(stream, text, '\\', "\\", 0);
 }
 
 void escape_csv(FILE *stream, const char *text)
@@ -90,7 +89,7 @@ void escape_csv(FILE *stream, const char *text)
     bool quoted = is_formula || !*text || strpbrk(text, ",\"\n");
     if (quoted)
         fputs(is_formula ? "\"'" : "\"", stream);
-    write_printable(stream, text, '"', '\n');
+    write_printable(stream, text, '"', "\"", '\n');
     if (quoted)
         putc('"', stream);
 }
@@ -103,13 +102,9 @@ void escape_shell(FILE *stream, const char *text)
         fputs(text, stream);
         return;
     }
-    char *copy = must_copy_text(text), *rest = copy;
-    for (const char *part; (part = strsep(&rest, "'"));) {
-        putc('\'', stream);
-        escape_terminal(stream, part);
-        fputs(rest ? "'\\'" : "'", stream);
-    }
-    free(copy);
+    putc('\'', stream);
+    write_printable(stream, text, '\'', "'\\'", 0);
+    putc('\'', stream);
 }
 
 void escape_json(FILE *stream, const char *text)
@@ -130,18 +125,15 @@ void escape_json(FILE *stream, const char *text)
     putc('"', stream);
 }
 
-char *escape_invalid_utf8(const char *text)
+size_t escape_invalid_utf8(char *copy, const char *text)
 {
-    const char *at = text;
-    for (struct character character; *at && (character = decode(at)).valid;)
-        at += character.size;
-    if (!*at)
-        return NULL;
-    char *copy = must_alloc(strlen(text) + 1, strlen(REPLACEMENT)), *end = copy;
-    while (*text) {
-        struct character character = decode(text);
-        end = character.valid ? mempcpy(end, text, character.size) : stpcpy(end, REPLACEMENT);
-        text += character.size;
+    size_t size = 0;
+    for (struct character character; *text; text += character.size) {
+        character = decode(text);
+        size_t written = character.valid ? character.size : sizeof REPLACEMENT - 1;
+        if (copy)
+            memcpy(copy + size, character.valid ? text : REPLACEMENT, written);
+        size += written;
     }
-    return copy;
+    return size;
 }

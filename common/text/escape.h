@@ -1,5 +1,5 @@
 /* Names come from recorded programs and may hold any bytes. These write them so that they stay
- * text wherever they go. */
+ * text wherever they go. None allocates, so they serve the message that memory has run out. */
 #ifndef STACKREEL_COMMON_TEXT_ESCAPE_H
 #define STACKREEL_COMMON_TEXT_ESCAPE_H
 
@@ -21,7 +21,7 @@ void escape_csv(FILE *stream, const char *text);
 /* One word of a command that the user may paste into a shell. */
 void escape_shell(FILE *stream, const char *text);
 
-/* A copy from malloc in which invalid UTF-8 is U+FFFD; NULL if the text is valid as it is. */
-char *escape_invalid_utf8(const char *text);
+/* Invalid UTF-8 becomes U+FFFD. Returns the size, and adds no NUL. With NULL it only measures. */
+size_t escape_invalid_utf8(char *copy, const char *text);
 
 #endif
