@@ -3,12 +3,19 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "common/text/escape.h"
+
+const char *log_being_read;
 static bool any_failure_ends;
 
 void out_of_memory(void)
 {
     any_failure_ends = false; /* exit handlers may allocate */
-    fputs("stackreel: out of memory\n", stderr);
+    flockfile(stderr);        /* kept, so that a second thread that fails prints nothing */
+    fputs(log_being_read ? "stackreel: cannot read " : "stackreel", stderr);
+    if (log_being_read)
+        escape_terminal(stderr, log_being_read);
+    fputs(": out of memory\n", stderr);
     exit(1);
 }
 

@@ -12,6 +12,7 @@
 #include "common/array.h"
 #include "common/table.h"
 
+extern const char *log_being_read; /* for the message; the reader sets it while a log is open */
 _Noreturn void out_of_memory(void);
 
 /* Extends that to every library's allocations, from now on. When one fails inside libdw or libelf,

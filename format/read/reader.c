@@ -31,6 +31,7 @@ static bool scan_log(struct reel_reader *reader, struct reel_error *error)
 
 struct reel_reader *reel_reader_open(const char *path, struct reel_error *error)
 {
+    log_being_read = path;
     struct reel_reader *reader = must_alloc(1, sizeof *reader);
     must(reader->decoder.catalog = reel_catalog_create());
     if (reel_source_open(&reader->source, path, error) && scan_log(reader, error) &&
@@ -58,6 +59,7 @@ void reel_reader_close(struct reel_reader *reader)
     reel_scan_deinit(&reader->scan);
     reel_source_close(&reader->source);
     free(reader);
+    log_being_read = NULL;
 }
 
 const struct reel_summary *reel_reader_summary(const struct reel_reader *reader)

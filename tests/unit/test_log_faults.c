@@ -271,7 +271,8 @@ static enum outcome read_in_child(long nth, size_t expected)
     char message[100] = "";
     world_require(read(ends[0], message, sizeof message - 1) >= 0);
     close(ends[0]);
-    assert_string_equal(message, WEXITSTATUS(status) == ENDED ? "stackreel: out of memory\n" : "");
+    const char *report = "stackreel: cannot read " WORLD_LOG ": out of memory\n";
+    assert_string_equal(message, WEXITSTATUS(status) == ENDED ? report : "");
     return WEXITSTATUS(status);
 }
 
