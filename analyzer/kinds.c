@@ -1,6 +1,5 @@
 #include "analyzer/kinds.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* clang-format off */

@@ -1,7 +1,6 @@
 /* An index over libdw: units, then a unit's functions, then a function's inlined calls and call
  * sites, each built when an address first needs it. It does not use .debug_aranges, which clang and
- * Go leave out, nor dwarf_getscopes, which rescans for each address and misses inlines under LTO.
- */
+ * Go leave out, nor dwarf_getscopes, which rescans per address and misses inlines under LTO. */
 #ifndef STACKREEL_ANALYZER_SYMBOLS_DWARF_INDEX_H
 #define STACKREEL_ANALYZER_SYMBOLS_DWARF_INDEX_H
 

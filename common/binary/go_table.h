@@ -1,6 +1,5 @@
 /* The function table (pclntab) that every program built by Go 1.18 or later has, stripped or not.
- * Its bytes are not trusted. Addresses are ELF virtual addresses. go_binary.h finds it in a file.
- */
+ * Its bytes are not trusted. Addresses are ELF virtual addresses. go_binary.h finds the table. */
 #ifndef STACKREEL_COMMON_BINARY_GO_TABLE_H
 #define STACKREEL_COMMON_BINARY_GO_TABLE_H
 

@@ -1,7 +1,6 @@
 /* jemalloc and tcmalloc have entry points that never pass through malloc: their own operator new
  * and delete, and their own API. Those that the process's allocator defines are hooked when heap
- * recording starts. With glibc there are none, since the C++ runtime's operator new calls malloc.
- */
+ * recording starts. With glibc there are none, as the C++ runtime's operator new calls malloc. */
 #include <dlfcn.h>
 
 #include "common/array.h"

@@ -7,8 +7,7 @@
 #include "recorder/common/contact.h"
 #include "recorder/host/session.h"
 
-/* What an exec needs to bring the next image in. Both are empty unless `stackreel record` runs us.
- */
+/* What an exec needs to bring the next image in. Both are empty outside `stackreel record`. */
 struct sr_preload {
     char library[PATH_MAX];
     char contact[CONTACT_TEXT_SIZE];
