@@ -1,0 +1,28 @@
+# shellcheck shell=sh
+# Packages of any Debian release, whichever one this machine runs.
+
+DEBIAN_KEYRING=/usr/share/keyrings/debian-archive-keyring.gpg
+
+# The archive that this machine's apt uses.
+debian_mirror() {
+    # shellcheck disable=SC2016 # apt's own variables
+    apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | head -n 1 | grep . ||
+        fail "apt knows no Debian mirror; run apt-get update"
+}
+
+# debian_apt SUITE COMMAND ARGUMENT...: apt-get or apt-cache, with lists of its own for that release.
+debian_apt() (
+    state=$CACHE/apt/$1 command=$2
+    shift 2
+    "$command" -qq -o Dir::Etc::SourceList="$state/sources.list" -o Dir::Etc::SourceParts=- \
+        -o Dir::State::Lists="$state/lists" -o Dir::State::Status=/dev/null -o Dir::Cache="$state" \
+        -o Acquire::Languages=none -o Acquire::Retries=3 -o APT::Sandbox::User="$(id -un)" "$@"
+)
+
+# debian_update SUITE
+debian_update() (
+    mirror=$(debian_mirror)
+    mkdir -p "$CACHE/apt/$1/lists/partial"
+    echo "deb [signed-by=$DEBIAN_KEYRING] $mirror $1 main" >"$CACHE/apt/$1/sources.list"
+    debian_apt "$1" apt-get update --error-on=any
+)
