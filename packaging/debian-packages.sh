@@ -6,8 +6,10 @@ BUILD_PACKAGES="cmake gcc libc6-dev ninja-build pkg-config protobuf-c-compiler
 libdeflate-dev libdw-dev libelf-dev libiberty-dev liblz4-dev libprotobuf-c-dev libsqlite3-dev
 libxxhash-dev libzstd-dev zlib1g-dev"
 
-is_installed() {
-    dpkg-query --show --showformat '${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed
+# Their names and the names that they provide, since Debian 13 renamed many libraries.
+installed_packages() {
+    dpkg-query --show --showformat '${db:Status-Status} ${Package},${Provides}\n' |
+        sed -n 's/^installed //p' | tr , '\n' | awk '{ print $1 }'
 }
 
 as_root() {
@@ -20,9 +22,9 @@ install_missing() (
         echo "This is not Debian. Going on; these packages' equivalents are needed: $*" >&2
         return 0
     fi
-    missing=
+    installed=$(installed_packages) missing=
     for package in "$@"; do
-        is_installed "$package" || missing="$missing $package"
+        echo "$installed" | grep -qxF "$package" || missing="$missing $package"
     done
     [ -n "$missing" ] || return 0
     if [ "$(id -u)" != 0 ] && ! command -v sudo >/dev/null; then

@@ -1,10 +1,9 @@
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2034 # the variables are for the scripts that source this
 # What every part of the matrix needs. Source this file after setting STACKREEL_ROOT.
 
 # shellcheck source=packaging/debian-packages.sh
 . "$STACKREEL_ROOT/packaging/debian-packages.sh"
 
-# shellcheck disable=SC2034 # for the scripts that source this
 MATRIX=$STACKREEL_ROOT/tests/matrix
 BUILD=$(realpath -m "${STACKREEL_BUILD:-$STACKREEL_ROOT/build}")
 CACHE=$(realpath -m "${STACKREEL_MATRIX_CACHE:-$BUILD/matrix}")

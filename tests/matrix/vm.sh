@@ -41,6 +41,7 @@ fetch_kernel "$kernel"
 
 work=$(mktemp -d)
 server='' machine=''
+# shellcheck disable=SC2317 # a trap calls it
 clean_up() {
     [ -z "$machine$server" ] || kill ${machine:+"$machine"} ${server:+"$server"} 2>/dev/null || true
     wait
