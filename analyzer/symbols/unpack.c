@@ -59,6 +59,20 @@ static bool decompress(const struct packed *packed, void *out)
     return done;
 }
 
+/* libelf has two views of a section. libdw reads the raw one from 0.189, and the other before. */
+static bool replace_contents(Elf_Scn *section, void *bytes, size_t size)
+{
+    Elf_Data *views[] = {elf_getdata(section, NULL), elf_rawdata(section, NULL)};
+    for (size_t i = 0; i < REEL_COUNT_OF(views); i++) {
+        if (!views[i])
+            return false;
+        views[i]->d_buf = bytes;
+        views[i]->d_size = size;
+        views[i]->d_type = ELF_T_BYTE;
+    }
+    return true;
+}
+
 static bool unpack_section(struct elf_file *file, Elf_Scn *section, GElf_Shdr *header)
 {
     Elf_Data *data = elf_getdata(section, NULL);
@@ -71,11 +85,8 @@ static bool unpack_section(struct elf_file *file, Elf_Scn *section, GElf_Shdr *h
         return false;
     void *buffer = must_alloc(packed.size + 1, 1);
     array_push(&file->buffers, buffer);
-    if (!decompress(&packed, buffer))
+    if (!decompress(&packed, buffer) || !replace_contents(section, buffer, packed.size))
         return false;
-    data->d_buf = buffer;
-    data->d_size = packed.size;
-    data->d_type = ELF_T_BYTE;
     header->sh_flags &= ~(uint64_t)SHF_COMPRESSED;
     return true;
 }
