@@ -48,6 +48,21 @@ static bool read_segments(struct elf_file *file)
     return true;
 }
 
+/* A debug file keeps its notes. Where one follows the code in a segment, the segment's size in the
+ * file covers the code too, though zeros stand in its place. */
+static void end_segments_at_absent_code(struct elf_file *file)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_NOBITS ||
+            !(header.sh_flags & SHF_EXECINSTR))
+            continue;
+        GElf_Phdr *segment = (GElf_Phdr *)elf_file_segment_at(file, header.sh_addr);
+        if (segment)
+            segment->p_filesz = header.sh_addr - segment->p_vaddr;
+    }
+}
+
 static bool find_image(struct elf_file *file, struct reel_error *error)
 {
     if (file->header.e_ident[EI_DATA] != ELFDATA2LSB)
@@ -68,6 +83,8 @@ static bool read_headers(struct elf_file *file, enum elf_access access, struct r
         return false;
     if (!read_segments(file))
         return reel_fail_errno(error, "cannot open %s", file->path);
+    if (access == ELF_MAP)
+        end_segments_at_absent_code(file);
     read_build_id(file);
     return true;
 }
