@@ -39,7 +39,7 @@ static void spread(const struct slicer *slicer, double from, double length, doub
 static void change_level(const struct slicer *slicer, int64_t time_ns, double bytes)
 {
     if (time_ns != FOREVER)
-        slicer->level_changes[index_of((double)time_ns, slicer->slice_ns / LEVEL_STEPS,
+        slicer->level_changes[index_of((double)time_ns, slicer->slice_ns / (double)LEVEL_STEPS,
                                        slicer->slices * LEVEL_STEPS)] += bytes;
 }
 
