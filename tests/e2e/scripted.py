@@ -120,7 +120,7 @@ class ScriptedScenario(Scenario):
 
     def pprof(self, *files):
         """Go's reading of exports: its text, its sample types, and each sample's values."""
-        text = self.execute("/usr/bin/go", "tool", "pprof", "-raw", *files).stdout
+        text = self.execute("go", "tool", "pprof", "-raw", *files).stdout
         types, *lines = text.split("Samples:\n")[1].split("Locations\n")[0].splitlines()
         rows = [re.match(r"([-\d ]+):", line) for line in lines]
         return text, types.split(), [[int(n) for n in row[1].split()] for row in rows if row]

@@ -264,7 +264,7 @@ class Servers(Attached):
         self.assertGreater(self.samples("folded like '%;main;aeMain;%'"), 0.95 * self.samples())
 
     def build_go(self, *flags):
-        self.execute("/usr/bin/go", "build", *flags, "-o", "server", PROGRAMS / "attach/server.go")
+        self.execute("go", "build", *flags, "-o", "server", PROGRAMS / "attach/server.go")
         return self.dir / "server"
 
     def check_go_stacks(self):

@@ -21,5 +21,5 @@ class DemoTest(Scenario):
         self.assertWithin(self_value("inuse", "remember_session"), 1000 * (32 << 10), 0.7)
         self.assertRegex(sections["The contended lock"], r"append_to_ledger +sale ")
         self.assertRegex(sections["The shop's own events"], r"/checkout +700 ")
-        self.assertIn("edit_distance", self.execute("/usr/bin/go", "tool", "pprof", "-top", "cpu.pb.gz").stdout)
+        self.assertIn("edit_distance", self.execute("go", "tool", "pprof", "-top", "cpu.pb.gz").stdout)
         self.assertIn('<script id="payload"', (self.dir / "report.html").read_text())

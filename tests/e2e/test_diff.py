@@ -138,7 +138,7 @@ class MadeTest(DiffScenario):
 
     def test_pprof_reads_the_difference(self):
         self.compare({"grew": 10, "same": 5, "gone": 7}, {"grew": 40, "same": 5, "came": 2}, "-o", "diff.pb.gz")
-        traces = self.execute("/usr/bin/go", "tool", "pprof", "-traces", "-unit=ms", "diff.pb.gz").stdout
+        traces = self.execute("go", "tool", "pprof", "-traces", "-unit=ms", "diff.pb.gz").stdout
         self.assertCountEqual(re.findall(r"(-?\d+)ms +(\w+)\n +main", traces),
                               [("30", "grew"), ("-7", "gone"), ("2", "came")])
 

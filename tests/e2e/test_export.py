@@ -82,7 +82,7 @@ class Export(ScriptedScenario):
         self.profile(program, record=["-e", "cpu"])
         self.stackreel("export", "run.db", "--kind", "cpu", "-o", "cpu.pb.gz")
         program.unlink()
-        text = self.execute("/usr/bin/go", "tool", "pprof", "-top", "-unit=ns", "-nodefraction=0",
+        text = self.execute("go", "tool", "pprof", "-top", "-unit=ns", "-nodefraction=0",
                             "cpu.pb.gz").stdout
         rows = re.findall(r"^ *(\d+)(?:ns)? +\S+% +\S+% +(\d+)ns +\S+% +(\S+)", text, re.M)
         self.assertCountEqual(

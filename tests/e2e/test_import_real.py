@@ -12,6 +12,16 @@ ALLOCATION = "main.middle;main.inner"
 GO_PATHS = {"main.outer": 10, "main.store.fill;main.outer": 7, ";".join(["main.recurse"] * 3): 1}
 
 
+def without_type_arguments(stacks):
+    """Names generic functions as Go's comments do, and sums the stacks that then are equal."""
+    sums = {}
+    for folded, (count, value) in stacks.items():
+        folded = re.sub(r"\[go\.shape\.(?:[^;{]|\{[^}]*\})*\]", "[...]", folded)
+        count_before, value_before = sums.get(folded, (0, 0))
+        sums[folded] = (count_before + count, value_before + value)
+    return sums
+
+
 class RealProfile(Scenario):
     def stacks(self, kind, *arguments):
         """Analyzes, if there are arguments. Gives each folded stack's count and value."""
@@ -80,7 +90,8 @@ class Go(RealProfile):
         self.assertEqual(self.losses(), {})
         self.assertEqual(self.only(self.stacks("goroutine"), "main.parked;main.receive;")[0], 3)
         self.only(self.stacks("threadcreate", "threadcreate.txt", "--binary", "program"), "^$")
-        from_binary = self.stacks("alloc", "heap.txt", "--binary", "program")
+        from_binary = without_type_arguments(
+            self.stacks("alloc", "heap.txt", "--binary", "program"))
         ours = [folded for folded in from_comments if "main.allocate" in folded]
         self.assertTrue(ours)
         for folded in ours:

@@ -36,7 +36,7 @@ class Go(StackScenario):
         environment = {"GOCACHE": str(self.dir / "cache"), "GOPROXY": "off", "CGO_ENABLED": "0"}
         for flags, source in (([], "dwarf"), (["-ldflags=-s -w"], "gopclntab")):
             with self.subTest(flags=flags):
-                self.execute("/usr/bin/go", "build", *flags, "-o", "program",
+                self.execute("go", "build", *flags, "-o", "program",
                              PROGRAMS / "stacks/wrappers.go", env=environment)
                 reported = set(self.profile("./program").stdout.split())
                 found = self.rows("select folded from stacks where leaf = 'main.spin'")

@@ -10,7 +10,7 @@ class Steps(StackScenario):
     def pprof_samples(self, kind):
         """Each sample of the export as (values, functions from the leaf), by `go tool pprof`."""
         self.stackreel("export", "run.db", "--kind", kind, "-o", "out.pb.gz")
-        text = self.execute("/usr/bin/go", "tool", "pprof", "-traces", "-unit=B",
+        text = self.execute("go", "tool", "pprof", "-traces", "-unit=B",
                             "out.pb.gz").stdout
         samples = []
         for block in re.split(r"-+\+-+\n", text)[1:-1]:

@@ -46,14 +46,14 @@ class Symbolize(Scenario):
         self.assertGreaterEqual(share(lambda chain: [f[1:] for f in chain if f[2]]), 0.99)
 
     def test_python_agrees_with_llvm(self):
-        self.assertAgreesWithLlvm("/usr/bin/python3.11", 20000)
+        self.assertAgreesWithLlvm(os.path.realpath("/usr/bin/python3"), 20000)
 
     def test_libc_agrees_with_llvm(self):
         self.assertAgreesWithLlvm(LIBC, 20000)
 
     def test_a_stripped_go_program_reads_as_its_dwarf_did(self):
         for mode in ("exe", "pie"):
-            self.execute("/usr/bin/go", "build", f"-buildmode={mode}", "-o", "whole",
+            self.execute("go", "build", f"-buildmode={mode}", "-o", "whole",
                          PROGRAMS / "stacks/wrappers.go",
                          env={"GOCACHE": str(self.dir / "cache"), "GOPROXY": "off"})
             self.execute("strip", "whole", "-o", "stripped")
@@ -66,7 +66,7 @@ class Symbolize(Scenario):
 
             # Go 1.26 leaves the start of the code out of the table's header.
             image = bytearray((self.dir / "stripped").read_bytes())
-            header = image.index(b"\xf0\xff\xff\xff\0\0\x01\x08")
+            header = re.search(rb"[\xf0\xf1]\xff\xff\xff\0\0\x01\x08", image).start()
             image[header + 24:header + 32] = bytes(8)
             (self.dir / "newer").write_bytes(image)
             self.assertEqual([frames for frames in self.ours("newer", addresses) if frames[0][2]],
