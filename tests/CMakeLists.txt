@@ -12,12 +12,14 @@ foreach(source ${unit_sources})
   set_tests_properties(unit/${name} PROPERTIES LABELS unit TIMEOUT 300)
 endforeach()
 
+set(environment STACKREEL_BUILD=${PROJECT_BINARY_DIR}
+                STACKREEL_PROGRAM_CACHE=${PROJECT_BINARY_DIR}/programs)
 file(GLOB scenario_files CONFIGURE_DEPENDS e2e/test_*.py)
 foreach(file ${scenario_files})
   get_filename_component(name ${file} NAME_WE)
   add_test(NAME e2e/${name} COMMAND ${PYTHON} -B -m unittest -v ${name}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
   set_tests_properties(e2e/${name} PROPERTIES LABELS e2e TIMEOUT 600
-                       ENVIRONMENT STACKREEL_BUILD=${PROJECT_BINARY_DIR})
+                       ENVIRONMENT "${environment}")
 endforeach()
 set_tests_properties(e2e/test_timing PROPERTIES RUN_SERIAL TRUE)

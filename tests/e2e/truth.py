@@ -14,6 +14,7 @@ from pathlib import Path
 
 from harness import (INCLUDE_DIR, LIBRARY_DIR, LINK_SHARED, PROGRAMS, ROOT, STACKREEL, Scenario,
                      state_of)
+from program_cache import compile_program
 
 MS = 1_000_000
 MIB = 1 << 20
@@ -46,10 +47,10 @@ def build(source, *flags):
     folder = Path(tempfile.mkdtemp(dir=public_folder()))
     folder.chmod(0o755)
     program = folder / Path(source).stem
-    subprocess.run(
+    compile_program(
         ["g++" if source.endswith(".cpp") else "gcc", "-O2", "-g", "-D_GNU_SOURCE", "-pthread",
          "-fno-ipa-icf", "-fno-optimize-sibling-calls", "-Wl,-z,now", f"-I{ROOT}",
-         f"-I{INCLUDE_DIR}", PROGRAMS / source, "-o", program, *flags], check=True)
+         f"-I{INCLUDE_DIR}", PROGRAMS / source, *flags], program, scratch=public_folder())
     program.chmod(0o755)
     return program
 
