@@ -53,12 +53,13 @@ bool file_load(const char *path, size_t limit, struct file_data *data, struct re
     must(file);
 
     REEL_ARRAY(uint8_t) bytes = {0};
-    int got;
+    int got, code;
     do {
         array_reserve(&bytes, bytes.count + READ_STEP);
         got = gzread(file, bytes.items + bytes.count, READ_STEP);
         bytes.count += got > 0 ? (size_t)got : 0;
-    } while (got > 0 && bytes.count <= limit);
+        gzerror(file, &code); /* from zlib 1.3.2, the next read forgets that the data was cut */
+    } while (got > 0 && code == Z_OK && bytes.count <= limit);
 
     bool ok = bytes.count <= limit ? stream_ended_well(file, path, error)
                                    : reel_fail(error, EFBIG, "%s: %s than the limit of %g MiB",
