@@ -5,6 +5,7 @@
 enum {
     GO_DEPTH_LIMIT = 32,
     GO_1_23_DEPTH_LIMIT = 128,
+    GO_1_26_HEAP_DEPTH_LIMIT = 130,
     GCCGO_HEAP_DEPTH_LIMIT = 29, /* it takes 32 frames, and then skips three */
 };
 
@@ -18,6 +19,15 @@ static enum pc_style style_of(const struct snapshot *snapshot, const struct layo
     return layout->toolchain == TOOLCHAIN_GO || snapshot->lines.count ? PC_GO : PC_PHYSICAL;
 }
 
+static bool is_depth_limit(const struct snapshot *snapshot, uint32_t depth)
+{
+    bool is_heap = strcmp(snapshot->format, "go-heap") == 0;
+    if (is_heap && snapshot->from_gccgo)
+        return depth == GCCGO_HEAP_DEPTH_LIMIT;
+    return depth == GO_DEPTH_LIMIT || depth == GO_1_23_DEPTH_LIMIT ||
+           (is_heap && depth == GO_1_26_HEAP_DEPTH_LIMIT);
+}
+
 void stack_builder_init(const struct snapshot *snapshot, const struct layout *layout,
                         struct stack_builder *builder)
 {
@@ -27,9 +37,7 @@ void stack_builder_init(const struct snapshot *snapshot, const struct layout *la
     for (size_t i = 0; i < snapshot->samples.count; i++)
         if (snapshot->samples.items[i].depth > deepest)
             deepest = snapshot->samples.items[i].depth;
-    bool gccgo_heap = snapshot->from_gccgo && strcmp(snapshot->format, "go-heap") == 0;
-    if (gccgo_heap ? deepest == GCCGO_HEAP_DEPTH_LIMIT
-                   : deepest == GO_DEPTH_LIMIT || deepest == GO_1_23_DEPTH_LIMIT)
+    if (is_depth_limit(snapshot, deepest))
         builder->cut_depth = deepest;
 }
 
