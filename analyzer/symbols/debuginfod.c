@@ -49,5 +49,6 @@ const char *debuginfod_problem(void)
 {
     if (!debuginfod.tried || debuginfod.client)
         return NULL;
-    return "DEBUGINFOD_URLS is set, but libdebuginfod.so.1 is not installed";
+    return debuginfod.library ? "DEBUGINFOD_URLS is set, but libdebuginfod.so.1 does not start"
+                              : "DEBUGINFOD_URLS is set, but libdebuginfod.so.1 is not installed";
 }
