@@ -68,6 +68,10 @@ void Item::price(int value)
     name += 3;
 }
 
+// With a profile, GCC 16 inlines this through its thunk, and leaves that out of the DWARF.
+#if !defined(__clang__) && __GNUC__ >= 16
+NOINLINE
+#endif
 Item *Item::copy(int value)
 {
     stackreel_event(kind, value, 0);
