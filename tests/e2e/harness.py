@@ -20,6 +20,7 @@ INCLUDE_DIR = ROOT / "recorder" / "include"
 PROGRAMS = ROOT / "tests" / "programs"
 LINK_SHARED = [f"-L{LIBRARY_DIR}", f"-Wl,-rpath,{LIBRARY_DIR}", "-lstackreel"]
 LINK_STATIC = [LIBRARY_DIR / "libstackreel.a", "-llz4", "-lz", "-lm"]
+PERF_LEVEL = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 
 
 def free_port():

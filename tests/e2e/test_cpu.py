@@ -3,6 +3,7 @@
 import math
 import re
 
+from harness import PERF_LEVEL
 from truth import AS_ROOT, AS_USER, CLOCKS, Truth, build, denying
 
 ONLY_CPU = ("-e", "cpu")
@@ -62,9 +63,12 @@ class CpuTime(Truth):
     def test_the_rate_asked_for_is_reached_with_perf_events(self):
         for name, user in USERS.items():
             probe = self.execute(*user, build("truth/perf_allowed.c"), status=None)
-            self.assertEqual(probe.returncode, 0,
-                             f"this test needs perf events as the {name} user: Linux 5.18, "
-                             "kernel.perf_event_paranoid at most 2, and no sandbox that denies them")
+            if probe.returncode and name == "ordinary" and PERF_LEVEL > 2:
+                self.assertRates(user, most=100)
+                self.assertIn("perf_event_paranoid", self.summary)
+                continue
+            self.assertEqual(probe.returncode, 0, f"this test needs perf events as the {name} "
+                             "user: Linux 5.18, and no sandbox that denies them")
             self.assertRates(user, most=math.inf)
 
     def test_without_perf_events_the_kernels_tick_rate_is_reached(self):

@@ -1,6 +1,7 @@
 #include "recorder/sources/perf/refusal.h"
 
 #include <errno.h>
+#include <linux/capability.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -15,12 +16,28 @@ static long paranoia(void)
     return strtol(text, NULL, 10);
 }
 
+/* Capabilities inside a user namespace do not count, and the first one maps every id to itself. */
+static bool is_administrator(void)
+{
+    char text[4096];
+    if (read_proc_file("/proc/self/uid_map", text, sizeof text) && !strstr(text, " 4294967295"))
+        return false;
+    read_proc_file("/proc/self/status", text, sizeof text);
+    const char *line = strstr(text, "\nCapEff:");
+    return line && strtoull(line + strlen("\nCapEff:"), NULL, 16) >> CAP_SYS_ADMIN & 1;
+}
+
+/* Levels above 2 are the distributions' own: Debian's kernels start at 3, and Ubuntu's at 4. */
 static const char *permission_needed(pid_t pid, bool works_on_self)
 {
     struct proc_status status;
-    if (!works_on_self && paranoia() > 2 && geteuid() != 0)
-        return "this kernel keeps perf events from ordinary users; run as root, or set "
-               "`sysctl kernel.perf_event_paranoid=1`";
+    if (!works_on_self && paranoia() > 2 && !is_administrator())
+        return geteuid() != 0 ? "this kernel keeps perf events from ordinary users; run as root, "
+                                "or set `sysctl kernel.perf_event_paranoid=1`"
+                              : "with kernel.perf_event_paranoid above 2, perf events need the "
+                                "capability SYS_ADMIN (`docker run --cap-add SYS_ADMIN`); add "
+                                "it, record from the host, or set the host's level to 2 and add "
+                                "PERFMON";
     if (!works_on_self)
         return "perf_event_open is forbidden here, as in many containers; add the capability "
                "PERFMON (`docker run --cap-add PERFMON`), or record from the host";
