@@ -39,6 +39,11 @@ install_missing() (
         -o DPkg::Lock::Timeout=300 $missing </dev/null >/dev/null
 )
 
+install_test_packages() {
+    # shellcheck disable=SC2046,SC2086 # lists of words
+    install_missing $BUILD_PACKAGES $(sed 's/#.*//' "$STACKREEL_ROOT/tests/packages.txt")
+}
+
 # build_stackreel DIR [CMAKE_ARGUMENT...]: installs BUILD_PACKAGES, configures and builds.
 build_stackreel() (
     directory=$1

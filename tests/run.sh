@@ -8,8 +8,7 @@ build=${STACKREEL_BUILD:-$STACKREEL_ROOT/build}
 # shellcheck source=packaging/debian-packages.sh
 . "$STACKREEL_ROOT/packaging/debian-packages.sh"
 
-# shellcheck disable=SC2046,SC2086 # lists of words
-install_missing $BUILD_PACKAGES $(sed 's/#.*//' "$STACKREEL_ROOT/tests/packages.txt")
+install_test_packages
 build_stackreel "$build" -DSTACKREEL_TESTS=ON -DSTACKREEL_WERROR=ON
 
 cd "$build"

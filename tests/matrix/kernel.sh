@@ -52,6 +52,15 @@ fetch_kernel() (
     mv -T kernel "$CACHE/$1" || [ -d "$CACHE/$1" ]
 )
 
+# prepare_kernel NAME: gets it, and all that is needed to boot it.
+prepare_kernel() {
+    install_missing busybox-static cpio debian-archive-keyring kmod mount qemu-system-x86 sudo \
+        xz-utils
+    # Debian 12's qemu brings its own.
+    [ -x /usr/lib/qemu/virtiofsd ] || install_missing virtiofsd
+    fetch_kernel "$1"
+}
+
 # make_initramfs NAME FOLDER: prints an archive of what is in the folder, and what boots that kernel.
 make_initramfs() (
     cp -r "$CACHE/$1/modules" /bin/busybox "$2"

@@ -5,6 +5,8 @@
 #   --paranoid N    sets kernel.perf_event_paranoid, which is 3 in these kernels
 #   --user          runs the command as nobody, who may use sudo
 #   --write DIR     lets the command write to this folder
+#   --counted       makes time pass by instructions, 2 ns each, on one processor. It is slower, but
+#                   neither the emulator's own work nor this machine's load shows in any clock
 #   --timeout S     ends the machine after this many seconds; 3600 by default
 #
 # The command sees this machine's files read-only, but /tmp, /run and the home folders are empty
@@ -17,13 +19,14 @@ STACKREEL_ROOT=$(cd "$(dirname "$0")/../.." && pwd -P)
 # shellcheck source=tests/matrix/kernel.sh
 . "$MATRIX/kernel.sh"
 
-paranoid=3 user='' writable='' timeout=3600
+paranoid=3 user='' writable='' timeout=3600 processors='-smp 2'
 while :; do
     case ${1:-} in
     --paranoid) paranoid=$2 && shift ;;
     --user) user='setpriv --reuid=nobody --regid=nogroup --clear-groups' ;;
     --write) writable="$writable$(realpath -e "$2")
 " && shift ;;
+    --counted) processors='-smp 1 -icount shift=1' ;;
     --timeout) timeout=$2 && shift ;;
     -*) fail "unknown option $1" ;;
     *) break ;;
@@ -34,10 +37,7 @@ done
 kernel=$1
 shift
 
-install_missing busybox-static cpio debian-archive-keyring kmod mount qemu-system-x86 sudo xz-utils
-# Debian 12's qemu brings its own.
-[ -x /usr/lib/qemu/virtiofsd ] || install_missing virtiofsd
-fetch_kernel "$kernel"
+prepare_kernel "$kernel"
 
 work=$(mktemp -d)
 server='' machine=''
@@ -77,8 +77,9 @@ until [ -w "$work/socket" ]; do
     sleep 0.1
 done
 
+# shellcheck disable=SC2086 # a list of words
 timeout --foreground "$timeout" qemu-system-x86_64 -nodefaults -no-user-config -display none \
-    -nic none -no-reboot -accel tcg -cpu Nehalem -smp 2 -m 4G \
+    -nic none -no-reboot -accel tcg -cpu Nehalem $processors -m 4G \
     -object memory-backend-memfd,id=memory,size=4G,share=on -machine q35,memory-backend=memory \
     -chardev socket,id=files,path="$work/socket" -device vhost-user-fs-pci,chardev=files,tag=host \
     -serial file:"$work/kernel.log" -serial stdio -serial file:"$work/status" \

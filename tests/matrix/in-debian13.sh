@@ -1,0 +1,16 @@
+#!/bin/sh
+# What debian13.sh runs in its root. The demo goes first, when only its own packages are there.
+#
+# Usage: in-debian13.sh full|short [CTEST_ARGUMENT...]
+set -eu
+cd "$(dirname "$0")/../.."
+form=$1
+shift
+grep -q '^13\.' /etc/debian_version
+
+# The short form has what the C library, elfutils, binutils, Go and Python bear on most.
+short='^unit/|/test_(cpu|heap|hosts_libraries|import_real|real_programs|symbol_sources|symbolize)$'
+[ "$form" = full ] || set -- -R "$short" "$@"
+
+samples/demo.sh
+tests/run.sh "$@"
