@@ -54,13 +54,26 @@ def compile_and_list_inputs(command, program):
     return {name: file_state(name) for name in names if os.path.isfile(name)}
 
 
+def entry_for(command):
+    key = repr([shutil.which(command[0]), *command])
+    return Path(CACHE) / hashlib.sha256(key.encode()).hexdigest()
+
+
 def compile_program(command, program, scratch):
     """Runs gcc or g++. A command that uses the folder `scratch` never comes again, and is not kept."""
     command = [str(word) for word in command]
     if not CACHE or any(str(scratch) in word for word in command):
         subprocess.run([*command, "-o", program], check=True)
+    elif not restore(entry_for(command), program):
+        save(entry_for(command), compile_and_list_inputs(command, program), program)
+
+
+def compile_go(flags, sources, program, **options):
+    """Runs `go build` on files that import only the standard library. The options are run()'s."""
+    command = ["go", "build", *flags, *map(str, sources)]
+    if CACHE and restore(entry_for(command), program):
         return
-    key = repr([shutil.which(command[0]), *command])
-    entry = Path(CACHE) / hashlib.sha256(key.encode()).hexdigest()
-    if not restore(entry, program):
-        save(entry, compile_and_list_inputs(command, program), program)
+    subprocess.run(["go", "build", *flags, "-o", program, *sources], check=True, **options)
+    if CACHE:
+        inputs = [shutil.which("go"), *map(str, sources)]
+        save(entry_for(command), {name: file_state(name) for name in inputs}, program)

@@ -9,7 +9,8 @@ shift
 grep -q '^13\.' /etc/debian_version
 
 # The short form has what the C library, elfutils, binutils, Go and Python bear on most.
-short='^unit/|/test_(cpu|heap|hosts_libraries|import_real|real_programs|symbol_sources|symbolize)$'
+short='^unit/|/test_(cpu|heap|import_real|real_programs|symbol_sources)$'
+short="$short|/test_hosts_(libraries|pidfd_spawn|sandboxes)$"
 [ "$form" = full ] || set -- -R "$short" "$@"
 
 samples/demo.sh

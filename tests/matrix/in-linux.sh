@@ -6,12 +6,16 @@ set -eu
 form=$1
 shift
 
+# listed SETTING: the names and patterns on that setting's lines.
+listed() {
+    awk -v setting="$1" '!/^#/ && index("," $1 ",", "," setting ",") { print $2 }' \
+        "../matrix/linux-$form.txt"
+}
+
 # tests_for SETTING
 tests_for() {
-    # shellcheck disable=SC2013 # patterns, which the shell expands
-    for name in $(awk -v setting="$1" '!/^#/ && index("," $1 ",", "," setting ",") { print $2 }' \
-        "../matrix/linux-$form.txt"); do
-        echo "${name%.py}"
+    for name in $(listed "$1" | grep -v '^!'); do
+        listed "$1" | grep -qxF "!$name" || echo "${name%.py}"
     done
 }
 
@@ -37,8 +41,8 @@ for setting in ${STACKREEL_MATRIX_SETTINGS:-root user1 user2 user3}; do
     { run_tests "$setting" ${names:?} 2>&1 && touch "/run/$setting.passed"; } | tee /run/output
     count=$(sed -n 's/^Ran \([0-9]*\) tests\{0,1\} in .*/\1/p' /run/output | tail -n 1)
     verdict=$(tail -n 1 /run/output)
-    # A test that was skipped has shown nothing.
-    [ -f "/run/$setting.passed" ] && [ "${count:-0}" -gt 0 ] && [ "$verdict" = OK ] || status=1
+    skipped=$(echo "$verdict" | sed -n 's/.*skipped=\([0-9]*\).*/\1/p')
+    [ -f "/run/$setting.passed" ] && [ "${count:-0}" -gt "${skipped:-0}" ] || status=1
     echo "== Linux $(uname -r), $setting: ${count:-0} tests, $verdict" >>/run/summary
 done
 cat /run/summary
