@@ -169,7 +169,7 @@ const struct cli_command record_command = {
             "  --size SIZE          the log's limit, past which it overwrites its start (64M)\n"
             "  --max-depth N        frames in a stack (1024, at most 65536)\n"
             "  --lossless           let the program wait for the collector instead of dropping\n"
-            "  --cpu-clock CLOCK    auto, or timer: no perf events, and SIGPROF for SIGTRAP\n"
+            "  --cpu-clock CLOCK    auto: no signals where the kernel allows; signal; or timer\n"
             "  -p, --pid PID        sample a running process\n"
             "  --duration TIME      end the recording, but not the program, after this long\n"
             "\n"

@@ -16,17 +16,24 @@ static const struct {
     {"events_dropped", "Events came faster than the collector took them and were dropped, so "
                        "totals are too low. Use --lossless, or sample less."},
     {"exec_not_followed", "Programs were started that could not load the recorder (static, setuid, "
-                          "or the library was unreadable to them)."},
+                          "sandboxed, or the library was unreadable to them)."},
     {"frees_dropped", "Frees came faster than the collector took them and were dropped, so inuse "
                       "and peak are too high. Use --lossless, or raise --heap-interval."},
     {"heap_not_interposed", "Processes have an allocator that is linked in or comes before "
                             "libstackreel, so their allocations are missing."},
+    {"processes_sandboxed",
+     "Processes installed a seccomp filter that forbids calls of the recorder's, "
+     "so their later events are missing, in part or whole."},
     {"shared_memory_damaged",
      "The program wrote over the recorder's shared memory, and what was there was discarded."},
+    {"system_time_misplaced_ns",
+     "This much system time is charged to the user code that ran after it: no signal could safely "
+     "be sent in a system call (a static library, a sanitizer or Linux before 5.10)."},
     {"threads_not_sampled",
-     "No timer could be made for these threads, so their CPU time is missing."},
+     "These threads could not safely be sent signals (Go, valgrind, or a tight "
+     "limit on memory or pending signals), so their CPU time is missing."},
     {"waits_not_interposed", "Processes linked libstackreel statically or loaded it with dlopen, "
-                             "so their waits are missing."},
+                             "so their waits are missing. ThreadSanitizer hides only lock waits."},
 
     /* From sampling a running process. */
     {"attach_file_unreadable", "These samples' stacks end in a file that was deleted or could not "

@@ -2,7 +2,7 @@ file(GLOB_RECURSE portable_sources CONFIGURE_DEPENDS common/*.c collector/*.c so
      unwind/*.c ${STACKREEL_ARCH_DIR}/*.c)
 list(REMOVE_ITEM portable_sources ${STACKREEL_ARCH_DIR}/decoder.c)
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS sources/perf/*.c launch/*.c)
-file(GLOB host_sources CONFIGURE_DEPENDS host/*.c)
+file(GLOB host_sources CONFIGURE_DEPENDS host/*.c host/private_libc/*.c)
 file(GLOB interposer_sources CONFIGURE_DEPENDS host/interpose/*.c)
 list(FILTER host_sources EXCLUDE REGEX "/linked_in.c$")
 
@@ -22,6 +22,8 @@ function(add_host_objects name)
 endfunction()
 add_host_objects(portable_objects ${portable_sources})
 add_host_objects(host_objects ${host_sources})
+# The compiler must not turn their loops back into calls of themselves.
+set_source_files_properties(host/private_libc/strings.c PROPERTIES COMPILE_OPTIONS -ffreestanding)
 add_host_objects(interposer_objects ${interposer_sources})
 add_host_objects(linked_in_objects host/linked_in.c)
 set(library_objects $<TARGET_OBJECTS:common_host_objects> $<TARGET_OBJECTS:writer_objects>

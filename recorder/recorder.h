@@ -9,7 +9,7 @@ struct record_summary {
     struct reel_totals log;
     int64_t duration_ns;
 
-    /* Of the samples that signals gave; 0 if there were none. */
+    /* Of a preloaded command; 0 if it had no samples. */
     uint64_t sample_count;
     int64_t sampled_cpu_ns;
     const char *low_rate_cause; /* NULL unless their rate fell well short of the one asked for */

@@ -14,6 +14,23 @@
 /* Calls `function` with the stack pointer at `top`, which is aligned to 16. */
 void sr_call_on_stack(void *argument, void (*function)(void *argument), void *top);
 
+/* Code that runs between the kernel and the body of a signal handler, so that a PC tells of it. */
+#define SR_SIGNAL_EDGE __attribute__((section("sr_signal_edge"), noinline))
+
+/* What a handler returns to, as sa_restorer. It is part of the edge. */
+void sr_return_from_signal(void);
+
+static inline uint64_t sr_context_register(const ucontext_t *context, unsigned number)
+{
+    return (uint64_t) * (const long long *)((const char *)context + sr_context_offset(number));
+}
+
+/* The number of the interrupted system call that the kernel has set up to run again, or -1. */
+long sr_context_restarted_call(const ucontext_t *context);
+
+/* Lets that call run again, or fail with EINTR. Either way it no longer counts as restarted. */
+void sr_context_settle_call(ucontext_t *context, bool restarts);
+
 struct sr_registers {
     uint64_t value[SR_REGISTER_COUNT]; /* by DWARF number */
     uint64_t known;                    /* a bit for each */

@@ -14,6 +14,7 @@
 #define FLUSH_NS (150 * MILLISECOND)
 
 #define RECORDS_PER_STEP 16384
+#define NEGLIGIBLE_CPU_NS (20 * MILLISECOND)
 
 #define FOR_EACH_SOURCE(name, collector)                                                           \
     for (struct source * (name), **place = (collector)->sources; ((name) = *place); place++)
@@ -40,13 +41,19 @@ bool collector_init(struct collector *collector, const struct record_options *op
            reel_fail_errno(error, "cannot watch processes");
 }
 
+void collector_drop_source(struct collector *collector)
+{
+    struct source *source = collector->sources[--collector->source_count];
+    collector->sources[collector->source_count] = NULL;
+    source->type->deinit(source);
+    free(source);
+}
+
 void collector_deinit(struct collector *collector)
 {
     processes_deinit(&collector->processes);
-    FOR_EACH_SOURCE (source, collector) {
-        source->type->deinit(source);
-        free(source);
-    }
+    while (collector->source_count)
+        collector_drop_source(collector);
     if (collector->socket >= 0)
         close(collector->socket);
     journal_destroy(collector->journal);
@@ -173,6 +180,20 @@ bool collector_step(struct collector *collector, struct reel_error *error)
     return false;
 }
 
+void collector_count_cpu(struct collector *collector, struct cpu_account part)
+{
+    collector->cpu.sample_count += part.sample_count;
+    collector->cpu.sampled_ns += part.sampled_ns;
+    collector->cpu.used_ns = MAX(collector->cpu.used_ns, part.used_ns);
+}
+
+/* Sampling leaves up to a period of each thread over. */
+bool collector_cpu_matters(const struct collector *collector, int64_t cpu_ns)
+{
+    return cpu_ns > collector->cpu.sampled_ns / 100 &&
+           cpu_ns > NEGLIGIBLE_CPU_NS + SECOND / collector->options.hz;
+}
+
 bool collector_finish(struct collector *collector, struct reel_error *error)
 {
     take_records(collector); /* ends the processes that have gone, which stopping would wait for */
@@ -186,5 +207,8 @@ bool collector_finish(struct collector *collector, struct reel_error *error)
     processes_finish(&collector->processes, stopped_ns);
     FOR_EACH_SOURCE (source, collector)
         source->type->review(source, stopped_ns, true);
+    int64_t unsampled_ns = collector->cpu.used_ns - collector->cpu.sampled_ns;
+    if (unsampled_ns > 0 && collector_cpu_matters(collector, unsampled_ns))
+        journal_loss(collector->journal, "cpu_unsampled_ns", (uint64_t)unsampled_ns);
     return journal_finish(collector->journal, stopped_ns, error);
 }

@@ -10,6 +10,13 @@
 #include "recorder/common/contact.h"
 #include "recorder/common/options.h"
 
+/* Sources fill this in at their last review. */
+struct cpu_account {
+    uint64_t sample_count;
+    int64_t sampled_ns;
+    int64_t used_ns; /* the highest of the kernel's accounts, each of which may miss something */
+};
+
 struct collector {
     struct record_options options;
     struct contact contact;
@@ -18,6 +25,7 @@ struct collector {
     struct processes processes;
     struct source *sources[MAX_SOURCES + 1]; /* ends with NULL */
     unsigned source_count;
+    struct cpu_account cpu;
 
     int64_t reached_ns; /* everything earlier has been decoded */
     int64_t next_flush_ns;
@@ -34,6 +42,9 @@ void collector_deinit(struct collector *collector);
 void *collector_add_source(struct collector *collector, const struct source_type *type, size_t size,
                            struct reel_error *error);
 
+/* Takes back the last one, which could not be set up. */
+void collector_drop_source(struct collector *collector);
+
 /* Makes the log and starts the sources. */
 bool collector_start(struct collector *collector, const char *path, const char *command,
                      struct reel_error *error);
@@ -47,6 +58,11 @@ static inline int64_t collector_now(const struct collector *collector)
 {
     return monotonic_ns() - collector->processes.origin_ns;
 }
+
+void collector_count_cpu(struct collector *collector, struct cpu_account part);
+
+/* Whether that much missing or misplaced time is worth counting as a loss. */
+bool collector_cpu_matters(const struct collector *collector, int64_t cpu_ns);
 
 /* For a source: declares the built-in kind of one event. NULL when memory runs out. */
 struct reel_kind *collector_kind(struct collector *collector, enum record_event event);

@@ -2,14 +2,18 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/arch/arch.h"
 #include "common/clock.h"
+#include "recorder/common/proc_file.h"
 
 bool processes_init(struct processes *processes)
 {
@@ -84,7 +88,9 @@ static void dispose(struct processes *processes, struct process *process, bool h
     stop_watching(processes, process);
     processes->gone_count -= process->gone_ns != INT64_MAX;
     reel_release(process->definition);
+    free((char *)process->known.command);
     space_deinit(&process->space);
+    thread_notes_deinit(&process->thread_notes);
     for (int source = 0; source < MAX_SOURCES; source++)
         free(process->source_state[source]);
     free(process);
@@ -128,31 +134,72 @@ static struct process *start(struct processes *processes, const struct announcem
                                 .pidfd = -1,
                                 .last_heard_ns = news->time_ns,
                                 .gone_ns = INT64_MAX};
-    if (!news->command)
-        return process;
-    struct reel_process definition = {.serial = ++processes->started_count,
-                                      .pid = news->pid,
-                                      .parent_pid = news->parent_pid,
-                                      .start_ns = news->time_ns,
-                                      .end_ns = -1,
-                                      .command = news->command};
-    process->definition = journal_process_start(processes->journal, &definition);
-    return process->definition ? process : NULL;
+    process->known.start_ns = news->time_ns;
+    return process;
+}
+
+void processes_define(struct processes *processes, struct process *process)
+{
+    if (!process_is_tentative(process))
+        return;
+    process->known.serial = ++processes->started_count;
+    process->known.end_ns = -1;
+    process->definition = journal_process_start(processes->journal, &process->known);
+}
+
+static bool learn(struct processes *processes, struct process *process,
+                  const struct announcement *news)
+{
+    if (process->definition || !news->command)
+        return true;
+    free((char *)process->known.command);
+    process->known.command = strdup(news->command);
+    process->known.pid = news->pid;
+    process->known.parent_pid = news->parent_pid;
+    if (!news->is_tentative)
+        processes_define(processes, process);
+    return news->is_tentative ? process->known.command != NULL : process->definition != NULL;
+}
+
+static bool is_known_inside_as(const struct process *process, const struct announcement *news)
+{
+    char path[32];
+    struct stat status;
+    snprintf(path, sizeof path, "/proc/%u/ns/pid", process->pid);
+    return stat(path, &status) == 0 && status.st_ino == news->pid_namespace &&
+           read_inner_id((int)process->pid) == news->pid;
+}
+
+/* Another source may know a process of a lower pid namespace by the pid that it has in ours. */
+static struct process *find_by_inner_id(struct processes *processes,
+                                        const struct announcement *news)
+{
+    FOR_EACH_PROCESS (process, processes) {
+        if (!process->source_state[news->source] && is_known_inside_as(process, news)) {
+            process->has_inner_ids = true;
+            return process;
+        }
+    }
+    return NULL;
 }
 
 struct process *processes_announce(struct processes *processes, const struct announcement *news)
 {
+    bool is_inner = !is_visible(processes, news->pid_namespace);
     struct process *process = processes_find(processes, news->pid, news->pid_namespace);
-    if (process && (process->source_state[news->source] || !process->definition)) {
+    if (process && (process->source_state[news->source] || !process->known.command)) {
         process->alive_ns = news->time_ns;
         processes_end(processes, process, end_of(process));
         process = NULL;
     }
+    if (!process && is_inner)
+        process = find_by_inner_id(processes, news);
     process = process ?: start(processes, news);
     if (process && news->needs_watch && !process->is_watched &&
-        is_visible(processes, news->pid_namespace))
+        (!is_inner || process->has_inner_ids))
         start_watching(processes, process);
-    bool ok = process && (process->source_state[news->source] = calloc(1, news->state_size));
+    bool ok = process && learn(processes, process, news) &&
+              (process->source_state[news->source] = calloc(1, news->state_size));
     return journal_check_memory(processes->journal, ok) ? process : NULL;
 }
 

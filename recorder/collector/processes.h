@@ -6,6 +6,7 @@
 
 #include "common/table.h"
 #include "recorder/collector/address_space.h"
+#include "recorder/collector/thread_notes.h"
 
 enum {
     MAX_SOURCES = 4
@@ -16,8 +17,12 @@ struct process {
     uint64_t key;                    /* its pid and pid namespace */
     bool is_watched;                 /* the collector looks for its end and reads its CPU clock */
     int pidfd;                       /* -1 for none */
-    struct reel_process *definition; /* NULL for a launched command that is yet to exec */
+    struct reel_process *definition; /* NULL while tentative, or launched and yet to exec */
+    struct reel_process known;       /* what it is, or would be, defined as; it owns the command */
+    bool is_preloaded;
+    bool has_inner_ids; /* its own ids are of a pid namespace below the collector's */
     struct address_space space;
+    struct reel_table thread_notes;
     void *source_state[MAX_SOURCES]; /* by source; NULL where the source has not told of it */
 
     bool has_exited;       /* it has said so itself */
@@ -59,11 +64,20 @@ struct announcement {
     int64_t time_ns;
     const char *command; /* NULL if it is yet to exec */
     bool needs_watch;    /* the source will not learn of its end; a watch takes a descriptor */
+    bool is_tentative;   /* another source may soon know it better, so it is not logged yet */
 };
 
 /* Returns the process with that pid if only other sources have told of it. Otherwise that one ends
  * and a new one starts. The source's state is zeroed. NULL when memory runs out. */
 struct process *processes_announce(struct processes *processes, const struct announcement *news);
+
+static inline bool process_is_tentative(const struct process *process)
+{
+    return !process->definition && process->known.command;
+}
+
+/* Logs a tentative process as it is known. One for which nobody asks this is never logged. */
+void processes_define(struct processes *processes, struct process *process);
 
 void processes_end(struct processes *processes, struct process *process, int64_t time_ns);
 

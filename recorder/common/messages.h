@@ -26,6 +26,7 @@ enum message_type {
     MESSAGE_FREE,        /* 64-bit address, age */
     MESSAGE_WAIT_BEGIN,  /* enum wait_kind, age, stack */
     MESSAGE_WAIT_END,
+    MESSAGE_LABELS,      /* the thread's labels hold for samples from outside too */
     MESSAGE_PROCESS,     /* pid, parent pid, pid namespace, CPU time, parent serial, command */
     MESSAGE_EXIT,        /* CPU time */
     MESSAGE_EXEC,        /* pid, age, path */
@@ -33,6 +34,8 @@ enum message_type {
     MESSAGE_MODULE,      /* start, end, bias, file size, mtime, flags, build id, path */
     MESSAGE_KIND,        /* kind, name, unit */
     MESSAGE_MARK,        /* name */
+    MESSAGE_THREAD_TIME, /* tid, its CPU time */
+    MESSAGE_TICKS,       /* tid that samples itself from now on; or 0, and none does any more */
 };
 
 enum wait_kind {
@@ -46,6 +49,7 @@ enum {
     FRAME_ROOM = 12,
     LABELS_ROOM = REEL_MAX_LABELS * 2 * (2 + REEL_MAX_NAME),
     FRAME_ESCAPE = INT32_MIN,
+    SR_TIMER_SIGNAL = 32, /* glibc's own, for cancellation */
 };
 
 #endif

@@ -83,8 +83,13 @@ static bool set_threshold(struct record_options *options, const char *text)
 
 static bool set_clock(struct record_options *options, const char *text)
 {
-    options->timer_only = strcmp(text, "timer") == 0;
-    return options->timer_only || strcmp(text, "auto") == 0;
+    static const char *const names[] = {[RECORD_CLOCK_AUTO] = "auto",
+                                        [RECORD_CLOCK_SIGNAL] = "signal",
+                                        [RECORD_CLOCK_TIMER] = "timer"};
+    for (options->clock = 0; options->clock < REEL_COUNT_OF(names); options->clock++)
+        if (strcmp(text, names[options->clock]) == 0)
+            return true;
+    return false;
 }
 
 static bool set_lossless(struct record_options *options, const char *text)
@@ -106,7 +111,7 @@ static const struct known_option {
     {"--heap-interval", set_interval, "a size from 1 to 1T, such as 512K"},
     {"--size", set_capacity, "a size from 64K to 1T, such as 64M"},
     {"--wait-threshold", set_threshold, "a time such as 100us"},
-    {"--cpu-clock", set_clock, "auto or timer"},
+    {"--cpu-clock", set_clock, "auto, signal or timer"},
     {"--lossless", set_lossless, NULL},
 };
 

@@ -15,13 +15,19 @@ enum record_event {
 
 #define RECORD_MAX_HZ 50000
 
+enum record_clock {
+    RECORD_CLOCK_AUTO,
+    RECORD_CLOCK_SIGNAL,
+    RECORD_CLOCK_TIMER,
+};
+
 struct record_options {
     uint32_t events;
     uint32_t hz;
     uint32_t max_depth;
     bool events_given;
     bool lossless;
-    bool timer_only; /* --cpu-clock timer */
+    enum record_clock clock;
     uint64_t heap_interval;
     int64_t wait_threshold_ns;
     uint64_t capacity;

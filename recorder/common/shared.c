@@ -1,17 +1,20 @@
 #include "recorder/common/shared.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
-#include "common/arch/arch.h"
+#include "recorder/common/system_call.h"
 
 void shared_ring(struct shared_area *area)
 {
     if (atomic_exchange(&area->doorbell, DOORBELL_RUNG) == DOORBELL_ASLEEP)
-        sr_syscall(SYS_futex, (long)&area->doorbell, FUTEX_WAKE, 1, 0, 0, 0);
+        sr_call(SYS_futex, (long)&area->doorbell, FUTEX_WAKE, 1);
 }
 
 uint64_t shared_pid_namespace(void)
 {
-    struct stat status;
-    return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
+    struct stat status = {0};
+    return sr_call(SYS_newfstatat, AT_FDCWD, (long)"/proc/self/ns/pid", (long)&status) == 0
+               ? status.st_ino
+               : 0;
 }

@@ -10,7 +10,7 @@
 #include "recorder/common/slots.h"
 
 /* Changes with this layout and with messages.h: a library meets only its own collector. */
-#define SHARED_LAYOUT UINT64_C(0x5352454c00000001)
+#define SHARED_LAYOUT UINT64_C(0x5352454c00000002)
 #define SHARED_FILE_NAME "stackreel"
 
 enum {
@@ -28,6 +28,7 @@ enum program_loss {
     LOSS_THREADS_NOT_SAMPLED,
     LOSS_HEAP_NOT_INTERPOSED,
     LOSS_WAITS_NOT_INTERPOSED,
+    LOSS_SANDBOXED,
     PROGRAM_LOSS_COUNT,
 };
 
@@ -36,8 +37,8 @@ struct shared_settings {
     uint64_t token;
     uint64_t pid_namespace;
     struct record_options options;
-    /* The seccomp filter that the command inherits, if any, lets perf_event_open return. */
-    bool seccomp_spares_perf;
+    bool is_sampled_from_outside;
+    bool may_use_perf; /* so no seccomp filter that the command inherits kills it for trying */
 };
 
 struct shared_area {
@@ -50,6 +51,8 @@ struct shared_area {
     _Atomic uint32_t next_serial;
     _Atomic uint32_t next_slot;
     _Alignas(128) _Atomic uint64_t losses[PROGRAM_LOSS_COUNT];
+    _Atomic uint64_t misplaced_system_ns; /* charged to the user code that ran after it */
+    _Atomic bool filter_forbids_perf;     /* one that some process has handed on by exec */
     struct slot slots[SLOT_COUNT];
     _Alignas(4096) uint8_t small_data[SMALL_SLOT_COUNT][SMALL_SLOT_SIZE];
     uint8_t large_data[LARGE_SLOT_COUNT][LARGE_SLOT_SIZE];

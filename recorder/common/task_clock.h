@@ -3,11 +3,11 @@
 
 #include <linux/perf_event.h>
 
-#include "common/arch/arch.h"
+#include "recorder/common/system_call.h"
 
 /* Opens a disabled perf event that raises SIGTRAP, carrying `tag`, after each period of the calling
- * thread's CPU time. Unlike the signal of O_ASYNC, this one waits for the return to user mode, so
- * it interrupts no system call. Returns a descriptor or -errno. */
+ * thread's CPU time. With the kernel's time it would interrupt system calls before Linux 6.11, so
+ * that serves only to learn what is permitted. Returns a descriptor or -errno. */
 static inline int task_clock_open(int64_t period_ns, bool with_kernel, uint64_t tag)
 {
     struct perf_event_attr attributes = {
@@ -22,8 +22,7 @@ static inline int task_clock_open(int64_t period_ns, bool with_kernel, uint64_t 
         .sigtrap = 1,
         .sig_data = tag,
     };
-    return (int)sr_syscall(SYS_perf_event_open, (long)&attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC,
-                           0);
+    return (int)sr_call(SYS_perf_event_open, (long)&attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
 #endif

@@ -53,6 +53,8 @@ void stackreel_label(const char *key, const char *value)
     if (!thread || !sr_labels_set(thread, key, value))
         sr_count_loss(LOSS_CALLS_REFUSED);
     sr_thread_put(thread);
+    if (sr_session.settings.is_sampled_from_outside)
+        sr_emit_labels();
 }
 
 void stackreel_mark(const char *name)

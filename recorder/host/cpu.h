@@ -1,7 +1,8 @@
-/* CPU sampling. Each thread starts with a POSIX timer on its CPU clock, which is cheap to make but
- * fires only at the scheduler's tick. After its first tick a thread also gets a perf event for the
- * full rate, where the kernel allows it. A sample's value is the time that has passed on the
- * thread's own clock, in whole periods, so totals do not depend on the rate that was achieved. */
+/* CPU sampling by ticks. A sample's value is the time that has passed on the thread's own clock, in
+ * whole periods, so totals do not depend on the rate that was achieved.
+ *
+ * Where the collector samples from outside, a thread gets ticks only if that fails it: its stack
+ * outgrows the kernel's copy, or the process's threads end before their first sample. */
 #ifndef STACKREEL_RECORDER_HOST_CPU_H
 #define STACKREEL_RECORDER_HOST_CPU_H
 
@@ -12,17 +13,20 @@ enum sr_cpu_start {
     SR_CPU_FROM_NOW,
 };
 
+/* False if the process will have no samples. */
 bool sr_cpu_init(void);
 
-/* Each acts on the calling thread. `context` is NULL outside the tick handler. */
-void sr_cpu_arm(struct sr_thread *thread, enum sr_cpu_start start, ucontext_t *context);
+/* Each acts on the calling thread. */
+void sr_cpu_begin(struct sr_thread *thread, enum sr_cpu_start start);
 void sr_cpu_disarm(struct sr_thread *thread);
-void sr_cpu_settle(struct sr_thread *thread); /* accounts for the time since the last tick */
-void sr_cpu_retire(struct sr_thread *thread); /* settles and disarms, for an exit or exec */
+void sr_cpu_settle(struct sr_thread *thread); /* accounts for the time since the last sample */
+void sr_cpu_end(struct sr_thread *thread);
 
-/* A timer that sends thread `tid` a tick as soon as it runs, and again after each `period_ns` of
- * its CPU time unless that is 0. Returns the kernel's id for it, or -errno. */
-int sr_cpu_timer_create(int tid, int64_t period_ns);
-void sr_cpu_timer_delete(int timer);
+/* For an exec, or a mask that holds ticks back. */
+void sr_cpu_suspend(struct sr_thread *thread);
+void sr_cpu_resume(struct sr_thread *thread);
+
+/* Ends the ticks of all threads, for good. Returns whether there were any. */
+bool sr_cpu_stop_ticks(void);
 
 #endif

@@ -94,7 +94,7 @@ HOT enum sr_order order_of(enum message_type type)
 {
     if (type == MESSAGE_ALLOC || type == MESSAGE_FREE)
         return SR_AFTER_HEAP;
-    return type == MESSAGE_EVENT ? SR_AFTER_NOTICES : SR_AFTER_ALL;
+    return type == MESSAGE_EVENT || type == MESSAGE_LABELS ? SR_AFTER_NOTICES : SR_AFTER_ALL;
 }
 
 /* Begins an event's message, after the thread's name and labels if the collector lacks them. */
@@ -293,6 +293,15 @@ void sr_emit_wait_end(void)
         return;
     struct emission emission;
     bool recorded = enter(&emission) && write_wait_end(&emission, SR_WAIT_IF_LOSSLESS);
+    leave(&emission, recorded, LOSS_EVENTS_DROPPED);
+}
+
+void sr_emit_labels(void)
+{
+    struct emission emission;
+    bool recorded = enter(&emission) && begin(&emission, MESSAGE_LABELS, SR_WAIT_IF_LOSSLESS);
+    if (recorded)
+        sr_message_commit(&emission.message);
     leave(&emission, recorded, LOSS_EVENTS_DROPPED);
 }
 

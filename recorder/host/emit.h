@@ -15,7 +15,10 @@ void sr_emit_free(uintptr_t block, int64_t since_ns);
 bool sr_emit_wait_begin(const struct sr_caller *caller, enum wait_kind kind, int64_t since_ns);
 void sr_emit_wait_end(void);
 
-/* Only for cpu.c, which saves errno itself and decides what a failure means. With no context, the
+/* Samples from outside know a thread's labels only by this. */
+void sr_emit_labels(void);
+
+/* Only for cpu.c, which decides what a failure means. With no context, the
  * stack is that of the thread's last sample. */
 bool sr_emit_sample(struct sr_thread *thread, const ucontext_t *context, int64_t cpu_ns);
 

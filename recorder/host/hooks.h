@@ -3,7 +3,6 @@
 #ifndef STACKREEL_RECORDER_HOST_HOOKS_H
 #define STACKREEL_RECORDER_HOST_HOOKS_H
 
-#include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -14,9 +13,6 @@ bool sr_hooks_are_reached(void);
 /* False if the program's allocations do not come through the library. */
 bool sr_hooks_start_heap(void);
 void sr_hooks_stop_heap(void);
-
-/* The C library's sigaction, past any interposer of ours. */
-int sr_real_sigaction(int number, const struct sigaction *action, struct sigaction *old);
 
 struct sr_api {
     int (*kind)(const char *name, const char *unit);

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "common/array.h"
+#include "recorder/host/memory.h"
 #include "recorder/host/notices.h"
 
 struct kind {
@@ -37,13 +38,12 @@ static bool announce(int number)
 /* Puts the kind at `number` unless another thread gets there first. */
 static bool fill(int number, const char *name, const char *unit)
 {
-    struct kind *kind = sr_map(sizeof *kind), *none = NULL;
+    struct kind *kind = sr_memory_take(sizeof *kind), *none = NULL;
     if (!kind)
         return false;
     memcpy(kind->name, name, strnlen(name, REEL_MAX_NAME));
     memcpy(kind->unit, unit, strnlen(unit, REEL_MAX_NAME));
-    if (!atomic_compare_exchange_strong(&kinds[number], &none, kind))
-        sr_unmap(kind, sizeof *kind);
+    atomic_compare_exchange_strong(&kinds[number], &none, kind);
     return true;
 }
 

@@ -10,13 +10,16 @@
 #include "recorder/host/kinds.h"
 #include "recorder/host/notices.h"
 #include "recorder/host/signal_stack.h"
+#include "recorder/host/tick_safety.h"
+#include "recorder/host/tick_sources.h"
+#include "recorder/unwind/startup.h"
 
 static void end_thread(struct sr_thread *thread)
 {
     if (thread->wait.frame) /* it was cancelled in a wait */
         sr_emit_wait_end();
     sr_tls.exited = true;
-    sr_cpu_retire(thread);
+    sr_cpu_end(thread);
     sr_signal_stack_remove(thread);
 }
 
@@ -26,7 +29,7 @@ static void begin_in_this_process(void)
         return;
     struct sr_thread *thread = sr_thread_get();
     if (thread && !sr_tls.exited)
-        sr_cpu_arm(thread, SR_CPU_FROM_NOW, NULL);
+        sr_cpu_begin(thread, SR_CPU_FROM_NOW);
     sr_thread_put(thread);
 }
 
@@ -35,8 +38,13 @@ static void after_fork_in_child(void)
     int saved_errno = errno;
     *sr_session.identity = (struct sr_identity){.pid = getpid()};
     sr_tls.heap_session = 0; /* or every child would sample the same allocations */
-    if (sr_session_check())
+    sr_tick_sources_forked();
+    if (sr_session_check()) {
         begin_in_this_process();
+        const struct sr_thread *thread = sr_tls.thread;
+        if (sr_session.settings.is_sampled_from_outside && thread && thread->labels.session)
+            sr_emit_labels();
+    }
     errno = saved_errno;
 }
 
@@ -47,7 +55,7 @@ static bool prepare_once(void)
     struct sr_identity *identity = sr_map(sizeof *identity);
     if (!identity || !sr_threads_init(end_thread))
         return false;
-    madvise(identity, sizeof *identity, MADV_WIPEONFORK);
+    sr_call(SYS_madvise, (long)identity, sizeof *identity, MADV_WIPEONFORK);
     sr_session.identity = identity;
     sr_session.interposed = sr_hooks_are_reached();
     return pthread_atfork(NULL, NULL, after_fork_in_child) == 0;
@@ -61,13 +69,15 @@ static bool settings_are_sound(const struct shared_settings *settings)
            options->heap_interval >= 1 && options->events < SR_RECORDING;
 }
 
-bool sr_session_join(struct shared_area *area)
+bool sr_session_join(struct shared_area *area, uint32_t small_slot_count)
 {
     sr_session.settings = area->settings;
     if (!settings_are_sound(&sr_session.settings) || !shared_is_collected(area) || !prepare_once())
         return false;
     sr_session.area = area;
+    sr_session.small_slot_count = small_slot_count;
     sr_notices_restart();
+    sr_startup_init();
 
     uint32_t wanted = sr_session.settings.options.events, events = wanted;
     if ((wanted & RECORD_CPU) && !sr_cpu_init())
@@ -76,6 +86,9 @@ bool sr_session_join(struct shared_area *area)
         events &= ~(uint32_t)RECORD_HEAP;
     if (!sr_session.interposed)
         events &= ~(uint32_t)(RECORD_MUTEX | RECORD_BLOCK);
+    /* It looks for deadlocks only among locks that were not tried first. */
+    if (sr_has_thread_sanitizer())
+        events &= ~(uint32_t)RECORD_MUTEX;
 
     /* Registering first leaves other threads no moment in which their events have no process. */
     sr_register_process();

@@ -5,7 +5,7 @@
 #include "recorder/host/session.h"
 
 /* Joins the recording that owns `area`, which must stay mapped for ever. */
-bool sr_session_join(struct shared_area *area);
+bool sr_session_join(struct shared_area *area, uint32_t small_slot_count);
 
 /* Tells the collector that the process is exiting by itself. */
 void sr_session_exit(void);

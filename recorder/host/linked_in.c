@@ -21,11 +21,6 @@ void sr_hooks_stop_heap(void)
 {
 }
 
-int sr_real_sigaction(int number, const struct sigaction *action, struct sigaction *old)
-{
-    return sigaction(number, action, old);
-}
-
 static void find_preloaded(void)
 {
     static struct sr_api api;

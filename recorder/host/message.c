@@ -28,9 +28,10 @@ static bool claim_once(struct sr_writer *writer, uint32_t room, uint32_t *length
         return claim_among(writer, SMALL_SLOT_COUNT, LARGE_SLOT_COUNT, room, length);
     if (atomic_load_explicit(&sr_session.area->exhausted, memory_order_relaxed))
         return false;
-    if (claim_among(writer, 0, SMALL_SLOT_COUNT, room, length))
+    if (claim_among(writer, 0, sr_session.small_slot_count, room, length))
         return true;
-    sr_session.area->exhausted = 1;
+    if (sr_session.small_slot_count == SMALL_SLOT_COUNT)
+        sr_session.area->exhausted = 1;
     shared_ring(sr_session.area);
     return false;
 }
@@ -38,12 +39,15 @@ static bool claim_once(struct sr_writer *writer, uint32_t room, uint32_t *length
 bool sr_claim_any(struct sr_writer *writer, uint32_t room, enum sr_patience patience,
                   uint32_t *length)
 {
+    if (room > SMALL_SLOT_SIZE / 2 && sr_session.small_slot_count < SMALL_SLOT_COUNT)
+        return false;
     while (!claim_once(writer, room, length)) {
         if (!sr_session_check() || !sr_session.settings.options.lossless ||
             patience == SR_NEVER_WAIT)
             return false;
         struct timespec pause = timespec_of(MILLISECOND / 2);
-        sr_syscall(SYS_nanosleep, (long)&pause, 0, 0, 0, 0, 0);
+        if (sr_call(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, (long)&pause) == -EPERM)
+            return false;
     }
     return true;
 }

@@ -16,8 +16,7 @@ static bool begin_as(struct sr_message *message, uint32_t serial, enum message_t
 {
     struct sr_writer writer = {.serial = serial, .slot_number = usual_slot_number};
     /* A tick must not wait, and it may be what found a module. */
-    enum sr_patience patience =
-        sr_tls.thread && sr_tls.thread->tick_workspace.busy ? SR_NEVER_WAIT : SR_WAIT_IF_LOSSLESS;
+    enum sr_patience patience = sr_tls.tick_depth ? SR_NEVER_WAIT : SR_WAIT_IF_LOSSLESS;
     if (!serial || !sr_message_begin(message, &writer, NOTICE_ROOM, patience, SR_AFTER_ALL))
         return false;
     sr_ordering.notice_count++;
@@ -92,6 +91,26 @@ void sr_notify_exit(void)
         return;
     add_number(&message, process_cpu_ns());
     sr_message_commit(&message);
+}
+
+void sr_notify_thread_time(void)
+{
+    struct sr_message message;
+    if (!begin(&message, MESSAGE_THREAD_TIME))
+        return;
+    add_number(&message, (uint64_t)gettid());
+    add_number(&message, (uint64_t)clock_ns(CLOCK_THREAD_CPUTIME_ID));
+    sr_message_commit(&message);
+}
+
+bool sr_notify_ticks(int tid)
+{
+    struct sr_message message;
+    if (!begin(&message, MESSAGE_TICKS))
+        return false;
+    add_number(&message, (uint64_t)tid);
+    sr_message_commit(&message);
+    return true;
 }
 
 void sr_notify_exec(int pid, int64_t began_ns, const char *path)

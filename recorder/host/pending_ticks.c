@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "recorder/host/cpu.h"
+#include "recorder/host/tick_signal.h"
 
 struct pending_tick {
     int timer;
@@ -18,7 +18,7 @@ static void note_thread(struct reel_table *timers, int tid)
     if (!tick) {
         if (!(tick = reel_table_add_new(timers, key, sizeof *tick)))
             return;
-        tick->timer = sr_cpu_timer_create(tid, 0);
+        tick->timer = sr_timer_create_once(tid);
     }
     tick->is_listed = true;
 }
@@ -29,7 +29,7 @@ static bool keep_if_listed(uintptr_t item, void *context)
     struct pending_tick *tick = (struct pending_tick *)item;
     if (tick->is_listed)
         return true;
-    sr_cpu_timer_delete(tick->timer);
+    sr_timer_delete(tick->timer);
     free(tick);
     return false;
 }
@@ -43,6 +43,11 @@ static void delete_unlisted(struct reel_table *timers)
 
 void sr_pending_ticks_update(struct reel_table *timers)
 {
+    /* Without interposers, nothing else tells of the program's new handlers. */
+    if (!sr_session.interposed) {
+        sr_tick_signal_take(SR_TIMER_SIGNAL);
+        sr_tick_signal_review();
+    }
     DIR *threads = opendir("/proc/self/task");
     if (!threads)
         return;

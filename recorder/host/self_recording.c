@@ -1,5 +1,6 @@
 #include "recorder/host/self_recording.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <linux/close_range.h>
 #include <pthread.h>
@@ -12,7 +13,9 @@
 #include "recorder/common/proc_file.h"
 #include "recorder/host/cpu.h"
 #include "recorder/host/lifecycle.h"
+#include "recorder/host/needed_calls.h"
 #include "recorder/host/pending_ticks.h"
+#include "recorder/host/seccomp.h"
 #include "recorder/sources/slots/source.h"
 
 #define MOST_DESCRIPTORS_TO_CLOSE (1 << 20)
@@ -39,13 +42,13 @@ static struct {
 static void set_stage(enum stage stage)
 {
     self.stage = stage;
-    sr_syscall(SYS_futex, (long)&self.stage, FUTEX_WAKE_PRIVATE, 1, 0, 0, 0);
+    sr_call(SYS_futex, (long)&self.stage, FUTEX_WAKE_PRIVATE, 1);
 }
 
 static void wait_past(enum stage stage)
 {
     while (self.stage == stage)
-        sr_syscall(SYS_futex, (long)&self.stage, FUTEX_WAIT_PRIVATE, stage, 0, 0, 0);
+        sr_call(SYS_futex, (long)&self.stage, FUTEX_WAIT_PRIVATE, stage);
 }
 
 static bool collect(struct collector *collector, struct reel_error *error)
@@ -80,7 +83,7 @@ static bool start_recording(struct collector *collector, struct reel_error *erro
 {
     if (!collector_init(collector, &self.options, error))
         return false;
-    struct slots_setup setup = {.events = self.options.events,
+    struct slots_setup setup = {.may_use_perf = sr_call(SYS_prctl, PR_GET_SECCOMP) <= 0,
                                 .is_in_process = true,
                                 .earlier_area = self.area ?: sr_session.area};
     struct slots_source *slots = slots_source_add(collector, &setup, error);
@@ -90,12 +93,25 @@ static bool start_recording(struct collector *collector, struct reel_error *erro
     return true;
 }
 
+/* glibc ends a process whose main thread has left when its count of threads reaches zero. The
+ * collector must not keep that from happening. The count is there for debuggers: a static link
+ * resolves the hidden name, and dlsym finds the other. */
+static void count_as_thread(int change)
+{
+    extern _Atomic unsigned __nptl_nthreads __attribute__((weak, visibility("hidden")));
+    static _Atomic unsigned *count;
+    if (!count && !(count = &__nptl_nthreads ?: dlsym(RTLD_DEFAULT, "__nptl_nthreads")))
+        dlerror();
+    if (count)
+        *count += (unsigned)change;
+}
+
 static void *run_collector(void *unused)
 {
     sr_tls.is_collector = true;
     if (sr_tls.thread)
         sr_cpu_disarm(sr_tls.thread);
-    sr_syscall(SYS_prctl, PR_SET_NAME, (long)"stackreel", 0, 0, 0, 0);
+    sr_call(SYS_prctl, PR_SET_NAME, (long)"stackreel");
     take_empty_descriptor_table();
 
     struct reel_error error = {0};
@@ -148,6 +164,8 @@ static int begin(const char *path, const char *options)
 {
     if (self.recording_pid == getpid() || sr_session_check())
         return EBUSY;
+    if (!sr_filters_allow(sr_calls_to_join) || !sr_filters_allow(sr_calls_to_collect))
+        return EPERM;
     struct reel_error error;
     self.path = path;
     self.options = record_default_options();
@@ -157,9 +175,10 @@ static int begin(const char *path, const char *options)
     int failure = start_collector();
     if (failure)
         return failure;
-    if (!sr_session_join(self.area))
+    if (!sr_session_join(self.area, SMALL_SLOT_COUNT))
         return finish() ?: ENOMEM;
     self.recording_pid = getpid();
+    count_as_thread(-1);
     set_stage(COLLECTING);
     return 0;
 }
@@ -169,7 +188,7 @@ static void take_turn(int *cancel_state)
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, cancel_state);
     int pid = getpid();
     while (atomic_exchange(&self.changing_pid, pid) == pid)
-        sched_yield();
+        sr_call(SYS_sched_yield);
 }
 
 static int end_turn(int cancel_state, int failure)
@@ -177,6 +196,11 @@ static int end_turn(int cancel_state, int failure)
     self.changing_pid = 0;
     pthread_setcancelstate(cancel_state, NULL);
     return -failure;
+}
+
+bool sr_self_is_recording(void)
+{
+    return self.recording_pid && self.recording_pid == getpid();
 }
 
 int sr_self_start(const char *path, const char *options)
@@ -190,13 +214,18 @@ int sr_self_stop(void)
 {
     int cancel_state;
     take_turn(&cancel_state);
-    return end_turn(cancel_state, self.recording_pid == getpid() ? finish() : EINVAL);
+    if (!sr_self_is_recording())
+        return end_turn(cancel_state, EINVAL);
+    count_as_thread(2); /* the caller may be the last thread, which is counted out already */
+    int failure = finish();
+    count_as_thread(-1);
+    return end_turn(cancel_state, failure);
 }
 
 /* One destructor does both, as the notice must be written while the collector still runs. */
 __attribute__((destructor)) static void stop_at_exit(void)
 {
     sr_session_exit();
-    if (self.recording_pid == getpid() && self.changing_pid != self.recording_pid)
+    if (sr_self_is_recording() && self.changing_pid != self.recording_pid)
         sr_self_stop();
 }

@@ -14,7 +14,8 @@ void sr_count_loss(enum program_loss loss)
 
 bool sr_in_vfork_child(void)
 {
-    return sr_session.identity && sr_session.identity->pid && sr_session.identity->pid != getpid();
+    int pid = sr_session.identity && sr_session.identity->pid ? getpid() : 0;
+    return pid > 0 && pid != sr_session.identity->pid;
 }
 
 void sr_session_leave(void)

@@ -23,11 +23,19 @@ struct sr_session {
     _Atomic uint32_t number; /* counts the recordings that this process has joined */
     struct sr_identity *identity;
     struct shared_area *area;
+    uint32_t small_slot_count; /* that are mapped; the large ones are only if all of these are */
     struct shared_settings settings;
     bool interposed; /* the program's calls to the C library come through libstackreel */
 };
 
 extern struct sr_session sr_session __attribute__((visibility("hidden")));
+
+static inline size_t sr_area_size(uint32_t small_slot_count)
+{
+    return small_slot_count == SMALL_SLOT_COUNT ? sizeof(struct shared_area)
+                                                : offsetof(struct shared_area, small_data) +
+                                                      (size_t)small_slot_count * SMALL_SLOT_SIZE;
+}
 
 static inline bool sr_records(uint32_t events)
 {

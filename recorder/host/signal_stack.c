@@ -3,36 +3,63 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "recorder/host/memory.h"
+#include "recorder/host/relay.h"
+
+enum {
+    GUARD_ADVICE = 102,       /* MADV_GUARD_INSTALL, from Linux 6.13 on: it splits no mapping */
+    MOST_GUARD_MAPPINGS = 32, /* without it, each guard takes two of vm.max_map_count */
+};
+
+static size_t frame_size;
+
 int sr_real_sigaltstack(const stack_t *stack, stack_t *old)
 {
-    return (int)sr_syscall(SYS_sigaltstack, (long)stack, (long)old, 0, 0, 0, 0);
+    return (int)sr_call(SYS_sigaltstack, (long)stack, (long)old);
 }
 
-size_t sr_tick_frame_size(void)
+void sr_signal_stack_init(void)
 {
-    return (getauxval(AT_MINSIGSTKSZ) ?: SR_SIGNAL_FRAME_SIZE) + 512;
+    frame_size = getauxval(AT_MINSIGSTKSZ) ?: SR_SIGNAL_FRAME_SIZE;
 }
 
-static bool map_stack(struct sr_thread *thread)
+/* The program's own signals are stacked on a tick's frame before the relay can postpone them. */
+bool sr_signal_stack_fits_tick(size_t size)
 {
-    size_t page_size = (size_t)getpagesize();
-    uint8_t *guard = sr_map(page_size + SR_SIGNAL_STACK_SIZE);
+    return size >= 4 * frame_size;
+}
+
+bool sr_signal_stack_is_tight(size_t size)
+{
+    return size < 4 * frame_size + (32 << 10);
+}
+
+static bool take_stack(struct sr_thread *thread)
+{
+    static _Atomic unsigned stack_count;
+    long page_size = getpagesize();
+    uint8_t *guard = sr_memory_take((size_t)page_size + SR_SIGNAL_STACK_SIZE);
     if (!guard)
         return false;
-    mprotect(guard, page_size, PROT_NONE);
+    if (sr_call(SYS_madvise, (long)guard, page_size, GUARD_ADVICE) != 0 &&
+        stack_count++ < MOST_GUARD_MAPPINGS)
+        sr_call(SYS_mprotect, (long)guard, page_size, PROT_NONE);
     thread->signal_stack = guard + page_size;
     return true;
 }
 
 bool sr_signal_stack_install(struct sr_thread *thread, ucontext_t *context)
 {
-    if (!thread->signal_stack && !map_stack(thread))
+    if (!thread->signal_stack && !take_stack(thread))
         return false;
     stack_t current = context ? context->uc_stack : (stack_t){0};
     if (!context && sr_real_sigaltstack(NULL, &current) != 0)
         return false;
-    if (current.ss_size >= sr_tick_frame_size())
+    if (sr_signal_stack_fits_tick(current.ss_size)) {
+        if (sr_signal_stack_is_tight(current.ss_size))
+            sr_relay_shield_handlers();
         return true;
+    }
     if (current.ss_size)
         thread->program_stack = current;
     stack_t ours = sr_signal_stack(thread);

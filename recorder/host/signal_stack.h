@@ -18,7 +18,10 @@ static inline stack_t sr_signal_stack(const struct sr_thread *thread)
     return (stack_t){.ss_sp = thread->signal_stack, .ss_size = SR_SIGNAL_STACK_SIZE};
 }
 
-/* The room that a tick takes on a stack of the program's: the kernel's frame and a little more. */
-size_t sr_tick_frame_size(void);
+void sr_signal_stack_init(void);
+
+/* Of a stack of the program's. A tight one may have no room for a tick on top of a handler. */
+bool sr_signal_stack_fits_tick(size_t size);
+bool sr_signal_stack_is_tight(size_t size);
 
 #endif

@@ -5,7 +5,10 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "recorder/host/memory.h"
+
 __thread struct sr_tls sr_tls __attribute__((tls_model("initial-exec")));
+struct sr_thread *_Atomic sr_all_threads;
 _Atomic uint32_t sr_names_version;
 
 static pthread_key_t exit_key;
@@ -43,9 +46,21 @@ static void reset_workspace(struct sr_workspace *workspace)
     workspace->writer.serial = 0;
 }
 
+static struct sr_thread *make_state(void)
+{
+    struct sr_thread *thread = sr_memory_take(sizeof *thread);
+    if (!thread)
+        return NULL;
+    thread->cpu.timer = -1;
+    thread->next_of_all = sr_all_threads;
+    while (!atomic_compare_exchange_weak(&sr_all_threads, &thread->next_of_all, thread))
+        continue;
+    return thread;
+}
+
 struct sr_thread *sr_thread_take(void)
 {
-    struct sr_thread *thread = pop_free() ?: sr_map(sizeof *thread);
+    struct sr_thread *thread = pop_free() ?: make_state();
     if (!thread)
         return NULL;
     for (int i = 0; i < SR_EVENT_WORKSPACES; i++)
@@ -112,7 +127,7 @@ void sr_thread_refresh(struct sr_thread *thread, uint32_t serial)
     }
     char name[THREAD_NAME_SIZE] = "";
     thread->names_version = sr_names_version;
-    sr_syscall(SYS_prctl, PR_GET_NAME, (long)name, 0, 0, 0, 0);
+    sr_call(SYS_prctl, PR_GET_NAME, (long)name);
     if (memcmp(name, thread->name, sizeof name) != 0) {
         memcpy(thread->name, name, sizeof name);
         thread->version++;
@@ -120,23 +135,18 @@ void sr_thread_refresh(struct sr_thread *thread, uint32_t serial)
     thread->serial = serial;
 }
 
-static size_t frames_size(uint32_t capacity)
-{
-    return 2 * sizeof(uint64_t) * capacity;
-}
-
 bool sr_workspace_prepare(struct sr_workspace *workspace)
 {
     uint32_t capacity = sr_session.settings.options.max_depth;
     size_t walker_size = (sr_walker_size() + 63) & ~(size_t)63;
-    if (workspace->capacity != capacity) {
-        sr_unmap(workspace->walker, walker_size + frames_size(workspace->capacity));
-        workspace->capacity = 0;
-        workspace->walker = sr_map(walker_size + frames_size(capacity));
-        if (!workspace->walker)
+    if (workspace->room < capacity) {
+        struct sr_walker *walker = sr_memory_take(walker_size + 2 * sizeof(uint64_t) * capacity);
+        if (!walker)
             return false;
-        workspace->capacity = capacity;
+        workspace->walker = walker;
+        workspace->room = capacity;
     }
+    workspace->capacity = capacity;
     workspace->frames = (uint64_t *)((char *)workspace->walker + walker_size);
     workspace->last_frames = workspace->frames + capacity;
     sr_walker_init(workspace->walker);

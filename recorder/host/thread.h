@@ -26,8 +26,8 @@ struct sr_writer {
 struct sr_workspace {
     struct sr_writer writer;
     volatile bool busy;
-    uint32_t capacity;
-    struct sr_walker *walker; /* heads the mapping that also holds both arrays */
+    uint32_t capacity, room;  /* in frames: this recording's, and the memory's */
+    struct sr_walker *walker; /* heads the memory that also holds both arrays */
     uint64_t *frames;
     uint64_t *last_frames;
     enum reel_ending last_ending;
@@ -36,13 +36,14 @@ struct sr_workspace {
 struct sr_cpu_clock {
     uint32_t serial; /* of the process for which it is armed; 0 if it is not */
     int pid;
-    int timer;       /* -1 for none */
-    void *perf_page; /* keeps the perf event alive without a descriptor */
-    bool perf_sees_kernel;
+    _Atomic int timer;       /* -1 for none */
+    void *_Atomic perf_page; /* keeps the perf event alive without a descriptor */
+    volatile int ticks_before_perf;
     bool has_ticked;
+    bool was_armed; /* when it was suspended */
     volatile bool changing;
-    volatile bool is_retired; /* a late tick must not arm it again */
-    int64_t charged_ns;       /* how much of the thread's CPU time is in samples */
+    volatile bool is_suspended; /* a late tick must not arm it again */
+    int64_t charged_ns;         /* how much of the thread's CPU time is in samples */
     int64_t user_ns, system_ns;
     int64_t resume_ns; /* ticks are skipped until the thread's clock reaches this; else 0 */
 };
@@ -82,9 +83,10 @@ struct sr_thread {
     int exit_rounds;
     struct {
         void *routine, *argument;
-        bool blocks_tick;
     } start;
     struct sr_thread *_Atomic next_free;
+    struct sr_thread *next_of_all;
+    volatile bool is_in_tick;
     struct sr_labels labels;
 };
 
@@ -96,11 +98,15 @@ struct sr_tls {
     struct sr_thread *thread;
     bool is_collector;
     bool exited;
-    bool blocks_tick; /* the program believes that it has blocked the sampling signal */
+    volatile uint32_t tick_depth; /* nonzero in the handler of a tick */
+    volatile uint32_t ticks_taken, handlers_run, signals_postponed;
 };
 
 extern __thread struct sr_tls sr_tls
     __attribute__((tls_model("initial-exec"), visibility("hidden")));
+
+/* Every state that there is, in use or not. */
+extern struct sr_thread *_Atomic sr_all_threads __attribute__((visibility("hidden")));
 
 /* Changes when any thread is renamed. */
 extern _Atomic uint32_t sr_names_version __attribute__((visibility("hidden")));

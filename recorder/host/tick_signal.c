@@ -1,192 +1,237 @@
 #include "recorder/host/tick_signal.h"
 
-#include <errno.h>
-#include <unistd.h>
+#include "recorder/host/relay.h"
 
-#include "recorder/host/hooks.h"
-#include "recorder/host/thread.h"
+/* The program's actions are written in turn, so that a handler never sees half of one. */
+struct shared_signal {
+    _Atomic bool is_taken;
+    _Atomic unsigned begun, current;
+    struct sr_action actions[4];
+};
 
-#define PERF_TRAP_CODE 6 /* TRAP_PERF */
-#define KERNEL_MASK_SIZE 8
-
-int sr_tick_signal;
+static struct shared_signal timer_signal, trap_signal;
 static void (*tick_handler)(void *tick);
+static _Atomic uint64_t bypassing_signals = UINT64_MAX; /* until the first review */
 
-/* Written in turn, so that a handler on another thread never sees half of one. */
-static struct sigaction program_actions[4];
-static _Atomic unsigned actions_begun, current_action;
+static sr_handler sr_on_tick_signal;
 
-static const struct sigaction *program_action(void)
+static struct shared_signal *shared(int number)
 {
-    return &program_actions[current_action];
+    return number == SIGTRAP ? &trap_signal : &timer_signal;
 }
 
-static void remember_program_action(const struct sigaction *action)
+bool sr_tick_signal_is_taken(int number)
 {
-    unsigned index = ++actions_begun % 4;
-    program_actions[index] = *action;
-    current_action = index;
+    return (number == SIGTRAP || number == SR_TIMER_SIGNAL) && shared(number)->is_taken;
 }
 
-static bool has_handler(const struct sigaction *action)
+static struct sr_action program_action(int number)
 {
-    return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
+    return shared(number)->actions[shared(number)->current];
 }
 
-static uint64_t tick_bit(void)
+static void remember(int number, const struct sr_action *action)
 {
-    return UINT64_C(1) << (sr_tick_signal - 1);
+    unsigned index = ++shared(number)->begun % 4;
+    shared(number)->actions[index] = *action;
+    shared(number)->current = index;
 }
 
-static uint64_t change_mask(int how, uint64_t mask)
+/* An ignored SIGTRAP is left to the kernel, as a handler would interrupt calls. A perf event's tick
+ * interrupts none, so there SA_RESTART is the program's to choose. */
+static int install(int number, struct sr_action *old)
 {
-    uint64_t old = 0;
-    sr_syscall(SYS_rt_sigprocmask, how, (long)&mask, (long)&old, KERNEL_MASK_SIZE, 0, 0);
-    return old;
+    struct sr_action own = program_action(number);
+    if (number == SIGTRAP && sr_is_ignored(&own))
+        return sr_kernel_action(number, &own, old);
+    unsigned long restart =
+        number == SIGTRAP && sr_is_handled(&own) ? own.flags & SA_RESTART : SA_RESTART;
+    struct sr_action action = {sr_on_tick_signal,
+                               SA_SIGINFO | SA_ONSTACK | SR_HAS_RESTORER | restart,
+                               sr_return_from_signal, SR_TICK_MASK | bypassing_signals};
+    return sr_kernel_action(number, &action, old);
 }
 
-bool sr_tick_signal_mask(int how)
+/* Does what the kernel would have. Returns the handler to go on to, if there is one. */
+__attribute__((noinline)) static sr_handler *prepare_for_program(siginfo_t *info,
+                                                                 const ucontext_t *context)
 {
-    return change_mask(how, tick_bit()) & tick_bit();
-}
-
-bool sr_tick_signal_is_blocked(void)
-{
-    return change_mask(SIG_BLOCK, 0) & tick_bit();
-}
-
-void sr_tick_signal_admit(void)
-{
-    if (sr_session.interposed && sr_tick_signal_is_blocked()) {
-        sr_tls.blocks_tick = true;
-        sr_tick_signal_mask(SIG_UNBLOCK);
+    int number = info->si_signo;
+    struct sr_action action = program_action(number);
+    if (!sr_is_handled(&action)) {
+        if (!action.handler && sr_kernel_action(number, &action, NULL) == 0)
+            sr_signal_queue(info);
+        return NULL;
     }
-}
-
-static void raise_again(siginfo_t *info, bool for_this_thread)
-{
-    long pid = getpid();
-    if (for_this_thread)
-        sr_syscall(SYS_rt_tgsigqueueinfo, pid, gettid(), info->si_signo, (long)info, 0, 0);
-    else if (sr_syscall(SYS_rt_sigqueueinfo, pid, info->si_signo, (long)info, 0, 0, 0) != 0)
-        kill((pid_t)pid, info->si_signo);
-}
-
-static void call_program_handler(const struct sigaction *action, siginfo_t *info,
-                                 ucontext_t *context)
-{
-    uint64_t interrupted_mask, handler_mask;
-    memcpy(&interrupted_mask, &context->uc_sigmask, KERNEL_MASK_SIZE);
-    memcpy(&handler_mask, &action->sa_mask, KERNEL_MASK_SIZE);
-    void (*handler)(int, siginfo_t *, void *) = action->sa_sigaction;
-    int flags = action->sa_flags;
-    if ((unsigned)flags & SA_RESETHAND)
-        remember_program_action(&(struct sigaction){.sa_handler = SIG_DFL});
-    change_mask(SIG_SETMASK,
-                interrupted_mask | handler_mask | (flags & SA_NODEFER ? 0 : tick_bit()));
-    handler(info->si_signo, info, context);
-}
-
-__attribute__((noinline)) static void pass_to_program(siginfo_t *info, ucontext_t *context)
-{
-    const struct sigaction *action = program_action();
-    bool is_fault = info->si_signo == SIGTRAP && info->si_code > 0;
-    if (sr_tls.blocks_tick && !is_fault) {
-        /* Now it must really be blocked, and stay pending for sigwait or another thread. */
-        sigaddset(&context->uc_sigmask, info->si_signo);
-        raise_again(info, info->si_code == SI_TKILL);
-    } else if (has_handler(action)) {
-        call_program_handler(action, info, context);
-    } else if (action->sa_handler == SIG_DFL || is_fault) {
-        sr_real_sigaction(info->si_signo, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-        raise_again(info, true);
+    sr_handler *handler = action.handler;
+    if (action.flags & SA_RESETHAND) {
+        action.handler = NULL;
+        remember(number, &action);
     }
+    uint64_t mask = sr_mask_of(&context->uc_sigmask) | action.mask |
+                    (action.flags & SA_NODEFER ? 0 : SR_SIGNAL_BIT(number));
+    sr_relay_note_handler(mask);
+    sr_tls.tick_depth--;
+    sr_kernel_mask(SIG_SETMASK, mask);
+    return handler;
 }
 
-static bool is_perf_tick(const siginfo_t *info)
+/* Ticks block SIGTRAP, so the relay cannot do this for it. */
+static void settle_call_for_sigtrap(ucontext_t *context)
 {
-    uint64_t data; /* si_perf_data, which glibc does not name, follows si_addr */
-    memcpy(&data, &info->si_addr + 1, sizeof data);
-    return info->si_signo == SIGTRAP && info->si_code == PERF_TRAP_CODE && data == SR_TICK_TAG;
+    uint64_t pending = 0;
+    if (trap_signal.is_taken && sr_context_restarted_call(context) >= 0 &&
+        sr_call(SYS_rt_sigpending, (long)&pending, SR_MASK_SIZE) == 0 &&
+        (pending & ~sr_mask_of(&context->uc_sigmask) & SR_SIGNAL_BIT(SIGTRAP)))
+        sr_relay_settle_call(context, program_action(SIGTRAP).flags);
 }
 
-static void on_signal(int number, siginfo_t *info, void *context)
+__attribute__((noinline)) static void run_tick(ucontext_t *context, enum sr_tick_origin origin)
 {
-    (void)number;
-    struct sr_tick tick = {.context = context, .from_perf = is_perf_tick(info)};
-    if (!tick.from_perf && !(info->si_code == SI_TIMER && info->si_int == SR_TICK_TAG)) {
-        pass_to_program(info, context);
-        return;
-    }
-    int saved_errno = errno;
-    uint8_t *stack = sr_tls.thread ? sr_tls.thread->signal_stack : NULL;
+    struct sr_tick tick = {context, origin};
+    struct sr_thread *thread = sr_tls.thread;
+    uint8_t *stack = thread ? thread->signal_stack : NULL;
+    sr_tls.ticks_taken++;
+    if (thread)
+        thread->is_in_tick = true;
+    settle_call_for_sigtrap(context);
     if (stack && (uintptr_t)&tick - (uintptr_t)stack >= SR_SIGNAL_STACK_SIZE)
         sr_call_on_stack(&tick, tick_handler, stack + SR_SIGNAL_STACK_SIZE);
     else
         tick_handler(&tick);
-    errno = saved_errno;
+    if (thread)
+        thread->is_in_tick = false;
 }
 
-static bool install(int number, struct sigaction *old)
+SR_SIGNAL_EDGE static void sr_on_tick_signal(int number, siginfo_t *info, void *context)
 {
-    /* Ticks interrupt no system call, so SA_RESTART is the program's to choose. */
-    const struct sigaction *own = program_action();
-    int restart = has_handler(own) ? own->sa_flags & SA_RESTART : SA_RESTART;
-    struct sigaction action = {.sa_sigaction = on_signal,
-                               .sa_flags = SA_SIGINFO | SA_ONSTACK | restart};
-    memset(&action.sa_mask, 0xff, sizeof action.sa_mask); /* sigfillset leaves out cancellation */
-    return sr_real_sigaction(number, &action, old) == 0;
+    sr_tls.tick_depth++;
+    enum sr_tick_origin origin = sr_tick_origin_of(info);
+    sr_handler *handler = NULL;
+    if (origin == SR_NO_TICK)
+        handler = prepare_for_program(info, context);
+    else
+        run_tick(context, origin);
+    if (handler)
+        handler(number, info, context);
+    else
+        sr_tls.tick_depth--;
 }
 
-bool sr_tick_signal_take(int number, void (*handler)(void *tick))
+void sr_tick_signal_init(void (*handler)(void *tick))
 {
     tick_handler = handler;
-    number = sr_tick_signal ?: number;
-    struct sigaction old;
-    if (sr_real_sigaction(number, NULL, &old) != 0)
-        return false;
-    if (old.sa_sigaction != on_signal)
-        remember_program_action(&old);
-    sr_tick_signal = number;
-    return install(number, NULL);
+    sr_tick_entry = sr_on_tick_signal;
 }
 
-void sr_tick_signal_exchange(const struct sigaction *action, struct sigaction *old)
+bool sr_tick_signal_is_installed(int number)
 {
-    struct sigaction previous = *program_action();
-    if (action && sr_in_vfork_child()) {
-        sr_real_sigaction(sr_tick_signal, action, NULL);
-    } else if (action) {
-        remember_program_action(action);
-        install(sr_tick_signal, NULL);
+    struct sr_action action;
+    return sr_tick_signal_is_taken(number) && sr_kernel_action(number, NULL, &action) == 0 &&
+           action.handler == sr_on_tick_signal;
+}
+
+bool sr_tick_signal_take(int number)
+{
+    struct sr_action action;
+    if (sr_relay_exchange(number, NULL, &action, sr_kernel_action) != 0)
+        return false;
+    if (action.handler == sr_on_tick_signal)
+        return true;
+    remember(number, &action);
+    shared(number)->is_taken = true;
+    return install(number, NULL) == 0;
+}
+
+void sr_tick_signal_review(void)
+{
+    uint64_t signals = sr_relay_bypassing_signals() & ~SR_TICK_MASK;
+    if (atomic_exchange(&bypassing_signals, signals) == signals)
+        return;
+    if (sr_tick_signal_is_installed(SR_TIMER_SIGNAL))
+        install(SR_TIMER_SIGNAL, NULL);
+    if (sr_tick_signal_is_installed(SIGTRAP))
+        install(SIGTRAP, NULL);
+}
+
+void sr_tick_signal_note_action(void)
+{
+    if (!sr_relay_is_on() && bypassing_signals != UINT64_MAX && !sr_in_vfork_child())
+        sr_tick_signal_review();
+}
+
+/* The kernel keeps only the flags that it knows, and two signals cannot be blocked. */
+static struct sr_action as_the_kernel_keeps(struct sr_action action)
+{
+    const unsigned long expose_tag_bits = 0x800;
+    action.flags &= SA_NOCLDSTOP | SA_NOCLDWAIT | SA_SIGINFO | SA_ONSTACK | SA_RESTART |
+                    SA_NODEFER | SA_RESETHAND | SR_HAS_RESTORER | expose_tag_bits;
+    action.mask &= ~(SR_SIGNAL_BIT(SIGKILL) | SR_SIGNAL_BIT(SIGSTOP));
+    return action;
+}
+
+int sr_signal_exchange(int number, const struct sr_action *action, struct sr_action *old,
+                       sr_action_setter *set)
+{
+    if (!sr_tick_signal_is_taken(number)) {
+        int failure = sr_relay_exchange(number, action, old, set);
+        if (action)
+            sr_tick_signal_note_action();
+        return failure;
+    }
+    struct sr_action previous = program_action(number), displaced = {.handler = sr_on_tick_signal};
+    if (!action) {
+        sr_kernel_action(number, NULL, &displaced);
+    } else if (sr_in_vfork_child()) {
+        set(number, action, &displaced);
+    } else {
+        struct sr_action kept = as_the_kernel_keeps(*action);
+        remember(number, &kept);
+        install(number, &displaced);
     }
     if (old)
-        *old = previous;
+        *old = displaced.handler == sr_on_tick_signal ? previous : displaced;
+    return 0;
 }
 
 void sr_tick_signal_hand_over(void)
 {
-    if (!sr_in_vfork_child() && sr_tick_signal_is_blocked()) {
-        uint64_t mask = tick_bit();
-        struct timespec at_once = {0};
-        while (sr_syscall(SYS_rt_sigtimedwait, (long)&mask, 0, (long)&at_once, KERNEL_MASK_SIZE, 0,
-                          0) > 0)
-            continue;
+    if (!timer_signal.is_taken)
+        return;
+    if (!sr_in_vfork_child()) {
+        uint64_t blocked = sr_kernel_mask(SIG_BLOCK, 0);
+        if (blocked & SR_SIGNAL_BIT(SR_TIMER_SIGNAL))
+            sr_tick_sources_drain(SR_TIMER_SIGNAL);
+        if (trap_signal.is_taken && (blocked & SR_SIGNAL_BIT(SIGTRAP)))
+            sr_tick_sources_drain(SIGTRAP);
     }
-    if (sr_tls.blocks_tick && !sr_in_vfork_child())
-        sr_tick_signal_mask(SIG_BLOCK);
-    struct sigaction installed;
-    if (program_action()->sa_handler == SIG_IGN &&
-        sr_real_sigaction(sr_tick_signal, NULL, &installed) == 0 &&
-        installed.sa_sigaction == on_signal)
-        sr_real_sigaction(sr_tick_signal, program_action(), NULL);
+    struct sr_action own = program_action(SR_TIMER_SIGNAL);
+    if (sr_is_ignored(&own) && sr_tick_signal_is_installed(SR_TIMER_SIGNAL))
+        sr_kernel_action(SR_TIMER_SIGNAL, &own, NULL);
 }
 
 void sr_tick_signal_take_back(void)
 {
-    if (sr_in_vfork_child())
+    if (timer_signal.is_taken && !sr_in_vfork_child())
+        sr_tick_signal_take(SR_TIMER_SIGNAL);
+}
+
+/* Ignoring a signal discards it in every thread where it is pending. The timers' stays ignored
+ * unless glibc handles it, since the collector may yet send an invitation. */
+static void give_up(int number)
+{
+    if (!sr_tick_signal_is_installed(number))
         return;
-    install(sr_tick_signal, NULL);
-    if (sr_tls.blocks_tick)
-        sr_tick_signal_mask(SIG_UNBLOCK);
+    struct sr_action own = program_action(number);
+    sr_kernel_action(number, &(struct sr_action){.handler = (sr_handler *)(uintptr_t)SIG_IGN},
+                     NULL);
+    shared(number)->is_taken = false;
+    if (number == SIGTRAP || sr_is_handled(&own))
+        sr_kernel_action(number, &own, NULL);
+}
+
+void sr_tick_signal_give_up(void)
+{
+    give_up(SIGTRAP);
+    give_up(SR_TIMER_SIGNAL);
 }

@@ -1,38 +1,40 @@
-/* The signal that carries CPU ticks, shared with the program: our handler stays installed and
- * passes on whatever is not a tick, as the program's own disposition and mask would have it. */
+/* The handler of the two signals that carry ticks. It stays installed, and passes on whatever is
+ * not a tick, as the action that the program or glibc has set would have it. */
 #ifndef STACKREEL_RECORDER_HOST_TICK_SIGNAL_H
 #define STACKREEL_RECORDER_HOST_TICK_SIGNAL_H
 
-#include <signal.h>
-#include <stdbool.h>
-
-/* Marks a signal as ours: the value of a timer's, and the data of a perf event's. */
-#define SR_TICK_TAG 0x53524c54
-
-/* SIGTRAP or SIGPROF from the first recording of CPU time on; 0 before. */
-extern int sr_tick_signal __attribute__((visibility("hidden")));
+#include "recorder/host/tick_sources.h"
 
 struct sr_tick {
     ucontext_t *context;
-    bool from_perf;
+    enum sr_tick_origin origin;
 };
 
-/* Takes the signal, or keeps the one an earlier recording took. `handler` gets each sr_tick. */
-bool sr_tick_signal_take(int number, void (*handler)(void *tick));
+/* `handler` gets each sr_tick. */
+void sr_tick_signal_init(void (*handler)(void *tick));
 
-/* sigaction for the tick signal, as the program sees it. */
-void sr_tick_signal_exchange(const struct sigaction *action, struct sigaction *old);
+/* Takes SR_TIMER_SIGNAL or SIGTRAP for good, or back from whoever has taken it since. */
+bool sr_tick_signal_take(int number);
+bool sr_tick_signal_is_taken(int number);
 
-/* Unblocks it for this thread, remembering if the program had it blocked. */
-void sr_tick_signal_admit(void);
+/* Whether the kernel has our handler for it now. */
+bool sr_tick_signal_is_installed(int number);
 
-/* The kernel's sigprocmask for the tick signal alone. Returns whether it was blocked before. */
-bool sr_tick_signal_mask(int how);
-bool sr_tick_signal_is_blocked(void);
+/* Has ticks block the signals whose handlers the relay does not have. */
+void sr_tick_signal_review(void);
 
-/* Around exec, which passes on the mask and an ignored signal: no tick is left pending, and the new
- * image inherits what the program had set. */
+/* Does that if the program has changed an action while ticks are sent without the relay. */
+void sr_tick_signal_note_action(void);
+
+/* sigaction, as the program sees it. */
+int sr_signal_exchange(int number, const struct sr_action *action, struct sr_action *old,
+                       sr_action_setter *set);
+
+/* Around exec, which passes on what is pending or ignored. */
 void sr_tick_signal_hand_over(void);
 void sr_tick_signal_take_back(void);
+
+/* Gives both signals back, so that no handler of ours runs again. No source may be left. */
+void sr_tick_signal_give_up(void);
 
 #endif

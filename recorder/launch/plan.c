@@ -61,10 +61,8 @@ enum record_outcome recorder_run(const struct record_job *job, int *exit_status,
     char command[REEL_MAX_PATH + 1], library[PATH_MAX];
     describe_command(job, command);
     child_take_signals();
-    struct run_plan plan = {.target = job->argv ? &target : NULL,
-                            .command = command,
-                            .samples_from_outside = !job->argv || explain_target(job, &target)};
-    if (!plan.samples_from_outside) {
+    struct run_plan plan = {.target = job->argv ? &target : NULL, .command = command};
+    if (job->argv && !explain_target(job, &target)) {
         if (!target_find_library(library, error))
             return RECORD_NO_START;
         plan.library = library;

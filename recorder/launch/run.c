@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "recorder/common/environment.h"
@@ -27,11 +27,18 @@ struct run {
     struct collector collector;
     struct slots_source *slots; /* NULL unless the library is preloaded */
     struct child child;         /* its pid is 0 or less unless there is one */
+    enum perf_access access;    /* known only if the library is to record CPU time */
+    bool is_sampled_from_outside;
+    int64_t earlier_children_ns;
 };
 
-static bool seccomp_spares_perf(void)
+/* It has what every process used that has been reaped, whether a source knew of it or not. */
+static int64_t children_cpu_ns(void)
 {
-    return prctl(PR_GET_SECCOMP) > 0 && perf_access_probe() != PERF_ACCESS_NONE;
+    struct rusage usage = {0};
+    getrusage(RUSAGE_CHILDREN, &usage);
+    return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND +
+           (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000;
 }
 
 /* AddressSanitizer ends a program in which it is not the first library. The library tells it not
@@ -47,10 +54,10 @@ static void reassure_address_sanitizer(void)
 
 static bool add_slots(struct run *run, struct reel_error *error)
 {
-    struct slots_setup setup = {.events = run->job->options.events};
-    if (run->plan->samples_from_outside)
-        setup.events &= ~(uint32_t)RECORD_CPU;
-    setup.seccomp_spares_perf = (setup.events & RECORD_CPU) && seccomp_spares_perf();
+    const struct record_options *options = &run->job->options;
+    if ((options->events & RECORD_CPU) && options->clock != RECORD_CLOCK_TIMER)
+        run->access = perf_access_probe();
+    struct slots_setup setup = {.may_use_perf = run->access != PERF_ACCESS_NONE};
     return (run->slots = slots_source_add(&run->collector, &setup, error));
 }
 
@@ -73,6 +80,24 @@ static bool fork_command(struct run *run, struct reel_error *error)
     return forked;
 }
 
+static bool add_perf(struct run *run, bool *is_user_only, struct reel_error *error)
+{
+    const struct record_job *job = run->job;
+    struct perf_target target = {job->argv ? run->child.pid : job->pid,
+                                 job->argv ? run->plan->target->path : NULL, run->slots};
+    return run->is_sampled_from_outside =
+               perf_source_add(&run->collector, &target, is_user_only, error);
+}
+
+/* Without the kernel's time, or if this fails, the library sends itself signals. */
+static void spare_command_signals(struct run *run)
+{
+    bool is_user_only;
+    if (run->job->options.clock == RECORD_CLOCK_AUTO && run->access == PERF_ACCESS_ALL_TIME &&
+        add_perf(run, &is_user_only, &(struct reel_error){0}))
+        slots_source_leave_cpu_to_others(run->slots);
+}
+
 static enum record_outcome abandon(struct run *run)
 {
     if (run->child.pid > 0)
@@ -88,12 +113,13 @@ static enum record_outcome begin(struct run *run, struct reel_error *error)
     if (!collector_init(&run->collector, &job->options, error) ||
         (run->plan->library && !add_slots(run, error)))
         return RECORD_NO_START;
+    run->earlier_children_ns = children_cpu_ns();
     if (job->argv && !fork_command(run, error))
         return RECORD_NO_COMMAND;
     bool is_user_only = false;
-    if (run->plan->samples_from_outside &&
-        !perf_source_add(&run->collector, job->argv ? run->child.pid : job->pid,
-                         job->argv ? run->plan->target->path : NULL, &is_user_only, error))
+    if (run->slots)
+        spare_command_signals(run);
+    else if (!add_perf(run, &is_user_only, error))
         return abandon(run);
 
     struct earlier_log earlier;
@@ -138,42 +164,48 @@ static bool collect(struct run *run, struct reel_error *error)
             return false;
         now_ns = collector_now(collector);
     }
+    if (run->is_sampled_from_outside || (run->job->options.events & RECORD_CPU))
+        collector_count_cpu(collector, (struct cpu_account){.used_ns = children_cpu_ns() -
+                                                                       run->earlier_children_ns});
     return collector_finish(collector, error);
 }
 
-static const char *cause_of_low_rate(const struct record_options *options)
+static const char *cause_of_low_rate(const struct run *run)
 {
-    if (options->timer_only)
+    if (run->job->options.clock == RECORD_CLOCK_TIMER)
         return "timers fire only at the kernel's tick";
-    switch (perf_access_probe()) {
-    case PERF_ACCESS_NONE:
+    if (run->access == PERF_ACCESS_NONE)
         return "perf events are denied here (by kernel.perf_event_paranoid or seccomp), and timers "
                "fire only at the kernel's tick";
-    case PERF_ACCESS_USER_TIME:
-        return "system time is sampled only at the kernel's tick, unless you are root or "
-               "kernel.perf_event_paranoid is 1";
-    default:
-        return "the rate falls for short threads, for stacks that are slow to walk, and for the "
-               "system time of a process that has dropped root";
-    }
+    if (run->is_sampled_from_outside)
+        return "the rate falls for short threads and for stacks that are slow to walk";
+    return "signals sample system time, short threads and threads that block SIGTRAP only at the "
+           "kernel's tick; --cpu-clock auto needs none as root or with kernel.perf_event_paranoid "
+           "1";
 }
 
 static void add_slots_totals(const struct run *run, struct record_summary *summary)
 {
     const struct record_job *job = run->job;
-    struct slots_totals totals = slots_source_totals(run->slots);
-    if (!run->collector.processes.started_count && run->plan->target->kind == TARGET_DYNAMIC)
-        job->warn("%s did not load libstackreel, so nothing of it was recorded", job->argv[0]);
-    if (*totals.unfollowed_program)
-        job->warn("%s could not be preloaded (it is static or setuid, or cannot read the library), "
-                  "so it was not recorded; record it directly or with --pid",
-                  totals.unfollowed_program);
-    summary->sample_count = totals.sample_count;
-    summary->sampled_cpu_ns = totals.sampled_cpu_ns;
-    double expected_count = (double)totals.sampled_cpu_ns / 1e9 * job->options.hz;
-    if ((double)totals.sample_count < LOW_RATE_SHARE * expected_count &&
-        totals.sampled_cpu_ns > LOW_RATE_LEAST_NS)
-        summary->low_rate_cause = cause_of_low_rate(&job->options);
+    const char *unfollowed = slots_source_unfollowed_program(run->slots);
+    if (!slots_source_has_senders(run->slots) && run->plan->target->kind == TARGET_DYNAMIC)
+        job->warn("%s did not load libstackreel, so %s", job->argv[0],
+                  run->is_sampled_from_outside ? "at most its CPU time was recorded"
+                                               : "nothing of it was recorded");
+    if (*unfollowed)
+        job->warn("%s could not be preloaded (it is static, setuid or sandboxed, or cannot read "
+                  "the library), so %s",
+                  unfollowed,
+                  run->is_sampled_from_outside
+                      ? "at most its CPU time was recorded"
+                      : "it was not recorded; record it directly or with --pid");
+    const struct cpu_account *cpu = &run->collector.cpu;
+    summary->sample_count = cpu->sample_count;
+    summary->sampled_cpu_ns = cpu->sampled_ns;
+    double expected_count = (double)cpu->sampled_ns / 1e9 * job->options.hz;
+    if ((double)cpu->sample_count < LOW_RATE_SHARE * expected_count &&
+        cpu->sampled_ns > LOW_RATE_LEAST_NS)
+        summary->low_rate_cause = cause_of_low_rate(run);
 }
 
 static void summarize(const struct run *run)

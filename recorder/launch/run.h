@@ -5,12 +5,10 @@
 #include "recorder/launch/target.h"
 #include "recorder/recorder.h"
 
-/* At least one source must be on. With both, CPU samples come from outside. */
 struct run_plan {
     const struct target *target; /* NULL when attaching */
     const char *command;         /* as it goes into the log */
-    const char *library;         /* to preload, for the slots source; or NULL */
-    bool samples_from_outside;
+    const char *library;         /* to preload; if NULL, there are only samples from outside */
 };
 
 /* Sets the command's wait status if there is one that ran. */

@@ -125,6 +125,29 @@ void *sr_dynamic_table(const Elf64_Dyn *dynamic, uint64_t bias, int64_t tag)
     return (void *)(address && address < bias ? address + bias : address);
 }
 
+Elf64_Sym *sr_dynamic_function(const Elf64_Dyn *dynamic, uint64_t bias, const char *name)
+{
+    const uint32_t *table = sr_dynamic_table(dynamic, bias, DT_GNU_HASH);
+    Elf64_Sym *symbols = sr_dynamic_table(dynamic, bias, DT_SYMTAB);
+    const char *names = sr_dynamic_table(dynamic, bias, DT_STRTAB);
+    if (!table || !symbols || !names || !table[0])
+        return NULL;
+    uint32_t bucket_count = table[0], first_symbol = table[1], hash = 5381;
+    const uint32_t *buckets = table + 4 + table[2] * (sizeof(Elf64_Addr) / sizeof *table);
+    const uint32_t *chains = buckets + bucket_count;
+    for (const char *letter = name; *letter; letter++)
+        hash = hash * 33 + (uint8_t)*letter;
+    for (uint32_t index = buckets[hash % bucket_count]; index; index++) {
+        Elf64_Sym *symbol = &symbols[index];
+        if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx != SHN_UNDEF &&
+            strcmp(names + symbol->st_name, name) == 0)
+            return symbol;
+        if (chains[index - first_symbol] & 1)
+            break;
+    }
+    return NULL;
+}
+
 bool sr_image_cfi(const struct sr_image *image, struct sr_cfi *cfi)
 {
     if (!image->frame_header)
@@ -138,7 +161,7 @@ bool sr_image_cfi(const struct sr_image *image, struct sr_cfi *cfi)
 
 static bool read_at(long file, uint64_t offset, void *bytes, size_t size)
 {
-    return sr_syscall(SYS_pread64, file, (long)bytes, (long)size, (long)offset, 0, 0) == (long)size;
+    return sr_call(SYS_pread64, file, (long)bytes, (long)size, (long)offset) == (long)size;
 }
 
 static bool find_eh_frame(long file, Elf64_Shdr *section)
@@ -160,12 +183,12 @@ static bool find_eh_frame(long file, Elf64_Shdr *section)
 
 bool sr_image_cfi_from_file(const struct sr_image *image, const char *path, struct sr_cfi *cfi)
 {
-    long file = sr_syscall(SYS_openat, AT_FDCWD, (long)path, O_RDONLY | O_CLOEXEC, 0, 0, 0);
+    long file = sr_call(SYS_openat, AT_FDCWD, (long)path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return false;
     Elf64_Shdr section = {0};
     bool found = find_eh_frame(file, &section);
-    sr_syscall(SYS_close, file, 0, 0, 0, 0, 0);
+    sr_call(SYS_close, file);
     if (!found)
         return false;
 

@@ -29,6 +29,9 @@ uint64_t sr_image_identity(const struct sr_image *image, const char *name, uint6
 uint64_t sr_dynamic_value(const Elf64_Dyn *dynamic, int64_t tag);
 void *sr_dynamic_table(const Elf64_Dyn *dynamic, uint64_t bias, int64_t tag);
 
+/* The function of that name that the image defines, or NULL. */
+Elf64_Sym *sr_dynamic_function(const Elf64_Dyn *dynamic, uint64_t bias, const char *name);
+
 bool sr_image_cfi(const struct sr_image *image, struct sr_cfi *cfi);
 
 /* For an image with no .eh_frame_hdr, as `gcc -static` makes: finds .eh_frame through the file's

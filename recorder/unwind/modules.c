@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "common/table.h"
+#include "recorder/common/system_call.h"
 #include "recorder/unwind/local.h"
 #include "recorder/unwind/startup.h"
 
@@ -88,7 +89,7 @@ static const char *path_of(const struct sr_module *module, struct sr_path *scrat
 static void identify_by_file(struct reel_module *announcement)
 {
     struct stat status = {0};
-    if (sr_syscall(SYS_newfstatat, AT_FDCWD, (long)announcement->path, (long)&status, 0, 0, 0) < 0)
+    if (sr_call(SYS_newfstatat, AT_FDCWD, (long)announcement->path, (long)&status) < 0)
         return;
     announcement->file_size = (uint64_t)status.st_size;
     announcement->file_mtime_ns =

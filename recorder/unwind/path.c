@@ -3,11 +3,14 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "recorder/common/system_call.h"
+#include "recorder/unwind/maps.h"
+
 static char first_directory[REEL_MAX_PATH + 1];
 
 void sr_path_init(void)
 {
-    if (sr_syscall(SYS_getcwd, (long)first_directory, sizeof first_directory, 0, 0, 0, 0) < 0)
+    if (sr_call(SYS_getcwd, (long)first_directory, sizeof first_directory) < 0)
         first_directory[0] = '\0';
 }
 
@@ -32,8 +35,8 @@ static bool ask_map_files(const struct sr_image *image, struct sr_path *path)
         char *at = append_hex(path->input + sizeof folder - 1, start & ~page_mask);
         *at++ = '-';
         *append_hex(at, (start + segment->p_filesz + page_mask) & ~page_mask) = '\0';
-        long size = sr_syscall(SYS_readlinkat, AT_FDCWD, (long)path->input, (long)path->text,
-                               REEL_MAX_PATH, 0, 0);
+        long size =
+            sr_call(SYS_readlinkat, AT_FDCWD, (long)path->input, (long)path->text, REEL_MAX_PATH);
         if (size > 0) {
             path->text[size] = '\0';
             return path->text[0] == '/';
@@ -42,49 +45,15 @@ static bool ask_map_files(const struct sr_image *image, struct sr_path *path)
     return false;
 }
 
-/* A line of the maps file, as far as it has been read: "START-END ... /PATH". */
-struct maps_line {
-    uint64_t bounds[2];
-    unsigned field;
-    size_t path_size;
-};
-
-/* True at the end of the line that names the file mapped at `address`. */
-static bool take_character(struct maps_line *line, char character, uint64_t address, char *text)
-{
-    if (character == '\n') {
-        bool found = line->path_size && line->bounds[0] <= address && address < line->bounds[1];
-        text[line->path_size] = '\0';
-        *line = (struct maps_line){0};
-        return found;
-    }
-    if (line->field < 2) {
-        if (character == '-' || character == ' ')
-            line->field++;
-        else
-            line->bounds[line->field] =
-                line->bounds[line->field] << 4 |
-                (uint64_t)(character <= '9' ? character - '0' : character - 'a' + 10);
-    } else if ((line->path_size || character == '/') && line->path_size < REEL_MAX_PATH) {
-        text[line->path_size++] = character;
-    }
-    return false;
-}
-
 static bool ask_maps(uint64_t address, struct sr_path *path)
 {
-    long file = sr_syscall(SYS_openat, AT_FDCWD, (long)"/proc/thread-self/maps",
-                           O_RDONLY | O_CLOEXEC, 0, 0, 0);
-    if (file < 0)
+    struct sr_maps maps;
+    if (!sr_maps_open(&maps, path->input, sizeof path->input))
         return false;
-    struct maps_line line = {0};
     bool found = false;
-    long size;
-    while (!found &&
-           (size = sr_syscall(SYS_read, file, (long)path->input, sizeof path->input, 0, 0, 0)) > 0)
-        for (long i = 0; i < size && !found; i++)
-            found = take_character(&line, path->input[i], address, path->text);
-    sr_syscall(SYS_close, file, 0, 0, 0, 0, 0);
+    for (struct sr_range range; !found && sr_maps_next(&maps, &range, path->text, REEL_MAX_PATH);)
+        found = path->text[0] && sr_range_has(range, address);
+    sr_maps_close(&maps);
     return found;
 }
 
@@ -105,7 +74,7 @@ static void append(struct sr_path *path, const char *text)
 
 static bool exists(const char *path)
 {
-    return sr_syscall(SYS_faccessat, AT_FDCWD, (long)path, F_OK, 0, 0, 0) == 0;
+    return sr_call(SYS_faccessat, AT_FDCWD, (long)path, F_OK) == 0;
 }
 
 static void resolve_name(const char *name, struct sr_path *path)
@@ -121,7 +90,7 @@ static void resolve_name(const char *name, struct sr_path *path)
     append(path, "/");
     append(path, name);
     if (!exists(path->text) && exists(name) &&
-        sr_syscall(SYS_getcwd, (long)path->text, sizeof path->text, 0, 0, 0, 0) > 0) {
+        sr_call(SYS_getcwd, (long)path->text, sizeof path->text) > 0) {
         append(path, "/");
         append(path, name);
     }

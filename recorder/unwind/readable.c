@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <sys/resource.h>
 
+#include "recorder/common/system_call.h"
+
 extern void *__libc_stack_end;
 
 enum {
@@ -24,8 +26,7 @@ static bool page_is_readable(uint64_t page)
         NO_OPERATION = -1,
         SIGNAL_SET_SIZE = 8
     };
-    return sr_syscall(SYS_rt_sigprocmask, NO_OPERATION, (long)page, 0, SIGNAL_SET_SIZE, 0, 0) ==
-           -EINVAL;
+    return sr_call(SYS_rt_sigprocmask, NO_OPERATION, (long)page, 0, SIGNAL_SET_SIZE) == -EINVAL;
 }
 
 bool sr_is_readable(uint64_t address, uint64_t size)
@@ -64,7 +65,7 @@ void sr_readable_init(struct sr_readable *readable)
     if (find_thread_stack(readable))
         return;
     struct rlimit limit = {0, 0};
-    sr_syscall(SYS_prlimit64, 0, RLIMIT_STACK, 0, (long)&limit, 0, 0);
+    sr_call(SYS_prlimit64, 0, RLIMIT_STACK, 0, (long)&limit);
     uint64_t end = page_start((uint64_t)__libc_stack_end) + SR_SMALLEST_PAGE;
     readable->own = (struct sr_range){end, end};
     readable->own_floor =

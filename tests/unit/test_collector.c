@@ -196,7 +196,8 @@ static void the_perf_source_holds_what_it_needs_and_no_more(void **state)
                   NULL);
         _exit(1);
     }
-    if (!perf_source_add(&collector, child, "/bin/sh", &(bool){false}, &error))
+    if (!perf_source_add(&collector, &(struct perf_target){child, "/bin/sh", false}, &(bool){false},
+                         &error))
         fail_msg("%s", error.message);
     start();
     size_t kind_bytes = sizeof(struct reel_kind) + 100;
@@ -235,7 +236,7 @@ static void send_message(struct shared_area *area, uint32_t serial, const char *
 static void the_slots_source_holds_what_it_needs_and_no_more(void **state)
 {
     (void)state;
-    struct slots_setup setup = {.events = collector.options.events};
+    struct slots_setup setup = {0};
     struct slots_source *slots = slots_source_add(&collector, &setup, &error);
     world_require(slots);
     start();

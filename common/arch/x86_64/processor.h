@@ -3,12 +3,15 @@
 #define STACKREEL_COMMON_ARCH_X86_64_PROCESSOR_H
 
 #include <elf.h>
+#include <linux/audit.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 
 #define SR_PROCESSOR_NAME "x86-64"
+#define SR_SECCOMP_ARCH AUDIT_ARCH_X86_64
+#define SR_VDSO_CLOCK "__vdso_clock_gettime"
 
 /* The symbol version of the C library's first condition variables, and of today's. */
 #define SR_OLD_COND_VERSION "GLIBC_2.2.5"
@@ -19,13 +22,20 @@ enum {
     SR_SP = 7,
     SR_PC = 16,
     SR_REGISTER_COUNT = 17,
+    SR_SECOND_ARGUMENT = 4, /* the registers of a call, by DWARF number */
+    SR_THIRD_ARGUMENT = 1,
     SR_CALL_PUSHES = 8,               /* the return address's bytes; 0 with a link register */
+    SR_RESTORER_BY_LIBC = 0x04000000, /* the flag that its sigaction adds, if any */
     SR_SIGNAL_FRAME_SIZE = 3584,      /* for kernels that do not say */
     SR_THREAD_RECORD_SIZE = 2304,     /* glibc's struct pthread */
     SR_CYCLES_PER_MICROSECOND = 2500, /* of sr_cycles, roughly */
     SAMPLED_REGISTERS = 0xff01ff,     /* perf's mask: ax to ip, and r8 to r15 */
     SAMPLED_MACHINE = EM_X86_64,
 };
+
+#define SR_IS_FORK_CALL(number)                                                                    \
+    ((number) == SYS_clone || (number) == SYS_clone3 || (number) == SYS_fork ||                    \
+     (number) == SYS_vfork)
 
 /* The DWARF numbers of those registers, in the order of a sample. */
 #define SAMPLED_ORDER 0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15

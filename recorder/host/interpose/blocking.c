@@ -1,15 +1,10 @@
-/* The `block` kind: calls in which a thread sleeps by its own choice. */
-#undef _FORTIFY_SOURCE /* it would define poll here */
+/* The `block` kind: waits for other threads. Sleeps and polls are in sleeps.c. */
 #include <errno.h>
-#include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
-#include <sys/epoll.h>
-#include <sys/select.h>
 #include <threads.h>
-#include <unistd.h>
 
-#include "recorder/host/interpose/wait.h"
+#include "recorder/host/interpose/restart.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `arguments` cannot take them */
 #define BLOCKING_AS(type, name, parameters, arguments, may_wait)                                   \
@@ -34,12 +29,14 @@
     VERSIONED(sr_old_##name, #name, "@", SR_OLD_COND_VERSION, parameters, arguments)               \
     VERSIONED(sr_new_##name, #name, "@@", SR_COND_VERSION, parameters, arguments)
 
+SR_DECLARE_NEXT(sem_trywait);
+
 /* As sem_wait when it need not wait, which is a cancellation point all the same. */
 static bool take_if_posted(sem_t *semaphore)
 {
     pthread_testcancel();
     int saved_errno = errno;
-    bool taken = sem_trywait(semaphore) == 0;
+    bool taken = SR_NEXT(sem_trywait)(semaphore) == 0;
     errno = saved_errno;
     return taken;
 }
@@ -48,16 +45,12 @@ static bool take_if_posted(sem_t *semaphore)
     SR_DECLARE_NEXT(name);                                                                         \
     SR_EXPORT int name parameters                                                                  \
     {                                                                                              \
-        if (!sr_records(RECORD_BLOCK) || !(is_valid))                                              \
-            return SR_NEXT(name) arguments;                                                        \
-        return take_if_posted(semaphore) ? 0 : SR_WAITING(WAIT_BLOCK, SR_NEXT(name) arguments);    \
+        bool is_timed = sr_records(RECORD_BLOCK) && (is_valid);                                    \
+        if (is_timed && take_if_posted(semaphore))                                                 \
+            return 0;                                                                              \
+        return SR_BLOCKING(is_timed, SR_NEXT(name) arguments, SR_NEXT(name) arguments);            \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
-
-static bool is_not_zero(const struct timespec *timeout)
-{
-    return !timeout || timeout->tv_sec || timeout->tv_nsec;
-}
 
 typedef const struct timespec *time_limit;
 
@@ -88,37 +81,4 @@ BLOCKING(int, pthread_clockjoin_np,
          (pthread_t thread, void **result, clockid_t clock, time_limit limit),
          (thread, result, clock, limit), true)
 BLOCKING(int, thrd_join, (thrd_t thread, int *result), (thread, result), true)
-
-BLOCKING(unsigned, sleep, (unsigned seconds), (seconds), true)
-BLOCKING(int, usleep, (useconds_t microseconds), (microseconds), true)
-BLOCKING(int, nanosleep, (time_limit limit, struct timespec *left), (limit, left), true)
-BLOCKING(int, clock_nanosleep,
-         (clockid_t clock, int flags, time_limit limit, struct timespec *left),
-         (clock, flags, limit, left), true)
-BLOCKING(int, thrd_sleep, (time_limit limit, struct timespec *left), (limit, left), true)
-BLOCKING(int, pause, (void), (), true)
-
-BLOCKING(int, poll, (struct pollfd *files, nfds_t count, int timeout), (files, count, timeout),
-         timeout)
-BLOCKING(int, __poll_chk, (struct pollfd *files, nfds_t count, int timeout, size_t room),
-         (files, count, timeout, room), timeout)
-BLOCKING(int, ppoll, (struct pollfd *files, nfds_t count, time_limit limit, const sigset_t *mask),
-         (files, count, limit, mask), is_not_zero(limit))
-BLOCKING(int, __ppoll_chk,
-         (struct pollfd *files, nfds_t count, time_limit limit, const sigset_t *mask, size_t room),
-         (files, count, limit, mask, room), is_not_zero(limit))
-BLOCKING(int, select, (int count, fd_set *in, fd_set *out, fd_set *urgent, struct timeval *limit),
-         (count, in, out, urgent, limit), !limit || limit->tv_sec || limit->tv_usec)
-BLOCKING(int, pselect,
-         (int count, fd_set *in, fd_set *out, fd_set *urgent, time_limit limit,
-          const sigset_t *mask),
-         (count, in, out, urgent, limit, mask), is_not_zero(limit))
-BLOCKING(int, epoll_wait, (int set, struct epoll_event *events, int most, int timeout),
-         (set, events, most, timeout), timeout)
-BLOCKING(int, epoll_pwait,
-         (int set, struct epoll_event *events, int most, int timeout, const sigset_t *mask),
-         (set, events, most, timeout, mask), timeout)
-BLOCKING(int, epoll_pwait2,
-         (int set, struct epoll_event *events, int most, time_limit limit, const sigset_t *mask),
-         (set, events, most, limit, mask), is_not_zero(limit))
 /* clang-format on */

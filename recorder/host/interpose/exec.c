@@ -13,18 +13,20 @@
 #include "common/clock.h"
 #include "recorder/common/environment.h"
 #include "recorder/host/cpu.h"
+#include "recorder/host/interpose/limits.h"
 #include "recorder/host/interpose/next.h"
+#include "recorder/host/interpose/sandbox.h"
 #include "recorder/host/interpose/startup.h"
 #include "recorder/host/lifecycle.h"
+#include "recorder/host/needed_calls.h"
 #include "recorder/host/notices.h"
+#include "recorder/host/seccomp.h"
 #include "recorder/host/tick_signal.h"
 
 SR_DECLARE_NEXT(execve);
 SR_DECLARE_NEXT(execveat);
 SR_DECLARE_NEXT(execvpe);
 SR_DECLARE_NEXT(fexecve);
-SR_DECLARE_NEXT(posix_spawn);
-SR_DECLARE_NEXT(posix_spawnp);
 
 struct launch {
     int (*run)(const struct launch *launch, char *const envp[]);
@@ -32,7 +34,8 @@ struct launch {
     char *const *argv;
     int descriptor, flags;
     __typeof__(&posix_spawn) spawn;
-    pid_t *pid;
+    int *child; /* gets a pid, or a descriptor for one */
+    pid_t (*pid_of)(int child);
     const posix_spawn_file_actions_t *actions;
     const posix_spawnattr_t *attributes;
 };
@@ -52,7 +55,8 @@ static bool choose_change(char *const envp[], enum environment_change *change)
     if (contact && *sr_preload.contact && strcmp(contact, sr_preload.contact) != 0)
         return false; /* the program runs a recording of its own */
     /* Given a library that it cannot read, the loader would complain on the child's stderr. */
-    if (faccessat(AT_FDCWD, sr_preload.library, R_OK, 0) != 0) {
+    if (!sr_sandbox_lets_programs_join() ||
+        sr_call(SYS_faccessat, AT_FDCWD, (long)sr_preload.library, R_OK) != 0) {
         *change = ENVIRONMENT_REMOVE;
         return contact || preloads;
     }
@@ -77,20 +81,16 @@ static struct sr_thread *suspend_ticks(void)
 {
     struct sr_thread *thread = sr_in_vfork_child() ? NULL : sr_tls.thread;
     if (thread)
-        sr_cpu_retire(thread);
-    if (sr_tick_signal)
-        sr_tick_signal_hand_over();
+        sr_cpu_suspend(thread);
+    sr_tick_signal_hand_over();
     return thread;
 }
 
 static void resume_ticks(struct sr_thread *thread)
 {
-    if (sr_tick_signal)
-        sr_tick_signal_take_back();
+    sr_tick_signal_take_back();
     if (thread)
-        thread->cpu.is_retired = false;
-    if (thread && sr_records(RECORD_CPU))
-        sr_cpu_arm(thread, SR_CPU_FROM_NOW, NULL);
+        sr_cpu_resume(thread);
 }
 
 static const char *name_of(const struct launch *launch)
@@ -105,8 +105,10 @@ static int replace_image(const struct launch *launch, char *const envp[])
     if (is_followed())
         sr_notify_exec(getpid(), monotonic_ns(), name_of(launch));
     struct sr_thread *thread = suspend_ticks();
+    sr_limits_hand_over();
     int result = run_in_recording(launch, envp);
     int cause = errno;
+    sr_limits_take_back();
     resume_ticks(thread);
     if (is_followed())
         sr_notify_exec_failed(getpid());
@@ -208,31 +210,59 @@ EXEC_LIST(execle, LIST_WITH_ENVIRONMENT)
 
 static int run_spawn(const struct launch *launch, char *const envp[])
 {
-    pid_t pid;
-    int64_t began_ns = monotonic_ns();
-    int failure =
-        launch->spawn(&pid, launch->path, launch->actions, launch->attributes, launch->argv, envp);
+    int child;
+    int64_t began_ns = is_followed() ? monotonic_ns() : 0;
+    int failure = launch->spawn(&child, launch->path, launch->actions, launch->attributes,
+                                launch->argv, envp);
     if (failure)
         return failure;
-    if (launch->pid)
-        *launch->pid = pid;
-    if (is_followed())
+    if (launch->child)
+        *launch->child = child;
+    int saved_errno = errno;
+    pid_t pid = began_ns && is_followed() ? launch->pid_of(child) : 0;
+    if (pid > 0)
         sr_notify_exec(pid, began_ns, launch->path);
+    errno = saved_errno;
     return 0;
 }
 
-#define SPAWN(name)                                                                                \
-    SR_EXPORT int name(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,    \
+#define SPAWN(name, find_pid)                                                                      \
+    SR_DECLARE_NEXT(name);                                                                         \
+    SR_EXPORT int name(int *child, const char *path, const posix_spawn_file_actions_t *actions,    \
                        const posix_spawnattr_t *attributes, char *const argv[],                    \
                        char *const envp[])                                                         \
     {                                                                                              \
-        struct launch launch = {                                                                   \
-            .run = run_spawn, path, argv, .spawn = SR_NEXT(name), pid, actions, attributes};       \
+        struct launch launch = {.run = run_spawn,                                                  \
+                                path,                                                              \
+                                argv,                                                              \
+                                .spawn = SR_NEXT(name),                                            \
+                                child,                                                             \
+                                find_pid,                                                          \
+                                actions,                                                           \
+                                attributes};                                                       \
         return run_in_recording(&launch, envp);                                                    \
     }
 
-SPAWN(posix_spawn)
-SPAWN(posix_spawnp)
+static pid_t pid_itself(pid_t pid)
+{
+    return pid;
+}
+
+SPAWN(posix_spawn, pid_itself)
+SPAWN(posix_spawnp, pid_itself)
+
+/* Defining these for an older C library would tell the program that it has them. */
+#if __GLIBC_PREREQ(2, 39)
+#include <sys/pidfd.h>
+
+static pid_t pid_behind(int pidfd)
+{
+    return sr_filters_allow(sr_calls_to_join) ? pidfd_getpid(pidfd) : 0;
+}
+
+SPAWN(pidfd_spawn, pid_behind)
+SPAWN(pidfd_spawnp, pid_behind)
+#endif
 
 SR_DECLARE_NEXT(_exit);
 

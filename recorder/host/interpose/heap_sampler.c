@@ -85,6 +85,8 @@ static bool allocations_reach_us(void)
 
 bool sr_heap_sampler_start(void)
 {
-    return sr_session.interposed && allocations_reach_us() &&
-           sr_live_set_start(sr_session.settings.options.heap_interval == 1);
+    if (!sr_session.interposed || !allocations_reach_us())
+        return false;
+    sr_live_set_start(sr_session.settings.options.heap_interval == 1);
+    return true;
 }

@@ -6,7 +6,7 @@
 #include "recorder/host/interpose/live_set.h"
 #include "recorder/host/thread.h"
 
-/* False if the program's allocations do not come through the library, or memory runs out. */
+/* False if the program's allocations do not come through the library. */
 bool sr_heap_sampler_start(void);
 extern _Atomic bool sr_has_seen_allocation __attribute__((visibility("hidden")));
 

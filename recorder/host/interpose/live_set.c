@@ -2,6 +2,7 @@
 
 #include "recorder/common/map.h"
 #include "recorder/host/hooks.h"
+#include "recorder/host/memory.h"
 
 /* A filter byte has one bit for each occupied place in its bucket, and this one. */
 #define OVERFLOWED 0x80u
@@ -22,21 +23,20 @@ static void fill_filter(uint8_t value)
             atomic_store_explicit(&sr_live_filter[i], value, memory_order_relaxed);
 }
 
-bool sr_live_set_start(bool holds_all)
+/* Without memory for the buckets, each block makes its own overflow. */
+void sr_live_set_start(bool holds_all)
 {
-    if (!buckets && !(buckets = sr_map(SR_LIVE_BUCKETS * sizeof *buckets)))
-        return false;
-    madvise(buckets, SR_LIVE_BUCKETS * sizeof *buckets, MADV_NOHUGEPAGE);
+    buckets = buckets ?: sr_memory_take(SR_LIVE_BUCKETS * sizeof *buckets);
     holds_everything = holds_all;
     if (holds_all)
         fill_filter(OVERFLOWED);
-    return true;
 }
 
 void sr_hooks_stop_heap(void)
 {
     fill_filter(0);
-    madvise(buckets, SR_LIVE_BUCKETS * sizeof *buckets, MADV_DONTNEED);
+    if (buckets)
+        sr_call(SYS_madvise, (long)buckets, SR_LIVE_BUCKETS * sizeof *buckets, MADV_DONTNEED);
 }
 
 void sr_live_set_add(uintptr_t block)
@@ -44,7 +44,7 @@ void sr_live_set_add(uintptr_t block)
     if (holds_everything)
         return;
     uint16_t index = sr_live_bucket(block);
-    for (int place = 0; place < PLACES; place++) {
+    for (int place = 0; buckets && place < PLACES; place++) {
         uintptr_t empty = 0;
         if (atomic_compare_exchange_strong(&buckets[index].blocks[place], &empty, block)) {
             atomic_fetch_or(&sr_live_filter[index], (uint8_t)(1 << place));

@@ -25,7 +25,7 @@ static inline bool sr_live_set_may_hold(uintptr_t block)
 
 /* With `holds_all`, for when every block is sampled, nothing is stored. The set is emptied by
  * sr_hooks_stop_heap. */
-bool sr_live_set_start(bool holds_all);
+void sr_live_set_start(bool holds_all);
 
 void sr_live_set_add(uintptr_t block);
 

@@ -11,7 +11,16 @@ extern struct sr_next __stop_sr_next[] __attribute__((visibility("hidden")));
 
 static void *look_up(void *scope, const struct sr_next *next)
 {
-    return next->version ? dlvsym(scope, next->name, next->version) : dlsym(scope, next->name);
+    void *function = dlsym(scope, next->name);
+    if (!next->version)
+        return function;
+    /* A sanitizer's interceptor has no version, and must not be passed over. */
+    struct dl_find_object first, versioned;
+    void *exact = dlvsym(scope, next->name, next->version);
+    bool is_intercepted = function && exact && _dl_find_object(function, &first) == 0 &&
+                          _dl_find_object(exact, &versioned) == 0 &&
+                          first.dlfo_link_map != versioned.dlfo_link_map;
+    return is_intercepted ? function : exact;
 }
 
 void sr_resolve_next(void)
@@ -44,11 +53,4 @@ bool sr_defines_first(const char *name)
 bool sr_hooks_are_reached(void)
 {
     return sr_defines_first("pthread_cond_clockwait");
-}
-
-SR_DECLARE_NEXT(sigaction);
-
-int sr_real_sigaction(int number, const struct sigaction *action, struct sigaction *old)
-{
-    return SR_NEXT(sigaction)(number, action, old);
 }

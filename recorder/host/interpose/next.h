@@ -3,6 +3,7 @@
 #ifndef STACKREEL_RECORDER_HOST_INTERPOSE_NEXT_H
 #define STACKREEL_RECORDER_HOST_INTERPOSE_NEXT_H
 
+#include <errno.h>
 #include <stddef.h>
 
 #include "recorder/host/session.h"
@@ -32,6 +33,13 @@ static inline void *sr_next_function(struct sr_next *next)
 }
 
 #define SR_NEXT(name) ((__typeof__(&(name)))sr_next_function(&next_##name))
+
+static inline int sr_as_errno(int result)
+{
+    if (result < 0)
+        errno = -result;
+    return result < 0 ? -1 : result;
+}
 
 /* Whether the program's references to `name` reach this library's definition. */
 bool sr_defines_first(const char *name);

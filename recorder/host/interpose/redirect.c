@@ -50,29 +50,6 @@ static void overwrite(const struct dl_phdr_info *object, uintptr_t *word, uintpt
     mprotect((void *)page, page_size, protection);
 }
 
-static ElfW(Sym) * find_definition(const struct dl_phdr_info *object, const char *name)
-{
-    const uint32_t *table = dynamic_table(object, DT_GNU_HASH);
-    ElfW(Sym) *symbols = dynamic_table(object, DT_SYMTAB);
-    const char *names = dynamic_table(object, DT_STRTAB);
-    if (!table || !symbols || !names || !table[0])
-        return NULL;
-    uint32_t bucket_count = table[0], first_symbol = table[1], hash = 5381;
-    const uint32_t *buckets = table + 4 + table[2] * (sizeof(ElfW(Addr)) / sizeof *table);
-    const uint32_t *chains = buckets + bucket_count;
-    for (const char *letter = name; *letter; letter++)
-        hash = hash * 33 + (uint8_t)*letter;
-    for (uint32_t index = buckets[hash % bucket_count]; index; index++) {
-        ElfW(Sym) *symbol = &symbols[index];
-        if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx != SHN_UNDEF &&
-            strcmp(names + symbol->st_name, name) == 0)
-            return symbol;
-        if (chains[index - first_symbol] & 1)
-            break;
-    }
-    return NULL;
-}
-
 static int rewrite_symbols(struct dl_phdr_info *object, size_t size, void *argument)
 {
     (void)size;
@@ -81,7 +58,8 @@ static int rewrite_symbols(struct dl_phdr_info *object, size_t size, void *argum
         return 0;
     for (size_t i = 0; i < job->count; i++) {
         const struct sr_redirection *redirection = &job->redirections[i];
-        ElfW(Sym) *symbol = find_definition(object, redirection->name);
+        ElfW(Sym) *symbol =
+            sr_dynamic_function(dynamic_of(object), object->dlpi_addr, redirection->name);
         if (!symbol || *redirection->original)
             continue;
         *redirection->original = (void *)(object->dlpi_addr + symbol->st_value);

@@ -6,12 +6,14 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/param.h>
 #include <sys/shm.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "recorder/common/environment.h"
 #include "recorder/host/hooks.h"
+#include "recorder/host/interpose/limits.h"
 #include "recorder/host/interpose/next.h"
 #include "recorder/host/lifecycle.h"
 
@@ -25,13 +27,14 @@ static int open_through_proc(const struct contact *contact)
     static const char expected[] = "/memfd:" SHARED_FILE_NAME " ";
     char path[64], target[sizeof expected - 1];
     snprintf(path, sizeof path, "/proc/%d/fd/%d", contact->pid, contact->memory_descriptor);
-    if (readlink(path, target, sizeof target) != sizeof target ||
+    if (sr_call(SYS_readlinkat, AT_FDCWD, (long)path, (long)target, sizeof target) !=
+            sizeof target ||
         memcmp(target, expected, sizeof target) != 0)
         return -1;
     return open(path, O_RDWR | O_CLOEXEC);
 }
 
-static struct shared_area *map_file(const struct contact *contact)
+static struct shared_area *map_file(const struct contact *contact, size_t size)
 {
     int file = open_through_proc(contact);
     /* A process that has dropped its privileges has to ask. */
@@ -40,7 +43,7 @@ static struct shared_area *map_file(const struct contact *contact)
     struct stat status;
     void *area = MAP_FAILED;
     if (fstat(file, &status) == 0 && status.st_size == sizeof(struct shared_area))
-        area = mmap(NULL, sizeof(struct shared_area), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+        area = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     close(file);
     return area;
 }
@@ -53,16 +56,23 @@ static struct shared_area *map_segment(int segment)
     return shmat(segment, NULL, 0);
 }
 
+/* Under a limit on the address space, a process writes to the first few slots only. */
 static bool join(const struct contact *contact)
 {
+    size_t share = sr_limits_init();
+    bool is_segment = contact->memory_segment >= 0;
+    uint32_t slot_count = is_segment || share >= sizeof(struct shared_area)
+                              ? SMALL_SLOT_COUNT
+                              : (uint32_t)MIN(share / SMALL_SLOT_SIZE, SMALL_SLOT_COUNT - 1);
+    size_t size = sr_area_size(slot_count);
     struct shared_area *area =
-        contact->memory_segment >= 0 ? map_segment(contact->memory_segment) : map_file(contact);
+        is_segment ? map_segment(contact->memory_segment) : map_file(contact, size);
     if (area == MAP_FAILED)
         return false;
-    madvise(area, sizeof *area, MADV_DONTDUMP);
-    if (area->settings.token == contact->token && sr_session_join(area))
+    madvise(area, size, MADV_DONTDUMP);
+    if (area->settings.token == contact->token && sr_session_join(area, slot_count))
         return true;
-    munmap(area, sizeof *area);
+    munmap(area, size);
     return false;
 }
 

@@ -1,12 +1,20 @@
-/* What programs do through `syscall`: futex waits, which is how Rust's locks sleep, and exec. */
+/* What programs do through `syscall`: futex waits, which is how Rust's locks sleep, and all that
+ * the other interposers would have seen. */
 #include <fcntl.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+#include <sys/prctl.h>
 
 #include "recorder/host/interpose/exec.h"
-#include "recorder/host/interpose/wait.h"
+#include "recorder/host/interpose/restart.h"
+#include "recorder/host/interpose/sandbox.h"
+#include "recorder/host/interpose/signal_masks.h"
+#include "recorder/host/interpose/signal_stacks.h"
+#include "recorder/host/tick_signal.h"
+#include "recorder/unwind/readable.h"
 
 SR_DECLARE_NEXT(syscall);
+
+#define PARAMETERS long number, long a, long b, long c, long d, long e, long f
+#define ARGUMENTS number, a, b, c, d, e, f
 
 static bool is_futex_wait(long number, long operation)
 {
@@ -16,26 +24,113 @@ static bool is_futex_wait(long number, long operation)
                                     command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2));
 }
 
-__attribute__((noinline)) static long sr_wait_in_futex(long number, long a, long b, long c, long d,
-                                                       long e, long f)
+/* The calls that restart.h speaks of. */
+static bool resumes_silently(long number)
 {
-    return SR_WAITING(WAIT_MUTEX, SR_NEXT(syscall)(number, a, b, c, d, e, f));
+    switch (number) {
+#ifdef SYS_poll
+    case SYS_poll:
+    case SYS_select:
+    case SYS_pause:
+#endif
+    case SYS_ppoll:
+    case SYS_pselect6:
+    case SYS_rt_sigsuspend:
+    case SYS_nanosleep:
+    case SYS_clock_nanosleep:
+    case SYS_msgrcv:
+    case SYS_msgsnd:
+    case SYS_io_pgetevents:
+        return true;
+    default:
+        return false;
+    }
 }
 
-/* Fixed arguments lie where variable ones do, and let every path end in a jump: a call that returns
- * on another stack or twice, such as clone, must find no frame of ours. */
-SR_EXPORT long sr_any_syscall(long number, long a, long b, long c, long d, long e,
-                              long f) __asm__("syscall");
-
-long sr_any_syscall(long number, long a, long b, long c, long d, long e, long f)
+static bool takes_mask(long number)
 {
-    if (is_futex_wait(number, b) && sr_records(RECORD_MUTEX))
-        return sr_wait_in_futex(number, a, b, c, d, e, f);
-    if (number == SYS_seccomp)
-        sr_session.settings.seccomp_spares_perf = false;
+    return number == SYS_epoll_pwait || number == SYS_epoll_pwait2 || number == SYS_io_uring_enter;
+}
+
+/* The other calls have an absolute timeout, or the kernel has shortened it in place. */
+static long call_again(int64_t origin_ns, PARAMETERS)
+{
+    struct timespec left;
+    long *timeout = NULL;
+    if (number == SYS_nanosleep && a != b)
+        timeout = &a;
+    if (number == SYS_clock_nanosleep && !(b & TIMER_ABSTIME) && c != d &&
+        (a == CLOCK_MONOTONIC || a == CLOCK_REALTIME))
+        timeout = &c;
+    if (number == SYS_futex && (b & 0x7f) == FUTEX_WAIT)
+        timeout = &d;
+    if (timeout)
+        *timeout = (long)sr_time_left(CLOCK_MONOTONIC, origin_ns, (void *)*timeout, &left);
+#ifdef SYS_poll
+    if (number == SYS_poll)
+        c = sr_milliseconds_left(origin_ns, (int)c);
+#endif
+    return SR_NEXT(syscall)(ARGUMENTS);
+}
+
+__attribute__((noinline)) static long sr_wait_in_call(PARAMETERS)
+{
+    int64_t origin_ns = sr_restart_origin(CLOCK_MONOTONIC);
+    return SR_WAITING_IF(
+        is_futex_wait(number, b) && sr_records(RECORD_MUTEX), WAIT_MUTEX,
+        SR_RESTARTING_IF(takes_mask(number) ? SR_LOST_ITS_SIGNAL : SR_FAILED_WITH_EINTR,
+                         SR_NEXT(syscall)(ARGUMENTS), call_again(origin_ns, ARGUMENTS)));
+}
+
+static int set_as_the_program(int number, const struct sr_action *action, struct sr_action *old)
+{
+    return (int)sr_syscall(SYS_rt_sigaction, number, (long)action, (long)old, SR_MASK_SIZE, 0, 0);
+}
+
+static bool is_in_reach(long pointer, size_t size)
+{
+    return !pointer || sr_is_readable((uint64_t)pointer, size);
+}
+
+__attribute__((noinline)) static long sr_intercept_call(PARAMETERS)
+{
+    bool has_ticks = sr_relay_is_on() || sr_tick_signal_is_taken(SR_TIMER_SIGNAL);
     if (number == SYS_execve)
         return sr_exec_at(AT_FDCWD, (char *)a, (char **)b, (char **)c, 0);
     if (number == SYS_execveat)
         return sr_exec_at((int)a, (char *)b, (char **)c, (char **)d, (int)e);
-    return SR_NEXT(syscall)(number, a, b, c, d, e, f);
+    if (number == SYS_prctl)
+        return prctl((int)a, b, c, d, e);
+    if (number == SYS_seccomp)
+        return sr_as_errno((int)sr_seccomp_call((unsigned)a, (unsigned)b, (void *)c));
+    if (number == SYS_rt_sigprocmask && has_ticks)
+        return sr_as_errno((int)sr_mask_call((int)a, (uint64_t *)b, (uint64_t *)c, d));
+    if (number == SYS_sigaltstack && sr_signal_stack_is_disguised())
+        return sigaltstack((stack_t *)a, (stack_t *)b);
+    if (number == SYS_rt_sigaction && has_ticks && d == SR_MASK_SIZE &&
+        is_in_reach(b, sizeof(struct sr_action)) && is_in_reach(c, sizeof(struct sr_action)))
+        return sr_as_errno(sr_signal_exchange((int)a, (void *)b, (void *)c, set_as_the_program));
+    return SR_NEXT(syscall)(ARGUMENTS);
+}
+
+static bool is_intercepted(long number, long option)
+{
+    return number == SYS_execve || number == SYS_execveat || number == SYS_seccomp ||
+           number == SYS_rt_sigaction || number == SYS_rt_sigprocmask ||
+           number == SYS_sigaltstack ||
+           (number == SYS_prctl && ((int)option == PR_SET_SECCOMP || (int)option == PR_SET_NAME));
+}
+
+/* Fixed arguments lie where variable ones do, and let every path end in a jump: a call that returns
+ * on another stack or twice, such as clone, must find no frame of ours. */
+SR_EXPORT long sr_any_syscall(PARAMETERS) __asm__("syscall");
+
+long sr_any_syscall(PARAMETERS)
+{
+    if ((is_futex_wait(number, b) || resumes_silently(number) || takes_mask(number)) &&
+        sr_records(RECORD_MUTEX | RECORD_CPU))
+        return sr_wait_in_call(ARGUMENTS);
+    if (is_intercepted(number, a))
+        return sr_intercept_call(ARGUMENTS);
+    return SR_NEXT(syscall)(ARGUMENTS);
 }

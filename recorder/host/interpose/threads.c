@@ -1,28 +1,26 @@
-/* The start and the renaming of threads. */
+/* The start, the renaming and the cancelling of threads. */
 #include <errno.h>
 #include <pthread.h>
-#include <sys/prctl.h>
 #include <threads.h>
 
 #include "recorder/host/cpu.h"
 #include "recorder/host/interpose/next.h"
 #include "recorder/host/interpose/startup.h"
+#include "recorder/host/tick_signal.h"
 
 SR_DECLARE_NEXT(pthread_create);
 SR_DECLARE_NEXT(thrd_create);
 SR_DECLARE_NEXT(pthread_setname_np);
-SR_DECLARE_NEXT(prctl);
+SR_DECLARE_NEXT(pthread_cancel);
 
 /* Returns the thread's argument. */
 __attribute__((noinline)) static void *sr_enter_thread(struct sr_thread *thread)
 {
     int saved_errno = errno;
     void *argument = thread->start.argument;
-    sr_tls.blocks_tick = thread->start.blocks_tick;
     thread->exit_rounds = PTHREAD_DESTRUCTOR_ITERATIONS - 1;
     sr_thread_adopt(thread);
-    if (sr_records(RECORD_CPU))
-        sr_cpu_arm(sr_tls.thread, SR_CPU_FROM_BIRTH, NULL);
+    sr_cpu_begin(sr_tls.thread, SR_CPU_FROM_BIRTH);
     errno = saved_errno;
     return argument;
 }
@@ -41,15 +39,13 @@ static int sr_start_c11_thread(void *thread)
 }
 
 /* NULL if the thread is to start without us. */
-static struct sr_thread *prepare_thread(void *routine, void *argument, bool inherits_mask)
+static struct sr_thread *prepare_thread(void *routine, void *argument)
 {
     sr_ensure_started();
-    bool blocks_tick = sr_tls.blocks_tick && inherits_mask;
-    struct sr_thread *thread = sr_records(SR_RECORDING) || blocks_tick ? sr_thread_take() : NULL;
+    struct sr_thread *thread = sr_records(SR_RECORDING) ? sr_thread_take() : NULL;
     if (thread) {
         thread->start.routine = routine;
         thread->start.argument = argument;
-        thread->start.blocks_tick = blocks_tick;
     }
     return thread;
 }
@@ -64,9 +60,7 @@ static int give_back_if_failed(struct sr_thread *thread, int failure)
 SR_EXPORT int pthread_create(pthread_t *id, const pthread_attr_t *attributes,
                              void *(*routine)(void *), void *argument)
 {
-    sigset_t mask;
-    bool has_own_mask = attributes && pthread_attr_getsigmask_np(attributes, &mask) == 0;
-    struct sr_thread *thread = prepare_thread(routine, argument, !has_own_mask);
+    struct sr_thread *thread = prepare_thread(routine, argument);
     if (!thread)
         return SR_NEXT(pthread_create)(id, attributes, routine, argument);
     return give_back_if_failed(
@@ -75,7 +69,7 @@ SR_EXPORT int pthread_create(pthread_t *id, const pthread_attr_t *attributes,
 
 SR_EXPORT int thrd_create(thrd_t *id, thrd_start_t routine, void *argument)
 {
-    struct sr_thread *thread = prepare_thread(routine, argument, true);
+    struct sr_thread *thread = prepare_thread(routine, argument);
     if (!thread)
         return SR_NEXT(thrd_create)(id, routine, argument);
     return give_back_if_failed(thread, SR_NEXT(thrd_create)(id, sr_start_c11_thread, thread));
@@ -88,14 +82,11 @@ SR_EXPORT int pthread_setname_np(pthread_t thread, const char *name)
     return failure;
 }
 
-SR_EXPORT int sr_any_prctl(int option, long a, long b, long c, long d) __asm__("prctl");
-
-int sr_any_prctl(int option, long a, long b, long c, long d)
+/* The first call installs glibc's handler for the timers' signal, which passes over their ticks. */
+SR_EXPORT int pthread_cancel(pthread_t thread)
 {
-    if (option == PR_SET_SECCOMP)
-        sr_session.settings.seccomp_spares_perf = false;
-    int result = SR_NEXT(prctl)(option, a, b, c, d);
-    if (option == PR_SET_NAME)
-        sr_names_version++;
-    return result;
+    int failure = SR_NEXT(pthread_cancel)(thread);
+    if (sr_tick_signal_is_taken(SR_TIMER_SIGNAL))
+        sr_tick_signal_take(SR_TIMER_SIGNAL);
+    return failure;
 }

@@ -11,7 +11,7 @@ void sr_wait_begin(struct sr_open_wait *wait)
 
 void sr_wait_end(const struct sr_open_wait *wait)
 {
-    if (!wait->is_recorded || !sr_records(SR_RECORDING))
+    if (!sr_records(SR_RECORDING))
         return;
     /* A thread has one wait open at a time. If a signal handler's has ended this one, the rest of
      * it is a wait of its own. */

@@ -19,15 +19,19 @@ struct sr_open_wait {
 void sr_wait_begin(struct sr_open_wait *wait);
 void sr_wait_end(const struct sr_open_wait *wait);
 
-/* Evaluates `call` as a wait of the interposer's caller. */
-#define SR_WAITING(wait_kind, call)                                                                \
+/* Evaluates `call`, as a wait of the interposer's caller if `is_timed`. */
+#define SR_WAITING_IF(is_timed, wait_kind, call)                                                   \
     ({                                                                                             \
         struct sr_open_wait wait = {.caller = SR_CALLER(), .kind = (wait_kind)};                   \
-        sr_wait_begin(&wait);                                                                      \
+        if (is_timed)                                                                              \
+            sr_wait_begin(&wait);                                                                  \
         __typeof__(call) wait_result = (call);                                                     \
-        sr_wait_end(&wait);                                                                        \
+        if (wait.is_recorded)                                                                      \
+            sr_wait_end(&wait);                                                                    \
         wait_result;                                                                               \
     })
+
+#define SR_WAITING(wait_kind, call) SR_WAITING_IF(true, wait_kind, call)
 
 /* The C library refuses any other deadline, in some calls even when it need not wait. Its locks
  * take NULL for none, though their declarations tell the compiler that they never get it. */

@@ -8,7 +8,10 @@ static struct mapped_file *create(struct elf_file *elf)
     bool is_loadable = elf && elf_file_is_native(elf) && elf->start < elf->end;
     struct mapped_file *file = is_loadable ? malloc(sizeof *file) : NULL;
     if (file)
-        *file = (struct mapped_file){.elf = elf, .start = elf->start & -(uint64_t)getpagesize()};
+        *file = (struct mapped_file){
+            .elf = elf,
+            .start = elf->start & -(uint64_t)getpagesize(),
+            .is_recorder = elf_file_names_library(elf, DT_SONAME, "libstackreel.so*")};
     else
         elf_file_close(elf);
     return file;

@@ -9,6 +9,7 @@ struct mapped_file {
     struct elf_file *elf;
     uint64_t start; /* the ELF virtual address of its first page */
     size_t users;
+    bool is_recorder; /* libstackreel */
 
     bool has_tables; /* they are read when a sample first needs them */
     struct sr_cfi eh_frame, debug_frame;

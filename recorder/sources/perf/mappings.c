@@ -159,6 +159,8 @@ static void identify(struct open_files *open_files, struct executable *executabl
             executable->file = file;
         executable->is_next = false;
         module.flags = file && file == executable->file ? REEL_MODULE_MAIN : 0;
+        if (file && file->is_recorder)
+            module.flags |= REEL_MODULE_RECORDER;
     } else {
         return;
     }

@@ -13,6 +13,8 @@ struct proc_status {
     pid_t pid, parent; /* of the process, also when a thread was asked about */
     uid_t user;
     bool has_ended;
+    uint64_t caught_signals, blocked_signals; /* masks */
+    uint64_t room_for_signals;                /* within RLIMIT_SIGPENDING */
 };
 
 /* Executable memory. The path is a file's, "[vdso]", or anything else for generated code. */

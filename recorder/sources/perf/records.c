@@ -1,6 +1,9 @@
 #include "recorder/sources/perf/records.h"
 
 #include "common/arch/arch.h"
+#include "recorder/sources/perf/invitation.h"
+
+#define MOST_INVITATIONS 8 /* a thread may have every signal blocked for a moment */
 
 static pid_t read_id(struct cursor *body)
 {
@@ -29,7 +32,17 @@ static bool read_state(struct cursor *body, struct remote_sample *sample)
     return !body->failed;
 }
 
-static struct reel_stack *unwind(struct perf_decoder *decoder, const struct task *task,
+static void note_large_stack(struct perf_decoder *decoder, struct task *task)
+{
+    journal_loss(decoder->journal, "attach_stack_too_large", 1);
+    if (task->process->is_preloaded && task->invitation < 0 &&
+        task->invitations < MOST_INVITATIONS) {
+        task->invitations++;
+        task->invitation = invitation_send(task->tid);
+    }
+}
+
+static struct reel_stack *unwind(struct perf_decoder *decoder, struct task *task,
                                  struct cursor *body)
 {
     struct remote_walk *walk = &decoder->walk;
@@ -40,32 +53,39 @@ static struct reel_stack *unwind(struct perf_decoder *decoder, const struct task
     if (walk->ending == REEL_ENDING_UNWIND && walk->met_unread_file)
         journal_loss(decoder->journal, "attach_file_unreadable", 1);
     else if (walk->ending == REEL_ENDING_UNWIND && walk->outran_copy)
-        journal_loss(decoder->journal, "attach_stack_too_large", 1);
+        note_large_stack(decoder, task);
     return journal_define_stack(decoder->journal, walk->frames, walk->depth, walk->ending);
 }
 
 static void take_sample(struct perf_decoder *decoder, struct cursor body, size_t ring,
                         int64_t time_ns)
 {
-    decoder->sample_count++;
     struct task *task = read_task(decoder, &body, time_ns);
     cursor_take(&body, sizeof time_ns);
     uint64_t event_id = cursor_fixed(&body, 8);
-    if (task && task->event_ids[ring] && task->event_ids[ring] != event_id)
-        return; /* this thread has two events */
-    struct reel_event event = {.kind = decoder->kind, .time_ns = time_ns};
-    if (task) {
-        task->event_ids[ring] = event_id;
-        event.thread = task_definition(&decoder->tasks, task);
-        event.stack = unwind(decoder, task, &body);
-    }
-    if (event.kind && event.thread && event.stack) {
-        event.value = (int64_t)event.kind->period;
-        journal_event(decoder->journal, &event);
-    } else {
+    if (!task) {
         journal_loss(decoder->journal, "attach_samples_lost", 1);
+        return;
     }
-    reel_release(event.stack);
+    if (task->event_ids[ring] && task->event_ids[ring] != event_id) {
+        decoder->duplicate_count++;
+        return;
+    }
+    task->event_ids[ring] = event_id;
+    const struct thread_note *note = task_note(task);
+    if (note && note->samples_itself)
+        return;
+    samples_settle(&decoder->samples, task, time_ns);
+    struct reel_stack *stack = unwind(decoder, task, &body);
+    samples_add(&decoder->samples, task, stack, time_ns);
+    reel_release(stack);
+}
+
+static void settle(struct perf_decoder *decoder, pid_t tid, int64_t time_ns)
+{
+    struct task *task = tasks_find(&decoder->tasks, tid);
+    if (task)
+        samples_settle(&decoder->samples, task, time_ns);
 }
 
 static void take_mapping(struct perf_decoder *decoder, struct cursor body, int64_t time_ns)
@@ -91,7 +111,9 @@ static void take_name(struct perf_decoder *decoder, struct cursor body, bool is_
     struct cursor ids = cursor_take(&body, 8);
     const char *name = (const char *)body.at;
     if (is_exec) {
-        tasks_on_exec(&decoder->tasks, read_id(&ids), name, time_ns);
+        pid_t pid = read_id(&ids);
+        settle(decoder, pid, time_ns);
+        tasks_on_exec(&decoder->tasks, pid, name, time_ns);
         return;
     }
     struct task *task = read_task(decoder, &ids, time_ns);
@@ -105,6 +127,7 @@ static void take_fork_or_exit(struct perf_decoder *decoder, struct cursor body, 
     pid_t pid = read_id(&body), creator_pid = read_id(&body);
     pid_t tid = read_id(&body), creator_tid = read_id(&body);
     if (!is_fork) {
+        settle(decoder, tid, time_ns);
         tasks_on_exit(&decoder->tasks, tid, time_ns);
         return;
     }

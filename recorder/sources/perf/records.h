@@ -4,15 +4,15 @@
 
 #include "recorder/sources/perf/remote.h"
 #include "recorder/sources/perf/sampler.h"
-#include "recorder/sources/perf/tasks.h"
+#include "recorder/sources/perf/samples.h"
 
 struct perf_decoder {
     struct journal *journal;
-    struct reel_kind *kind;
-    uint64_t sample_count;   /* that the kernel took, whatever became of them */
-    uint64_t overflow_count; /* that the rings have told of */
+    uint64_t duplicate_count; /* of samples of threads that have two events */
+    uint64_t overflow_count;  /* that the rings have told of */
     bool missed_records;
     struct tasks tasks;
+    struct samples samples;
     struct remote_walk walk;
 };
 

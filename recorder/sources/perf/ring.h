@@ -4,6 +4,7 @@
 
 #include <linux/perf_event.h>
 
+#include "common/array.h"
 #include "common/cursor.h"
 
 enum {
@@ -15,7 +16,9 @@ struct perf_ring {
     int descriptor;
     struct perf_event_mmap_page *control;
     const uint8_t *data;
-    size_t size; /* a power of two */
+    size_t size;                 /* a power of two */
+    REEL_ARRAY(uint8_t) backlog; /* older records, moved out to make room */
+    size_t backlog_start;
 };
 
 bool perf_ring_map(struct perf_ring *ring, size_t size);
@@ -29,5 +32,9 @@ bool perf_ring_peek(const struct perf_ring *ring, int64_t *time_ns);
 struct cursor perf_ring_oldest(const struct perf_ring *ring, struct perf_event_header *header,
                                uint8_t *spare);
 void perf_ring_release(struct perf_ring *ring, const struct perf_event_header *header);
+
+/* For a reader that has fallen behind: moves records to the backlog, up to `most` bytes in all.
+ * There a sample takes only the room of the stack that it really has. */
+void perf_ring_spill(struct perf_ring *ring, size_t most, uint8_t *spare);
 
 #endif

@@ -12,7 +12,8 @@
 enum {
     NATIVE_STACK_COPY = 63 << 10, /* a record has at most 64K */
     GO_STACK_COPY = 16 << 10,     /* frame pointers give the rest, and Go's heap fills any copy */
-    NEGLIGIBLE_NS = 20000000,
+    MOST_BACKLOG = 256 << 20,
+    LIBRARY_PATIENCE_NS = 100000000, /* for a new program to load it */
 };
 
 struct perf_source {
@@ -28,12 +29,12 @@ static void start(struct source *source)
     struct collector *collector = source->collector;
     struct sampler *sampler = &perf->sampler;
     struct tasks *tasks = &perf->decoder.tasks;
-    *tasks = (struct tasks){.processes = &collector->processes,
-                            .source = source->index,
-                            .ring_count = sampler->rings.count,
-                            .open_files = {.processes = &collector->processes}};
+    tasks->processes = tasks->open_files.processes = &collector->processes;
+    tasks->source = source->index;
+    tasks->ring_count = sampler->rings.count;
     perf->decoder.journal = collector->journal;
-    perf->decoder.kind = collector_kind(collector, RECORD_CPU);
+    perf->decoder.samples =
+        (struct samples){.tasks = tasks, .kind = collector_kind(collector, RECORD_CPU)};
     journal_loss(collector->journal, "attach_processes_refused", sampler->refused_count);
 
     if (perf->setup.at_exec) {
@@ -59,7 +60,10 @@ static void sleep_until_readable(struct source *source, int64_t timeout_ns)
  * So the horizon is the present. */
 static int64_t fetch(struct source *source, int64_t now_ns)
 {
-    (void)source;
+    struct sampler *sampler = &((struct perf_source *)source)->sampler;
+    for (size_t i = 0; source->collector->is_behind && i < sampler->rings.count; i++)
+        perf_ring_spill(&sampler->rings.items[i], MOST_BACKLOG / sampler->rings.count,
+                        sampler->spare);
     return now_ns;
 }
 
@@ -84,31 +88,36 @@ static int64_t decode(struct source *source, int64_t limit_ns, size_t *budget)
 static void forget(struct source *source, struct process *process, int64_t time_ns)
 {
     (void)time_ns;
-    tasks_forget_process(&((struct perf_source *)source)->decoder.tasks, process);
+    struct perf_decoder *decoder = &((struct perf_source *)source)->decoder;
+    samples_release(&decoder->samples, process);
+    tasks_forget_process(&decoder->tasks, process);
 }
 
-static void count_missing_samples(const struct perf_source *perf)
+static void count_cpu(const struct perf_source *perf)
 {
     const struct perf_decoder *decoder = &perf->decoder;
     struct sampler_counts counts = sampler_counts(&perf->sampler);
-    uint64_t lost = counts.lost, used_ns = counts.cpu_ns;
-    if (lost > decoder->overflow_count)
-        journal_loss(decoder->journal, "attach_samples_lost", lost - decoder->overflow_count);
-    uint64_t sampled_ns = decoder->sample_count * perf->setup.period_ns;
-    /* A little is the part of a period that each thread had begun. */
-    if (used_ns > sampled_ns + used_ns / 100 && used_ns > sampled_ns + NEGLIGIBLE_NS)
-        journal_loss(decoder->journal, "cpu_unsampled_ns", used_ns - sampled_ns);
+    if (counts.lost > decoder->overflow_count)
+        journal_loss(decoder->journal, "attach_samples_lost",
+                     counts.lost - decoder->overflow_count);
+    uint64_t counted_twice_ns = decoder->duplicate_count * perf->setup.period_ns;
+    collector_count_cpu(perf->source.collector,
+                        (struct cpu_account){decoder->samples.count, decoder->samples.total_ns,
+                                             (int64_t)(counts.cpu_ns - counted_twice_ns)});
 }
 
 static void review(struct source *source, int64_t time_ns, bool is_last)
 {
-    (void)time_ns;
     struct perf_source *perf = (struct perf_source *)source;
+    FOR_EACH_PROCESS (process, &source->collector->processes)
+        if (process->source_state[source->index] &&
+            (process->definition || time_ns - process->known.start_ns > LIBRARY_PATIENCE_NS))
+            samples_release(&perf->decoder.samples, process);
     tasks_review(&perf->decoder.tasks, perf->decoder.missed_records,
                  collector_now(source->collector));
     perf->decoder.missed_records = false;
     if (is_last)
-        count_missing_samples(perf);
+        count_cpu(perf);
 }
 
 static void stop(struct source *source)
@@ -133,11 +142,13 @@ static uint32_t stack_worth_copying(const char *program)
     return is_go ? GO_STACK_COPY : NATIVE_STACK_COPY;
 }
 
-bool perf_source_add(struct collector *collector, pid_t pid, const char *program,
+bool perf_source_add(struct collector *collector, const struct perf_target *target,
                      bool *is_user_only, struct reel_error *error)
 {
     static const struct source_type type = {
         start, sleep_until_readable, fetch, decode, forget, review, stop, deinit};
+    pid_t pid = target->pid;
+    const char *program = target->program;
     struct proc_status status;
     if (!proc_status(pid, &status))
         return reel_fail(error, ESRCH, "cannot sample process %d: there is no such process%s", pid,
@@ -153,8 +164,12 @@ bool perf_source_add(struct collector *collector, pid_t pid, const char *program
     struct remote_walk *walk = &perf->decoder.walk;
     walk->capacity = collector->options.max_depth;
     walk->frames = calloc(walk->capacity, sizeof *walk->frames);
-    if (!sampler_init(&perf->sampler, &perf->setup, error))
+    perf->decoder.tasks.expects_library = target->is_preloaded;
+    if (!sampler_init(&perf->sampler, &perf->setup, error) ||
+        !(walk->frames || reel_fail(error, ENOMEM, "out of memory"))) {
+        collector_drop_source(collector);
         return false;
+    }
     *is_user_only = perf->sampler.attributes.exclude_kernel;
-    return walk->frames || reel_fail(error, ENOMEM, "out of memory");
+    return true;
 }

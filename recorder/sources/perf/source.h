@@ -7,10 +7,16 @@
 
 #include "recorder/collector/collector.h"
 
-/* Unless `program` is NULL, `pid` is a child that is about to exec it, and sampling starts when it
- * does. This raises the caller's limit on locked memory, so fork first. If the kernel lets only
- * user time be sampled, `is_user_only` says so, and the rest of the time is counted as a loss. */
-bool perf_source_add(struct collector *collector, pid_t pid, const char *program,
+struct perf_target {
+    pid_t pid;
+    const char *program; /* unless NULL, `pid` is a child that is about to exec it */
+    bool is_preloaded;
+};
+
+/* This raises the caller's limit on locked memory, so fork first. If the kernel lets only user time
+ * be sampled, `is_user_only` says so, and the rest of the time is counted as a loss. After a
+ * failure the collector is as it was. */
+bool perf_source_add(struct collector *collector, const struct perf_target *target,
                      bool *is_user_only, struct reel_error *error);
 
 #endif

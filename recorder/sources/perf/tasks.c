@@ -4,11 +4,16 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
+
+#include "recorder/common/proc_file.h"
 
 /* This source's state in each process. */
 struct sampled {
     size_t thread_count;
     struct executable executable;
+    early_samples early;
+    bool is_fork; /* it has not run a program of its own */
 };
 
 static struct sampled *state_of(const struct tasks *tasks, const struct process *process)
@@ -16,7 +21,7 @@ static struct sampled *state_of(const struct tasks *tasks, const struct process 
     return process->source_state[tasks->source];
 }
 
-static struct task *find_thread(const struct tasks *tasks, pid_t tid)
+struct task *tasks_find(const struct tasks *tasks, pid_t tid)
 {
     return (struct task *)reel_table_find(&tasks->by_tid, reel_hash_word((uint64_t)tid));
 }
@@ -35,7 +40,8 @@ static struct process *announce(struct tasks *tasks, pid_t pid, pid_t parent, co
                                 .pid = (uint32_t)pid,
                                 .parent_pid = (uint32_t)parent,
                                 .time_ns = time_ns,
-                                .command = command};
+                                .command = command,
+                                .is_tentative = tasks->expects_library};
     return processes_announce(tasks->processes, &news);
 }
 
@@ -56,6 +62,7 @@ static struct task *add_thread(struct tasks *tasks, struct process *process, pid
         return NULL;
     task->tid = tid;
     task->process = process;
+    task->invitation = -1;
     state_of(tasks, process)->thread_count++;
     if (name)
         task_rename(task, name);
@@ -67,6 +74,10 @@ static struct task *add_thread(struct tasks *tasks, struct process *process, pid
 static void free_thread(struct task *task)
 {
     reel_release(task->definition);
+    reel_release(task->labelled);
+    reel_release(task->last_stack);
+    if (task->invitation >= 0)
+        close(task->invitation);
     free(task);
 }
 
@@ -82,6 +93,7 @@ void tasks_forget_process(struct tasks *tasks, struct process *process)
 {
     if (state_of(tasks, process)->thread_count)
         reel_table_filter(&tasks->by_tid, keep_unless_of, process);
+    free(state_of(tasks, process)->early.items);
 }
 
 void tasks_deinit(struct tasks *tasks)
@@ -140,7 +152,7 @@ struct process *tasks_adopt(struct tasks *tasks, pid_t pid, int64_t time_ns)
     if (process)
         read_mappings(tasks, process);
     for (size_t i = 0; process && i < threads.count; i++)
-        if (!find_thread(tasks, threads.items[i]))
+        if (!tasks_find(tasks, threads.items[i]))
             add_thread(tasks, process, threads.items[i], NULL);
     free(threads.items);
     return process;
@@ -155,38 +167,68 @@ void tasks_await_exec(struct tasks *tasks, pid_t pid)
 
 struct task *tasks_thread(struct tasks *tasks, pid_t pid, pid_t tid, int64_t time_ns)
 {
-    struct task *task = find_thread(tasks, tid);
+    struct task *task = tasks_find(tasks, tid);
     if (task && task->process->pid == (uint32_t)pid)
         return task;
     if (task)
         tasks_on_exit(tasks, tid, time_ns); /* its id has been reused */
     struct process *process = find_process(tasks, pid) ?: tasks_adopt(tasks, pid, time_ns);
-    task = find_thread(tasks, tid);
+    task = tasks_find(tasks, tid);
     return task || !process ? task : add_thread(tasks, process, tid, NULL);
+}
+
+early_samples *tasks_early_samples(const struct tasks *tasks, const struct process *process)
+{
+    return &state_of(tasks, process)->early;
+}
+
+/* The id by which the thread's own process knows it. */
+static uint32_t own_id(struct task *task)
+{
+    const struct process *process = task->process;
+    if (process->has_inner_ids && !task->inner_tid)
+        task->inner_tid =
+            task->tid == (pid_t)process->pid ? process->known.pid : read_inner_id(task->tid);
+    return task->inner_tid ?: (uint32_t)task->tid;
+}
+
+struct thread_note *task_note(struct task *task)
+{
+    const struct reel_table *notes = &task->process->thread_notes;
+    return notes->count ? thread_notes_find(notes, own_id(task)) : NULL;
 }
 
 struct reel_thread *task_definition(struct tasks *tasks, struct task *task)
 {
-    struct reel_thread definition = {
-        .process = task->process->definition, .tid = (uint32_t)task->tid, .name = task->name};
-    if (!task->definition && definition.process)
-        task->definition = journal_define_thread(tasks->processes->journal, &definition);
-    return task->definition;
+    const struct thread_note *note = task_note(task);
+    struct reel_thread *labelled = note ? note->labelled : NULL;
+    if ((task->definition && task->labelled == labelled) || !task->process->definition)
+        return task->definition;
+    struct reel_thread definition = {.process = task->process->definition,
+                                     .tid = own_id(task),
+                                     .label_count = labelled ? labelled->label_count : 0,
+                                     .name = task->name,
+                                     .labels = labelled ? labelled->labels : NULL};
+    reel_release(task->labelled);
+    task->labelled = reel_hold(labelled);
+    reel_release(task->definition);
+    return task->definition = journal_define_thread(tasks->processes->journal, &definition);
 }
 
 void tasks_on_fork(struct tasks *tasks, struct task *creator, pid_t pid, pid_t tid, int64_t time_ns)
 {
-    if (find_thread(tasks, tid))
+    if (tasks_find(tasks, tid))
         return;
     struct process *process = find_process(tasks, pid);
     const struct process *parent = creator->process;
     if (!process) {
-        const char *command = parent->definition ? parent->definition->command : creator->name;
+        const char *command = parent->known.command ?: creator->name;
         if (!(process = announce(tasks, pid, (pid_t)parent->pid, command, time_ns)))
             return;
         journal_check_memory(tasks->processes->journal,
                              space_copy(&process->space, &parent->space));
         state_of(tasks, process)->executable.file = state_of(tasks, parent)->executable.file;
+        state_of(tasks, process)->is_fork = true;
     }
     add_thread(tasks, process, tid, creator->name);
 }
@@ -207,8 +249,8 @@ void tasks_on_exec(struct tasks *tasks, pid_t pid, const char *name, int64_t tim
     if (earlier && state_of(tasks, earlier)->executable.is_next)
         return; /* the same exec, told twice */
     struct proc_status status = {0};
-    if (earlier && earlier->definition)
-        status.parent = (pid_t)earlier->definition->parent_pid;
+    if (earlier && earlier->known.command)
+        status.parent = (pid_t)earlier->known.parent_pid;
     else
         proc_status(pid, &status);
     struct address_space former = {0};
@@ -217,6 +259,14 @@ void tasks_on_exec(struct tasks *tasks, pid_t pid, const char *name, int64_t tim
         earlier->space = (struct address_space){0};
         space_exec(&former);
     }
+    /* A child of vfork is no process of its own to the library: it is the new program's start. */
+    early_samples early = {0};
+    if (earlier && process_is_tentative(earlier) && state_of(tasks, earlier)->is_fork) {
+        early = state_of(tasks, earlier)->early;
+        state_of(tasks, earlier)->early = (early_samples){0};
+    }
+    const struct task *old_task = tasks_find(tasks, pid);
+    int64_t charged_ns = old_task ? old_task->charged_ns : 0; /* the clock goes on */
 
     char command[REEL_MAX_PATH + 1];
     bool has_command = read_command(pid, name, command, sizeof command);
@@ -225,18 +275,24 @@ void tasks_on_exec(struct tasks *tasks, pid_t pid, const char *name, int64_t tim
     if (process) {
         journal_check_memory(tasks->processes->journal, space_copy(&process->space, &former));
         state_of(tasks, process)->executable.is_next = true;
-        if (!find_thread(tasks, pid))
-            add_thread(tasks, process, pid, name);
+        state_of(tasks, process)->early = early;
+        struct task *task = tasks_find(tasks, pid) ?: add_thread(tasks, process, pid, name);
+        if (task)
+            task->charged_ns = charged_ns;
+    } else {
+        free(early.items);
     }
     space_deinit(&former);
 }
 
 void tasks_on_exit(struct tasks *tasks, pid_t tid, int64_t time_ns)
 {
-    struct task *task = find_thread(tasks, tid);
+    struct task *task = tasks_find(tasks, tid);
     if (!task)
         return;
     struct process *process = task->process;
+    if (task_note(task))
+        thread_notes_remove(&process->thread_notes, own_id(task));
     reel_table_remove(&tasks->by_tid, reel_hash_word((uint64_t)tid), (uintptr_t)task);
     free_thread(task);
     if (--state_of(tasks, process)->thread_count == 0)

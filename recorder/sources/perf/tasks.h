@@ -16,13 +16,30 @@ struct task {
     struct process *process;
     char name[TASK_NAME_SIZE];
     struct reel_thread *definition; /* held; made when it is needed */
+    struct reel_thread *labelled;   /* held; the one that the definition has its labels from */
+    struct reel_stack *last_stack;  /* held; or NULL */
+    int64_t charged_ns;             /* how much of its CPU time is in samples */
+    uint32_t inner_tid;             /* 0 until it is needed */
+    int invitations;                /* that were tried */
+    int invitation;                 /* a descriptor, or -1 */
     uint64_t event_ids[];           /* for each ring, the event whose samples count, or 0 */
 };
+
+/* One of a tentative process. */
+struct early_sample {
+    pid_t tid;
+    char name[TASK_NAME_SIZE];
+    int64_t time_ns, value;
+    struct reel_stack *stack; /* held */
+};
+
+typedef REEL_ARRAY(struct early_sample) early_samples;
 
 struct tasks {
     struct processes *processes;
     unsigned source;
     size_t ring_count;
+    bool expects_library; /* which knows a command line even when /proc no longer does */
     struct reel_table by_tid;
     struct open_files open_files;
 };
@@ -39,7 +56,10 @@ void tasks_await_exec(struct tasks *tasks, pid_t pid);
 
 /* Adopts the thread, and its process, if they are not known. */
 struct task *tasks_thread(struct tasks *tasks, pid_t pid, pid_t tid, int64_t time_ns);
+struct task *tasks_find(const struct tasks *tasks, pid_t tid); /* NULL if it is not known */
 struct reel_thread *task_definition(struct tasks *tasks, struct task *task);
+struct thread_note *task_note(struct task *task); /* NULL if there is none */
+early_samples *tasks_early_samples(const struct tasks *tasks, const struct process *process);
 
 void tasks_on_fork(struct tasks *tasks, struct task *creator, pid_t pid, pid_t tid,
                    int64_t time_ns);

@@ -14,8 +14,7 @@ void decoder_deinit(struct decoder *decoder)
 void decoder_forget_sender(struct decoder *decoder, struct sender *sender, int64_t time_ns)
 {
     waits_close(&sender->waits, time_ns);
-    decoder->unsampled_cpu_ns +=
-        sender->process->cpu_ns - sender->cpu_at_start_ns - sender->sampled_cpu_ns;
+    decoder->used_cpu_ns += sender->process->cpu_ns - sender->cpu_at_start_ns;
     reel_table_remove(&decoder->senders, reel_hash_word(sender->serial), (uintptr_t)sender);
     reel_table_deinit(&sender->stacks);
 }
@@ -152,7 +151,6 @@ static bool take_event(struct decoder *decoder, struct decoder_run *run, enum me
     else
         journal_event(decoder->journal, &event);
     if (type == MESSAGE_SAMPLE) {
-        run->sender->sampled_cpu_ns += event.value;
         decoder->sampled_cpu_ns += event.value;
         decoder->sample_count++;
     }
@@ -167,6 +165,17 @@ static bool take_free(struct decoder *decoder, const struct sender *sender, int6
         journal_free(decoder->journal, sender->process->definition, address,
                      time_ns - (int64_t)age);
     return !fields->failed;
+}
+
+static void take_labels(struct decoder *decoder, const struct decoder_run *run)
+{
+    struct thread_note *note = run->sender ? thread_notes_get(&run->sender->process->thread_notes,
+                                                              run->tid, decoder->journal)
+                                           : NULL;
+    if (!note)
+        return;
+    reel_release(note->labelled);
+    note->labelled = reel_hold(run->thread);
 }
 
 bool decoder_take(struct decoder *decoder, struct decoder_run *run, enum message_type type,
@@ -189,6 +198,9 @@ bool decoder_take(struct decoder *decoder, struct decoder_run *run, enum message
     case MESSAGE_WAIT_END:
         if (run->sender)
             waits_end(&run->sender->waits, run->tid, time_ns);
+        return true;
+    case MESSAGE_LABELS:
+        take_labels(decoder, run);
         return true;
     default:
         return decoder_take_notice(decoder, run, type, time_ns, fields);

@@ -24,9 +24,10 @@ struct decoder {
     struct execs execs;
     struct reel_kind *cpu, *alloc, *waits[2]; /* NULL if switched off */
     uint32_t first_serial;
+    bool has_had_sender;
     uint64_t sample_count;
     int64_t sampled_cpu_ns;
-    int64_t unsampled_cpu_ns; /* of the senders that have been forgotten */
+    int64_t used_cpu_ns; /* by the senders that have been forgotten */
 };
 
 void decoder_deinit(struct decoder *decoder);

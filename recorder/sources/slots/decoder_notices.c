@@ -51,6 +51,7 @@ static void add_sender(struct decoder *decoder, const struct announcement *news,
     struct process *process = processes_announce(decoder->processes, news);
     if (!process)
         return;
+    process->is_preloaded = decoder->has_had_sender = true;
     process->cpu_ns = MAX(process->cpu_ns, cpu_ns);
     struct sender *sender = process->source_state[decoder->source];
     sender->process = process;
@@ -95,6 +96,34 @@ static void take_exit(struct notice *notice)
     if (!process->is_watched)
         processes_note_gone(notice->decoder->processes, process,
                             process->last_heard_ns + EXIT_GRACE_NS);
+}
+
+static struct thread_note *note_of(const struct notice *notice, uint32_t tid)
+{
+    if (!notice->sender || notice->fields->failed)
+        return NULL;
+    return thread_notes_get(&notice->sender->process->thread_notes, tid, notice->decoder->journal);
+}
+
+static void take_thread_time(struct notice *notice)
+{
+    uint32_t tid = read_pid(notice);
+    int64_t cpu_ns = read_cpu_time(notice);
+    struct thread_note *note = note_of(notice, tid);
+    if (note)
+        note->cpu_ns = cpu_ns;
+}
+
+static void take_ticks(struct notice *notice)
+{
+    uint32_t tid = read_pid(notice);
+    struct thread_note *note = tid ? note_of(notice, tid) : NULL;
+    if (note)
+        note->samples_itself = true;
+    if (tid || !notice->sender)
+        return;
+    REEL_TABLE_FOR_EACH (struct thread_note, each, &notice->sender->process->thread_notes)
+        each->samples_itself = false;
 }
 
 static void take_exec(struct notice *notice)
@@ -165,6 +194,12 @@ bool decoder_take_notice(struct decoder *decoder, struct decoder_run *run, enum 
     case MESSAGE_MARK:
         if (read_last_text(&notice, REEL_MAX_NAME))
             journal_mark(decoder->journal, notice.text, time_ns);
+        break;
+    case MESSAGE_THREAD_TIME:
+        take_thread_time(&notice);
+        break;
+    case MESSAGE_TICKS:
+        take_ticks(&notice);
         break;
     default:
         return false;

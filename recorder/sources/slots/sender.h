@@ -9,7 +9,7 @@
 struct sender {
     struct process *process;
     uint32_t serial; /* what it signs slots and messages with */
-    int64_t cpu_at_start_ns, sampled_cpu_ns;
+    int64_t cpu_at_start_ns;
     struct waits waits;
     struct reel_kind *kinds[MAX_KINDS + 1];
 

@@ -1,6 +1,7 @@
 #include "recorder/sources/slots/source.h"
 
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "recorder/sources/slots/area.h"
@@ -31,7 +32,8 @@ static uint32_t first_serial(void)
 
 static struct reel_kind *kind_if_on(struct slots_source *slots, enum record_event event)
 {
-    return slots->setup.events & event ? collector_kind(slots->source.collector, event) : NULL;
+    struct collector *collector = slots->source.collector;
+    return collector->options.events & event ? collector_kind(collector, event) : NULL;
 }
 
 static void start(struct source *source)
@@ -53,11 +55,11 @@ static void start(struct source *source)
     slots->merger.decoder = decoder;
     slots->merger.origin_ns = collector->processes.origin_ns;
 
-    slots->settings = (struct shared_settings){
-        SHARED_LAYOUT,      collector->contact.token,         collector->processes.pid_namespace,
-        collector->options, slots->setup.seccomp_spares_perf,
-    };
-    slots->settings.options.events = slots->setup.events;
+    slots->settings.layout = SHARED_LAYOUT;
+    slots->settings.token = collector->contact.token;
+    slots->settings.pid_namespace = collector->processes.pid_namespace;
+    slots->settings.options = collector->options;
+    slots->settings.may_use_perf = slots->setup.may_use_perf;
     area_open(slots->intake.area, &slots->settings, decoder->first_serial);
     slots->is_open = true;
 }
@@ -104,6 +106,7 @@ static void count_losses(struct slots_source *slots, int64_t settled_ns)
         [LOSS_THREADS_NOT_SAMPLED] = "threads_not_sampled",
         [LOSS_HEAP_NOT_INTERPOSED] = "heap_not_interposed",
         [LOSS_WAITS_NOT_INTERPOSED] = "waits_not_interposed",
+        [LOSS_SANDBOXED] = "processes_sandboxed",
     };
     struct journal *journal = slots->decoder.journal;
     struct intake *intake = &slots->intake;
@@ -119,16 +122,22 @@ static void count_losses(struct slots_source *slots, int64_t settled_ns)
     journal_loss(journal, "exec_not_followed", execs_settle(&slots->decoder.execs, settled_ns));
 }
 
-/* Sampling leaves up to a period of each thread over; only more than that is a loss. */
-static void count_unsampled_cpu(const struct slots_source *slots)
+static void count_cpu(const struct slots_source *slots)
 {
     const struct decoder *decoder = &slots->decoder;
-    int64_t unsampled_ns = decoder->unsampled_cpu_ns;
+    if (!decoder->cpu)
+        return;
+    struct cpu_account account = {decoder->sample_count, decoder->sampled_cpu_ns, 0};
+    if (!slots->settings.is_sampled_from_outside)
+        account.used_ns = decoder->used_cpu_ns;
     if (slots->setup.is_in_process)
-        unsampled_ns -= clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    if (decoder->cpu && unsampled_ns > decoder->sampled_cpu_ns / 100 &&
-        unsampled_ns > 20 * MILLISECOND + (int64_t)decoder->cpu->period)
-        journal_loss(decoder->journal, "cpu_unsampled_ns", (uint64_t)unsampled_ns);
+        account.used_ns -= clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    collector_count_cpu(slots->source.collector, account);
+
+    uint64_t misplaced_ns =
+        MIN(slots->intake.area->misplaced_system_ns, (uint64_t)account.sampled_ns);
+    if (collector_cpu_matters(slots->source.collector, (int64_t)misplaced_ns))
+        journal_loss(decoder->journal, "system_time_misplaced_ns", misplaced_ns);
 }
 
 static bool is_alive(void *decoder, uint32_t serial)
@@ -140,7 +149,7 @@ static void review(struct source *source, int64_t time_ns, bool is_last)
 {
     struct slots_source *slots = (struct slots_source *)source;
     if (is_last) {
-        count_unsampled_cpu(slots);
+        count_cpu(slots);
         count_losses(slots, INT64_MAX);
         return;
     }
@@ -198,9 +207,17 @@ struct shared_area *slots_source_area(const struct slots_source *slots)
     return slots->intake.area;
 }
 
-struct slots_totals slots_source_totals(const struct slots_source *slots)
+void slots_source_leave_cpu_to_others(struct slots_source *slots)
 {
-    const struct decoder *decoder = &slots->decoder;
-    return (struct slots_totals){decoder->sample_count, decoder->sampled_cpu_ns,
-                                 decoder->execs.first_unfollowed};
+    slots->settings.is_sampled_from_outside = true;
+}
+
+bool slots_source_has_senders(const struct slots_source *slots)
+{
+    return slots->decoder.has_had_sender;
+}
+
+const char *slots_source_unfollowed_program(const struct slots_source *slots)
+{
+    return slots->decoder.execs.first_unfollowed;
 }

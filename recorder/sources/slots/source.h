@@ -6,16 +6,9 @@
 #include "recorder/common/shared.h"
 
 struct slots_setup {
-    uint32_t events; /* those of the collector's options that the library is to record */
-    bool seccomp_spares_perf;
+    bool may_use_perf;
     bool is_in_process;               /* the collector is a thread of the recorded process */
     struct shared_area *earlier_area; /* there, the memory of an earlier recording; or NULL */
-};
-
-struct slots_totals {
-    uint64_t sample_count;
-    int64_t sampled_cpu_ns;
-    const char *unfollowed_program; /* the first that could not be preloaded, or "" */
 };
 
 /* Add it first: a process that fills its slots ends this source's sleep. NULL on failure. */
@@ -25,6 +18,13 @@ struct slots_source *slots_source_add(struct collector *collector, const struct 
 /* Once the collector has started, the area outlives it: mapped, but sealed and empty. */
 struct shared_area *slots_source_area(const struct slots_source *slots);
 
-struct slots_totals slots_source_totals(const struct slots_source *slots);
+/* For when another source has taken over the CPU samples, before the collector starts. */
+void slots_source_leave_cpu_to_others(struct slots_source *slots);
+
+/* Whether any process has loaded the library. */
+bool slots_source_has_senders(const struct slots_source *slots);
+
+/* The first program that could not be preloaded, or "". */
+const char *slots_source_unfollowed_program(const struct slots_source *slots);
 
 #endif

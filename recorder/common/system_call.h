@@ -1,0 +1,23 @@
+/* Every system call that the recorder makes in a profiled program goes through sr_call. */
+#ifndef STACKREEL_RECORDER_COMMON_SYSTEM_CALL_H
+#define STACKREEL_RECORDER_COMMON_SYSTEM_CALL_H
+
+#include <errno.h>
+
+#include "common/arch/arch.h"
+
+/* NULL until the program installs a seccomp filter. `call` is a number and six arguments. */
+__attribute__((weak, visibility("hidden"))) bool (*_Atomic sr_call_guard)(const long call[7]);
+
+static inline long sr_call_guarded(const long call[7])
+{
+    bool (*allows)(const long[7]) = sr_call_guard;
+    if (allows && !allows(call))
+        return -EPERM;
+    return sr_syscall(call[0], call[1], call[2], call[3], call[4], call[5], call[6]);
+}
+
+/* Takes the number and up to six arguments. It leaves errno alone: failure is -errno. */
+#define sr_call(...) sr_call_guarded((const long[7]){__VA_ARGS__})
+
+#endif

@@ -1,0 +1,135 @@
+#include "recorder/host/interpose/sandbox.h"
+
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/single_threaded.h>
+
+#include "common/clock.h"
+#include "recorder/host/cpu.h"
+#include "recorder/host/interpose/next.h"
+#include "recorder/host/needed_calls.h"
+#include "recorder/host/seccomp.h"
+#include "recorder/host/self_recording.h"
+#include "recorder/host/tick_signal.h"
+#include "recorder/unwind/readable.h"
+
+#define QUIET_PAUSE_NS (2 * MILLISECOND)
+#define QUIET_PATIENCE_NS SECOND
+
+SR_DECLARE_NEXT(prctl);
+
+static bool is_in_recorder(const struct sr_thread *thread)
+{
+    bool is_busy = thread->is_in_tick;
+    for (int i = 0; i < SR_EVENT_WORKSPACES; i++)
+        is_busy |= thread->workspaces[i].busy;
+    return is_busy && thread != sr_tls.thread;
+}
+
+/* Another thread may have asked the old filters about a call that it has yet to make. */
+static void wait_for_other_threads(void)
+{
+    struct timespec pause = timespec_of(QUIET_PAUSE_NS);
+    int64_t pauses_left = QUIET_PATIENCE_NS / QUIET_PAUSE_NS;
+    const struct sr_thread *thread = sr_all_threads;
+    do {
+        sr_syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, (long)&pause, 0, 0, 0);
+        while (thread && !is_in_recorder(thread))
+            thread = thread->next_of_all;
+    } while (thread && --pauses_left);
+}
+
+/* Returns whether the process will lack samples. */
+static bool stop_ticks(void)
+{
+    if (sr_tls.thread)
+        sr_cpu_settle(sr_tls.thread);
+    bool had_ticks = sr_cpu_stop_ticks();
+    sr_tick_signal_give_up();
+    return had_ticks && !sr_session.settings.is_sampled_from_outside;
+}
+
+static void give_up_what_is_forbidden(const struct sr_filter *filter)
+{
+    if (sr_self_is_recording() && !(sr_filter_allows(filter, sr_calls_to_join) &&
+                                    sr_filter_allows(filter, sr_calls_to_collect))) {
+        sr_count_loss(LOSS_SANDBOXED);
+        sr_self_stop();
+    }
+    bool must_leave = sr_records(SR_RECORDING) && !sr_filter_allows(filter, sr_calls_for_events);
+    bool loses_samples = !sr_filter_allows(filter, sr_calls_for_ticks) && stop_ticks();
+    if (must_leave || loses_samples)
+        sr_count_loss(LOSS_SANDBOXED);
+    if (must_leave)
+        sr_session_leave();
+}
+
+static bool is_readable(const struct sock_fprog *program)
+{
+    return sr_is_readable((uint64_t)program, sizeof *program) && program->len &&
+           sr_is_readable((uint64_t)program->filter, program->len * sizeof *program->filter);
+}
+
+/* `program` is NULL for strict mode. Returns NULL if there is nothing to withdraw. */
+static struct sr_filter *before_installing(const struct sock_fprog *program, bool is_for_all)
+{
+    static const int calls_to_read[] = {SYS_rt_sigprocmask, -1};
+    static const int calls_to_wait[] = {SYS_clock_nanosleep, -1};
+    if (!sr_filters_allow(calls_to_read))
+        program = NULL;
+    else if (program && !is_readable(program))
+        return NULL; /* as libseccomp tries, to learn what the kernel can do */
+    struct sr_filter *filter = sr_filter_copy(program);
+    if (!sr_in_vfork_child())
+        give_up_what_is_forbidden(filter);
+    bool must_wait = is_for_all && !__libc_single_threaded && sr_filters_allow(calls_to_wait);
+    sr_filter_enforce(filter);
+    if (must_wait)
+        wait_for_other_threads();
+    return filter;
+}
+
+static struct sr_filter *before_setting_mode(bool is_strict, const void *argument, bool is_for_all)
+{
+    int saved_errno = errno;
+    struct sr_filter *filter =
+        is_strict || argument ? before_installing(is_strict ? NULL : argument, is_for_all) : NULL;
+    errno = saved_errno;
+    return filter;
+}
+
+long sr_seccomp_call(unsigned operation, unsigned flags, void *argument)
+{
+    bool is_strict = operation == SECCOMP_SET_MODE_STRICT && !flags && !argument;
+    struct sr_filter *filter = NULL;
+    if (is_strict || operation == SECCOMP_SET_MODE_FILTER)
+        filter = before_setting_mode(is_strict, argument, flags & SECCOMP_FILTER_FLAG_TSYNC);
+    long result = sr_syscall(SYS_seccomp, operation, flags, (long)argument, 0, 0, 0);
+    if (filter && result < 0)
+        sr_filter_withdraw(filter);
+    return result;
+}
+
+SR_EXPORT int sr_any_prctl(int option, long a, long b, long c, long d) __asm__("prctl");
+
+int sr_any_prctl(int option, long a, long b, long c, long d)
+{
+    struct sr_filter *filter = NULL;
+    if (option == PR_SET_SECCOMP && (a == SECCOMP_MODE_STRICT || a == SECCOMP_MODE_FILTER))
+        filter = before_setting_mode(a == SECCOMP_MODE_STRICT, (const void *)b, false);
+    int result = SR_NEXT(prctl)(option, a, b, c, d);
+    if (filter && result < 0)
+        sr_filter_withdraw(filter);
+    if (option == PR_SET_NAME)
+        sr_names_version++;
+    return result;
+}
+
+bool sr_sandbox_lets_programs_join(void)
+{
+    if (!sr_filters_allow(sr_calls_to_join))
+        return false;
+    if (sr_session.area && !sr_filters_allow(sr_calls_for_perf))
+        sr_session.area->filter_forbids_perf = true;
+    return true;
+}

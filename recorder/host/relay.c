@@ -1,0 +1,224 @@
+#include "recorder/host/relay.h"
+
+#include <linux/futex.h>
+
+#include "recorder/host/tick_sources.h"
+
+/* What the program has asked for, where the kernel has something else. */
+struct relayed {
+    sr_handler *_Atomic handler;
+    _Atomic unsigned long flags;
+    _Atomic uint64_t mask;
+    _Atomic bool is_disguised;
+};
+
+extern const char __start_sr_signal_edge[] __attribute__((visibility("hidden")));
+extern const char __stop_sr_signal_edge[] __attribute__((visibility("hidden")));
+
+sr_handler *sr_tick_entry;
+static struct relayed relayed[SR_LAST_SIGNAL + 1];
+static _Atomic bool is_on, stacks_are_tight;
+
+static sr_handler sr_relay;
+
+bool sr_relay_is_on(void)
+{
+    return is_on;
+}
+
+/* Calls that the kernel restarts whatever the handler's flags are. */
+static bool always_restarts(long call, const ucontext_t *context)
+{
+    int operation = (int)sr_context_register(context, SR_SECOND_ARGUMENT) & FUTEX_CMD_MASK;
+    if (call == SYS_futex)
+        return operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET;
+    return SR_IS_FORK_CALL(call) || call == SYS_execve || call == SYS_execveat ||
+           call == SYS_seccomp || call == SYS_ptrace;
+}
+
+void sr_relay_settle_call(ucontext_t *interrupted, unsigned long flags)
+{
+    long call = sr_context_restarted_call(interrupted);
+    if (call >= 0)
+        sr_context_settle_call(interrupted,
+                               (flags & SA_RESTART) || always_restarts(call, interrupted));
+}
+
+/* Real-time signals keep their order: those that were queued already go round once more. */
+static bool queue_first(const siginfo_t *info)
+{
+    siginfo_t other = {.si_signo = info->si_signo, .si_errno = SR_TICK_TAG, .si_code = SI_QUEUE};
+    bool has_marker = info->si_signo > SR_SETXID_SIGNAL && sr_signal_queue(&other);
+    bool is_queued = sr_signal_queue(info);
+    while (has_marker && sr_signal_take(info->si_signo, &other) && other.si_errno != SR_TICK_TAG)
+        sr_signal_queue(&other);
+    return is_queued || sr_signal_queue(info);
+}
+
+static void undo_reset(int number)
+{
+    struct sr_action action;
+    if (sr_kernel_action(number, NULL, &action) == 0 && !action.handler) {
+        action.handler = sr_relay;
+        sr_kernel_action(number, &action, NULL);
+    }
+}
+
+/* The signal stays blocked until the tick's handler returns. */
+__attribute__((noinline)) static bool postpone(int number, siginfo_t *info, ucontext_t *context)
+{
+    unsigned long flags = relayed[number].flags;
+    /* A signal that interrupted a call together with the tick finds its handler yet to begin. */
+    if (sr_context_register(context, SR_PC) == (uintptr_t)sr_tick_entry)
+        sr_relay_settle_call((ucontext_t *)sr_context_register(context, SR_THIRD_ARGUMENT), flags);
+    uint64_t mask = sr_kernel_mask(SIG_BLOCK, SR_SIGNAL_BIT(number));
+    if (!queue_first(info)) {
+        sr_kernel_mask(SIG_SETMASK, mask);
+        return false;
+    }
+    if (flags & SA_RESETHAND)
+        undo_reset(number);
+    sr_mask_store(&context->uc_sigmask, sr_mask_of(&context->uc_sigmask) | SR_SIGNAL_BIT(number));
+    sr_tls.signals_postponed++;
+    return true;
+}
+
+/* At the edge the count is not yet up, or down again; there the tick's mask tells. */
+static inline __attribute__((always_inline)) bool is_in_tick(const ucontext_t *context)
+{
+    uint64_t pc = sr_context_register(context, SR_PC);
+    bool is_at_edge =
+        pc >= (uintptr_t)__start_sr_signal_edge && pc < (uintptr_t)__stop_sr_signal_edge;
+    return sr_tls.tick_depth ||
+           (is_at_edge && (sr_mask_of(&context->uc_sigmask) & SR_TICK_MASK) == SR_TICK_MASK);
+}
+
+/* Postponing one would only make the instruction fail again. */
+static inline __attribute__((always_inline)) bool is_fault(const siginfo_t *info)
+{
+    uint64_t faults = SR_SIGNAL_BIT(SIGSEGV) | SR_SIGNAL_BIT(SIGBUS) | SR_SIGNAL_BIT(SIGILL) |
+                      SR_SIGNAL_BIT(SIGFPE) | SR_SIGNAL_BIT(SIGSYS) | SR_SIGNAL_BIT(SIGTRAP);
+    return info->si_code > 0 && (faults & SR_SIGNAL_BIT(info->si_signo));
+}
+
+void sr_relay_note_handler(uint64_t mask)
+{
+    sr_tls.handlers_run++;
+    sr_tick_sources_after_blocking(mask);
+}
+
+/* It ends in a jump, so the handler's stack is as it would be without us. */
+SR_SIGNAL_EDGE static void sr_relay(int number, siginfo_t *info, void *context)
+{
+    if (unlikely(is_in_tick(context)) && !is_fault(info)) {
+        sr_tls.tick_depth++;
+        bool is_postponed = postpone(number, info, context);
+        sr_tls.tick_depth--;
+        if (is_postponed)
+            return;
+    }
+    const struct relayed *program = &relayed[number];
+    sr_relay_note_handler(sr_mask_of(&((ucontext_t *)context)->uc_sigmask) | program->mask);
+    program->handler(number, info, context);
+}
+
+static struct sr_action disguise(struct sr_action action)
+{
+    action.handler = sr_relay;
+    action.flags |= SA_SIGINFO;
+    if (stacks_are_tight && (action.flags & SA_ONSTACK))
+        action.mask |= SR_TICK_SIGNALS;
+    return action;
+}
+
+/* After SA_RESETHAND has acted, the kernel keeps the relay's flags and mask. */
+static void reveal(struct sr_action *action, const struct sr_action *asked)
+{
+    if (action->handler == sr_relay)
+        action->handler = asked->handler;
+    else if (action->handler || !(action->flags & asked->flags & SA_RESETHAND))
+        return;
+    action->flags &= asked->flags | ~(unsigned long)SA_SIGINFO;
+    action->mask &= asked->mask | ~SR_TICK_SIGNALS;
+}
+
+/* glibc's own two are left alone. */
+static bool may_relay(int number)
+{
+    return number >= 1 && number <= SR_LAST_SIGNAL && number != SR_TIMER_SIGNAL &&
+           number != SR_SETXID_SIGNAL;
+}
+
+int sr_relay_exchange(int number, const struct sr_action *action, struct sr_action *old,
+                      sr_action_setter *set)
+{
+    if (!is_on || !may_relay(number))
+        return set(number, action, old);
+    struct relayed *program = &relayed[number];
+    struct sr_action asked = {program->handler, program->flags, NULL, program->mask}, disguised;
+    bool was_disguised = program->is_disguised;
+    /* A child of vfork has handlers of its own, but our table is its parent's. */
+    bool may_change = action && action->handler != sr_relay && !sr_in_vfork_child();
+    bool disguises = may_change && sr_is_handled(action);
+    if (disguises) {
+        asked.handler = atomic_exchange(&program->handler, action->handler);
+        program->flags = action->flags;
+        program->mask = action->mask;
+        disguised = disguise(*action);
+    }
+    int failure = set(number, disguises ? &disguised : action, old);
+    if (failure) {
+        program->handler = asked.handler;
+        return failure;
+    }
+    if (may_change)
+        program->is_disguised = disguises;
+    if (old && (was_disguised || old->handler == sr_relay))
+        reveal(old, &asked);
+    return 0;
+}
+
+/* Another thread may change the action between our reading and our writing; its own then stands. */
+static void install_again(int number)
+{
+    struct sr_action action, displaced;
+    if (!may_relay(number) || sr_relay_exchange(number, NULL, &action, sr_kernel_action) != 0 ||
+        !sr_is_handled(&action) || action.handler == sr_tick_entry)
+        return;
+    struct sr_action expected = action;
+    while (sr_relay_exchange(number, &action, &displaced, sr_kernel_action) == 0 &&
+           memcmp(&displaced, &expected, sizeof expected) != 0) {
+        expected = action;
+        action = displaced;
+    }
+}
+
+static void install_all_again(void)
+{
+    for (int number = 1; number <= SR_LAST_SIGNAL; number++)
+        install_again(number);
+}
+
+void sr_relay_start(void)
+{
+    is_on = true;
+    install_all_again();
+}
+
+void sr_relay_shield_handlers(void)
+{
+    if (!atomic_exchange(&stacks_are_tight, true) && is_on)
+        install_all_again();
+}
+
+uint64_t sr_relay_bypassing_signals(void)
+{
+    uint64_t signals = 0;
+    for (int number = 1; number <= SR_LAST_SIGNAL; number++) {
+        struct sr_action action;
+        if (sr_kernel_action(number, NULL, &action) == 0 && sr_is_handled(&action) &&
+            action.handler != sr_relay)
+            signals |= SR_SIGNAL_BIT(number);
+    }
+    return signals;
+}

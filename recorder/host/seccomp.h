@@ -1,0 +1,27 @@
+/* The seccomp filters that the program has installed. The recorder runs them on each of its own
+ * system calls first, and leaves out any that they do not plainly allow. */
+#ifndef STACKREEL_RECORDER_HOST_SECCOMP_H
+#define STACKREEL_RECORDER_HOST_SECCOMP_H
+
+#include <linux/filter.h>
+#include <stdbool.h>
+
+struct sr_filter;
+
+/* A copy of a filter that is about to be installed. For strict mode pass NULL. That, and a lack of
+ * memory, gives one that allows nothing. */
+struct sr_filter *sr_filter_copy(const struct sock_fprog *program);
+
+/* Whether it allows each of these calls, whatever their arguments are. The list ends with -1. */
+bool sr_filter_allows(const struct sr_filter *filter, const int *numbers);
+
+/* Makes sr_call keep to it, on every thread. */
+void sr_filter_enforce(struct sr_filter *filter);
+
+/* For a filter that the kernel has refused. */
+void sr_filter_withdraw(struct sr_filter *filter);
+
+/* As sr_filter_allows, for all that are enforced. */
+bool sr_filters_allow(const int *numbers);
+
+#endif

@@ -1,0 +1,48 @@
+#include "recorder/sources/perf/invitation.h"
+
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "recorder/common/messages.h"
+#include "recorder/sources/perf/proc.h"
+
+enum {
+    DELAY_NS = 50000,
+    SPARE_PENDING_SIGNALS = 256,
+};
+
+/* With no handler the signal would kill. With no room in the queue the kernel would send SIGIO. */
+static bool can_take_signal(pid_t tid)
+{
+    struct proc_status status;
+    return proc_status(tid, &status) && (status.caught_signals >> (SR_TIMER_SIGNAL - 1) & 1) &&
+           !(status.blocked_signals >> (SR_TIMER_SIGNAL - 1) & 1) &&
+           status.room_for_signals > SPARE_PENDING_SIGNALS;
+}
+
+int invitation_send(pid_t tid)
+{
+    struct perf_event_attr attributes = {
+        .type = PERF_TYPE_SOFTWARE,
+        .size = sizeof attributes,
+        .config = PERF_COUNT_SW_TASK_CLOCK,
+        .sample_period = DELAY_NS,
+        .disabled = true,
+        .exclude_kernel = true,
+        .exclude_hv = true,
+        .remove_on_exec = true,
+    };
+    int event = (int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    if (event < 0)
+        return -1;
+    /* In this order the answer is of the program that the event is on. */
+    if (can_take_signal(tid) && fcntl(event, F_SETSIG, SR_TIMER_SIGNAL) == 0 &&
+        fcntl(event, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, tid}) == 0 &&
+        fcntl(event, F_SETFL, O_ASYNC) == 0 && ioctl(event, PERF_EVENT_IOC_REFRESH, 1) == 0)
+        return event;
+    close(event);
+    return -1;
+}
