@@ -3,11 +3,16 @@
 
 DEBIAN_KEYRING=/usr/share/keyrings/debian-archive-keyring.gpg
 
+mirror_in_apts_lists() {
+    # shellcheck disable=SC2016 # apt's own variable
+    apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | grep -m 1 .
+}
+
 # The archive that this machine's apt uses.
 debian_mirror() {
-    # shellcheck disable=SC2016 # apt's own variables
-    apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | head -n 1 | grep . ||
-        fail "apt knows no Debian mirror; run apt-get update"
+    mirror_in_apts_lists && return
+    as_root apt-get update -qq >&2 || true
+    mirror_in_apts_lists || fail "apt's sources name no Debian mirror"
 }
 
 # debian_apt SUITE COMMAND ARGUMENT...: apt-get or apt-cache, with lists of its own for that release.

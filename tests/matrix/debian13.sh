@@ -13,13 +13,15 @@ root=$CACHE/debian13
 make_root() {
     install_missing debian-archive-keyring mmdebstrap mount
     mirror=$(debian_mirror)
+    # A file that lists mirrors would be missing in the root. mmdebstrap has a default.
+    case $mirror in mirror*) mirror='' ;; esac
     mkdir -p "$CACHE"
     apt-config dump --no-empty Acquire::http Acquire::https Acquire::Check-Date \
         Acquire::Check-Valid-Until >"$CACHE/apt.conf"
     as_root rm -rf --one-file-system "$root.new"
     as_root mmdebstrap --quiet --mode=root --variant=apt \
         --aptopt="$CACHE/apt.conf" --dpkgopt=force-unsafe-io --keyring="$DEBIAN_KEYRING" \
-        trixie "$root.new" "$mirror"
+        trixie "$root.new" ${mirror:+"$mirror"}
     # The servers that the tests install must not start by themselves.
     printf '#!/bin/sh\nexit 101\n' | as_root install /dev/stdin "$root.new/usr/sbin/policy-rc.d"
     as_root mv -T "$root.new" "$root"

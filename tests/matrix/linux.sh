@@ -10,8 +10,10 @@ STACKREEL_ROOT=$(cd "$(dirname "$0")/../.." && pwd -P)
 kernel=$1 form=$2
 shift 2
 
+[ "$form" = short ] && timeout=900 || timeout=36000
+
 mkdir -p "$BUILD/programs"
 cd "$STACKREEL_ROOT/tests/e2e"
-exec "$MATRIX/vm.sh" --counted --timeout 36000 --write "$BUILD/programs" "$kernel" \
+exec "$MATRIX/vm.sh" --counted --timeout "$timeout" --write "$BUILD/programs" "$kernel" \
     env STACKREEL_PROGRAM_CACHE="$BUILD/programs" \
     STACKREEL_MATRIX_SETTINGS="${STACKREEL_MATRIX_SETTINGS:-}" "$MATRIX/in-linux.sh" "$form" "$@"
