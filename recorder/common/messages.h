@@ -26,7 +26,6 @@ enum message_type {
     MESSAGE_FREE,        /* 64-bit address, age */
     MESSAGE_WAIT_BEGIN,  /* enum wait_kind, age, stack */
     MESSAGE_WAIT_END,
-    MESSAGE_LABELS,      /* the thread's labels hold for samples from outside too */
     MESSAGE_PROCESS,     /* pid, parent pid, pid namespace, CPU time, parent serial, command */
     MESSAGE_EXIT,        /* CPU time */
     MESSAGE_EXEC,        /* pid, age, path */
@@ -36,6 +35,7 @@ enum message_type {
     MESSAGE_MARK,        /* name */
     MESSAGE_THREAD_TIME, /* tid, its CPU time */
     MESSAGE_TICKS,       /* tid that samples itself from now on; or 0, and none does any more */
+    MESSAGE_LABELS,      /* the thread's labels hold for samples from outside too */
 };
 
 enum wait_kind {

@@ -42,7 +42,8 @@ class Threads(Truth):
         self.scenario("needs_every_descriptor")
 
     def test_a_thread_for_which_memory_runs_out_runs_and_is_counted(self):
-        self.measure(build("hosts/threads.c"), "starts_without_memory", record=("-e", "cpu"))
+        self.measure(build("hosts/threads.c"), "starts_without_memory",
+                     record=("-e", "cpu", *CLOCKS["signal"]))
         self.assertGreater(self.losses()["cpu_unsampled_ns"], 190_000_000)
 
     def test_the_main_thread_ends_first(self):

@@ -99,8 +99,9 @@ class Depth(Truth):
                     [(limit - 5, limit - 5), (limit - 4, limit - 4), (limit, 2 * limit + 1000)])
 
     def test_every_kind_is_recorded_at_great_depth(self):
+        # test_hosts_outside has the clock whose first samples of such a stack are cut.
         facts = self.measure(program(), "deep_work", 60000,
-                             record=("--max-depth", 65536, "--hz", 100))
+                             record=("--max-depth", 65536, "--hz", 100, *CLOCKS["signal"]))
         self.assertWitnessed(facts)
         self.assertEqual(self.rows("""select distinct depth > 60000, ending from stacks
             where stack_id in (select stack_id from stack_frames where function = 'witness')"""),

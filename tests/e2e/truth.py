@@ -21,7 +21,7 @@ MIB = 1 << 20
 
 HIGH_RATES = ("--hz", "5000", "--heap-interval", "4K", "--wait-threshold", "10us")
 EVERY_BLOCK = ("-e", "heap", "--heap-interval", "1", "--lossless")
-CLOCKS = {"default": (), "timer": ("--cpu-clock", "timer")}
+CLOCKS = {clock: ("--cpu-clock", clock) for clock in ("auto", "signal", "timer")}
 
 IS_ROOT = os.geteuid() == 0
 AS_ROOT = () if IS_ROOT else ("sudo", "-n")

@@ -16,7 +16,7 @@
 #define WRITERS 4
 #define MESSAGES_EACH 40000
 
-struct sr_session sr_session;
+struct sr_session sr_session = {.small_slot_count = SMALL_SLOT_COUNT};
 
 bool sr_session_check(void)
 {

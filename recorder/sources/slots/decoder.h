@@ -47,7 +47,7 @@ void decoder_reset_run(struct decoder_run *run);
 bool decoder_take(struct decoder *decoder, struct decoder_run *run, enum message_type type,
                   int64_t time_ns, struct cursor *fields);
 
-/* The same, for the types that messages.h lists from MESSAGE_PROCESS on. */
+/* The same, for the types that messages.h lists from MESSAGE_PROCESS to MESSAGE_TICKS. */
 bool decoder_take_notice(struct decoder *decoder, struct decoder_run *run, enum message_type type,
                          int64_t time_ns, struct cursor *fields);
 
