@@ -1,0 +1,48 @@
+"""A program's signals interrupt exactly the calls that they would have, and nothing else does."""
+
+import shutil
+
+from comparison import FULL, Comparison, is_sampled
+from harness import PROGRAMS
+from truth import build
+
+ROUNDS = 2000 if FULL else 100
+
+
+class Interruptions(Comparison):
+    def scenario(self, name):
+        self.compare(build("hosts/interruptions.c"), name, ROUNDS, check=is_sampled)
+
+    def test_a_handler_without_sa_restart_interrupts(self):
+        self.scenario("handler_interrupts")
+
+    def test_a_handler_with_sa_restart_restarts(self):
+        self.scenario("handler_restarts")
+
+    def test_stopped_and_continued_in_a_wait(self):
+        self.scenario("stopped_and_continued")
+
+    def test_no_eintr_or_short_read_without_a_handler(self):
+        self.scenario("no_handler")
+
+    def test_an_alarm_ends_a_read_in_python(self):
+        script = shutil.copy(PROGRAMS / "hosts/read_timeout.py", self.dir)
+        self.compare("/usr/bin/python3", script, 5 * ROUNDS,
+                     check=lambda run: self.assertGreater(run.total("cpu"), 0))
+
+
+class MaskedWaits(Comparison):
+    def scenario(self, name):
+        self.compare(build("hosts/masked_waits.c"), name, ROUNDS // 2, check=is_sampled)
+
+    def test_nothing_ends_them_early(self):
+        self.scenario("nothing_ends_them_early")
+
+    def test_any_pending_signal_ends_them(self):
+        self.scenario("a_pending_signal_ends_them")
+
+    def test_their_mask_holds_every_signal_back(self):
+        self.scenario("their_mask_holds_signals_back")
+
+    def test_sigwait_and_signalfd_take_every_real_signal_and_no_other(self):
+        self.scenario("only_real_signals_are_taken")
