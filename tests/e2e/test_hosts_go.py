@@ -1,0 +1,38 @@
+"""Go programs that the loader preloads the library into, because `record` did not start them."""
+
+import functools
+import os
+import subprocess
+
+from comparison import Comparison, is_counted
+from harness import PROGRAMS
+from truth import public_folder
+
+
+@functools.cache
+def build_go(cgo):
+    """Both are position-independent, so that they share the compiled runtime."""
+    program = public_folder() / ("with_cgo" if cgo else "pure_go")
+    sources = ["go_signals.go", "go_calls_c.go"] if cgo else ["go_signals.go"]
+    settings = dict(GOCACHE=str(public_folder() / "cache"), GOPROXY="off", CGO_ENABLED="1")
+    subprocess.run(["/usr/bin/go", "build", "-buildmode=pie", "-o", program, *sources], check=True,
+                   cwd=PROGRAMS / "hosts", env={**os.environ, **settings})
+    program.chmod(0o755)
+    return program
+
+
+class Go(Comparison):
+    def test_started_through_env(self):
+        self.compare("env", build_go(cgo=False), check=is_counted)
+
+    def test_started_by_a_script(self):
+        script = self.dir / "start.sh"
+        script.write_text(f'#!/bin/sh\n{build_go(cgo=False)}\necho "status $?"\n')
+        script.chmod(0o755)
+        self.compare(script, check=is_counted)
+
+    def test_cgo_started_through_env(self):
+        self.compare("env", build_go(cgo=True), check=is_counted)
+
+    def test_cgo_started_directly(self):
+        self.compare(build_go(cgo=True), check=is_counted)

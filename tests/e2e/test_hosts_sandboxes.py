@@ -1,0 +1,31 @@
+"""After a program installs a seccomp filter, the recorder makes no call that the filter forbids."""
+
+import re
+
+from comparison import Comparison, is_counted, is_sampled_and_counted
+from truth import build
+
+
+class Sandboxes(Comparison):
+    def scenario(self, name, check=is_sampled_and_counted, killed=()):
+        def check_both(run):
+            failed_alone = re.findall(r"(?m)^(.*): status 0x", "\n".join(run.alone.facts.behaviour))
+            self.assertEqual(failed_alone, list(killed), "the C library needs more calls")
+            check(run)
+
+        self.compare(build("hosts/sandbox.c", "-lseccomp"), name, check=check_both)
+
+    def test_every_way_of_installing_a_filter(self):
+        self.scenario("ways_in")
+
+    def test_filters_that_kill_trap_or_refuse(self):
+        self.scenario("actions", killed=["killing_for_the_programs_own_call"])
+
+    def test_threads_fork_and_exec_behind_a_filter(self):
+        self.scenario("what_follows")
+
+    def test_filters_that_forbid_one_call(self):
+        self.scenario("one_call_banned", check=is_counted)
+
+    def test_sampling_goes_on_after_a_filter_is_refused(self):
+        self.scenario("only_asks")
