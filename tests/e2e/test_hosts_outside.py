@@ -1,0 +1,121 @@
+"""As root, `record` sends no signals, and still gives all that sampling by signal gives.
+
+STACKREEL_CHILDREN lowers the number of short children (2,000) for a slow machine.
+"""
+
+import os
+
+from comparison import TIMEOUT, Comparison, link_public
+from truth import AS_ROOT, MIB, MS, build
+
+CHILDREN = int(os.environ.get("STACKREEL_CHILDREN", 2000))
+IN_FUNCTION = "stack_id in (select stack_id from stack_frames where function = ?)"
+
+
+class Outside(Comparison):
+    def setUp(self):
+        super().setUp()
+        self.program = build("hosts/outside.c", *link_public())
+
+    def record(self, *arguments, wrapper=(), record=()):
+        return self.measure_as(AS_ROOT, *wrapper, self.program, *arguments, record=record,
+                               timeout=TIMEOUT)
+
+    def test_no_signal_is_sent_and_no_handler_set(self):
+        alone = self.run_alone(AS_ROOT, self.program, "family")
+        for flags in ((), ("--cpu-clock", "auto")):
+            with self.subTest(flags=flags):
+                facts = self.record("family", record=flags)
+                self.assertSameLines(alone.facts.behaviour, facts.behaviour)
+                self.assertWitnessed(facts)
+
+    def test_the_other_clocks_do_use_signals(self):
+        alone = self.run_alone(AS_ROOT, self.program, "after_exec")
+        for clock in ("signal", "timer"):
+            with self.subTest(clock):
+                facts = self.record("after_exec", record=("--cpu-clock", clock))
+                self.assertNotEqual(alone.facts.behaviour, facts.behaviour)
+
+    def test_samples_have_labels_and_phases(self):
+        self.record("labelled")
+        for function, phase, route in (("warm_up", "warm", None), ("tidy_up", "serve", None),
+                                       ("serve_search", "serve", "search"),
+                                       ("serve_upload", "serve", "upload"),
+                                       ("serve_quick_read", "serve", "quick_read"),
+                                       ("serve_quick_write", "serve", "quick_write")):
+            with self.subTest(function):
+                self.assertEqual(self.rows(f"""select distinct phase, l.value
+                    from events left join event_labels l using (event_id)
+                    where kind = 'cpu' and {IN_FUNCTION}""", function), [(phase, route)])
+
+    def test_the_total_is_the_kernels(self):
+        facts = self.record("user_and_kernel")
+        self.assertWithin(self.total("cpu"), facts["cpu"], 0.03)
+        self.assertCpu(facts, "in_user_mode")
+        self.assertCpu(facts, "in_the_kernel")
+
+    def assertDeepStacks(self, facts, is_right):
+        """A thread's first samples may be cut short, if they say so. No later one may be."""
+        for function in ("on_arrival", "after_a_while"):
+            self.assertCpu(facts, function)
+        self.assertWithin(self.total("cpu"), facts["cpu"], 0.03)
+        for folded, ending in self.stacks("cpu", "after_a_while"):
+            self.assertTrue(is_right(folded.split(";"), ending), f"{ending}: {folded[:200]}")
+        for folded, ending in self.stacks("cpu", "on_arrival"):
+            if not is_right(folded.split(";"), ending):
+                self.assertEqual(ending, "unwind")
+                self.assertIn("attach_stack_too_large", self.losses())
+
+    def test_stacks_larger_than_the_kernels_copy_are_whole(self):
+        for levels, frame_size in ((900, 1024), (3, MIB)):
+            with self.subTest(levels=levels):
+                self.assertDeepStacks(
+                    self.record("deep", levels, frame_size),
+                    lambda names, ending: (ending, names.count("descend")) == ("root", levels))
+
+    def test_large_stacks_are_cut_at_the_depth_asked_for(self):
+        self.assertDeepStacks(self.record("deep", 900, 1024, record=("--max-depth", 300)),
+                              lambda names, ending: ending == "depth" and len(names) >= 300)
+
+    def test_short_children_are_counted(self):
+        for way in ("vfork", "spawn"):
+            with self.subTest(way):
+                facts = self.record("short_children", way, CHILDREN)
+                unsampled = self.losses().get("cpu_unsampled_ns", 0)
+                self.assertWithin(self.total("cpu") + unsampled, facts["cpu"], 0.1)
+                self.assertEqual(
+                    self.value("select count(*) from processes where command = '/bin/true'"),
+                    CHILDREN)
+
+    def assertOneRowEach(self, facts):
+        """Each of the family's three images has a row, which its samples and blocks share."""
+        rows = self.rows("""select pid, parent_pid, command, process_id from processes
+                            where command like ? order by start_ns""", f"{self.program} %")
+        self.assertEqual([command.split()[-1] for _, _, command, _ in rows],
+                         ["family", "family", "after_exec"])
+        first, child, replaced = rows
+        self.assertEqual((child[1], replaced[0]), (first[0], child[0]))
+        self.assertEqual(self.rows("select distinct process_id from allocations where size = ? "
+                                   "order by alloc_ns", 32 * MIB), [row[3:] for row in rows])
+        threads = f"select distinct pid, tid from events where kind = ? and {IN_FUNCTION}"
+        self.assertEqual(len(self.rows(threads, "cpu", "witness")), 3)
+        self.assertCountEqual(self.rows(threads, "cpu", "witness"),
+                              self.rows(threads, "alloc", "witness"))
+        self.assertWitnessed(facts)
+
+    def test_one_row_for_each_process_image(self):
+        self.assertOneRowEach(self.record("family"))
+        self.assertEqual(self.value("select count(*) from processes"), 3)
+
+    def test_one_row_for_each_process_image_in_a_pid_namespace(self):
+        facts = self.record("family", wrapper=("unshare", "--pid", "--fork", "--mount-proc"))
+        self.assertEqual(facts["first_pid"], 1)
+        self.assertOneRowEach(facts)
+        self.assertEqual(self.value("select count(*) from processes"), 5)
+
+    def test_every_kind_is_in_the_one_log(self):
+        facts = self.record("every_kind")
+        self.assertWitnessed(facts)
+        self.assertGreater(self.total("mutex", "wait_for_lock"), 100 * MS)
+        self.assertEqual(self.total("orders", "every_kind"), 42)
+        self.assertEqual(self.value("select count(*) from processes"), 1)

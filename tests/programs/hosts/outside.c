@@ -1,0 +1,234 @@
+/* Programs whose CPU time root samples from outside, while the library records the rest. */
+#include <spawn.h>
+#include <stackreel.h>
+
+#include "tests/programs/hosts/observe.h"
+
+/* No interposer sees this. */
+static long call_kernel(long number, long first, long second, long third, long fourth)
+{
+#ifdef __x86_64__
+    register long r10 __asm__("r10") = fourth;
+    __asm__ __volatile__("syscall"
+                         : "+a"(number)
+                         : "D"(first), "S"(second), "d"(third), "r"(r10)
+                         : "rcx", "r11", "memory");
+    return number;
+#else
+    return syscall(number, first, second, third, fourth);
+#endif
+}
+
+static void show_lines(const char *who, const char *path, const char *const *starts, size_t count)
+{
+    char line[256];
+    FILE *file = fopen(path, "r");
+    while (file && fgets(line, sizeof line, file))
+        for (size_t i = 0; i < count; i++)
+            if (strncmp(line, starts[i], strlen(starts[i])) == 0)
+                say("%s: %.*s", who, (int)strcspn(line, "\n"), line);
+    CHECK(!file || fclose(file) == 0);
+}
+
+static void show_kernels_view(const char *who)
+{
+    static const char *const sets[] = {"SigPnd", "ShdPnd", "SigBlk", "SigIgn", "SigCgt"};
+    static const char *const timers[] = {"signal"};
+    stack_t stack = {0};
+    show_lines(who, "/proc/thread-self/status", sets, COUNT(sets));
+    show_lines(who, "/proc/self/timers", timers, COUNT(timers));
+    CHECK(call_kernel(SYS_sigaltstack, 0, (long)&stack, 0, 0) == 0);
+    say("%s: signal stack of %zu bytes", who, stack.ss_size);
+}
+
+/* Behind a mask that the recorder cannot know of, any signal would stay pending. */
+static void *work_behind_mask(void *who)
+{
+    uint64_t all = UINT64_MAX, old = 0;
+    show_kernels_view(who);
+    CHECK(call_kernel(SYS_rt_sigprocmask, SIG_SETMASK, (long)&all, (long)&old, sizeof all) == 0);
+    witness();
+    show_kernels_view(who);
+    CHECK(call_kernel(SYS_rt_sigprocmask, SIG_SETMASK, (long)&old, 0, sizeof all) == 0);
+    return NULL;
+}
+
+static void fork_then_exec(void)
+{
+    work_behind_mask("child");
+    execle(arguments[0], arguments[0], "after_exec", NULL, (char *[]){NULL});
+}
+
+static void after_exec(void)
+{
+    work_behind_mask("new program");
+}
+
+static void family(void)
+{
+    fact("first_pid", getpid());
+    work_behind_mask("main");
+    join_thread(start_thread(work_behind_mask, "thread"));
+    run_apart("child", fork_then_exec);
+    report_cpu_account();
+}
+
+NAMED void serve_search(void)
+{
+    fact("search", spin(50 * MS));
+}
+
+NAMED void serve_upload(void)
+{
+    fact("upload", spin(50 * MS));
+}
+
+NAMED void tidy_up(void)
+{
+    fact("tidy_up", spin(50 * MS));
+}
+
+/* The label changes more often than the collector wakes. */
+NAMED void serve_quick_read(void)
+{
+    spin(500 * US);
+}
+
+NAMED void serve_quick_write(void)
+{
+    spin(500 * US);
+}
+
+static void *serve(void *index)
+{
+    stackreel_label("route", index ? "search" : "upload");
+    (index ? serve_search : serve_upload)();
+    for (int i = 0; i < 50; i++) {
+        stackreel_label("route", "quick_read");
+        serve_quick_read();
+        stackreel_label("route", "quick_write");
+        serve_quick_write();
+    }
+    stackreel_label("route", NULL);
+    tidy_up();
+    return NULL;
+}
+
+NAMED void warm_up(void)
+{
+    spin(50 * MS);
+}
+
+static void labelled(void)
+{
+    stackreel_mark("warm");
+    warm_up();
+    stackreel_mark("serve");
+    run_threads(2, serve);
+}
+
+NAMED void in_the_kernel(void)
+{
+    static char buffer[MIB];
+    int zeros = open("/dev/zero", O_RDONLY);
+    int64_t start = thread_cpu_ns();
+    while (thread_cpu_ns() - start < 300 * MS)
+        CHECK(read(zeros, buffer, sizeof buffer) == sizeof buffer);
+    fact("in_the_kernel", thread_cpu_ns() - start);
+}
+
+NAMED void *in_user_mode(void *unused)
+{
+    fact("in_user_mode", spin(300 * MS));
+    return unused;
+}
+
+static void user_and_kernel(void)
+{
+    run_threads(3, in_user_mode);
+    CHECK(wait_status(start_child(in_the_kernel)) == 0);
+    report_cpu_account();
+}
+
+NAMED void on_arrival(void)
+{
+    fact("on_arrival", spin(200 * MS));
+}
+
+NAMED void after_a_while(void)
+{
+    fact("after_a_while", spin(200 * MS));
+}
+
+/* The nap gives a collector that is short of processors the time to see the first samples. */
+NAMED void descend(int levels, size_t frame_size)
+{
+    char frame[frame_size];
+    occupy(frame);
+    if (levels > 1) {
+        descend(levels - 1, frame_size);
+    } else {
+        on_arrival();
+        nap(300 * MS);
+        after_a_while();
+    }
+    occupy(frame);
+}
+
+NAMED void *start_descent(void *unused)
+{
+    descend(atoi(arguments[2]), (size_t)atol(arguments[3]));
+    return unused;
+}
+
+static void deep(void)
+{
+    start_descent(NULL);
+    run_threads(1, start_descent);
+    report_cpu_account();
+}
+
+static void short_children(void)
+{
+    char *words[] = {"/bin/true", NULL};
+    bool spawns = strcmp(arguments[2], "spawn") == 0;
+    for (int left = atoi(arguments[3]); left > 0; left--) {
+        pid_t child;
+        if (spawns) {
+            CHECK(posix_spawn(&child, words[0], NULL, NULL, words, environ) == 0);
+        } else {
+            child = vfork(); /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+            if (child == 0) {
+                execv(words[0], words);
+                _exit(1);
+            }
+        }
+        CHECK(wait_status(child) == 0);
+    }
+    report_cpu_account();
+}
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static volatile pid_t waiter;
+
+NAMED void *wait_for_lock(void *unused)
+{
+    waiter = gettid();
+    CHECK(pthread_mutex_lock(&mutex) == 0 && pthread_mutex_unlock(&mutex) == 0);
+    return unused;
+}
+
+static void every_kind(void)
+{
+    CHECK(pthread_mutex_lock(&mutex) == 0);
+    pthread_t thread = start_thread(wait_for_lock, NULL);
+    while (!waiter || !is_asleep(waiter))
+        nap(MS);
+    witness();
+    CHECK(pthread_mutex_unlock(&mutex) == 0);
+    join_thread(thread);
+    stackreel_event(stackreel_kind("orders", "count"), 42, 0);
+}
+
+MAIN(SCENARIO(family), SCENARIO(after_exec), SCENARIO(labelled), SCENARIO(user_and_kernel),
+     SCENARIO(deep), SCENARIO(short_children), SCENARIO(every_kind))
