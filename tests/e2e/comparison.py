@@ -38,9 +38,9 @@ SETTINGS = [setting for setting in itertools.starmap(Setting, itertools.product(
 
 
 def link_public():
-    """Flags that link with a libstackreel that any user can load."""
-    folder = public_stackreel().parents[1] / LIBRARY_DIR.name
-    return (f"-L{folder}", f"-Wl,-rpath,{folder}", "-lstackreel")
+    """Flags for build() that link with the copy of libstackreel that any user can load."""
+    public_stackreel()
+    return (f"-L{LIBRARY_DIR}", f"-Wl,-rpath,$ORIGIN/../{LIBRARY_DIR.name}", "-lstackreel")
 
 
 def differences(alone, recorded, most=24):

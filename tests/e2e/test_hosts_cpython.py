@@ -10,7 +10,8 @@ from xml.etree import ElementTree
 from comparison import FULL, SETTINGS, TIMEOUT, USERS, Comparison
 from truth import HIGH_RATES, public_stackreel
 
-SUITES = ("test_signal", "test_subprocess", "test_threading", "test_os", "test_select")  # longest first
+# The longest comes first.
+SUITES = ("test_signal", "test_subprocess", "test_threading", "test_os", "test_select")
 RATES = {"default": (), "high": HIGH_RATES}
 USUAL = {"root/auto high", "root/timer high", "user/signal high", "user/auto default"}
 RECORDINGS = [(setting, rate) for setting in SETTINGS for rate in RATES

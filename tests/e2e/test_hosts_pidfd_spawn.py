@@ -13,8 +13,8 @@ class PidfdSpawn(Comparison):
     def follow_children(self):
         def check(run):
             self.assertIn(f"pidfd_spawn found: {LIBC_HAS_IT:d}", run.facts.behaviour)
-            self.assertEqual(run.value("select count(*) from processes where command like '% child'"),
-                             3)
+            children = run.value("select count(*) from processes where command like '% child'")
+            self.assertEqual(children, 3)
             self.assertNotIn("exec_not_followed", run.losses())
             is_sampled(run)
 

@@ -67,5 +67,6 @@ class Sshd(Comparison):
                                       "--cpu-clock", setting.clock, "--")
                     run.execute(*AS_ROOT, "chown", os.geteuid(), "run.reel")
                     run.analyze()
-                    self.assertGreater(run.total("cpu") + run.losses().get("cpu_unsampled_ns", 0), 0)
+                    unsampled = run.losses().get("cpu_unsampled_ns", 0)
+                    self.assertGreater(run.total("cpu") + unsampled, 0)
                     self.assertGreater(run.total("alloc"), 0)

@@ -375,10 +375,10 @@ static void try_ways(const struct scenario *ways, size_t count)
 
 static void calls(void)
 {
-    static const struct scenario ways[] = {
-        SCENARIO(by_sigprocmask), SCENARIO(by_pthread_sigmask), SCENARIO(by_sighold),
-        SCENARIO(by_sigset),      SCENARIO(by_sigblock),        SCENARIO(by_sigsetmask),
-        SCENARIO(by_sigpause),    SCENARIO(by_syscall)};
+    static const struct scenario ways[] = {SCENARIO(by_sigprocmask), SCENARIO(by_pthread_sigmask),
+                                           SCENARIO(by_sighold),     SCENARIO(by_sigset),
+                                           SCENARIO(by_sigblock),    SCENARIO(by_sigsetmask),
+                                           SCENARIO(by_sigpause),    SCENARIO(by_syscall)};
     try_ways(ways, COUNT(ways));
 }
 

@@ -1,4 +1,5 @@
-/* Starts a child as Rust's library does: by pidfd_spawn if that can be found, else by posix_spawn. */
+/* Starts a child as Rust's library does: by pidfd_spawn if that can be found, else by posix_spawn.
+ */
 #include <dlfcn.h>
 #include <spawn.h>
 

@@ -152,13 +152,13 @@ static void detailed_handler(int number, siginfo_t *info, void *context)
 
 static const char *name_of(sighandler_t handler)
 {
-    return handler == SIG_DFL                              ? "default"
-           : handler == SIG_IGN                            ? "ignore"
-           : handler == SIG_HOLD                           ? "hold"
-           : handler == SIG_ERR                            ? "error"
-           : handler == plain_handler                      ? "plain"
+    return handler == SIG_DFL                            ? "default"
+           : handler == SIG_IGN                          ? "ignore"
+           : handler == SIG_HOLD                         ? "hold"
+           : handler == SIG_ERR                          ? "error"
+           : handler == plain_handler                    ? "plain"
            : (void *)handler == (void *)detailed_handler ? "detailed"
-                                                           : "unknown";
+                                                         : "unknown";
 }
 
 static sighandler_t handler_of(int number)
@@ -288,9 +288,15 @@ static void look(void)
 
 static void take_simple_step(void)
 {
-    static void (*const steps[])(void) = {
-        set_action,  set_action_the_old_way, change_mask, change_mask, change_mask_the_old_way,
-        send_signal, send_signal,            send_signal, look};
+    static void (*const steps[])(void) = {set_action,
+                                          set_action_the_old_way,
+                                          change_mask,
+                                          change_mask,
+                                          change_mask_the_old_way,
+                                          send_signal,
+                                          send_signal,
+                                          send_signal,
+                                          look};
     PICK(steps)();
 }
 

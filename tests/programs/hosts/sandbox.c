@@ -391,11 +391,11 @@ static void ban_one_call(void)
 /* A filter that allows nearly all must be judged call by call. */
 static void one_call_banned(void)
 {
-    static const int calls[] = {
-        SYS_clock_gettime, SYS_close,        SYS_getpid,          SYS_getrusage,
-        SYS_gettid,        SYS_ioctl,        SYS_perf_event_open, SYS_prctl,
-        SYS_rt_sigpending, SYS_rt_sigreturn, SYS_rt_sigtimedwait, SYS_sigaltstack,
-        SYS_timer_create,  SYS_timer_delete, SYS_timer_settime};
+    static const int calls[] = {SYS_clock_gettime,   SYS_close,           SYS_getpid,
+                                SYS_getrusage,       SYS_gettid,          SYS_ioctl,
+                                SYS_perf_event_open, SYS_prctl,           SYS_rt_sigpending,
+                                SYS_rt_sigreturn,    SYS_rt_sigtimedwait, SYS_sigaltstack,
+                                SYS_timer_create,    SYS_timer_delete,    SYS_timer_settime};
     set_up();
     for (size_t i = 0; i < COUNT(calls); i++) {
         banned_call = calls[i];
