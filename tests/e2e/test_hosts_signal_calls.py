@@ -18,6 +18,20 @@ class Handlers(Comparison):
         self.scenario("default_actions", check=is_sampled)
 
 
+class LibrarySignals(Comparison):
+    def scenario(self, name):
+        self.compare(build("hosts/library_signals.c"), name, check=is_sampled_and_counted)
+
+    def test_cancellation(self):
+        self.scenario("cancellation")
+
+    def test_timers_that_start_threads(self):
+        self.scenario("timer_threads")
+
+    def test_ids_changed_in_every_thread(self):
+        self.scenario("changes_ids")
+
+
 class Masks(Comparison):
     def scenario(self, name):
         def check(run):

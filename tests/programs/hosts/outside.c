@@ -19,26 +19,24 @@ static long call_kernel(long number, long first, long second, long third, long f
 #endif
 }
 
-static void show_lines(const char *who, const char *path, const char *const *starts, size_t count)
-{
-    char line[256];
-    FILE *file = fopen(path, "r");
-    while (file && fgets(line, sizeof line, file))
-        for (size_t i = 0; i < count; i++)
-            if (strncmp(line, starts[i], strlen(starts[i])) == 0)
-                say("%s: %.*s", who, (int)strcspn(line, "\n"), line);
-    CHECK(!file || fclose(file) == 0);
-}
+/* The library keeps a handler ready on one of the C library's own signals, for a thread whose stack
+ * outgrows the kernel's copy. No program can see that but here. */
+#define C_LIBRARYS_SIGNALS (bit_of(32) | bit_of(33))
 
 static void show_kernels_view(const char *who)
 {
-    static const char *const sets[] = {"SigPnd", "ShdPnd", "SigBlk", "SigIgn", "SigCgt"};
-    static const char *const timers[] = {"signal"};
-    stack_t stack = {0};
-    show_lines(who, "/proc/thread-self/status", sets, COUNT(sets));
-    show_lines(who, "/proc/self/timers", timers, COUNT(timers));
-    CHECK(call_kernel(SYS_sigaltstack, 0, (long)&stack, 0, 0) == 0);
-    say("%s: signal stack of %zu bytes", who, stack.ss_size);
+    char line[256], name[7] = "";
+    unsigned long long bits;
+    FILE *file = keep(fopen("/proc/thread-self/status", "r"));
+    while (fgets(line, sizeof line, file)) {
+        if (sscanf(line, "%6c: %llx", name, &bits) != 2)
+            continue;
+        if (strstr("SigPnd ShdPnd SigBlk", name))
+            say("%s: %s %llx", who, name, bits);
+        if (strstr("SigIgn SigCgt", name))
+            say("%s: %s %llx", who, name, bits & ~C_LIBRARYS_SIGNALS);
+    }
+    CHECK(fclose(file) == 0);
 }
 
 /* Behind a mask that the recorder cannot know of, any signal would stay pending. */
