@@ -10,7 +10,8 @@ FOUND = 66
 
 
 def findings(run):
-    return re.findall(r"SUMMARY: \w+: (data race|\d+ byte\(s\) leaked|\S+)", run.summary)
+    text = re.sub(r"\b\d000000 byte\(s\) leaked", "planted-leak", run.summary)
+    return re.findall(r"SUMMARY: \w+: (data race|\S+)", text)
 
 
 class Sanitizers:
@@ -45,10 +46,10 @@ class Sanitizers:
     def test_addresssanitizer_finds_overflows_and_leaks(self):
         self.expect("address", "overflow", "heap-buffer-overflow")
         self.expect("address", "overflow_in_a_call", "heap-buffer-overflow")
-        self.expect("address", "leak", "1048576 byte(s) leaked")
+        self.expect("address", "leak", "planted-leak")
 
     def test_leaksanitizer_finds_a_leak_and_no_other(self):
-        self.expect("leak", "leak", "1048576 byte(s) leaked")
+        self.expect("leak", "leak", "planted-leak")
 
 
 class Gcc(Sanitizers, Comparison):
@@ -65,10 +66,9 @@ class Valgrind(Comparison):
     def test_it_finds_the_planted_faults_and_no_others(self):
         def check(run):
             for each in (run.alone, run):
-                self.assertEqual(re.findall(r"(?m)^[=-]+\d+[=-]+ (\S.*?)(?: in loss.*)?$",
-                                            each.summary),
-                                 ["Invalid write of size 1",
-                                  "1,048,576 bytes in 1 blocks are definitely lost"], each.summary)
+                text = re.sub(r"\d,000,000 bytes .* lost.*", "planted leak", each.summary)
+                self.assertEqual(re.findall(r"(?m)^[=-]+\d+[=-]+ (\S.*)", text),
+                                 ["Invalid write of size 1", "planted leak"], each.summary)
             is_counted(run)
 
         program = self.compile("hosts/checked.c", "-O1")

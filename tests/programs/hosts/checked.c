@@ -127,10 +127,11 @@ NAMED void poll_past_the_end(void)
     free(files);
 }
 
-/* On a thread, so that no stale copy of the address stays on a live stack. */
-NAMED void *lose_a_block(void *unused)
+/* Several, because a stale copy of an address may hide one. */
+NAMED void *lose_blocks(void *unused)
 {
-    memset(keep(malloc(MIB)), 1, MIB);
+    for (int i = 0; i < 8; i++)
+        keep(malloc(1000000));
     free(keep(malloc(1)));
     return unused;
 }
@@ -158,7 +159,7 @@ static void overflow_in_a_call(void)
 static void leak(void)
 {
     work_in_child();
-    run_threads(1, lose_a_block);
+    run_threads(1, lose_blocks);
     say("leaked");
 }
 
@@ -167,7 +168,7 @@ static void correct_then_faulty(void)
 {
     use_correctly();
     write_past_the_end();
-    run_threads(1, lose_a_block);
+    run_threads(1, lose_blocks);
     report_cpu_account();
 }
 

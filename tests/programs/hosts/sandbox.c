@@ -16,7 +16,7 @@
 #define THREAD_CALLS                                                                               \
     SYS_clone, SYS_clone3, SYS_exit, SYS_madvise, SYS_mprotect, SYS_rseq, SYS_rt_sigaction,        \
         SYS_rt_sigprocmask, SYS_set_robust_list
-#define FORK_CALLS SYS_clone, SYS_set_robust_list, SYS_wait4
+#define FORK_CALLS SYS_clone, SYS_rt_sigprocmask, SYS_set_robust_list, SYS_wait4
 #ifdef __x86_64__
 #define LOADER_CALLS SYS_access, SYS_arch_prctl
 #else
