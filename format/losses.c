@@ -24,6 +24,8 @@ static const struct {
     {"processes_sandboxed",
      "Processes installed a seccomp filter that forbids calls of the recorder's, "
      "so their later events are missing, in part or whole."},
+    {"recorder_out_of_memory", "Events went unrecorded, as the recorder had used up its "
+                               "share of the program's memory. Raise `ulimit -v`."},
     {"shared_memory_damaged",
      "The program wrote over the recorder's shared memory, and what was there was discarded."},
     {"system_time_misplaced_ns",
@@ -35,15 +37,16 @@ static const struct {
     {"waits_not_interposed", "Processes linked libstackreel statically or loaded it with dlopen, "
                              "so their waits are missing. ThreadSanitizer hides only lock waits."},
 
-    /* From sampling a running process. */
+    /* From sampling from outside. */
     {"attach_file_unreadable", "These samples' stacks end in a file that was deleted or could not "
-                               "be opened. Attach as root."},
+                               "be opened. Record as root."},
     {"attach_processes_refused", "These descendants of the target belong to another user or are "
                                  "protected, and were not sampled. Attach as root."},
     {"attach_samples_lost", "The kernel's buffer overflowed, or memory ran out, before these "
                             "samples were read. Lower --hz, or raise `ulimit -l`."},
     {"attach_stack_too_large",
-     "These samples' stacks went on beyond what the kernel copies, and lack their outer frames."},
+     "These samples' stacks went on beyond what the kernel copies, and lack their outer frames. "
+     "A command that is started with --cpu-clock signal has them whole."},
 
     /* From the reader. */
     {"damaged_log_blocks", "Parts of the log are damaged or cut off. Their events are missing, and "

@@ -13,7 +13,6 @@
 
 #include "common/arch/arch.h"
 #include "common/clock.h"
-#include "recorder/common/proc_file.h"
 
 bool processes_init(struct processes *processes)
 {
@@ -161,26 +160,14 @@ static bool learn(struct processes *processes, struct process *process,
     return news->is_tentative ? process->known.command != NULL : process->definition != NULL;
 }
 
-static bool is_known_inside_as(const struct process *process, const struct announcement *news)
+enum pid_namespace processes_locate(const struct processes *processes, uint32_t pid)
 {
     char path[32];
     struct stat status;
-    snprintf(path, sizeof path, "/proc/%u/ns/pid", process->pid);
-    return stat(path, &status) == 0 && status.st_ino == news->pid_namespace &&
-           read_inner_id((int)process->pid) == news->pid;
-}
-
-/* Another source may know a process of a lower pid namespace by the pid that it has in ours. */
-static struct process *find_by_inner_id(struct processes *processes,
-                                        const struct announcement *news)
-{
-    FOR_EACH_PROCESS (process, processes) {
-        if (!process->source_state[news->source] && is_known_inside_as(process, news)) {
-            process->has_inner_ids = true;
-            return process;
-        }
-    }
-    return NULL;
+    snprintf(path, sizeof path, "/proc/%u/ns/pid", pid);
+    if (stat(path, &status) != 0)
+        return NAMESPACE_UNKNOWN;
+    return is_visible(processes, status.st_ino) ? NAMESPACE_OURS : NAMESPACE_INNER;
 }
 
 struct process *processes_announce(struct processes *processes, const struct announcement *news)
@@ -192,11 +179,9 @@ struct process *processes_announce(struct processes *processes, const struct ann
         processes_end(processes, process, end_of(process));
         process = NULL;
     }
-    if (!process && is_inner)
-        process = find_by_inner_id(processes, news);
+    processes->has_met_inner_namespace |= is_inner;
     process = process ?: start(processes, news);
-    if (process && news->needs_watch && !process->is_watched &&
-        (!is_inner || process->has_inner_ids))
+    if (process && news->needs_watch && !process->is_watched && !is_inner)
         start_watching(processes, process);
     bool ok = process && learn(processes, process, news) &&
               (process->source_state[news->source] = calloc(1, news->state_size));

@@ -7,6 +7,7 @@
 #include "common/table.h"
 #include "recorder/collector/address_space.h"
 #include "recorder/collector/thread_notes.h"
+#include "recorder/common/program_set.h"
 
 enum {
     MAX_SOURCES = 4
@@ -20,7 +21,6 @@ struct process {
     struct reel_process *definition; /* NULL while tentative, or launched and yet to exec */
     struct reel_process known;       /* what it is, or would be, defined as; it owns the command */
     bool is_preloaded;
-    bool has_inner_ids; /* its own ids are of a pid namespace below the collector's */
     struct address_space space;
     struct reel_table thread_notes;
     void *source_state[MAX_SOURCES]; /* by source; NULL where the source has not told of it */
@@ -36,7 +36,9 @@ struct processes {
     struct journal *journal;
     int64_t origin_ns; /* the recording's start on CLOCK_MONOTONIC */
     uint64_t pid_namespace;
-    int watch; /* an epoll set of pidfds */
+    bool has_met_inner_namespace;
+    struct program_set *needing_ticks; /* the one that preloaded processes read, or NULL */
+    int watch;                         /* an epoll set of pidfds */
     struct reel_table by_key;
     size_t gone_count;
     uint64_t started_count;
@@ -54,6 +56,14 @@ void processes_deinit(struct processes *processes);
 /* A `pid_namespace` of 0 means the collector's own. */
 struct process *processes_find(const struct processes *processes, uint32_t pid,
                                uint64_t pid_namespace);
+
+enum pid_namespace {
+    NAMESPACE_UNKNOWN, /* the process has gone */
+    NAMESPACE_OURS,
+    NAMESPACE_INNER,
+};
+
+enum pid_namespace processes_locate(const struct processes *processes, uint32_t pid);
 
 /* What a source tells of a process that is new to it. */
 struct announcement {

@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 bool read_proc_file(const char *path, char *text, size_t capacity)
@@ -29,15 +27,4 @@ void read_command_line(int pid, char line[REEL_MAX_PATH + 1])
         snprintf(path, sizeof path, "/proc/%d/cmdline", pid);
     if (!read_proc_file(path, line, REEL_MAX_PATH + 1) && !pid)
         snprintf(line, REEL_MAX_PATH + 1, "%s", program_invocation_name);
-}
-
-uint32_t read_inner_id(int id)
-{
-    char path[32], status[8192];
-    snprintf(path, sizeof path, "/proc/%d/status", id);
-    char *at = read_proc_file(path, status, sizeof status) ? strstr(status, "\nNSpid:") : NULL;
-    unsigned long inner = 0;
-    for (at = at ? strchr(at, '\t') : NULL; at && *at == '\t';)
-        inner = strtoul(at, &at, 10);
-    return (uint32_t)inner;
 }

@@ -10,7 +10,4 @@ bool read_proc_file(const char *path, char *text, size_t capacity);
 /* A process's arguments, joined by spaces and cut to fit; pid 0 is the caller. */
 void read_command_line(int pid, char line[REEL_MAX_PATH + 1]);
 
-/* The id of a process or thread in its own pid namespace; 0 if it has gone. */
-uint32_t read_inner_id(int id);
-
 #endif

@@ -7,6 +7,7 @@
 #include <stddef.h>
 
 #include "recorder/common/options.h"
+#include "recorder/common/program_set.h"
 #include "recorder/common/slots.h"
 
 /* Changes with this layout and with messages.h: a library meets only its own collector. */
@@ -29,6 +30,7 @@ enum program_loss {
     LOSS_HEAP_NOT_INTERPOSED,
     LOSS_WAITS_NOT_INTERPOSED,
     LOSS_SANDBOXED,
+    LOSS_NO_MEMORY,
     PROGRAM_LOSS_COUNT,
 };
 
@@ -53,6 +55,7 @@ struct shared_area {
     _Alignas(128) _Atomic uint64_t losses[PROGRAM_LOSS_COUNT];
     _Atomic uint64_t misplaced_system_ns; /* charged to the user code that ran after it */
     _Atomic bool filter_forbids_perf;     /* one that some process has handed on by exec */
+    struct program_set needing_ticks;     /* sampling from outside has failed them */
     struct slot slots[SLOT_COUNT];
     _Alignas(4096) uint8_t small_data[SMALL_SLOT_COUNT][SMALL_SLOT_SIZE];
     uint8_t large_data[LARGE_SLOT_COUNT][LARGE_SLOT_SIZE];

@@ -1,4 +1,5 @@
-/* Every system call that the recorder makes in a profiled program goes through sr_call. */
+/* Once a profiled program has started, the recorder's system calls in it go through sr_call. Those
+ * of its start and of a collector's thread are checked beforehand: see host/needed_calls.h. */
 #ifndef STACKREEL_RECORDER_COMMON_SYSTEM_CALL_H
 #define STACKREEL_RECORDER_COMMON_SYSTEM_CALL_H
 

@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <stackreel.h>
 
+#include "recorder/host/cpu.h"
 #include "recorder/host/emit.h"
 #include "recorder/host/hooks.h"
 #include "recorder/host/kinds.h"
@@ -52,9 +53,9 @@ void stackreel_label(const char *key, const char *value)
     struct sr_thread *thread = sr_thread_get();
     if (!thread || !sr_labels_set(thread, key, value))
         sr_count_loss(LOSS_CALLS_REFUSED);
+    if (thread && thread == sr_tls.thread)
+        sr_cpu_note_labels(thread);
     sr_thread_put(thread);
-    if (sr_session.settings.is_sampled_from_outside)
-        sr_emit_labels();
 }
 
 void stackreel_mark(const char *name)

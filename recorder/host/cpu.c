@@ -1,5 +1,7 @@
 #include "recorder/host/cpu.h"
 
+#include <sys/prctl.h>
+
 #include "common/clock.h"
 #include "recorder/host/emit.h"
 #include "recorder/host/notices.h"
@@ -16,9 +18,13 @@
 #define SHORT_THREADS_LEAST_NS (10 * MILLISECOND)
 #define SHORT_THREADS_PARTS 50
 
+/* A thread whose labels change this often in less than this time is cheaper to send ticks. */
+#define LABEL_CHANGES_TIMED 4096
+#define LABEL_CHANGES_LEAST_NS (20 * MILLISECOND)
+
 static int64_t period_ns, scheduler_tick_ns;
 static enum sr_tick_safety safety;
-static bool uses_perf;
+static bool wants_perf;
 static _Atomic bool has_signals, threads_are_short;
 
 /* CPU time of ended threads that is in no sample yet. A thread that ends before its first tick has
@@ -46,7 +52,7 @@ static void prepare_signals(void)
         return;
     if (safety == SR_ALL_TICKS)
         sr_relay_start();
-    if (uses_perf)
+    if (wants_perf)
         sr_tick_signal_take(SIGTRAP);
     sr_tick_signal_review();
     has_signals = true;
@@ -110,14 +116,33 @@ static bool arm(struct sr_thread *thread, enum sr_cpu_start start, ucontext_t *c
     return cpu->serial;
 }
 
+static bool needs_ticks(enum sr_cpu_start start)
+{
+    return !is_sampled_from_outside() || (start == SR_CPU_FROM_BIRTH && threads_are_short) ||
+           program_set_has(&sr_session.area->needing_ticks, sr_session.program_key);
+}
+
 void sr_cpu_begin(struct sr_thread *thread, enum sr_cpu_start start)
 {
-    bool needs_ticks =
-        !is_sampled_from_outside() || (start == SR_CPU_FROM_BIRTH && threads_are_short);
-    if (sr_records(RECORD_CPU) && needs_ticks && safety != SR_NO_TICKS)
+    if (sr_records(RECORD_CPU) && safety != SR_NO_TICKS && needs_ticks(start))
         arm(thread, start, NULL);
     else
         sr_cpu_disarm(thread);
+}
+
+void sr_cpu_note_labels(struct sr_thread *thread)
+{
+    struct sr_cpu_clock *cpu = &thread->cpu;
+    if (!is_sampled_from_outside() || !sr_records(RECORD_CPU) || cpu->timer >= 0)
+        return;
+    sr_emit_labels();
+    if (++cpu->label_changes % LABEL_CHANGES_TIMED)
+        return;
+    int64_t now_ns = monotonic_ns();
+    if (now_ns - cpu->labels_timed_ns < LABEL_CHANGES_LEAST_NS && safety != SR_NO_TICKS &&
+        !cpu->is_suspended && !cpu->changing && !sr_tls.exited)
+        arm(thread, SR_CPU_FROM_NOW, NULL);
+    cpu->labels_timed_ns = now_ns;
 }
 
 /* The time goes to the last sample's stack, as no other may come. */
@@ -259,7 +284,7 @@ static void take_sample(struct sr_thread *thread, const struct sr_tick *tick)
     if (!is_recorded) {
         if (sr_session.settings.options.lossless)
             return;
-        sr_count_loss(LOSS_EVENTS_DROPPED);
+        sr_count_loss(thread->tick_workspace.walker ? LOSS_EVENTS_DROPPED : LOSS_NO_MEMORY);
     }
     cpu->charged_ns += value;
 }
@@ -295,7 +320,7 @@ static void on_tick(void *argument)
     cpu->has_ticked = true;
     if (safety == SR_USER_MODE_TICKS)
         count_misplaced_time(cpu);
-    if (uses_perf && tick->origin == SR_FROM_TIMER &&
+    if (wants_perf && tick->origin == SR_FROM_TIMER &&
         sr_tick_sources_review(cpu, tick->context, sr_tick_signal_is_installed(SIGTRAP)))
         perf_missed_time(cpu);
 }
@@ -310,10 +335,14 @@ bool sr_cpu_init(void)
     unclaimed_ns = 0;
     has_signals = false;
     safety = sr_tick_safety();
-    uses_perf = safety == SR_ALL_TICKS && period_ns < scheduler_tick_ns && sr_perf_ticks_are_safe();
+    wants_perf =
+        safety == SR_ALL_TICKS && period_ns < scheduler_tick_ns && sr_perf_ticks_are_safe();
     sr_signal_stack_init();
     sr_tick_sources_init(period_ns, safety == SR_ALL_TICKS ? SR_EXACT : SR_USER_ONLY);
     sr_tick_signal_init(on_tick);
+    /* The kernel ends perf events at the exec of such a program, for its descendants too. */
+    if (is_sampled_from_outside() && sr_call(SYS_prctl, PR_GET_DUMPABLE) != 1)
+        program_set_add_all(&sr_session.area->needing_ticks);
     if (safety != SR_NO_TICKS && !sr_tick_signal_take(SR_TIMER_SIGNAL))
         safety = SR_NO_TICKS;
     return safety != SR_NO_TICKS || is_sampled_from_outside();

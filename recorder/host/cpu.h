@@ -2,7 +2,8 @@
  * whole periods, so totals do not depend on the rate that was achieved.
  *
  * Where the collector samples from outside, a thread gets ticks only if that fails it: its stack
- * outgrows the kernel's copy, or the process's threads end before their first sample. */
+ * outgrows the kernel's copy, the process's threads end before their first sample, its labels
+ * change very often, or the kernel's events do not follow its program. */
 #ifndef STACKREEL_RECORDER_HOST_CPU_H
 #define STACKREEL_RECORDER_HOST_CPU_H
 
@@ -21,6 +22,7 @@ void sr_cpu_begin(struct sr_thread *thread, enum sr_cpu_start start);
 void sr_cpu_disarm(struct sr_thread *thread);
 void sr_cpu_settle(struct sr_thread *thread); /* accounts for the time since the last sample */
 void sr_cpu_end(struct sr_thread *thread);
+void sr_cpu_note_labels(struct sr_thread *thread); /* after they have changed */
 
 /* For an exec, or a mask that holds ticks back. */
 void sr_cpu_suspend(struct sr_thread *thread);

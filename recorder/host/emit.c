@@ -65,6 +65,11 @@ HOT bool enter(struct emission *emission)
     return false;
 }
 
+HOT bool lacks_memory(const struct emission *emission)
+{
+    return !emission->thread || (emission->workspace && !emission->workspace->walker);
+}
+
 HOT bool leave(struct emission *emission, bool recorded, enum program_loss loss)
 {
     atomic_signal_fence(memory_order_seq_cst);
@@ -72,7 +77,8 @@ HOT bool leave(struct emission *emission, bool recorded, enum program_loss loss)
         emission->workspace->busy = false;
     sr_thread_put(emission->thread);
     if (unlikely(!recorded) && !sr_tls.is_collector)
-        sr_count_loss(loss);
+        sr_count_loss(loss == LOSS_EVENTS_DROPPED && lacks_memory(emission) ? LOSS_NO_MEMORY
+                                                                            : loss);
     errno = emission->saved_errno;
     return recorded;
 }

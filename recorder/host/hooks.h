@@ -10,6 +10,10 @@
 /* False when the library is linked in, or loaded after the C library, as by dlopen. */
 bool sr_hooks_are_reached(void);
 
+/* False too when another library stands between ours and the C library's sigaction. Such a one, as
+ * Java's libjsig, may keep a handler to itself. */
+bool sr_hooks_come_last(void);
+
 /* False if the program's allocations do not come through the library. */
 bool sr_hooks_start_heap(void);
 void sr_hooks_stop_heap(void);

@@ -10,7 +10,6 @@
 #include "recorder/common/system_call.h"
 
 #define SR_SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
-#define SR_HAS_RESTORER 0x04000000ul
 
 enum {
     SR_LAST_SIGNAL = 64,

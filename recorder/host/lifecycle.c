@@ -41,9 +41,8 @@ static void after_fork_in_child(void)
     sr_tick_sources_forked();
     if (sr_session_check()) {
         begin_in_this_process();
-        const struct sr_thread *thread = sr_tls.thread;
-        if (sr_session.settings.is_sampled_from_outside && thread && thread->labels.session)
-            sr_emit_labels();
+        if (sr_tls.thread && sr_tls.thread->labels.session)
+            sr_cpu_note_labels(sr_tls.thread);
     }
     errno = saved_errno;
 }
@@ -77,6 +76,8 @@ bool sr_session_join(struct shared_area *area, uint32_t small_slot_count)
     sr_session.area = area;
     sr_session.small_slot_count = small_slot_count;
     sr_notices_restart();
+    if (sr_runs_under_valgrind())
+        sr_readable_spare_valgrind();
     sr_startup_init();
 
     uint32_t wanted = sr_session.settings.options.events, events = wanted;

@@ -12,6 +12,11 @@ bool sr_hooks_are_reached(void)
     return false;
 }
 
+bool sr_hooks_come_last(void)
+{
+    return false;
+}
+
 bool sr_hooks_start_heap(void)
 {
     return false;

@@ -30,6 +30,11 @@ void sr_memory_allow(size_t size)
     most_mapped = mapped + MIN(size, SIZE_MAX / 2);
 }
 
+bool sr_memory_can_spare(size_t size)
+{
+    return mapped + 8 * size <= most_mapped;
+}
+
 void sr_memory_avoid_locking(void)
 {
     would_be_locked = true;

@@ -13,11 +13,8 @@ size_t sr_memory_mapped(void);
 /* Calls `visit` for each mapping that memory has been taken from. */
 void sr_memory_for_each(void (*visit)(void *context, struct sr_range range), void *context);
 
-/* What the library may use for one purpose, out of a limit on the address space. */
-static inline size_t sr_share_of_limit(uint64_t limit)
-{
-    return limit / 256 > (1 << 20) ? limit / 256 : (1 << 20);
-}
+/* Whether that much is a small part of what may yet be mapped. */
+bool sr_memory_can_spare(size_t size);
 
 /* No more than `size` further bytes are mapped. */
 void sr_memory_allow(size_t size);

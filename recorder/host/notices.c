@@ -51,6 +51,8 @@ static uint64_t process_cpu_ns(void)
 static bool notify_process(uint32_t serial)
 {
     uint64_t pid_namespace = shared_pid_namespace();
+    if (pid_namespace && pid_namespace != sr_session.settings.pid_namespace)
+        sr_session.settings.is_sampled_from_outside = false; /* see tasks_leave_to_library */
     struct sr_message message;
     if (!begin_as(&message, serial, MESSAGE_PROCESS))
         return false;
@@ -65,6 +67,7 @@ static bool notify_process(uint32_t serial)
 void sr_notices_restart(void)
 {
     read_command_line(0, command_line);
+    sr_session.program_key = program_set_key(command_line);
     sr_session.identity->serial = last_serial = 0;
 }
 

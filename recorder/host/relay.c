@@ -2,6 +2,7 @@
 
 #include <linux/futex.h>
 
+#include "common/array.h"
 #include "recorder/host/tick_sources.h"
 
 /* What the program has asked for, where the kernel has something else. */
@@ -26,14 +27,52 @@ bool sr_relay_is_on(void)
     return is_on;
 }
 
-/* Calls that the kernel restarts whatever the handler's flags are. */
-static bool always_restarts(long call, const ucontext_t *context)
+/* The calls whose fate SA_RESTART decides. Any other that seems to be restarted either always is,
+ * or has not begun: a loop leaves the same registers. */
+static bool heeds_restart_flag(long call, const ucontext_t *context)
 {
+    static const short calls[] = {SYS_read,
+                                  SYS_readv,
+                                  SYS_pread64,
+                                  SYS_preadv,
+                                  SYS_preadv2,
+                                  SYS_write,
+                                  SYS_writev,
+                                  SYS_pwrite64,
+                                  SYS_pwritev,
+                                  SYS_pwritev2,
+                                  SYS_sendfile,
+                                  SYS_splice,
+                                  SYS_tee,
+                                  SYS_vmsplice,
+                                  SYS_openat,
+                                  SYS_openat2,
+                                  SYS_ioctl,
+                                  SYS_fcntl,
+                                  SYS_flock,
+                                  SYS_wait4,
+                                  SYS_waitid,
+                                  SYS_accept,
+                                  SYS_accept4,
+                                  SYS_connect,
+                                  SYS_recvfrom,
+                                  SYS_recvmsg,
+                                  SYS_recvmmsg,
+                                  SYS_sendto,
+                                  SYS_sendmsg,
+                                  SYS_sendmmsg,
+                                  SYS_mq_timedreceive,
+                                  SYS_mq_timedsend,
+                                  SYS_getrandom,
+                                  SYS_syslog,
+                                  SYS_futex_waitv,
+                                  SYS_io_uring_enter,
+                                  SR_OLD_SLEEPING_CALLS};
     int operation = (int)sr_context_register(context, SR_SECOND_ARGUMENT) & FUTEX_CMD_MASK;
-    if (call == SYS_futex)
-        return operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET;
-    return SR_IS_FORK_CALL(call) || call == SYS_execve || call == SYS_execveat ||
-           call == SYS_seccomp || call == SYS_ptrace;
+    for (size_t i = 0; i < REEL_COUNT_OF(calls); i++)
+        if (call == calls[i])
+            return true;
+    return call == SYS_futex && (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET);
 }
 
 void sr_relay_settle_call(ucontext_t *interrupted, unsigned long flags)
@@ -41,7 +80,7 @@ void sr_relay_settle_call(ucontext_t *interrupted, unsigned long flags)
     long call = sr_context_restarted_call(interrupted);
     if (call >= 0)
         sr_context_settle_call(interrupted,
-                               (flags & SA_RESTART) || always_restarts(call, interrupted));
+                               (flags & SA_RESTART) || !heeds_restart_flag(call, interrupted));
 }
 
 /* Real-time signals keep their order: those that were queued already go round once more. */
@@ -55,10 +94,11 @@ static bool queue_first(const siginfo_t *info)
     return is_queued || sr_signal_queue(info);
 }
 
-static void undo_reset(int number)
+__attribute__((noinline)) static void undo_reset(int number)
 {
     struct sr_action action;
-    if (sr_kernel_action(number, NULL, &action) == 0 && !action.handler) {
+    if ((relayed[number].flags & SA_RESETHAND) && sr_kernel_action(number, NULL, &action) == 0 &&
+        !action.handler) {
         action.handler = sr_relay;
         sr_kernel_action(number, &action, NULL);
     }
@@ -67,24 +107,25 @@ static void undo_reset(int number)
 /* The signal stays blocked until the tick's handler returns. */
 __attribute__((noinline)) static bool postpone(int number, siginfo_t *info, ucontext_t *context)
 {
-    unsigned long flags = relayed[number].flags;
     /* A signal that interrupted a call together with the tick finds its handler yet to begin. */
-    if (sr_context_register(context, SR_PC) == (uintptr_t)sr_tick_entry)
-        sr_relay_settle_call((ucontext_t *)sr_context_register(context, SR_THIRD_ARGUMENT), flags);
+    if (sr_context_register(context, SR_PC) == (uintptr_t)sr_tick_entry &&
+        (int)sr_context_register(context, SR_FIRST_ARGUMENT) == SR_TIMER_SIGNAL)
+        sr_relay_settle_call((ucontext_t *)sr_context_register(context, SR_THIRD_ARGUMENT),
+                             relayed[number].flags);
     uint64_t mask = sr_kernel_mask(SIG_BLOCK, SR_SIGNAL_BIT(number));
     if (!queue_first(info)) {
         sr_kernel_mask(SIG_SETMASK, mask);
         return false;
     }
-    if (flags & SA_RESETHAND)
-        undo_reset(number);
-    sr_mask_store(&context->uc_sigmask, sr_mask_of(&context->uc_sigmask) | SR_SIGNAL_BIT(number));
+    undo_reset(number);
+    /* Those that were stacked on this one stay blocked too, or each would come round again. */
+    sr_mask_store(&context->uc_sigmask, mask | SR_SIGNAL_BIT(number));
     sr_tls.signals_postponed++;
     return true;
 }
 
 /* At the edge the count is not yet up, or down again; there the tick's mask tells. */
-static inline __attribute__((always_inline)) bool is_in_tick(const ucontext_t *context)
+static inline __attribute__((always_inline)) bool has_interrupted_tick(const ucontext_t *context)
 {
     uint64_t pc = sr_context_register(context, SR_PC);
     bool is_at_edge =
@@ -107,10 +148,27 @@ void sr_relay_note_handler(uint64_t mask)
     sr_tick_sources_after_blocking(mask);
 }
 
+/* A handler with SA_NODEFER is often left in a way that keeps its mask. */
+static inline __attribute__((always_inline)) bool is_shielded(unsigned long flags)
+{
+    return stacks_are_tight && (flags & (SA_ONSTACK | SA_NODEFER)) == SA_ONSTACK;
+}
+
+void sr_relay_lower_shield(void)
+{
+    sr_tls.is_shielded = false;
+    sr_kernel_mask(SIG_UNBLOCK, SR_SIGNAL_BIT(SR_TIMER_SIGNAL));
+}
+
 /* It ends in a jump, so the handler's stack is as it would be without us. */
 SR_SIGNAL_EDGE static void sr_relay(int number, siginfo_t *info, void *context)
 {
-    if (unlikely(is_in_tick(context)) && !is_fault(info)) {
+    /* A perf event's last tick may come after the program has taken SIGTRAP back. */
+    if (unlikely(number == SIGTRAP) && sr_is_perf_tick(info)) {
+        undo_reset(number);
+        return;
+    }
+    if (unlikely(has_interrupted_tick(context)) && !is_fault(info)) {
         sr_tls.tick_depth++;
         bool is_postponed = postpone(number, info, context);
         sr_tls.tick_depth--;
@@ -119,6 +177,10 @@ SR_SIGNAL_EDGE static void sr_relay(int number, siginfo_t *info, void *context)
     }
     const struct relayed *program = &relayed[number];
     sr_relay_note_handler(sr_mask_of(&((ucontext_t *)context)->uc_sigmask) | program->mask);
+    if (unlikely(is_shielded(program->flags))) {
+        sr_tls.is_shielded = true;
+        sr_tick_sources_spare_sigtrap(false);
+    }
     program->handler(number, info, context);
 }
 
@@ -126,8 +188,8 @@ static struct sr_action disguise(struct sr_action action)
 {
     action.handler = sr_relay;
     action.flags |= SA_SIGINFO;
-    if (stacks_are_tight && (action.flags & SA_ONSTACK))
-        action.mask |= SR_TICK_SIGNALS;
+    if (is_shielded(action.flags))
+        action.mask |= SR_SIGNAL_BIT(SR_TIMER_SIGNAL);
     return action;
 }
 
@@ -139,7 +201,7 @@ static void reveal(struct sr_action *action, const struct sr_action *asked)
     else if (action->handler || !(action->flags & asked->flags & SA_RESETHAND))
         return;
     action->flags &= asked->flags | ~(unsigned long)SA_SIGINFO;
-    action->mask &= asked->mask | ~SR_TICK_SIGNALS;
+    action->mask &= asked->mask | ~SR_SIGNAL_BIT(SR_TIMER_SIGNAL);
 }
 
 /* glibc's own two are left alone. */
@@ -211,14 +273,12 @@ void sr_relay_shield_handlers(void)
         install_all_again();
 }
 
-uint64_t sr_relay_bypassing_signals(void)
+bool sr_relay_may_miss(int number)
 {
-    uint64_t signals = 0;
-    for (int number = 1; number <= SR_LAST_SIGNAL; number++) {
-        struct sr_action action;
-        if (sr_kernel_action(number, NULL, &action) == 0 && sr_is_handled(&action) &&
-            action.handler != sr_relay)
-            signals |= SR_SIGNAL_BIT(number);
-    }
-    return signals;
+    struct sr_action action;
+    if (sr_kernel_action(number, NULL, &action) != 0 || sr_is_ignored(&action))
+        return false;
+    if (action.handler)
+        return action.handler != sr_relay;
+    return number != SIGCHLD && number != SIGCONT && number != SIGURG && number != SIGWINCH;
 }

@@ -19,12 +19,17 @@ bool sr_relay_is_on(void);
 int sr_relay_exchange(int number, const struct sr_action *action, struct sr_action *old,
                       sr_action_setter *set);
 
-/* The signals whose handlers are not behind the relay. */
-uint64_t sr_relay_bypassing_signals(void);
+/* Whether ticks must block the signal: its handler is not behind the relay, or a raw call may yet
+ * give it one. An ignored signal is never blocked, as it would then wake another thread. */
+bool sr_relay_may_miss(int number);
 
 /* For when some signal stack has no room for a tick on top of a handler. From then on, handlers
  * that use a signal stack run with ticks blocked. */
 void sr_relay_shield_handlers(void);
+
+/* Lets ticks through again, for a thread that may be leaving such a handler by other means than a
+ * return. The C library would never unblock their signal. */
+void sr_relay_lower_shield(void);
 
 /* Ends or restarts the call that a tick has found interrupted, as a handler with `flags` would. */
 void sr_relay_settle_call(ucontext_t *interrupted, unsigned long flags);

@@ -7,6 +7,9 @@
 #include "recorder/common/system_call.h"
 #include "recorder/host/memory.h"
 
+/* Of the start of a call that has only its number and its processor. */
+#define NUMBER_SIZE offsetof(struct seccomp_data, instruction_pointer)
+
 struct sr_filter {
     struct sr_filter *next;
     _Atomic bool is_withdrawn;
@@ -24,6 +27,16 @@ struct machine {
 static struct sr_filter allows_nothing;
 static struct sr_filter *_Atomic enforced;
 static _Atomic bool nothing_is_allowed;
+
+/* A child of vfork that has a filter of its own. It runs in the memory of its parent's thread. */
+static __thread long muted_pid __attribute__((tls_model("initial-exec")));
+
+static bool is_muted(void)
+{
+    if (muted_pid && sr_syscall(SYS_getpid, 0, 0, 0, 0, 0, 0) != muted_pid)
+        muted_pid = 0;
+    return muted_pid;
+}
 
 static bool load(struct machine *machine, struct sock_filter step, uint32_t *into)
 {
@@ -80,12 +93,13 @@ static uint32_t steps_to_skip(struct sock_filter step, uint32_t a, uint32_t b)
     }
 }
 
-static bool run(const struct sr_filter *filter, const struct seccomp_data *call, size_t known_size)
+static bool run(const struct sock_filter *steps, size_t count, const struct seccomp_data *call,
+                size_t known_size)
 {
     struct machine machine = {.call = call, .known_size = known_size};
     bool ok = true;
-    for (uint64_t at = 0; ok && at < filter->count; at++) {
-        struct sock_filter step = filter->steps[at];
+    for (uint64_t at = 0; ok && at < count; at++) {
+        struct sock_filter step = steps[at];
         uint32_t operand = BPF_SRC(step.code) == BPF_X ? machine.x : step.k;
         switch (BPF_CLASS(step.code)) {
         case BPF_LD:
@@ -130,14 +144,16 @@ struct sr_filter *sr_filter_copy(const struct sock_fprog *program)
 bool sr_filter_allows(const struct sr_filter *filter, const int *numbers)
 {
     for (size_t i = 0; numbers[i] >= 0; i++)
-        if (!run(filter, &(struct seccomp_data){.nr = numbers[i], .arch = SR_SECCOMP_ARCH},
-                 offsetof(struct seccomp_data, instruction_pointer)))
+        if (!run(filter->steps, filter->count,
+                 &(struct seccomp_data){.nr = numbers[i], .arch = SR_SECCOMP_ARCH}, NUMBER_SIZE))
             return false;
     return true;
 }
 
 bool sr_filters_allow(const int *numbers)
 {
+    if (is_muted())
+        return false;
     for (const struct sr_filter *filter = enforced; filter; filter = filter->next)
         if (!filter->is_withdrawn && !sr_filter_allows(filter, numbers))
             return false;
@@ -147,16 +163,19 @@ bool sr_filters_allow(const int *numbers)
 /* A filter that asks where a call comes from learns of this library, if not of the instruction. */
 static bool allows_call(const long call[7])
 {
+    if (is_muted())
+        return call[0] == SYS_getpid;
     struct seccomp_data data = {(int)call[0], SR_SECCOMP_ARCH, (uintptr_t)allows_call, {0}};
     memcpy(data.args, call + 1, sizeof data.args);
     for (const struct sr_filter *filter = enforced; filter; filter = filter->next)
-        if (!filter->is_withdrawn && !run(filter, &data, sizeof data))
+        if (!filter->is_withdrawn && !run(filter->steps, filter->count, &data, sizeof data))
             return false;
     return !nothing_is_allowed;
 }
 
 void sr_filter_enforce(struct sr_filter *filter)
 {
+    muted_pid = 0;
     if (filter == &allows_nothing) {
         nothing_is_allowed = true;
     } else {
@@ -165,6 +184,16 @@ void sr_filter_enforce(struct sr_filter *filter)
             continue;
     }
     sr_call_guard = allows_call;
+}
+
+bool sr_filter_mute_child(const struct sock_fprog *program)
+{
+    struct seccomp_data call = {.nr = SYS_getpid, .arch = SR_SECCOMP_ARCH};
+    if (!program || !run(program->filter, program->len, &call, NUMBER_SIZE))
+        return false;
+    muted_pid = sr_call(SYS_getpid);
+    sr_call_guard = allows_call;
+    return true;
 }
 
 void sr_filter_withdraw(struct sr_filter *filter)

@@ -93,14 +93,23 @@ static bool start_recording(struct collector *collector, struct reel_error *erro
     return true;
 }
 
+/* NULL unless the C library is linked in. Link-time optimisation would make this reference strong
+ * if it were in C. */
+extern _Atomic unsigned *sr_static_thread_count __attribute__((visibility("hidden")));
+__asm__(".pushsection .data\n"
+        ".weak __nptl_nthreads\n"
+        ".globl sr_static_thread_count\n"
+        ".hidden __nptl_nthreads, sr_static_thread_count\n"
+        ".balign 8\n"
+        "sr_static_thread_count: .quad __nptl_nthreads\n"
+        ".popsection");
+
 /* glibc ends a process whose main thread has left when its count of threads reaches zero. The
- * collector must not keep that from happening. The count is there for debuggers: a static link
- * resolves the hidden name, and dlsym finds the other. */
+ * collector must not keep that from happening. The count is there for debuggers. */
 static void count_as_thread(int change)
 {
-    extern _Atomic unsigned __nptl_nthreads __attribute__((weak, visibility("hidden")));
     static _Atomic unsigned *count;
-    if (!count && !(count = &__nptl_nthreads ?: dlsym(RTLD_DEFAULT, "__nptl_nthreads")))
+    if (!count && !(count = sr_static_thread_count ?: dlsym(RTLD_DEFAULT, "__nptl_nthreads")))
         dlerror();
     if (count)
         *count += (unsigned)change;
@@ -125,6 +134,8 @@ static void *run_collector(void *unused)
             self.failure = error.code ?: EIO;
     }
     collector_deinit(&collector);
+    if (has_started)
+        wait_past(COLLECTING); /* glibc may count this thread out only once it is counted in */
     return unused;
 }
 

@@ -25,7 +25,8 @@ struct sr_session {
     struct shared_area *area;
     uint32_t small_slot_count; /* that are mapped; the large ones are only if all of these are */
     struct shared_settings settings;
-    bool interposed; /* the program's calls to the C library come through libstackreel */
+    uint32_t program_key; /* in a struct program_set */
+    bool interposed;      /* the program's calls to the C library come through libstackreel */
 };
 
 extern struct sr_session sr_session __attribute__((visibility("hidden")));

@@ -1,12 +1,14 @@
 #include "recorder/host/signal_stack.h"
 
 #include <sys/auxv.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "recorder/host/memory.h"
 #include "recorder/host/relay.h"
 
 enum {
+    TICK_ROOM = 2048,         /* what a tick takes beyond its frame */
     GUARD_ADVICE = 102,       /* MADV_GUARD_INSTALL, from Linux 6.13 on: it splits no mapping */
     MOST_GUARD_MAPPINGS = 32, /* without it, each guard takes two of vm.max_map_count */
 };
@@ -20,10 +22,10 @@ int sr_real_sigaltstack(const stack_t *stack, stack_t *old)
 
 void sr_signal_stack_init(void)
 {
-    frame_size = getauxval(AT_MINSIGSTKSZ) ?: SR_SIGNAL_FRAME_SIZE;
+    frame_size = MAX(getauxval(AT_MINSIGSTKSZ) ?: SR_SIGNAL_FRAME_SIZE, TICK_ROOM);
 }
 
-/* The program's own signals are stacked on a tick's frame before the relay can postpone them. */
+/* Room for a tick, and for two of the program's signals until the relay has postponed them. */
 bool sr_signal_stack_fits_tick(size_t size)
 {
     return size >= 4 * frame_size;

@@ -46,6 +46,8 @@ struct sr_cpu_clock {
     int64_t charged_ns;         /* how much of the thread's CPU time is in samples */
     int64_t user_ns, system_ns;
     int64_t resume_ns; /* ticks are skipped until the thread's clock reaches this; else 0 */
+    uint32_t label_changes;
+    int64_t labels_timed_ns;
 };
 
 struct sr_wait {
@@ -86,7 +88,7 @@ struct sr_thread {
     } start;
     struct sr_thread *_Atomic next_free;
     struct sr_thread *next_of_all;
-    volatile bool is_in_tick;
+    volatile bool is_sampling; /* in a tick, as other threads can see */
     struct sr_labels labels;
 };
 
@@ -98,6 +100,7 @@ struct sr_tls {
     struct sr_thread *thread;
     bool is_collector;
     bool exited;
+    volatile bool is_shielded;    /* it has entered a handler that blocks ticks for our sake */
     volatile uint32_t tick_depth; /* nonzero in the handler of a tick */
     volatile uint32_t ticks_taken, handlers_run, signals_postponed;
 };

@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <sys/utsname.h>
 
+#include "recorder/host/hooks.h"
 #include "recorder/host/session.h"
 #include "recorder/unwind/startup.h"
 
@@ -50,8 +51,7 @@ static bool is_go_program(void)
     return false;
 }
 
-/* It delivers signals by itself, and ends the program for some that it does not expect. */
-static bool runs_under_valgrind(void)
+bool sr_runs_under_valgrind(void)
 {
     const char *preloads = getenv("LD_PRELOAD");
     return preloads && strstr(preloads, "/vgpreload_core-");
@@ -59,13 +59,14 @@ static bool runs_under_valgrind(void)
 
 enum sr_tick_safety sr_tick_safety(void)
 {
-    if (is_go_program() || runs_under_valgrind())
+    /* valgrind delivers signals by itself, and ends the program for some that it does not expect.
+     */
+    if (is_go_program() || sr_runs_under_valgrind())
         return SR_NO_TICKS;
     /* Before Linux 5.10, a CPU timer interrupted the system call in which it fired. */
     bool timers_wait = linux_is_at_least(5, 10);
-    return sr_session.interposed && !sr_has_thread_sanitizer() && !__msan_init && timers_wait
-               ? SR_ALL_TICKS
-               : SR_USER_MODE_TICKS;
+    bool can_relay = sr_session.interposed && sr_hooks_come_last() && !__tsan_init && !__msan_init;
+    return can_relay && timers_wait ? SR_ALL_TICKS : SR_USER_MODE_TICKS;
 }
 
 bool sr_has_thread_sanitizer(void)

@@ -16,5 +16,6 @@ enum sr_tick_safety sr_tick_safety(void);
 bool sr_perf_ticks_are_safe(void);
 
 bool sr_has_thread_sanitizer(void);
+bool sr_runs_under_valgrind(void);
 
 #endif

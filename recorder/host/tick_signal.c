@@ -1,6 +1,7 @@
 #include "recorder/host/tick_signal.h"
 
 #include "recorder/host/relay.h"
+#include "recorder/host/signal_stack.h"
 
 /* The program's actions are written in turn, so that a handler never sees half of one. */
 struct shared_signal {
@@ -11,7 +12,8 @@ struct shared_signal {
 
 static struct shared_signal timer_signal, trap_signal;
 static void (*tick_handler)(void *tick);
-static _Atomic uint64_t bypassing_signals = UINT64_MAX; /* until the first review */
+static _Atomic bool is_reviewed, wants_sigtrap;
+static _Atomic uint64_t held_signals = UINT64_MAX; /* those that a tick blocks */
 
 static sr_handler sr_on_tick_signal;
 
@@ -23,6 +25,11 @@ static struct shared_signal *shared(int number)
 bool sr_tick_signal_is_taken(int number)
 {
     return (number == SIGTRAP || number == SR_TIMER_SIGNAL) && shared(number)->is_taken;
+}
+
+bool sr_tick_signal_is_watching(void)
+{
+    return sr_relay_is_on() || timer_signal.is_taken;
 }
 
 static struct sr_action program_action(int number)
@@ -37,30 +44,28 @@ static void remember(int number, const struct sr_action *action)
     shared(number)->current = index;
 }
 
-/* An ignored SIGTRAP is left to the kernel, as a handler would interrupt calls. A perf event's tick
- * interrupts none, so there SA_RESTART is the program's to choose. */
-static int install(int number, struct sr_action *old)
+/* Until there are ticks, glibc's cancellation keeps to the thread's own stack, as it does alone. */
+static int install(int number)
 {
-    struct sr_action own = program_action(number);
-    if (number == SIGTRAP && sr_is_ignored(&own))
-        return sr_kernel_action(number, &own, old);
-    unsigned long restart =
-        number == SIGTRAP && sr_is_handled(&own) ? own.flags & SA_RESTART : SA_RESTART;
-    struct sr_action action = {sr_on_tick_signal,
-                               SA_SIGINFO | SA_ONSTACK | SR_HAS_RESTORER | restart,
-                               sr_return_from_signal, SR_TICK_MASK | bypassing_signals};
-    return sr_kernel_action(number, &action, old);
+    unsigned long flags =
+        SA_SIGINFO | SA_RESTART | SR_HAS_RESTORER | (is_reviewed ? SA_ONSTACK : 0);
+    struct sr_action action = {sr_on_tick_signal, flags, sr_return_from_signal,
+                               SR_TICK_MASK | held_signals};
+    return sr_kernel_action(number, &action, NULL);
 }
 
 /* Does what the kernel would have. Returns the handler to go on to, if there is one. */
 __attribute__((noinline)) static sr_handler *prepare_for_program(siginfo_t *info,
-                                                                 const ucontext_t *context)
+                                                                 ucontext_t *context)
 {
     int number = info->si_signo;
     struct sr_action action = program_action(number);
     if (!sr_is_handled(&action)) {
         if (!action.handler && sr_kernel_action(number, &action, NULL) == 0)
             sr_signal_queue(info);
+        /* It may have come in under the passing mask of a wait. */
+        sr_mask_store(&context->uc_sigmask,
+                      sr_mask_of(&context->uc_sigmask) & ~SR_SIGNAL_BIT(number));
         return NULL;
     }
     sr_handler *handler = action.handler;
@@ -76,14 +81,29 @@ __attribute__((noinline)) static sr_handler *prepare_for_program(siginfo_t *info
     return handler;
 }
 
-/* Ticks block SIGTRAP, so the relay cannot do this for it. */
-static void settle_call_for_sigtrap(ucontext_t *context)
+/* Does the relay's work for a signal that has interrupted a call, but that the tick blocks. */
+static void settle_call_for_held_signal(ucontext_t *context)
 {
     uint64_t pending = 0;
-    if (trap_signal.is_taken && sr_context_restarted_call(context) >= 0 &&
-        sr_call(SYS_rt_sigpending, (long)&pending, SR_MASK_SIZE) == 0 &&
-        (pending & ~sr_mask_of(&context->uc_sigmask) & SR_SIGNAL_BIT(SIGTRAP)))
-        sr_relay_settle_call(context, program_action(SIGTRAP).flags);
+    if (sr_context_restarted_call(context) >= 0 ||
+        (int64_t)sr_context_register(context, SR_RESULT) == -EINTR)
+        sr_call(SYS_rt_sigpending, (long)&pending, SR_MASK_SIZE);
+    for (pending &= ~sr_mask_of(&context->uc_sigmask); pending; pending &= pending - 1) {
+        struct sr_action action;
+        if (sr_kernel_action(__builtin_ctzll(pending) + 1, NULL, &action) == 0 &&
+            sr_is_handled(&action) && action.handler != sr_on_tick_signal) {
+            sr_tls.handlers_run++;
+            sr_relay_settle_call(context, action.flags);
+            return;
+        }
+    }
+}
+
+/* The kernel would put the next signal's frame over ours once we have left its signal stack. */
+static void move_to_own_stack(struct sr_tick *tick, uint8_t *stack)
+{
+    sr_kernel_mask(SIG_BLOCK, UINT64_MAX);
+    sr_call_on_stack(tick, tick_handler, stack + SR_SIGNAL_STACK_SIZE);
 }
 
 __attribute__((noinline)) static void run_tick(ucontext_t *context, enum sr_tick_origin origin)
@@ -93,14 +113,16 @@ __attribute__((noinline)) static void run_tick(ucontext_t *context, enum sr_tick
     uint8_t *stack = thread ? thread->signal_stack : NULL;
     sr_tls.ticks_taken++;
     if (thread)
-        thread->is_in_tick = true;
-    settle_call_for_sigtrap(context);
-    if (stack && (uintptr_t)&tick - (uintptr_t)stack >= SR_SIGNAL_STACK_SIZE)
-        sr_call_on_stack(&tick, tick_handler, stack + SR_SIGNAL_STACK_SIZE);
+        thread->is_sampling = true;
+    if (origin == SR_FROM_TIMER && sr_relay_is_on())
+        settle_call_for_held_signal(context);
+    if (stack && !sr_signal_stack_fits_tick(context->uc_stack.ss_size) &&
+        (uintptr_t)&tick - (uintptr_t)stack >= SR_SIGNAL_STACK_SIZE)
+        move_to_own_stack(&tick, stack);
     else
         tick_handler(&tick);
     if (thread)
-        thread->is_in_tick = false;
+        thread->is_sampling = false;
 }
 
 SR_SIGNAL_EDGE static void sr_on_tick_signal(int number, siginfo_t *info, void *context)
@@ -138,26 +160,50 @@ bool sr_tick_signal_take(int number)
         return false;
     if (action.handler == sr_on_tick_signal)
         return true;
+    if (number == SIGTRAP) {
+        wants_sigtrap = true;
+        if (action.handler)
+            return false;
+    }
     remember(number, &action);
     shared(number)->is_taken = true;
-    return install(number, NULL) == 0;
+    return install(number) == 0;
+}
+
+/* Another thread may be installing an older mask meanwhile, and then comes round again. */
+static void install_again(void)
+{
+    uint64_t installed;
+    do {
+        installed = held_signals;
+        if (sr_tick_signal_is_installed(SR_TIMER_SIGNAL))
+            install(SR_TIMER_SIGNAL);
+        if (sr_tick_signal_is_installed(SIGTRAP))
+            install(SIGTRAP);
+    } while (installed != held_signals);
+}
+
+/* Returns whether that has changed anything. */
+static bool hold_if_missed(int number)
+{
+    uint64_t bit = SR_SIGNAL_BIT(number);
+    return sr_relay_may_miss(number) ? !(atomic_fetch_or(&held_signals, bit) & bit)
+                                     : atomic_fetch_and(&held_signals, ~bit) & bit;
 }
 
 void sr_tick_signal_review(void)
 {
-    uint64_t signals = sr_relay_bypassing_signals() & ~SR_TICK_MASK;
-    if (atomic_exchange(&bypassing_signals, signals) == signals)
-        return;
-    if (sr_tick_signal_is_installed(SR_TIMER_SIGNAL))
-        install(SR_TIMER_SIGNAL, NULL);
-    if (sr_tick_signal_is_installed(SIGTRAP))
-        install(SIGTRAP, NULL);
+    bool has_changed = !atomic_exchange(&is_reviewed, true);
+    for (int number = 1; number <= SR_LAST_SIGNAL; number++)
+        has_changed |= hold_if_missed(number);
+    if (has_changed)
+        install_again();
 }
 
-void sr_tick_signal_note_action(void)
+void sr_tick_signal_note_action(int number)
 {
-    if (!sr_relay_is_on() && bypassing_signals != UINT64_MAX && !sr_in_vfork_child())
-        sr_tick_signal_review();
+    if (is_reviewed && !sr_in_vfork_child() && hold_if_missed(number))
+        install_again();
 }
 
 /* The kernel keeps only the flags that it knows, and two signals cannot be blocked. */
@@ -170,28 +216,45 @@ static struct sr_action as_the_kernel_keeps(struct sr_action action)
     return action;
 }
 
+/* A program that has a use for SIGTRAP gets it back, and has only the timers' ticks meanwhile. */
+static int give_sigtrap_back(const struct sr_action *action, struct sr_action *displaced,
+                             sr_action_setter *set)
+{
+    trap_signal.is_taken = false;
+    sr_tick_sources_drop_perf_events();
+    return sr_relay_exchange(SIGTRAP, action, displaced, set);
+}
+
+static bool takes_sigtrap_again(int number, const struct sr_action *action)
+{
+    return number == SIGTRAP && wants_sigtrap && action && !action->handler && !sr_in_vfork_child();
+}
+
 int sr_signal_exchange(int number, const struct sr_action *action, struct sr_action *old,
                        sr_action_setter *set)
 {
-    if (!sr_tick_signal_is_taken(number)) {
+    if (!sr_tick_signal_is_taken(number) && !takes_sigtrap_again(number, action)) {
         int failure = sr_relay_exchange(number, action, old, set);
-        if (action)
-            sr_tick_signal_note_action();
+        if (action && !failure)
+            sr_tick_signal_note_action(number);
         return failure;
     }
     struct sr_action previous = program_action(number), displaced = {.handler = sr_on_tick_signal};
-    if (!action) {
-        sr_kernel_action(number, NULL, &displaced);
-    } else if (sr_in_vfork_child()) {
-        set(number, action, &displaced);
+    int failure = 0;
+    if (!action || sr_in_vfork_child()) {
+        failure = sr_relay_exchange(number, action, &displaced, action ? set : sr_kernel_action);
+    } else if (number == SIGTRAP && action->handler) {
+        failure = give_sigtrap_back(action, &displaced, set);
     } else {
         struct sr_action kept = as_the_kernel_keeps(*action);
+        sr_relay_exchange(number, NULL, &displaced, sr_kernel_action);
         remember(number, &kept);
-        install(number, &displaced);
+        shared(number)->is_taken = true;
+        install(number);
     }
     if (old)
         *old = displaced.handler == sr_on_tick_signal ? previous : displaced;
-    return 0;
+    return failure;
 }
 
 void sr_tick_signal_hand_over(void)
@@ -232,6 +295,7 @@ static void give_up(int number)
 
 void sr_tick_signal_give_up(void)
 {
+    wants_sigtrap = false;
     give_up(SIGTRAP);
     give_up(SR_TIMER_SIGNAL);
 }

@@ -13,18 +13,22 @@ struct sr_tick {
 /* `handler` gets each sr_tick. */
 void sr_tick_signal_init(void (*handler)(void *tick));
 
-/* Takes SR_TIMER_SIGNAL or SIGTRAP for good, or back from whoever has taken it since. */
+/* Takes SR_TIMER_SIGNAL for good, or back from whoever has taken it since. Takes SIGTRAP for
+ * whenever the program leaves it to its default action. */
 bool sr_tick_signal_take(int number);
 bool sr_tick_signal_is_taken(int number);
+
+/* Whether ticks have been sent, or may be. */
+bool sr_tick_signal_is_watching(void);
 
 /* Whether the kernel has our handler for it now. */
 bool sr_tick_signal_is_installed(int number);
 
-/* Has ticks block the signals whose handlers the relay does not have. */
+/* Has ticks block the signals that the relay may miss. Call it before the first tick. */
 void sr_tick_signal_review(void);
 
-/* Does that if the program has changed an action while ticks are sent without the relay. */
-void sr_tick_signal_note_action(void);
+/* Does that again for a signal whose action has changed. */
+void sr_tick_signal_note_action(int number);
 
 /* sigaction, as the program sees it. */
 int sr_signal_exchange(int number, const struct sr_action *action, struct sr_action *old,

@@ -4,8 +4,8 @@
 
 #include "common/clock.h"
 #include "recorder/common/task_clock.h"
-
-#define PERF_TRAP_CODE 6 /* TRAP_PERF */
+#include "recorder/host/needed_calls.h"
+#include "recorder/host/seccomp.h"
 
 enum {
     PENDING_SIGNAL_SHARE = 4, /* timers take at most one part in this many of the limit */
@@ -16,23 +16,21 @@ enum {
 
 static int64_t period_ns;
 static enum sr_thread_clock timer_clock;
-static _Atomic bool uses_perf, is_stopped;
+static _Atomic bool perf_works, is_stopped;
 static _Atomic uint64_t timer_count, perf_event_count;
 
 void sr_tick_sources_init(int64_t period, enum sr_thread_clock clock)
 {
     period_ns = period;
     timer_clock = clock;
-    uses_perf = true;
+    perf_works = true;
+    is_stopped = false;
 }
 
 enum sr_tick_origin sr_tick_origin_of(const siginfo_t *info)
 {
-    if (info->si_signo == SIGTRAP) {
-        uint64_t data; /* si_perf_data, which glibc does not name, follows si_addr */
-        memcpy(&data, &info->si_addr + 1, sizeof data);
-        return info->si_code == PERF_TRAP_CODE && data == SR_TICK_TAG ? SR_FROM_PERF : SR_NO_TICK;
-    }
+    if (info->si_signo == SIGTRAP)
+        return sr_is_perf_tick(info) ? SR_FROM_PERF : SR_NO_TICK;
     if (info->si_code == SI_TIMER && info->si_int == SR_TICK_TAG)
         return SR_FROM_TIMER;
     return info->si_code == POLL_IN || info->si_code == POLL_HUP ? SR_FROM_COLLECTOR : SR_NO_TICK;
@@ -101,7 +99,7 @@ static bool add_perf_event(struct sr_cpu_clock *cpu)
 {
     int event = task_clock_open(period_ns, false, SR_TICK_TAG);
     if (event < 0 && event != -EMFILE && event != -ENFILE && event != -ENOMEM)
-        uses_perf = false;
+        perf_works = false;
     if (event < 0 || !enable(event))
         return false;
     long page = sr_call(SYS_mmap, 0, getpagesize(), PROT_READ, MAP_SHARED, event, 0);
@@ -150,7 +148,8 @@ bool sr_tick_sources_review(struct sr_cpu_clock *cpu, const ucontext_t *context,
         cpu->ticks_before_perf--;
         return false;
     }
-    if (cpu->perf_page || !uses_perf || is_stopped || perf_event_count >= MOST_PERF_EVENTS)
+    if (cpu->perf_page || !perf_works || is_stopped || perf_event_count >= MOST_PERF_EVENTS ||
+        !sr_filters_allow(sr_calls_for_perf))
         return false;
     cpu->ticks_before_perf = TICKS_BEFORE_PERF; /* should it fail */
     return add_perf_event(cpu);
@@ -165,6 +164,13 @@ void sr_tick_sources_release(struct sr_cpu_clock *cpu)
     }
     sr_timer_delete(atomic_exchange(&cpu->timer, -1));
     drop_perf_event(cpu);
+}
+
+void sr_tick_sources_drop_perf_events(void)
+{
+    for (struct sr_thread *thread = sr_all_threads; thread; thread = thread->next_of_all)
+        if (thread->cpu.perf_page && thread->cpu.pid == getpid())
+            drop_perf_event(&thread->cpu);
 }
 
 bool sr_tick_sources_stop(void)

@@ -5,7 +5,8 @@
  * handle or wait for, so the program's masks need no disguise.
  *
  * A perf event adds the full rate in user mode, where it cannot disturb a system call. Its signal
- * has to be SIGTRAP. A thread gives the event up before it blocks that, so none is ever pending. */
+ * has to be SIGTRAP. A thread gives the event up before it blocks that, so none is ever pending,
+ * and all do while the program handles or ignores it. */
 #ifndef STACKREEL_RECORDER_HOST_TICK_SOURCES_H
 #define STACKREEL_RECORDER_HOST_TICK_SOURCES_H
 
@@ -28,6 +29,14 @@ enum sr_tick_origin {
     SR_FROM_PERF,
     SR_FROM_COLLECTOR, /* an invitation: see sources/perf/invitation.h */
 };
+
+static inline __attribute__((always_inline)) bool sr_is_perf_tick(const siginfo_t *trap)
+{
+    const int trap_perf = 6;
+    uint64_t data; /* si_perf_data, which glibc does not name, follows si_addr */
+    __builtin_memcpy(&data, &trap->si_addr + 1, sizeof data);
+    return trap->si_code == trap_perf && data == SR_TICK_TAG;
+}
 
 enum sr_tick_origin sr_tick_origin_of(const siginfo_t *info);
 
@@ -68,7 +77,9 @@ void sr_tick_sources_release(struct sr_cpu_clock *cpu);
 bool sr_tick_sources_stop(void);
 void sr_tick_sources_forked(void);
 
+/* Ends the perf event of the calling thread, or those of all threads. */
 void sr_tick_sources_spare_sigtrap(bool is_blocked_already);
+void sr_tick_sources_drop_perf_events(void);
 
 /* Call one of these around any change of the calling thread's mask. */
 static inline void sr_tick_sources_before_blocking(uint64_t mask)

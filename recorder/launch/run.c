@@ -89,11 +89,14 @@ static bool add_perf(struct run *run, bool *is_user_only, struct reel_error *err
                perf_source_add(&run->collector, &target, is_user_only, error);
 }
 
-/* Without the kernel's time, or if this fails, the library sends itself signals. */
+/* Without the kernel's time, or if this fails, the library sends itself signals. It does so for
+ * --lossless too, as the kernel never waits for a reader. */
 static void spare_command_signals(struct run *run)
 {
     bool is_user_only;
-    if (run->job->options.clock == RECORD_CLOCK_AUTO && run->access == PERF_ACCESS_ALL_TIME &&
+    const struct record_options *options = &run->job->options;
+    if (options->clock == RECORD_CLOCK_AUTO && !options->lossless &&
+        run->access == PERF_ACCESS_ALL_TIME &&
         add_perf(run, &is_user_only, &(struct reel_error){0}))
         slots_source_leave_cpu_to_others(run->slots);
 }
@@ -179,7 +182,8 @@ static const char *cause_of_low_rate(const struct run *run)
                "fire only at the kernel's tick";
     if (run->is_sampled_from_outside)
         return "the rate falls for short threads and for stacks that are slow to walk";
-    return "signals sample system time, short threads and threads that block SIGTRAP only at the "
+    return "signals sample system time, short threads and threads that block or handle SIGTRAP "
+           "only at the "
            "kernel's tick; --cpu-clock auto needs none as root or with kernel.perf_event_paranoid "
            "1";
 }

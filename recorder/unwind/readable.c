@@ -1,6 +1,7 @@
 #include "recorder/unwind/readable.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "recorder/common/system_call.h"
@@ -19,6 +20,13 @@ static uint64_t page_start(uint64_t address)
     return address & -SR_SMALLEST_PAGE;
 }
 
+static bool spares_valgrind;
+
+void sr_readable_spare_valgrind(void)
+{
+    spares_valgrind = true;
+}
+
 /* The kernel copies the signal set in before it rejects the operation, and changes nothing. */
 static bool page_is_readable(uint64_t page)
 {
@@ -26,6 +34,8 @@ static bool page_is_readable(uint64_t page)
         NO_OPERATION = -1,
         SIGNAL_SET_SIZE = 8
     };
+    if (spares_valgrind)
+        return sr_call(SYS_madvise, (long)page, SR_SMALLEST_PAGE, MADV_POPULATE_READ) == 0;
     return sr_call(SYS_rt_sigprocmask, NO_OPERATION, (long)page, 0, SIGNAL_SET_SIZE) == -EINVAL;
 }
 

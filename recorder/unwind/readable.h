@@ -32,6 +32,9 @@ static inline void sr_readable_begin_walk(struct sr_readable *readable)
     readable->other[0] = readable->other[1] = (struct sr_range){0, 0};
 }
 
+/* valgrind reports the usual test of a page as an error. The other one needs Linux 5.14. */
+void sr_readable_spare_valgrind(void);
+
 /* Asks the kernel about every page of the range. */
 bool sr_is_readable(uint64_t address, uint64_t size);
 

@@ -17,12 +17,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness import LIBRARY_DIR
-from truth import AS_ROOT, AS_USER, EDGE_NS, HIGH_RATES, Facts, Truth, public_stackreel
+from truth import AS_ROOT, AS_USER, CLOCKS, EDGE_NS, HIGH_RATES, Facts, Truth, public_stackreel
 
 FULL = os.environ.get("STACKREEL_FULL") == "1"
 TIMEOUT = float(os.environ.get("STACKREEL_TIMEOUT", 120))
 USERS = {"root": AS_ROOT, "user": AS_USER}
-CLOCKS = ("auto", "signal", "timer")
 
 
 class Setting(NamedTuple):
@@ -68,7 +67,7 @@ class Comparison(Truth):
         """The same under `record`. The run's queries read its own database."""
         run = self.new_run()
         try:
-            run.facts = run.measure_as(user, *command, record=("--cpu-clock", clock, *record),
+            run.facts = run.measure_as(user, *command, record=(*CLOCKS[clock], *record),
                                        **{"timeout": TIMEOUT, **options})
         except subprocess.TimeoutExpired as hang:
             last = (hang.output or b"").decode(errors="replace").splitlines()[-3:]

@@ -22,7 +22,7 @@ class Sanitizers:
             self.assertEqual(findings(run.alone), list(expected), run.alone.summary)
             self.assertEqual(findings(run), list(expected), run.summary)
             if not expected:
-                self.assertNotIn("Sanitizer", run.summary)
+                self.assertNotIn("Sanitizer:", run.summary)
                 is_counted(run)
 
         program = self.dir / sanitizer

@@ -1,6 +1,6 @@
 """Hosts with many threads, and the corners of the pthread calls."""
 
-from truth import EDGE_NS, MS, Truth, build
+from truth import CLOCKS, EDGE_NS, MS, Truth, build
 
 
 class Threads(Truth):

@@ -3,7 +3,7 @@
 import signal
 
 from harness import LINK_SHARED
-from truth import HIGH_RATES, MIB, Puppet, Truth, build
+from truth import CLOCKS, HIGH_RATES, MIB, Puppet, Truth, build
 
 
 def program():

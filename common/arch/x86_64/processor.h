@@ -22,10 +22,13 @@ enum {
     SR_SP = 7,
     SR_PC = 16,
     SR_REGISTER_COUNT = 17,
-    SR_SECOND_ARGUMENT = 4, /* the registers of a call, by DWARF number */
+    SR_RESULT = 0, /* the registers of a call, by DWARF number */
+    SR_FIRST_ARGUMENT = 5,
+    SR_SECOND_ARGUMENT = 4,
     SR_THIRD_ARGUMENT = 1,
     SR_CALL_PUSHES = 8,               /* the return address's bytes; 0 with a link register */
-    SR_RESTORER_BY_LIBC = 0x04000000, /* the flag that its sigaction adds, if any */
+    SR_RED_ZONE = 128,                /* bytes below the stack pointer that a function may use */
+    SR_HAS_RESTORER = 0x04000000,     /* the flag that glibc adds to each action, if any */
     SR_SIGNAL_FRAME_SIZE = 3584,      /* for kernels that do not say */
     SR_THREAD_RECORD_SIZE = 2304,     /* glibc's struct pthread */
     SR_CYCLES_PER_MICROSECOND = 2500, /* of sr_cycles, roughly */
@@ -33,9 +36,8 @@ enum {
     SAMPLED_MACHINE = EM_X86_64,
 };
 
-#define SR_IS_FORK_CALL(number)                                                                    \
-    ((number) == SYS_clone || (number) == SYS_clone3 || (number) == SYS_fork ||                    \
-     (number) == SYS_vfork)
+/* Calls that may sleep until a signal comes, and that newer processors lack. */
+#define SR_OLD_SLEEPING_CALLS SYS_creat, SYS_open,
 
 /* The DWARF numbers of those registers, in the order of a sample. */
 #define SAMPLED_ORDER 0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15

@@ -16,6 +16,17 @@ SR_DECLARE_NEXT(prlimit);
 static struct rlimit asked, granted;
 static bool is_raised;
 
+/* The library takes at most one part in this many of a limit, or else 1 MiB. */
+enum {
+    PARTS_FOR_THREADS = 64,
+    PARTS_FOR_SLOTS = 256,
+};
+
+static size_t share_of(rlim_t limit, unsigned parts)
+{
+    return MAX(limit / parts, 1 << 20);
+}
+
 static long call_prlimit(const struct rlimit *limit, struct rlimit *old)
 {
     return sr_call(SYS_prlimit64, 0, RLIMIT_AS, (long)limit, (long)old);
@@ -26,8 +37,8 @@ size_t sr_limits_init(void)
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
     call_prlimit(NULL, &limit);
     if (limit.rlim_cur != RLIM_INFINITY)
-        sr_memory_allow(sr_share_of_limit(limit.rlim_cur));
-    return sr_share_of_limit(limit.rlim_cur);
+        sr_memory_allow(share_of(limit.rlim_cur, PARTS_FOR_THREADS));
+    return share_of(limit.rlim_cur, PARTS_FOR_SLOTS);
 }
 
 static rlim_t plus(rlim_t limit, size_t extra, rlim_t most)
@@ -38,7 +49,7 @@ static rlim_t plus(rlim_t limit, size_t extra, rlim_t most)
 /* Adds what the recorder has and may yet take, as far as the hard limit goes. */
 static struct rlimit with_room_for_recorder(struct rlimit limit, rlim_t most)
 {
-    size_t share = sr_share_of_limit(limit.rlim_cur);
+    size_t share = share_of(limit.rlim_cur, PARTS_FOR_THREADS);
     sr_memory_allow(share);
     size_t extra = LIBRARIES_SIZE + sr_area_size(sr_session.small_slot_count) + sr_memory_mapped();
     extra += limit.rlim_cur == RLIM_INFINITY ? 0 : share;

@@ -26,7 +26,9 @@ static void fill_filter(uint8_t value)
 /* Without memory for the buckets, each block makes its own overflow. */
 void sr_live_set_start(bool holds_all)
 {
-    buckets = buckets ?: sr_memory_take(SR_LIVE_BUCKETS * sizeof *buckets);
+    size_t size = SR_LIVE_BUCKETS * sizeof *buckets;
+    if (!buckets && sr_memory_can_spare(size))
+        buckets = sr_memory_take(size);
     holds_everything = holds_all;
     if (holds_all)
         fill_filter(OVERFLOWED);

@@ -5,6 +5,7 @@
 
 #include "recorder/host/interpose/next.h"
 #include "recorder/host/memory.h"
+#include "recorder/host/seccomp.h"
 #include "recorder/unwind/maps.h"
 
 SR_DECLARE_NEXT(mlockall);
@@ -74,11 +75,15 @@ SR_EXPORT int mlockall(int flags)
     int saved_errno = errno;
     if (!sr_session.area)
         return SR_NEXT(mlockall)(flags);
-    if (flags & MCL_FUTURE)
+    static const int calls[] = {SYS_mlock2, SYS_munlockall, -1};
+    static bool may_lock_later;
+    if (flags & MCL_FUTURE) {
         sr_memory_avoid_locking();
+        may_lock_later = true;
+    }
     bool locks_by_piece = (flags & MCL_CURRENT) &&
                           !(flags & ~(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT)) &&
-                          program_fits_limit();
+                          sr_filters_allow(calls) && program_fits_limit();
     if (!locks_by_piece) {
         int result = SR_NEXT(mlockall)(flags);
         if (result == 0)
@@ -86,7 +91,8 @@ SR_EXPORT int mlockall(int flags)
         return result;
     }
     /* Either call sets what becomes of later mappings, as the whole one would. */
-    if (flags & MCL_FUTURE ? SR_NEXT(mlockall)(flags & ~MCL_CURRENT) : sr_call(SYS_munlockall))
+    if (flags & MCL_FUTURE ? SR_NEXT(mlockall)(flags & ~MCL_CURRENT)
+                           : may_lock_later && sr_call(SYS_munlockall))
         return SR_NEXT(mlockall)(flags);
     go_through_mappings(flags & MCL_ONFAULT ? MLOCK_ONFAULT : 0, &(uint64_t){0});
     errno = saved_errno;

@@ -55,7 +55,7 @@ static inline bool sr_attempt_again(struct sr_attempt *attempt)
 /* The time at which a call with a relative timeout begins, if it may have to be made again. */
 static inline int64_t sr_restart_origin(clockid_t clock)
 {
-    return sr_relay_is_on() && sr_records(RECORD_CPU) ? clock_ns(clock) : 0;
+    return sr_relay_is_on() ? clock_ns(clock) : 0;
 }
 
 /* What is left of `timeout` by now, in `left`; or NULL if it is NULL. */

@@ -20,7 +20,7 @@ SR_DECLARE_NEXT(prctl);
 
 static bool is_in_recorder(const struct sr_thread *thread)
 {
-    bool is_busy = thread->is_in_tick;
+    bool is_busy = thread->is_sampling;
     for (int i = 0; i < SR_EVENT_WORKSPACES; i++)
         is_busy |= thread->workspaces[i].busy;
     return is_busy && thread != sr_tls.thread;
@@ -79,8 +79,13 @@ static struct sr_filter *before_installing(const struct sock_fprog *program, boo
         program = NULL;
     else if (program && !is_readable(program))
         return NULL; /* as libseccomp tries, to learn what the kernel can do */
+    bool is_vfork_child = sr_in_vfork_child();
+    if (is_vfork_child && sr_filter_mute_child(program))
+        return NULL;
     struct sr_filter *filter = sr_filter_copy(program);
-    if (!sr_in_vfork_child())
+    if (is_vfork_child)
+        sr_count_loss(LOSS_SANDBOXED); /* its parent will have to keep to the filter too */
+    else
         give_up_what_is_forbidden(filter);
     bool must_wait = is_for_all && !__libc_single_threaded && sr_filters_allow(calls_to_wait);
     sr_filter_enforce(filter);

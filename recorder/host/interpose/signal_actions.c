@@ -1,5 +1,9 @@
 /* Every way in which the C library sets a handler. Its functions call each other directly, so each
  * is interposed, and rebuilt here on sigaction. */
+#include <dlfcn.h>
+#include <gnu/libc-version.h>
+
+#include "recorder/host/hooks.h"
 #include "recorder/host/interpose/next.h"
 #include "recorder/host/relay.h"
 #include "recorder/host/tick_signal.h"
@@ -37,21 +41,22 @@ static int set_through_libc(int number, const struct sr_action *action, struct s
     return 0;
 }
 
-/* Whether ticks have been sent, or may be. */
-static bool is_watched(int number)
+bool sr_hooks_come_last(void)
 {
-    return number != SR_TIMER_SIGNAL &&
-           (sr_relay_is_on() || sr_tick_signal_is_taken(SR_TIMER_SIGNAL));
+    struct dl_find_object next, libc;
+    return _dl_find_object((void *)SR_NEXT(sigaction), &next) == 0 &&
+           _dl_find_object((void *)gnu_get_libc_version(), &libc) == 0 &&
+           next.dlfo_link_map == libc.dlfo_link_map;
 }
 
 SR_EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
-    if (!is_watched(number))
+    if (number == SR_TIMER_SIGNAL || !sr_tick_signal_is_watching())
         return SR_NEXT(sigaction)(number, action, old);
     struct sr_action wanted, before;
     if (action) {
         wanted = from_libc(action);
-        wanted.flags |= SR_RESTORER_BY_LIBC;
+        wanted.flags |= SR_HAS_RESTORER;
     }
     int failure = sr_signal_exchange(number, action ? &wanted : NULL, &before, set_through_libc);
     if (!failure && old)
@@ -81,7 +86,8 @@ SR_EXPORT sighandler_t signal(int number, sighandler_t handler)
     /* A sanitizer has a signal of its own, as may the program's other preloaded libraries. */
     if (!interrupts && !sr_relay_is_on() && !sr_tick_signal_is_taken(number)) {
         sighandler_t old = SR_NEXT(signal)(number, handler);
-        sr_tick_signal_note_action();
+        if (old != SIG_ERR)
+            sr_tick_signal_note_action(number);
         return old;
     }
     return set_handler(number, handler, interrupts ? 0 : SA_RESTART, true);

@@ -9,6 +9,7 @@
 #include "recorder/host/cpu.h"
 #include "recorder/host/emit.h"
 #include "recorder/host/interpose/next.h"
+#include "recorder/host/relay.h"
 #include "recorder/host/tick_sources.h"
 #include "recorder/unwind/readable.h"
 
@@ -18,6 +19,8 @@ static inline void before_setting(int how, const sigset_t *set)
 {
     if (set && how != SIG_UNBLOCK)
         sr_tick_sources_before_blocking(sr_mask_of(set));
+    else if (set && unlikely(sr_tls.is_shielded))
+        sr_relay_lower_shield();
 }
 
 static bool is_held_back(void)
@@ -84,6 +87,8 @@ __attribute__((noinline)) static void before_jump(const struct __jmp_buf_tag *ta
 {
     if (target->__mask_was_saved)
         sr_tick_sources_before_blocking(sr_mask_of(&target->__saved_mask));
+    else if (sr_tls.is_shielded)
+        sr_relay_lower_shield();
     if (sr_tls.thread && sr_tls.thread->wait.frame && !sr_tls.exited)
         sr_emit_wait_end();
 }

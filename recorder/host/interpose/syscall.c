@@ -94,7 +94,7 @@ static bool is_in_reach(long pointer, size_t size)
 
 __attribute__((noinline)) static long sr_intercept_call(PARAMETERS)
 {
-    bool has_ticks = sr_relay_is_on() || sr_tick_signal_is_taken(SR_TIMER_SIGNAL);
+    bool has_ticks = sr_tick_signal_is_watching();
     if (number == SYS_execve)
         return sr_exec_at(AT_FDCWD, (char *)a, (char **)b, (char **)c, 0);
     if (number == SYS_execveat)

@@ -3,7 +3,14 @@
 #include "common/arch/arch.h"
 #include "recorder/sources/perf/invitation.h"
 
-#define MOST_INVITATIONS 8 /* a thread may have every signal blocked for a moment */
+enum {
+    MOST_INVITATIONS = 8, /* a thread may have every signal blocked for a moment */
+
+    /* A copy may end early by chance, as at a page that is about to be touched. A thread needs
+     * ticks if it happens this often, and for one part in this many of its time. */
+    LEAST_CUT_SAMPLES = 3,
+    CUT_TIME_PARTS = 100,
+};
 
 static pid_t read_id(struct cursor *body)
 {
@@ -32,34 +39,46 @@ static bool read_state(struct cursor *body, struct remote_sample *sample)
     return !body->failed;
 }
 
-static void note_large_stack(struct perf_decoder *decoder, struct task *task)
+static void note_cut_stack(struct perf_decoder *decoder, struct task *task, bool fills_copy)
 {
     journal_loss(decoder->journal, "attach_stack_too_large", 1);
-    if (task->process->is_preloaded && task->invitation < 0 &&
-        task->invitations < MOST_INVITATIONS) {
+    const struct process *process = task->process;
+    if (!process->is_preloaded || !decoder->samples.kind)
+        return;
+    int64_t period_ns = (int64_t)decoder->samples.kind->period;
+    task->cut_ns += period_ns;
+    if (!fills_copy && (task->cut_ns < LEAST_CUT_SAMPLES * period_ns ||
+                        task->cut_ns * CUT_TIME_PARTS < task->charged_ns))
+        return;
+    /* Its like may end before an invitation reaches them, so they begin with ticks. */
+    program_set_add(decoder->tasks.processes->needing_ticks,
+                    program_set_key(process->known.command));
+    if (task->invitation < 0 && task->invitations < MOST_INVITATIONS) {
         task->invitations++;
         task->invitation = invitation_send(task->tid);
     }
 }
 
 static struct reel_stack *unwind(struct perf_decoder *decoder, struct task *task,
-                                 struct cursor *body)
+                                 struct cursor *body, bool is_in_kernel)
 {
     struct remote_walk *walk = &decoder->walk;
     struct remote_sample sample = {.tid = task->tid, .space = &task->process->space};
     if (!read_state(body, &sample))
         return journal_define_stack(decoder->journal, NULL, 0, REEL_ENDING_UNWIND);
     remote_unwind(walk, &sample);
+    bool has_no_stack = is_in_kernel && !cursor_left(&sample.stack); /* as in execve */
     if (walk->ending == REEL_ENDING_UNWIND && walk->met_unread_file)
         journal_loss(decoder->journal, "attach_file_unreadable", 1);
-    else if (walk->ending == REEL_ENDING_UNWIND && walk->outran_copy)
-        note_large_stack(decoder, task);
+    else if (walk->ending == REEL_ENDING_UNWIND && walk->outran_copy && !has_no_stack)
+        note_cut_stack(decoder, task, sample.stack_is_cut);
     return journal_define_stack(decoder->journal, walk->frames, walk->depth, walk->ending);
 }
 
-static void take_sample(struct perf_decoder *decoder, struct cursor body, size_t ring,
+static void take_sample(struct perf_decoder *decoder, const struct sampler_record *record,
                         int64_t time_ns)
 {
+    struct cursor body = record->body;
     struct task *task = read_task(decoder, &body, time_ns);
     cursor_take(&body, sizeof time_ns);
     uint64_t event_id = cursor_fixed(&body, 8);
@@ -67,16 +86,19 @@ static void take_sample(struct perf_decoder *decoder, struct cursor body, size_t
         journal_loss(decoder->journal, "attach_samples_lost", 1);
         return;
     }
-    if (task->event_ids[ring] && task->event_ids[ring] != event_id) {
+    if (task->event_ids[record->ring] && task->event_ids[record->ring] != event_id) {
         decoder->duplicate_count++;
         return;
     }
-    task->event_ids[ring] = event_id;
+    task->event_ids[record->ring] = event_id;
     const struct thread_note *note = task_note(task);
-    if (note && note->samples_itself)
+    if ((note && note->samples_itself) || tasks_leave_to_library(&decoder->tasks, task->process)) {
+        samples_skip(&decoder->samples, task);
         return;
+    }
     samples_settle(&decoder->samples, task, time_ns);
-    struct reel_stack *stack = unwind(decoder, task, &body);
+    unsigned mode = record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    struct reel_stack *stack = unwind(decoder, task, &body, mode != PERF_RECORD_MISC_USER);
     samples_add(&decoder->samples, task, stack, time_ns);
     reel_release(stack);
 }
@@ -150,7 +172,7 @@ void perf_decoder_take(struct perf_decoder *decoder, const struct sampler_record
 {
     switch (record->header.type) {
     case PERF_RECORD_SAMPLE:
-        take_sample(decoder, record->body, record->ring, time_ns);
+        take_sample(decoder, record, time_ns);
         break;
     case PERF_RECORD_MMAP2:
         take_mapping(decoder, record->body, time_ns);

@@ -15,6 +15,15 @@ static bool read_live(pid_t tid, uint64_t address, void *bytes, size_t size)
     return process_vm_readv(tid, &here, 1, &there, 1, 0) == (ssize_t)size;
 }
 
+/* A copy lacks what is below the stack pointer, beyond an untouched page, or on the stack that a
+ * signal has left. After a guess, an address there may as well be nonsense. */
+static bool is_on_stack(const struct remote_walk *walk, uint64_t address)
+{
+    uint64_t lowest = walk->position.registers.value[SR_SP] - SR_RED_ZONE;
+    return address - lowest < FARTHEST_FRAME &&
+           (walk->sample->stack_is_cut || !walk->position.guessed);
+}
+
 /* The stack has changed since the sample, so of that only the copy may be read. */
 static bool read_memory(void *context, uint64_t address, void *bytes, size_t size)
 {
@@ -28,7 +37,7 @@ static bool read_memory(void *context, uint64_t address, void *bytes, size_t siz
     }
     const struct region *region = space_find(sample->space, address);
     if (!region) {
-        walk->outran_copy |= sample->stack_is_cut && offset < FARTHEST_FRAME;
+        walk->outran_copy |= is_on_stack(walk, address);
         return false;
     }
     if (region->file)

@@ -25,12 +25,19 @@ bool perf_ring_map(struct perf_ring *ring, size_t size)
     return true;
 }
 
+static void drop_backlog(struct perf_ring *ring)
+{
+    free(ring->backlog.items);
+    memset(&ring->backlog, 0, sizeof ring->backlog);
+    ring->backlog_start = 0;
+}
+
 void perf_ring_unmap(struct perf_ring *ring)
 {
     if (ring->control)
         munmap(ring->control, (size_t)getpagesize() + ring->size);
     ring->control = NULL;
-    free(ring->backlog.items);
+    drop_backlog(ring);
 }
 
 static bool has_backlog(const struct perf_ring *ring)
@@ -97,10 +104,10 @@ static void release_in_ring(struct perf_ring *ring, size_t size)
 
 void perf_ring_release(struct perf_ring *ring, const struct perf_event_header *header)
 {
-    if (has_backlog(ring))
-        ring->backlog_start += header->size;
-    else
+    if (!has_backlog(ring))
         release_in_ring(ring, header->size);
+    else if ((ring->backlog_start += header->size) == ring->backlog.count)
+        drop_backlog(ring);
 }
 
 /* A sample ends in the room for its stack, that many bytes, and how many of them were copied. */

@@ -4,11 +4,12 @@
 #include <sys/param.h>
 
 /* A thread that ends before its first sample has no stack. Its time is shared among the ending
- * threads that have one, up to this many periods each; what piles up beyond that gets none. */
+ * threads of the same command that have one, up to this many periods each. What piles up beyond
+ * that gets none. */
 #define MOST_SHARED_PERIODS 3
 
 static void log_sample(struct samples *samples, struct reel_thread *thread,
-                       const struct early_sample *sample)
+                       const struct sample *sample)
 {
     struct journal *journal = samples->tasks->processes->journal;
     struct reel_event event = {.kind = samples->kind,
@@ -25,51 +26,74 @@ static void log_sample(struct samples *samples, struct reel_thread *thread,
     samples->total_ns += event.value;
 }
 
-void samples_release(struct samples *samples, struct process *process)
+static void log_early_sample(struct samples *samples, struct process *process,
+                             const struct sample *sample)
 {
     struct processes *processes = samples->tasks->processes;
-    early_samples *early = tasks_early_samples(samples->tasks, process);
-    if (early->count)
-        processes_define(processes, process);
+    processes_define(processes, process);
+    struct reel_thread definition = {
+        .process = process->definition, .tid = (uint32_t)sample->tid, .name = sample->name};
+    struct reel_thread *thread =
+        definition.process ? journal_define_thread(processes->journal, &definition) : NULL;
+    log_sample(samples, thread, sample);
+    reel_release(thread);
+}
+
+void samples_release(struct samples *samples, struct process *process)
+{
+    sample_list *early = tasks_early_samples(samples->tasks, process);
     for (size_t i = 0; i < early->count; i++) {
-        const struct early_sample *sample = &early->items[i];
-        struct reel_thread definition = {.process = process->definition, .name = sample->name};
-        if (definition.process)
-            definition.tid = sample->tid == (pid_t)process->pid ? definition.process->pid
-                                                                : (uint32_t)sample->tid;
-        struct reel_thread *thread =
-            definition.process ? journal_define_thread(processes->journal, &definition) : NULL;
-        log_sample(samples, thread, sample);
-        reel_release(thread);
-        reel_release(sample->stack);
+        if (!tasks_leave_to_library(samples->tasks, process))
+            log_early_sample(samples, process, &early->items[i]);
+        reel_release(early->items[i].stack);
     }
     early->count = 0;
 }
 
-static void charge(struct samples *samples, struct task *task, struct reel_stack *stack,
-                   int64_t time_ns, int64_t value)
+static void keep_for_later(struct samples *samples, struct task *task)
 {
-    struct early_sample sample = {task->tid, "", time_ns, value, stack};
-    if (!process_is_tentative(task->process)) {
-        samples_release(samples, task->process);
-        log_sample(samples, task_definition(samples->tasks, task), &sample);
-        return;
-    }
-    memcpy(sample.name, task->name, sizeof sample.name);
-    if (journal_check_memory(
-            samples->tasks->processes->journal,
-            reel_array_push(tasks_early_samples(samples->tasks, task->process), sample)))
-        reel_hold(stack);
+    sample_list *early = tasks_early_samples(samples->tasks, task->process);
+    if (journal_check_memory(samples->tasks->processes->journal,
+                             reel_array_push(early, task->last)))
+        reel_hold(task->last.stack);
+}
+
+static int64_t period_of(const struct samples *samples)
+{
+    return samples->kind ? (int64_t)samples->kind->period : 0;
 }
 
 void samples_add(struct samples *samples, struct task *task, struct reel_stack *stack,
                  int64_t time_ns)
 {
-    int64_t period_ns = samples->kind ? (int64_t)samples->kind->period : 0;
-    charge(samples, task, stack, time_ns, period_ns);
-    task->charged_ns += period_ns;
-    reel_release(task->last_stack);
-    task->last_stack = reel_hold(stack);
+    task->charged_ns += period_of(samples);
+    reel_release(task->last.stack);
+    task->last = (struct sample){task->tid, "", time_ns, period_of(samples), reel_hold(stack)};
+    memcpy(task->last.name, task->name, sizeof task->name);
+    if (process_is_tentative(task->process)) {
+        keep_for_later(samples, task);
+        return;
+    }
+    samples_release(samples, task->process);
+    reel_release(task->last_definition);
+    task->last_definition = reel_hold(task_definition(samples->tasks, task));
+    log_sample(samples, task->last_definition, &task->last);
+}
+
+void samples_skip(struct samples *samples, struct task *task)
+{
+    task->charged_ns += period_of(samples);
+}
+
+/* A command that loses its place to another leaves that time unsampled. */
+static int64_t *unclaimed_of(struct samples *samples, const struct process *process)
+{
+    const char *command = process->known.command ?: "";
+    uint64_t key = reel_hash_text(command, 0);
+    struct unclaimed_time *place = &samples->unclaimed[key % REEL_COUNT_OF(samples->unclaimed)];
+    if (place->key != key)
+        *place = (struct unclaimed_time){key, 0};
+    return &place->ns;
 }
 
 void samples_settle(struct samples *samples, struct task *task, int64_t time_ns)
@@ -77,22 +101,29 @@ void samples_settle(struct samples *samples, struct task *task, int64_t time_ns)
     struct thread_note *note = task_note(task);
     if (!note || !note->cpu_ns || !samples->kind)
         return;
-    int64_t period_ns = (int64_t)samples->kind->period, owed_ns = note->cpu_ns - task->charged_ns;
+    int64_t period_ns = period_of(samples), owed_ns = note->cpu_ns - task->charged_ns;
     task->charged_ns = note->cpu_ns;
     note->cpu_ns = 0;
     /* Each processor has a period of its own. More is owed only if samples were lost. */
     if (owed_ns > (int64_t)(samples->tasks->ring_count + 1) * period_ns)
         return;
-    samples->unclaimed_ns += owed_ns;
-    int64_t periods = samples->unclaimed_ns / period_ns;
-    periods = task->last_stack ? MIN(periods, owed_ns / period_ns + MOST_SHARED_PERIODS)
-                               : periods - MOST_SHARED_PERIODS;
-    if (periods <= 0)
-        return;
-    struct reel_stack *stack = reel_hold(task->last_stack)
-                                   ?: journal_define_stack(samples->tasks->processes->journal, NULL,
-                                                           0, REEL_ENDING_UNWIND);
-    charge(samples, task, stack, time_ns, periods * period_ns);
-    samples->unclaimed_ns -= periods * period_ns;
-    reel_release(stack);
+    /* Less than nothing is owed where a hypervisor has taken time that the events still counted. */
+    int64_t *unclaimed_ns = unclaimed_of(samples, task->process);
+    *unclaimed_ns = MAX(*unclaimed_ns + owed_ns, -period_ns);
+
+    struct sample again = task->last;
+    again.value = again.stack ? MIN(*unclaimed_ns / period_ns, MOST_SHARED_PERIODS) * period_ns : 0;
+    if (again.value > 0) {
+        log_sample(samples, task->last_definition ?: task_definition(samples->tasks, task), &again);
+        *unclaimed_ns -= again.value;
+    }
+    struct sample rest = {.time_ns = time_ns,
+                          .value = (*unclaimed_ns / period_ns - MOST_SHARED_PERIODS) * period_ns};
+    if (rest.value > 0) {
+        rest.stack =
+            journal_define_stack(samples->tasks->processes->journal, NULL, 0, REEL_ENDING_UNWIND);
+        log_sample(samples, task_definition(samples->tasks, task), &rest);
+        reel_release(rest.stack);
+        *unclaimed_ns -= rest.value;
+    }
 }

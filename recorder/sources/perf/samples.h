@@ -5,23 +5,31 @@
 
 #include "recorder/sources/perf/tasks.h"
 
+/* CPU time of ended threads that is in no sample yet. */
+struct unclaimed_time {
+    uint64_t key; /* of their command line */
+    int64_t ns;
+};
+
 struct samples {
     struct tasks *tasks;
     struct reel_kind *kind;
     uint64_t count;
     int64_t total_ns;
-    int64_t unclaimed_ns; /* of ended threads, and in no sample yet */
+    struct unclaimed_time unclaimed[251];
 };
 
 /* Charges the thread for one period. */
 void samples_add(struct samples *samples, struct task *task, struct reel_stack *stack,
                  int64_t time_ns);
 
+/* For a period that the library has a sample of. */
+void samples_skip(struct samples *samples, struct task *task);
+
 /* If the thread has told its CPU time, charges it for the periods that it had only begun. */
 void samples_settle(struct samples *samples, struct task *task, int64_t time_ns);
 
-/* Logs the samples that have waited for their process to be defined, and defines it if it is not.
- */
+/* Logs the early samples of a process, and defines it for them if need be. */
 void samples_release(struct samples *samples, struct process *process);
 
 #endif

@@ -6,13 +6,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "recorder/common/proc_file.h"
-
 /* This source's state in each process. */
 struct sampled {
     size_t thread_count;
     struct executable executable;
-    early_samples early;
+    sample_list early;
+    enum pid_namespace pid_namespace;
     bool is_fork; /* it has not run a program of its own */
 };
 
@@ -32,8 +31,9 @@ static struct process *find_process(const struct tasks *tasks, pid_t pid)
     return process && state_of(tasks, process) ? process : NULL;
 }
 
+/* `known` is what is sure of its namespace already. */
 static struct process *announce(struct tasks *tasks, pid_t pid, pid_t parent, const char *command,
-                                int64_t time_ns)
+                                enum pid_namespace known, int64_t time_ns)
 {
     struct announcement news = {.source = tasks->source,
                                 .state_size = sizeof(struct sampled),
@@ -42,7 +42,18 @@ static struct process *announce(struct tasks *tasks, pid_t pid, pid_t parent, co
                                 .time_ns = time_ns,
                                 .command = command,
                                 .is_tentative = tasks->expects_library};
-    return processes_announce(tasks->processes, &news);
+    struct process *process = processes_announce(tasks->processes, &news);
+    if (process && tasks->expects_library)
+        state_of(tasks, process)->pid_namespace =
+            known ?: processes_locate(tasks->processes, (uint32_t)pid);
+    return process;
+}
+
+bool tasks_leave_to_library(const struct tasks *tasks, const struct process *process)
+{
+    enum pid_namespace where = state_of(tasks, process)->pid_namespace;
+    bool may_be_inner = where == NAMESPACE_UNKNOWN && tasks->processes->has_met_inner_namespace;
+    return process_is_tentative(process) && (where == NAMESPACE_INNER || may_be_inner);
 }
 
 void task_rename(struct task *task, const char *name)
@@ -75,7 +86,8 @@ static void free_thread(struct task *task)
 {
     reel_release(task->definition);
     reel_release(task->labelled);
-    reel_release(task->last_stack);
+    reel_release(task->last.stack);
+    reel_release(task->last_definition);
     if (task->invitation >= 0)
         close(task->invitation);
     free(task);
@@ -148,7 +160,8 @@ struct process *tasks_adopt(struct tasks *tasks, pid_t pid, int64_t time_ns)
     struct proc_status status = {0};
     proc_status(pid, &status);
 
-    struct process *process = announce(tasks, pid, status.parent, command, time_ns);
+    struct process *process =
+        announce(tasks, pid, status.parent, command, NAMESPACE_UNKNOWN, time_ns);
     if (process)
         read_mappings(tasks, process);
     for (size_t i = 0; process && i < threads.count; i++)
@@ -160,7 +173,7 @@ struct process *tasks_adopt(struct tasks *tasks, pid_t pid, int64_t time_ns)
 
 void tasks_await_exec(struct tasks *tasks, pid_t pid)
 {
-    struct process *process = announce(tasks, pid, 0, NULL, 0);
+    struct process *process = announce(tasks, pid, 0, NULL, NAMESPACE_OURS, 0);
     if (process)
         read_mappings(tasks, process);
 }
@@ -177,25 +190,15 @@ struct task *tasks_thread(struct tasks *tasks, pid_t pid, pid_t tid, int64_t tim
     return task || !process ? task : add_thread(tasks, process, tid, NULL);
 }
 
-early_samples *tasks_early_samples(const struct tasks *tasks, const struct process *process)
+sample_list *tasks_early_samples(const struct tasks *tasks, const struct process *process)
 {
     return &state_of(tasks, process)->early;
-}
-
-/* The id by which the thread's own process knows it. */
-static uint32_t own_id(struct task *task)
-{
-    const struct process *process = task->process;
-    if (process->has_inner_ids && !task->inner_tid)
-        task->inner_tid =
-            task->tid == (pid_t)process->pid ? process->known.pid : read_inner_id(task->tid);
-    return task->inner_tid ?: (uint32_t)task->tid;
 }
 
 struct thread_note *task_note(struct task *task)
 {
     const struct reel_table *notes = &task->process->thread_notes;
-    return notes->count ? thread_notes_find(notes, own_id(task)) : NULL;
+    return notes->count ? thread_notes_find(notes, (uint32_t)task->tid) : NULL;
 }
 
 struct reel_thread *task_definition(struct tasks *tasks, struct task *task)
@@ -205,7 +208,7 @@ struct reel_thread *task_definition(struct tasks *tasks, struct task *task)
     if ((task->definition && task->labelled == labelled) || !task->process->definition)
         return task->definition;
     struct reel_thread definition = {.process = task->process->definition,
-                                     .tid = own_id(task),
+                                     .tid = (uint32_t)task->tid,
                                      .label_count = labelled ? labelled->label_count : 0,
                                      .name = task->name,
                                      .labels = labelled ? labelled->labels : NULL};
@@ -223,7 +226,9 @@ void tasks_on_fork(struct tasks *tasks, struct task *creator, pid_t pid, pid_t t
     const struct process *parent = creator->process;
     if (!process) {
         const char *command = parent->known.command ?: creator->name;
-        if (!(process = announce(tasks, pid, (pid_t)parent->pid, command, time_ns)))
+        bool is_inner = state_of(tasks, parent)->pid_namespace == NAMESPACE_INNER;
+        if (!(process = announce(tasks, pid, (pid_t)parent->pid, command,
+                                 is_inner ? NAMESPACE_INNER : NAMESPACE_UNKNOWN, time_ns)))
             return;
         journal_check_memory(tasks->processes->journal,
                              space_copy(&process->space, &parent->space));
@@ -253,17 +258,19 @@ void tasks_on_exec(struct tasks *tasks, pid_t pid, const char *name, int64_t tim
         status.parent = (pid_t)earlier->known.parent_pid;
     else
         proc_status(pid, &status);
+    enum pid_namespace where = NAMESPACE_UNKNOWN;
     struct address_space former = {0};
     if (earlier) {
+        where = state_of(tasks, earlier)->pid_namespace;
         former = earlier->space;
         earlier->space = (struct address_space){0};
         space_exec(&former);
     }
     /* A child of vfork is no process of its own to the library: it is the new program's start. */
-    early_samples early = {0};
+    sample_list early = {0};
     if (earlier && process_is_tentative(earlier) && state_of(tasks, earlier)->is_fork) {
         early = state_of(tasks, earlier)->early;
-        state_of(tasks, earlier)->early = (early_samples){0};
+        state_of(tasks, earlier)->early = (sample_list){0};
     }
     const struct task *old_task = tasks_find(tasks, pid);
     int64_t charged_ns = old_task ? old_task->charged_ns : 0; /* the clock goes on */
@@ -271,7 +278,7 @@ void tasks_on_exec(struct tasks *tasks, pid_t pid, const char *name, int64_t tim
     char command[REEL_MAX_PATH + 1];
     bool has_command = read_command(pid, name, command, sizeof command);
     struct process *process =
-        announce(tasks, pid, status.parent, has_command ? command : name, time_ns);
+        announce(tasks, pid, status.parent, has_command ? command : name, where, time_ns);
     if (process) {
         journal_check_memory(tasks->processes->journal, space_copy(&process->space, &former));
         state_of(tasks, process)->executable.is_next = true;
@@ -291,8 +298,7 @@ void tasks_on_exit(struct tasks *tasks, pid_t tid, int64_t time_ns)
     if (!task)
         return;
     struct process *process = task->process;
-    if (task_note(task))
-        thread_notes_remove(&process->thread_notes, own_id(task));
+    thread_notes_remove(&process->thread_notes, (uint32_t)task->tid);
     reel_table_remove(&tasks->by_tid, reel_hash_word((uint64_t)tid), (uintptr_t)task);
     free_thread(task);
     if (--state_of(tasks, process)->thread_count == 0)

@@ -10,30 +10,30 @@ enum {
     TASK_NAME_SIZE = 16
 };
 
+struct sample {
+    pid_t tid;
+    char name[TASK_NAME_SIZE];
+    int64_t time_ns, value;
+    struct reel_stack *stack; /* held wherever a sample is kept */
+};
+
+typedef REEL_ARRAY(struct sample) sample_list;
+
 /* A thread. */
 struct task {
     pid_t tid;
     struct process *process;
     char name[TASK_NAME_SIZE];
-    struct reel_thread *definition; /* held; made when it is needed */
-    struct reel_thread *labelled;   /* held; the one that the definition has its labels from */
-    struct reel_stack *last_stack;  /* held; or NULL */
-    int64_t charged_ns;             /* how much of its CPU time is in samples */
-    uint32_t inner_tid;             /* 0 until it is needed */
-    int invitations;                /* that were tried */
-    int invitation;                 /* a descriptor, or -1 */
-    uint64_t event_ids[];           /* for each ring, the event whose samples count, or 0 */
+    struct reel_thread *definition;      /* held; made when it is needed */
+    struct reel_thread *labelled;        /* held; the one that the definition has its labels from */
+    struct sample last;                  /* without a stack until there is one */
+    struct reel_thread *last_definition; /* held; the one that `last` was logged with, or NULL */
+    int64_t charged_ns;                  /* how much of its CPU time is in samples */
+    int64_t cut_ns;                      /* how much of that has stacks that outran their copy */
+    int invitations;                     /* that were tried */
+    int invitation;                      /* a descriptor, or -1 */
+    uint64_t event_ids[];                /* for each ring, the event whose samples count, or 0 */
 };
-
-/* One of a tentative process. */
-struct early_sample {
-    pid_t tid;
-    char name[TASK_NAME_SIZE];
-    int64_t time_ns, value;
-    struct reel_stack *stack; /* held */
-};
-
-typedef REEL_ARRAY(struct early_sample) early_samples;
 
 struct tasks {
     struct processes *processes;
@@ -59,7 +59,14 @@ struct task *tasks_thread(struct tasks *tasks, pid_t pid, pid_t tid, int64_t tim
 struct task *tasks_find(const struct tasks *tasks, pid_t tid); /* NULL if it is not known */
 struct reel_thread *task_definition(struct tasks *tasks, struct task *task);
 struct thread_note *task_note(struct task *task); /* NULL if there is none */
-early_samples *tasks_early_samples(const struct tasks *tasks, const struct process *process);
+
+/* The samples that wait for a tentative process to be defined. */
+sample_list *tasks_early_samples(const struct tasks *tasks, const struct process *process);
+
+/* In an inner pid namespace the library has other ids for a process and its threads than the
+ * kernel's records have, and nothing matches them once a thread has gone. So it samples there by
+ * itself. This tells whether a process is, or may be, such a one. */
+bool tasks_leave_to_library(const struct tasks *tasks, const struct process *process);
 
 void tasks_on_fork(struct tasks *tasks, struct task *creator, pid_t pid, pid_t tid,
                    int64_t time_ns);

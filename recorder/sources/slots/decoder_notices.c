@@ -118,8 +118,11 @@ static void take_ticks(struct notice *notice)
 {
     uint32_t tid = read_pid(notice);
     struct thread_note *note = tid ? note_of(notice, tid) : NULL;
-    if (note)
+    if (note) {
         note->samples_itself = true;
+        reel_release(note->labelled); /* it no longer tells of their changes */
+        note->labelled = NULL;
+    }
     if (tid || !notice->sender)
         return;
     REEL_TABLE_FOR_EACH (struct thread_note, each, &notice->sender->process->thread_notes)

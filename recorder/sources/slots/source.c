@@ -44,6 +44,7 @@ static void start(struct source *source)
     decoder->journal = decoder->execs.journal = collector->journal;
     decoder->processes = &collector->processes;
     decoder->source = source->index;
+    collector->processes.needing_ticks = &slots->intake.area->needing_ticks;
     decoder->first_serial = first_serial();
     decoder->cpu = kind_if_on(slots, RECORD_CPU);
     decoder->alloc = kind_if_on(slots, RECORD_HEAP);
@@ -107,6 +108,7 @@ static void count_losses(struct slots_source *slots, int64_t settled_ns)
         [LOSS_HEAP_NOT_INTERPOSED] = "heap_not_interposed",
         [LOSS_WAITS_NOT_INTERPOSED] = "waits_not_interposed",
         [LOSS_SANDBOXED] = "processes_sandboxed",
+        [LOSS_NO_MEMORY] = "recorder_out_of_memory",
     };
     struct journal *journal = slots->decoder.journal;
     struct intake *intake = &slots->intake;

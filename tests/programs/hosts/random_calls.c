@@ -99,8 +99,10 @@ static int signal_stack_at(const void *address)
 
 static void show_signal_stack(const char *what, const stack_t *stack)
 {
+    /* exec removes the stack, but the kernel leaves it a flag that then means nothing. */
+    int flags = stack->ss_size ? stack->ss_flags : stack->ss_flags & ~AUTODISARM;
     show("%s: stack %d of %zu bytes, flags %x", what, signal_stack_at(stack->ss_sp), stack->ss_size,
-         stack->ss_flags);
+         flags);
 }
 
 static void show_details(const char *what, const siginfo_t *info)
