@@ -68,12 +68,13 @@ def compile_program(command, program, scratch):
         save(entry_for(command), compile_and_list_inputs(command, program), program)
 
 
-def compile_go(flags, sources, program, **options):
-    """Runs `go build` on files that import only the standard library. The options are run()'s."""
+def compile_go(flags, sources, program, cache):
+    """Runs `go build`, with cgo, on files that import only the standard library."""
     command = ["go", "build", *flags, *map(str, sources)]
     if CACHE and restore(entry_for(command), program):
         return
-    subprocess.run(["go", "build", *flags, "-o", program, *sources], check=True, **options)
+    subprocess.run(["go", "build", *flags, "-o", program, *sources], check=True,
+                   env={**os.environ, "GOCACHE": str(cache), "GOPROXY": "off", "CGO_ENABLED": "1"})
     if CACHE:
         inputs = [shutil.which("go"), *map(str, sources)]
         save(entry_for(command), {name: file_state(name) for name in inputs}, program)

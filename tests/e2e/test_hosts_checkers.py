@@ -69,7 +69,9 @@ class Valgrind(Comparison):
                 text = re.sub(r"\d,000,000 bytes .* lost.*", "planted leak", each.summary)
                 self.assertEqual(re.findall(r"(?m)^[=-]+\d+[=-]+ (\S.*)", text),
                                  ["Invalid write of size 1", "planted leak"], each.summary)
-            is_counted(run)
+            # Its search for leaks comes after the program's own account.
+            self.assertGreater(run.total("cpu") + run.losses().get("cpu_unsampled_ns", 0),
+                               0.9 * run.facts["cpu"])
 
         program = self.compile("hosts/checked.c", "-O1")
         self.compare(*self.COMMAND, "--leak-check=full", "--show-leak-kinds=definite", program,

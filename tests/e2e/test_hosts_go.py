@@ -1,11 +1,10 @@
 """Go programs that the loader preloads the library into, because `record` did not start them."""
 
 import functools
-import os
-import subprocess
 
 from comparison import Comparison, is_counted
 from harness import PROGRAMS
+from program_cache import compile_go
 from truth import public_folder
 
 
@@ -14,9 +13,8 @@ def build_go(cgo):
     """Both are position-independent, so that they share the compiled runtime."""
     program = public_folder() / ("with_cgo" if cgo else "pure_go")
     sources = ["go_signals.go", "go_calls_c.go"] if cgo else ["go_signals.go"]
-    settings = dict(GOCACHE=str(public_folder() / "cache"), GOPROXY="off", CGO_ENABLED="1")
-    subprocess.run(["/usr/bin/go", "build", "-buildmode=pie", "-o", program, *sources], check=True,
-                   cwd=PROGRAMS / "hosts", env={**os.environ, **settings})
+    compile_go(["-buildmode=pie"], [PROGRAMS / "hosts" / source for source in sources], program,
+               cache=public_folder() / "cache")
     program.chmod(0o755)
     return program
 

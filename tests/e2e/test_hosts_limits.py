@@ -56,6 +56,14 @@ class Limits(Comparison):
     def test_nearly_as_much_address_space_under_its_own_limit(self):
         self.compare(self.program, "sets_address_limit", ADDRESS_LIMIT, check=self.check_room)
 
+    def test_a_generous_limit_on_the_address_space_costs_no_data(self):
+        def check(run):
+            is_sampled(run)
+            self.assertEqual(run.losses().keys() - {"cpu_unsampled_ns"}, set())
+
+        self.compare("prlimit", f"--as={1024 * MIB}", self.program, "witness_among_threads",
+                     check=check)
+
     def test_mlockall(self):
         def check(run):
             self.assertIn("mlockall: errno 0", run.facts.behaviour)

@@ -6,7 +6,7 @@ STACKREEL_CHILDREN lowers the number of short children (2,000) for a slow machin
 import os
 
 from comparison import TIMEOUT, Comparison, link_public
-from truth import AS_ROOT, MIB, MS, build
+from truth import AS_ROOT, CLOCKS, MIB, MS, build
 
 CHILDREN = int(os.environ.get("STACKREEL_CHILDREN", 2000))
 IN_FUNCTION = "stack_id in (select stack_id from stack_frames where function = ?)"
@@ -22,18 +22,18 @@ class Outside(Comparison):
                                timeout=TIMEOUT)
 
     def test_no_signal_is_sent_and_no_handler_set(self):
-        alone = self.run_alone(AS_ROOT, self.program, "family")
+        alone = self.run_alone(AS_ROOT, self.program, "family", "masked")
         for flags in ((), ("--cpu-clock", "auto")):
             with self.subTest(flags=flags):
-                facts = self.record("family", record=flags)
+                facts = self.record("family", "masked", record=flags)
                 self.assertSameLines(alone.facts.behaviour, facts.behaviour)
                 self.assertWitnessed(facts)
 
-    def test_the_other_clocks_do_use_signals(self):
-        alone = self.run_alone(AS_ROOT, self.program, "after_exec")
-        for clock in ("signal", "timer"):
-            with self.subTest(clock):
-                facts = self.record("after_exec", record=("--cpu-clock", clock))
+    def test_the_other_clocks_and_lossless_do_use_signals(self):
+        alone = self.run_alone(AS_ROOT, self.program, "after_exec", "masked")
+        for flags in (CLOCKS["signal"], CLOCKS["timer"], ("--lossless",)):
+            with self.subTest(flags):
+                facts = self.record("after_exec", "masked", record=flags)
                 self.assertNotEqual(alone.facts.behaviour, facts.behaviour)
 
     def test_samples_have_labels_and_phases(self):
@@ -48,34 +48,17 @@ class Outside(Comparison):
                     from events left join event_labels l using (event_id)
                     where kind = 'cpu' and {IN_FUNCTION}""", function), [(phase, route)])
 
+    def test_samples_that_wait_for_a_busy_collector_stay_whole(self):
+        """The collector falls behind the library's events, and puts the samples aside."""
+        facts = self.record("outruns_the_collector")
+        self.assertCpu(facts, "amid_events")
+        self.assertEqual(self.rooted_share("cpu", "amid_events"), 1)
+
     def test_the_total_is_the_kernels(self):
         facts = self.record("user_and_kernel")
         self.assertWithin(self.total("cpu"), facts["cpu"], 0.03)
         self.assertCpu(facts, "in_user_mode")
         self.assertCpu(facts, "in_the_kernel")
-
-    def assertDeepStacks(self, facts, is_right):
-        """A thread's first samples may be cut short, if they say so. No later one may be."""
-        for function in ("on_arrival", "after_a_while"):
-            self.assertCpu(facts, function)
-        self.assertWithin(self.total("cpu"), facts["cpu"], 0.03)
-        for folded, ending in self.stacks("cpu", "after_a_while"):
-            self.assertTrue(is_right(folded.split(";"), ending), f"{ending}: {folded[:200]}")
-        for folded, ending in self.stacks("cpu", "on_arrival"):
-            if not is_right(folded.split(";"), ending):
-                self.assertEqual(ending, "unwind")
-                self.assertIn("attach_stack_too_large", self.losses())
-
-    def test_stacks_larger_than_the_kernels_copy_are_whole(self):
-        for levels, frame_size in ((900, 1024), (3, MIB)):
-            with self.subTest(levels=levels):
-                self.assertDeepStacks(
-                    self.record("deep", levels, frame_size),
-                    lambda names, ending: (ending, names.count("descend")) == ("root", levels))
-
-    def test_large_stacks_are_cut_at_the_depth_asked_for(self):
-        self.assertDeepStacks(self.record("deep", 900, 1024, record=("--max-depth", 300)),
-                              lambda names, ending: ending == "depth" and len(names) >= 300)
 
     def test_short_children_are_counted(self):
         for way in ("vfork", "spawn"):
@@ -91,7 +74,7 @@ class Outside(Comparison):
         """Each of the family's three images has a row, which its samples and blocks share."""
         rows = self.rows("""select pid, parent_pid, command, process_id from processes
                             where command like ? order by start_ns""", f"{self.program} %")
-        self.assertEqual([command.split()[-1] for _, _, command, _ in rows],
+        self.assertEqual([command.split()[1] for _, _, command, _ in rows],
                          ["family", "family", "after_exec"])
         first, child, replaced = rows
         self.assertEqual((child[1], replaced[0]), (first[0], child[0]))
@@ -104,11 +87,12 @@ class Outside(Comparison):
         self.assertWitnessed(facts)
 
     def test_one_row_for_each_process_image(self):
-        self.assertOneRowEach(self.record("family"))
+        self.assertOneRowEach(self.record("family", "masked"))
         self.assertEqual(self.value("select count(*) from processes"), 3)
 
     def test_one_row_for_each_process_image_in_a_pid_namespace(self):
-        facts = self.record("family", wrapper=("unshare", "--pid", "--fork", "--mount-proc"))
+        facts = self.record("family", "open",
+                            wrapper=("unshare", "--pid", "--fork", "--mount-proc"))
         self.assertEqual(facts["first_pid"], 1)
         self.assertOneRowEach(facts)
         self.assertEqual(self.value("select count(*) from processes"), 5)

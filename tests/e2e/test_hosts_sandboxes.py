@@ -2,7 +2,7 @@
 
 import re
 
-from comparison import Comparison, is_counted, is_sampled_and_counted
+from comparison import Comparison, is_counted, is_sampled, is_sampled_and_counted
 from truth import build
 
 
@@ -29,3 +29,6 @@ class Sandboxes(Comparison):
 
     def test_sampling_goes_on_after_a_filter_is_refused(self):
         self.scenario("only_asks")
+
+    def test_the_filter_of_a_vforked_child_does_not_bind_its_parent(self):
+        self.scenario("in_a_vforked_child", check=is_sampled)

@@ -1,5 +1,6 @@
 """A program that records itself ends when its last thread does."""
 
+import errno
 import os
 
 from comparison import SETTINGS, USERS, Comparison, is_sampled, link_public
@@ -27,3 +28,9 @@ class LastThread(Comparison):
 
     def test_recording_starts_after_main_has_ended(self):
         self.scenario("starts_after_main")
+
+    def test_a_collector_that_fails_does_not_end_the_program(self):
+        run = self.run_alone((), build("hosts/last_thread.c", *link_public()),
+                             "outlives_a_full_disk", "")
+        self.assertEqual(run.facts.behaviour,
+                         [f"stopped with errno {errno.EFBIG}", "exit handlers ran"])

@@ -18,6 +18,27 @@ class Handlers(Comparison):
         self.scenario("default_actions", check=is_sampled)
 
 
+class CrowdedHandlers(Comparison):
+    def scenario(self, name, **options):
+        self.compare(build("hosts/crowded_handlers.c"), name, check=is_sampled, **options)
+
+    def test_signals_that_come_in_a_tick_on_the_programs_signal_stack(self):
+        self.scenario("alarms_on_a_signal_stack")
+
+    def test_a_jump_from_a_small_signal_stack_leaves_nothing_blocked(self):
+        self.scenario("cancelled_after_a_jump")
+
+    def test_a_handler_that_was_set_past_the_interposers(self):
+        self.scenario("an_unseen_handler_jumps")
+
+    def test_another_library_that_interposes_sigaction(self):
+        library = build("hosts/chains_handlers.c", "-shared", "-fPIC")
+        self.scenario("behind_another_interposer", env={"LD_PRELOAD": str(library)})
+
+    def test_sigtrap_changes_hands_while_ticks_are_sent(self):
+        self.scenario("sigtrap_comes_and_goes")
+
+
 class LibrarySignals(Comparison):
     def scenario(self, name):
         self.compare(build("hosts/library_signals.c"), name, check=is_sampled_and_counted)

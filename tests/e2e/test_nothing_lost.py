@@ -99,7 +99,7 @@ class Depth(Truth):
                     [(limit - 5, limit - 5), (limit - 4, limit - 4), (limit, 2 * limit + 1000)])
 
     def test_every_kind_is_recorded_at_great_depth(self):
-        # test_hosts_outside has the clock whose first samples of such a stack are cut.
+        # test_hosts_outside_limits has the clock whose first samples of such a stack are cut.
         facts = self.measure(program(), "deep_work", 60000,
                              record=("--max-depth", 65536, "--hz", 100, *CLOCKS["signal"]))
         self.assertWitnessed(facts)

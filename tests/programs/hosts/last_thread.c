@@ -54,4 +54,15 @@ static void starts_after_main(void)
     pthread_exit(NULL);
 }
 
-MAIN(SCENARIO(main_is_last), SCENARIO(worker_is_last), SCENARIO(starts_after_main))
+static void outlives_a_full_disk(void)
+{
+    start_recording();
+    signal(SIGXFSZ, SIG_IGN);
+    CHECK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){1, 1}) == 0);
+    for (int i = 0; i < 10; i++)
+        witness();
+    say("stopped with errno %d", -stackreel_stop());
+}
+
+MAIN(SCENARIO(outlives_a_full_disk), SCENARIO(main_is_last), SCENARIO(worker_is_last),
+     SCENARIO(starts_after_main))

@@ -159,6 +159,13 @@ static void inherits_address_limit(void)
     report_cpu_account();
 }
 
+static void witness_among_threads(void)
+{
+    start_crowd(30, work_then_idle);
+    CHECK(wait_status(start_child(witness)) == 0);
+    end_crowd();
+}
+
 static void sets_address_limit(void)
 {
     set_limit(RLIMIT_AS, (rlim_t)atol(arguments[2]));
@@ -192,4 +199,4 @@ static void locks_up_to_the_limit(void)
 
 MAIN(SCENARIO(many_threads), SCENARIO(timers_first), SCENARIO(signals_first),
      SCENARIO(inherits_address_limit), SCENARIO(sets_address_limit), SCENARIO(locks_everything),
-     SCENARIO(locks_up_to_the_limit))
+     SCENARIO(locks_up_to_the_limit), SCENARIO(witness_among_threads))

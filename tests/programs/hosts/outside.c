@@ -42,7 +42,7 @@ static void show_kernels_view(const char *who)
 /* Behind a mask that the recorder cannot know of, any signal would stay pending. */
 static void *work_behind_mask(void *who)
 {
-    uint64_t all = UINT64_MAX, old = 0;
+    uint64_t all = strcmp(arguments[2], "masked") == 0 ? UINT64_MAX : 0, old = 0;
     show_kernels_view(who);
     CHECK(call_kernel(SYS_rt_sigprocmask, SIG_SETMASK, (long)&all, (long)&old, sizeof all) == 0);
     witness();
@@ -54,7 +54,7 @@ static void *work_behind_mask(void *who)
 static void fork_then_exec(void)
 {
     work_behind_mask("child");
-    execle(arguments[0], arguments[0], "after_exec", NULL, (char *[]){NULL});
+    execle(arguments[0], arguments[0], "after_exec", arguments[2], NULL, (char *[]){NULL});
 }
 
 static void after_exec(void)
@@ -148,42 +148,19 @@ static void user_and_kernel(void)
     report_cpu_account();
 }
 
-NAMED void on_arrival(void)
+NAMED void amid_events(void)
 {
-    fact("on_arrival", spin(200 * MS));
+    int kind = stackreel_kind("steps", "count");
+    int64_t start = thread_cpu_ns();
+    for (int i = 0; i < 1000000; i++)
+        stackreel_event(kind, i, 0);
+    spin(100 * MS);
+    fact("amid_events", thread_cpu_ns() - start);
 }
 
-NAMED void after_a_while(void)
+static void outruns_the_collector(void)
 {
-    fact("after_a_while", spin(200 * MS));
-}
-
-/* The nap gives a collector that is short of processors the time to see the first samples. */
-NAMED void descend(int levels, size_t frame_size)
-{
-    char frame[frame_size];
-    occupy(frame);
-    if (levels > 1) {
-        descend(levels - 1, frame_size);
-    } else {
-        on_arrival();
-        nap(300 * MS);
-        after_a_while();
-    }
-    occupy(frame);
-}
-
-NAMED void *start_descent(void *unused)
-{
-    descend(atoi(arguments[2]), (size_t)atol(arguments[3]));
-    return unused;
-}
-
-static void deep(void)
-{
-    start_descent(NULL);
-    run_threads(1, start_descent);
-    report_cpu_account();
+    amid_events();
 }
 
 static void short_children(void)
@@ -229,4 +206,4 @@ static void every_kind(void)
 }
 
 MAIN(SCENARIO(family), SCENARIO(after_exec), SCENARIO(labelled), SCENARIO(user_and_kernel),
-     SCENARIO(deep), SCENARIO(short_children), SCENARIO(every_kind))
+     SCENARIO(short_children), SCENARIO(every_kind), SCENARIO(outruns_the_collector))

@@ -361,11 +361,37 @@ static void actions(void)
     run_cases(cases, COUNT(cases));
 }
 
+static void without_ioctl(void)
+{
+    int before = dup(STDIN_FILENO);
+    make_filter(CALLS(SYS_ioctl), SECCOMP_RET_ERRNO | EPERM, SECCOMP_RET_ALLOW);
+    install(0);
+    compute(30 * turns_in_a_tick);
+    say("%d descriptors were opened", dup(STDIN_FILENO) - before - 1);
+}
+
+/* The filter is the child's alone, so its parent's next program is recorded. */
+static void in_a_vforked_child(void)
+{
+    make_filter(CALLS(SYS_timer_create), SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
+    /* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+    pid_t child = vfork();
+    if (child == 0) {
+        install(0);
+        execl("/bin/true", "true", NULL);
+        _exit(1);
+    }
+    /* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+    say("status %#x", wait_status(child));
+    execl(arguments[0], arguments[0], "witness", NULL);
+}
+
 static void what_follows(void)
 {
     static const struct scenario cases[] = {
-        SCENARIO(then_threads), SCENARIO(then_fork), SCENARIO(then_exec),
-        SCENARIO(then_exec_with_no_environment), SCENARIO(then_signal_calls)};
+        SCENARIO(then_threads),      SCENARIO(then_fork),
+        SCENARIO(then_exec),         SCENARIO(then_exec_with_no_environment),
+        SCENARIO(then_signal_calls), SCENARIO(without_ioctl)};
     run_cases(cases, COUNT(cases));
 }
 
@@ -423,4 +449,4 @@ static void only_asks(void)
 }
 
 MAIN(SCENARIO(ways_in), SCENARIO(actions), SCENARIO(what_follows), SCENARIO(one_call_banned),
-     SCENARIO(only_asks), SCENARIO(in_new_program))
+     SCENARIO(only_asks), SCENARIO(in_new_program), SCENARIO(in_a_vforked_child), SCENARIO(witness))

@@ -1,0 +1,81 @@
+"""Where the kernel's samples fall short, root's recording falls back on signals, or says so."""
+
+import shutil
+
+from comparison import TIMEOUT, Comparison, link_public
+from truth import AS_ROOT, EDGE_NS, MIB, build
+
+IN_NAMESPACE = ("unshare", "--pid", "--fork", "--mount-proc")
+
+
+class HardToCopy(Comparison):
+    def setUp(self):
+        super().setUp()
+        self.program = build("hosts/hard_to_copy.c", *link_public())
+
+    def record(self, *arguments, wrapper=(), record=()):
+        return self.measure_as(AS_ROOT, *wrapper, self.program, *arguments, record=record,
+                               timeout=TIMEOUT)
+
+    def assertDeepStacks(self, facts, is_right):
+        """A thread's first samples may be cut short, if they say so. No later one may be."""
+        for function in ("on_arrival", "after_a_while"):
+            self.assertCpu(facts, function)
+        self.assertWithin(self.total("cpu"), facts["cpu"], 0.03)
+        for folded, ending in self.stacks("cpu", "after_a_while"):
+            self.assertTrue(is_right(folded.split(";"), ending), f"{ending}: {folded[:200]}")
+        for folded, ending in self.stacks("cpu", "on_arrival"):
+            if not is_right(folded.split(";"), ending):
+                self.assertEqual(ending, "unwind")
+                self.assertIn("attach_stack_too_large", self.losses())
+
+    def test_stacks_that_the_kernel_does_not_copy_are_whole(self):
+        for scenario, levels, frame_size in (("deep", 900, 1024), ("deep", 3, MIB),
+                                             ("untouched_page", 1, 16384),
+                                             ("on_a_signal_stack", 1, 0)):
+            with self.subTest(scenario, levels=levels):
+                self.assertDeepStacks(
+                    self.record(scenario, levels, frame_size),
+                    lambda names, ending: (ending, names.count("descend")) == ("root", levels))
+
+    def test_large_stacks_are_cut_at_the_depth_asked_for(self):
+        self.assertDeepStacks(self.record("deep", 900, 1024, record=("--max-depth", 300)),
+                              lambda names, ending: ending == "depth" and len(names) >= 300)
+
+    def test_later_threads_of_such_a_program_are_whole_from_their_start(self):
+        self.record("brief_large_threads")
+        self.assertWithin(self.total("cpu", "late_thread"), 160e6, 0.25)
+
+    def test_short_threads_are_counted_once_and_keep_their_labels(self):
+        for wrapper in ((), IN_NAMESPACE):
+            with self.subTest(wrapper):
+                facts = self.record("brief_labelled_threads", wrapper=wrapper)
+                self.assertCpuAccounted(facts)
+                labelled = self.value("""select sum(e.value) from events e join event_labels l
+                                         using (event_id) where kind = 'cpu' and l.value = 'brief'""")
+                self.assertGreater(labelled, 0.9 * self.total("cpu", "serve_briefly"))
+                self.assertGreater(labelled, facts["cpu"] / 2)
+
+    def test_the_time_of_one_command_is_not_charged_to_another(self):
+        script = 'for i in $(seq 20); do for work in quick quick quick slow; do $0 $work; done; done'
+        facts = self.record(wrapper=("sh", "-c", script), record=("--hz", 100))
+        self.assertLess(self.total("cpu", "slow"), 1.25 * facts["slow"] + EDGE_NS)
+        self.assertGreater(self.total("cpu") + self.losses().get("cpu_unsampled_ns", 0),
+                           facts["slow"] + facts["quick"])
+
+    def test_labels_that_change_all_the_time(self):
+        facts = self.record("label_churn")
+        self.assertNothingDropped()
+        self.assertCpuAccounted(facts)
+        self.assertEqual(self.rows("""select distinct l.value from events
+            left join event_labels l using (event_id) join stack_frames using (stack_id)
+            where kind = 'cpu' and function = 'after_the_churn'"""), [("last",)])
+
+    def test_a_program_that_its_user_may_not_read(self):
+        """The kernel ends perf events at its exec, also for the program that comes after it."""
+        unreadable = self.program.with_name("unreadable")
+        shutil.copy(self.program, unreadable)
+        unreadable.chmod(0o711)
+        facts = self.measure_as(AS_ROOT, "setpriv", "--reuid=1000000000", "env", unreadable,
+                                "then_exec", self.program)
+        self.assertAlmostEqual(self.total("cpu"), facts["witness_cpu"], delta=2 * EDGE_NS)

@@ -1,0 +1,139 @@
+/* Handlers that meet ticks, or each other, where there is little room for a mistake. */
+#include <dlfcn.h>
+#include <setjmp.h>
+#include <stdatomic.h>
+#include <sys/time.h>
+
+#include "tests/programs/hosts/observe.h"
+
+static volatile sig_atomic_t caught, strays;
+static stack_t signal_stack;
+static sigjmp_buf target;
+
+static void use_signal_stack(void)
+{
+    signal_stack = (stack_t){.ss_sp = map_shared((size_t)SIGSTKSZ), .ss_size = (size_t)SIGSTKSZ};
+    CHECK(sigaltstack(&signal_stack, NULL) == 0);
+}
+
+static void set_alarm(long first_us, long interval_us)
+{
+    CHECK(setitimer(ITIMER_REAL, &(struct itimerval){{0, interval_us}, {0, first_us}}, NULL) == 0);
+}
+
+static void note_signal(int number)
+{
+    caught++;
+    strays += (uintptr_t)&number - (uintptr_t)signal_stack.ss_sp >= signal_stack.ss_size;
+}
+
+/* Python's handlers are like this once faulthandler has given them a stack. */
+static void alarms_on_a_signal_stack(void)
+{
+    use_signal_stack();
+    set_handler(SIGALRM, note_signal, SA_ONSTACK);
+    while (caught < 2000) {
+        sig_atomic_t before = caught;
+        set_alarm(50 + before % 100, 0);
+        while (caught == before)
+            continue;
+    }
+    say("%d on another stack", strays);
+    witness();
+}
+
+static void jump_out(int number)
+{
+    siglongjmp(target, number);
+}
+
+static atomic_bool is_ready;
+
+static void *recover_then_sleep(void *unused)
+{
+    spin(TICK_NS);
+    use_signal_stack();
+    if (!sigsetjmp(target, 0))
+        raise(SIGUSR1);
+    say("blocked %llx", blocked_signals());
+    witness();
+    is_ready = true;
+    while (pause())
+        continue;
+    return unused;
+}
+
+static void cancelled_after_a_jump(void)
+{
+    static const int flags[] = {SA_ONSTACK, SA_ONSTACK | SA_NODEFER};
+    for (size_t i = 0; i < COUNT(flags); i++) {
+        is_ready = false;
+        set_handler(SIGUSR1, jump_out, flags[i]);
+        pthread_t thread = start_thread(recover_then_sleep, NULL);
+        while (!is_ready)
+            nap(10 * MS);
+        CHECK(pthread_cancel(thread) == 0);
+        say("cancelled %d", join_thread(thread) == PTHREAD_CANCELED);
+    }
+}
+
+/* So does a library that was loaded with RTLD_DEEPBIND. */
+static void set_handler_unseen(int number, void (*handler)(int))
+{
+    __typeof__(&sigaction) own = dlsym(keep(dlopen("libc.so.6", RTLD_NOW)), "sigaction");
+    CHECK(own && own(number, &(struct sigaction){.sa_handler = handler}, NULL) == 0);
+}
+
+static void an_unseen_handler_jumps(void)
+{
+    static volatile int rounds;
+    spin(TICK_NS);
+    set_handler_unseen(SIGALRM, jump_out);
+    set_handler(SIGUSR1, note_signal, 0);
+    sigsetjmp(target, 1);
+    if (rounds++ < 1000) {
+        set_alarm(100 + rounds % 100, 0);
+        for (;;)
+            continue;
+    }
+    CHECK(raise(SIGUSR1) == 0);
+    say("caught %d, blocked %llx", caught, blocked_signals());
+    witness();
+}
+
+/* With the library of chains_handlers.c, only the first handler of a signal is installed. */
+static void behind_another_interposer(void)
+{
+    spin(TICK_NS);
+    set_handler(SIGUSR1, note_signal, 0);
+    set_handler(SIGUSR1, _exit, 0);
+    CHECK(raise(SIGUSR1) == 0);
+    say("caught %d", caught);
+    witness();
+}
+
+static void *toggle_sigtrap(void *unused)
+{
+    for (int round = 0; round < 20; round++) {
+        nap(round % 4 ? MS : 15 * TICK_NS);
+        set_handler(SIGTRAP, note_signal, round % 2 ? (int)SA_RESETHAND : 0);
+        work_briefly(400 * US);
+        signal(SIGTRAP, SIG_DFL);
+    }
+    is_ready = true;
+    return unused;
+}
+
+static void sigtrap_comes_and_goes(void)
+{
+    pthread_t thread = start_thread(toggle_sigtrap, NULL);
+    while (!is_ready)
+        work_briefly(MS);
+    join_thread(thread);
+    say("caught %d", caught);
+    witness();
+}
+
+MAIN(SCENARIO(alarms_on_a_signal_stack), SCENARIO(cancelled_after_a_jump),
+     SCENARIO(an_unseen_handler_jumps), SCENARIO(behind_another_interposer),
+     SCENARIO(sigtrap_comes_and_goes))
