@@ -2,12 +2,10 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -160,16 +158,6 @@ static bool learn(struct processes *processes, struct process *process,
     return news->is_tentative ? process->known.command != NULL : process->definition != NULL;
 }
 
-enum pid_namespace processes_locate(const struct processes *processes, uint32_t pid)
-{
-    char path[32];
-    struct stat status;
-    snprintf(path, sizeof path, "/proc/%u/ns/pid", pid);
-    if (stat(path, &status) != 0)
-        return NAMESPACE_UNKNOWN;
-    return is_visible(processes, status.st_ino) ? NAMESPACE_OURS : NAMESPACE_INNER;
-}
-
 struct process *processes_announce(struct processes *processes, const struct announcement *news)
 {
     bool is_inner = !is_visible(processes, news->pid_namespace);
@@ -179,8 +167,10 @@ struct process *processes_announce(struct processes *processes, const struct ann
         processes_end(processes, process, end_of(process));
         process = NULL;
     }
-    processes->has_met_inner_namespace |= is_inner;
+    processes->has_ticks_in_inner_namespace |= is_inner && news->samples_itself;
     process = process ?: start(processes, news);
+    if (process)
+        process->samples_itself |= news->samples_itself;
     if (process && news->needs_watch && !process->is_watched && !is_inner)
         start_watching(processes, process);
     bool ok = process && learn(processes, process, news) &&

@@ -21,6 +21,7 @@ struct process {
     struct reel_process *definition; /* NULL while tentative, or launched and yet to exec */
     struct reel_process known;       /* what it is, or would be, defined as; it owns the command */
     bool is_preloaded;
+    bool samples_itself; /* in all its threads */
     struct address_space space;
     struct reel_table thread_notes;
     void *source_state[MAX_SOURCES]; /* by source; NULL where the source has not told of it */
@@ -36,7 +37,7 @@ struct processes {
     struct journal *journal;
     int64_t origin_ns; /* the recording's start on CLOCK_MONOTONIC */
     uint64_t pid_namespace;
-    bool has_met_inner_namespace;
+    bool has_ticks_in_inner_namespace; /* some process there samples itself */
     struct program_set *needing_ticks; /* the one that preloaded processes read, or NULL */
     int watch;                         /* an epoll set of pidfds */
     struct reel_table by_key;
@@ -57,14 +58,6 @@ void processes_deinit(struct processes *processes);
 struct process *processes_find(const struct processes *processes, uint32_t pid,
                                uint64_t pid_namespace);
 
-enum pid_namespace {
-    NAMESPACE_UNKNOWN, /* the process has gone */
-    NAMESPACE_OURS,
-    NAMESPACE_INNER,
-};
-
-enum pid_namespace processes_locate(const struct processes *processes, uint32_t pid);
-
 /* What a source tells of a process that is new to it. */
 struct announcement {
     unsigned source;
@@ -75,6 +68,7 @@ struct announcement {
     const char *command; /* NULL if it is yet to exec */
     bool needs_watch;    /* the source will not learn of its end; a watch takes a descriptor */
     bool is_tentative;   /* another source may soon know it better, so it is not logged yet */
+    bool samples_itself;
 };
 
 /* Returns the process with that pid if only other sources have told of it. Otherwise that one ends

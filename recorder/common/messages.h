@@ -26,7 +26,8 @@ enum message_type {
     MESSAGE_FREE,        /* 64-bit address, age */
     MESSAGE_WAIT_BEGIN,  /* enum wait_kind, age, stack */
     MESSAGE_WAIT_END,
-    MESSAGE_PROCESS,     /* pid, parent pid, pid namespace, CPU time, parent serial, command */
+    MESSAGE_PROCESS,     /* pid, parent pid, pid namespace, CPU time, parent serial, whether it
+                            samples itself, command */
     MESSAGE_EXIT,        /* CPU time */
     MESSAGE_EXEC,        /* pid, age, path */
     MESSAGE_EXEC_FAILED, /* pid */

@@ -130,6 +130,16 @@ void sr_cpu_begin(struct sr_thread *thread, enum sr_cpu_start start)
         sr_cpu_disarm(thread);
 }
 
+void sr_cpu_note_signal_stack(struct sr_thread *thread, size_t size)
+{
+    if (!sr_records(RECORD_CPU) || !is_sampled_from_outside() || safety == SR_NO_TICKS ||
+        !sr_signal_stack_is_tight(size) || !sr_signal_stack_install(thread, NULL))
+        return;
+    thread->cpu.pid = thread->cpu.pid ?: getpid();
+    if (safety == SR_ALL_TICKS && sr_signal_stack_fits_tick(size) && !sr_relay_is_on())
+        sr_relay_start();
+}
+
 void sr_cpu_note_labels(struct sr_thread *thread)
 {
     struct sr_cpu_clock *cpu = &thread->cpu;
@@ -200,7 +210,7 @@ static void note_if_short(void)
     int64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     if (cpu_ns >= period_ns)
         return;
-    int64_t all_ns = short_ns += cpu_ns;
+    int64_t all_ns = atomic_fetch_add(&short_ns, cpu_ns) + cpu_ns;
     if (all_ns > SHORT_THREADS_LEAST_NS &&
         all_ns * SHORT_THREADS_PARTS > clock_ns(CLOCK_PROCESS_CPUTIME_ID))
         threads_are_short = true;
@@ -325,6 +335,23 @@ static void on_tick(void *argument)
         perf_missed_time(cpu);
 }
 
+/* See tasks_leave_to_library. */
+static void sample_itself_in_inner_namespace(void)
+{
+    if (!is_sampled_from_outside() || safety == SR_NO_TICKS)
+        return;
+    uint64_t own = shared_pid_namespace();
+    if (own && own != sr_session.settings.pid_namespace && sr_timer_is_affordable())
+        sr_session.settings.is_sampled_from_outside = false;
+}
+
+void sr_cpu_forked(void)
+{
+    sr_tick_sources_forked();
+    if (sr_records(RECORD_CPU))
+        sample_itself_in_inner_namespace();
+}
+
 bool sr_cpu_init(void)
 {
     const struct shared_settings *settings = &sr_session.settings;
@@ -345,5 +372,6 @@ bool sr_cpu_init(void)
         program_set_add_all(&sr_session.area->needing_ticks);
     if (safety != SR_NO_TICKS && !sr_tick_signal_take(SR_TIMER_SIGNAL))
         safety = SR_NO_TICKS;
+    sample_itself_in_inner_namespace();
     return safety != SR_NO_TICKS || is_sampled_from_outside();
 }

@@ -16,6 +16,7 @@ enum sr_cpu_start {
 
 /* False if the process will have no samples. */
 bool sr_cpu_init(void);
+void sr_cpu_forked(void);
 
 /* Each acts on the calling thread. */
 void sr_cpu_begin(struct sr_thread *thread, enum sr_cpu_start start);
@@ -23,6 +24,10 @@ void sr_cpu_disarm(struct sr_thread *thread);
 void sr_cpu_settle(struct sr_thread *thread); /* accounts for the time since the last sample */
 void sr_cpu_end(struct sr_thread *thread);
 void sr_cpu_note_labels(struct sr_thread *thread); /* after they have changed */
+
+/* After a thread without ticks has set a signal stack. An invitation may come at any moment, so a
+ * small one is made as safe as it would be for ticks. */
+void sr_cpu_note_signal_stack(struct sr_thread *thread, size_t size);
 
 /* For an exec, or a mask that holds ticks back. */
 void sr_cpu_suspend(struct sr_thread *thread);

@@ -67,7 +67,8 @@ HOT bool enter(struct emission *emission)
 
 HOT bool lacks_memory(const struct emission *emission)
 {
-    return !emission->thread || (emission->workspace && !emission->workspace->walker);
+    return !emission->thread ||
+           (emission->workspace && !emission->workspace->walker && sr_session.identity->serial);
 }
 
 HOT bool leave(struct emission *emission, bool recorded, enum program_loss loss)

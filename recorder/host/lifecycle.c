@@ -11,7 +11,6 @@
 #include "recorder/host/notices.h"
 #include "recorder/host/signal_stack.h"
 #include "recorder/host/tick_safety.h"
-#include "recorder/host/tick_sources.h"
 #include "recorder/unwind/startup.h"
 
 static void end_thread(struct sr_thread *thread)
@@ -38,7 +37,7 @@ static void after_fork_in_child(void)
     int saved_errno = errno;
     *sr_session.identity = (struct sr_identity){.pid = getpid()};
     sr_tls.heap_session = 0; /* or every child would sample the same allocations */
-    sr_tick_sources_forked();
+    sr_cpu_forked();
     if (sr_session_check()) {
         begin_in_this_process();
         if (sr_tls.thread && sr_tls.thread->labels.session)

@@ -5,8 +5,8 @@
 #include "recorder/common/proc_file.h"
 #include "recorder/host/message.h"
 
-/* Enough for any notice: seven numbers, a build id and a path. */
-#define NOTICE_ROOM (9 * VARINT_ROOM + BUILD_ID_MAX_SIZE + REEL_MAX_PATH)
+/* Enough for any notice: eight numbers, a build id and a path. */
+#define NOTICE_ROOM (10 * VARINT_ROOM + BUILD_ID_MAX_SIZE + REEL_MAX_PATH)
 
 static _Atomic uint32_t usual_slot_number;
 static char command_line[REEL_MAX_PATH + 1];
@@ -50,17 +50,15 @@ static uint64_t process_cpu_ns(void)
 
 static bool notify_process(uint32_t serial)
 {
-    uint64_t pid_namespace = shared_pid_namespace();
-    if (pid_namespace && pid_namespace != sr_session.settings.pid_namespace)
-        sr_session.settings.is_sampled_from_outside = false; /* see tasks_leave_to_library */
     struct sr_message message;
     if (!begin_as(&message, serial, MESSAGE_PROCESS))
         return false;
     add_number(&message, (uint64_t)getpid());
     add_number(&message, (uint64_t)getppid());
-    add_number(&message, pid_namespace);
+    add_number(&message, shared_pid_namespace());
     add_number(&message, process_cpu_ns());
     add_number(&message, last_serial);
+    add_number(&message, !sr_session.settings.is_sampled_from_outside);
     return end_with_text(&message, command_line);
 }
 

@@ -148,10 +148,9 @@ void sr_relay_note_handler(uint64_t mask)
     sr_tick_sources_after_blocking(mask);
 }
 
-/* A handler with SA_NODEFER is often left in a way that keeps its mask. */
 static inline __attribute__((always_inline)) bool is_shielded(unsigned long flags)
 {
-    return stacks_are_tight && (flags & (SA_ONSTACK | SA_NODEFER)) == SA_ONSTACK;
+    return stacks_are_tight && (flags & SA_ONSTACK);
 }
 
 void sr_relay_lower_shield(void)

@@ -31,7 +31,7 @@ static _Atomic bool nothing_is_allowed;
 /* A child of vfork that has a filter of its own. It runs in the memory of its parent's thread. */
 static __thread long muted_pid __attribute__((tls_model("initial-exec")));
 
-static bool is_muted(void)
+bool sr_filter_has_muted_child(void)
 {
     if (muted_pid && sr_syscall(SYS_getpid, 0, 0, 0, 0, 0, 0) != muted_pid)
         muted_pid = 0;
@@ -152,7 +152,7 @@ bool sr_filter_allows(const struct sr_filter *filter, const int *numbers)
 
 bool sr_filters_allow(const int *numbers)
 {
-    if (is_muted())
+    if (sr_filter_has_muted_child())
         return false;
     for (const struct sr_filter *filter = enforced; filter; filter = filter->next)
         if (!filter->is_withdrawn && !sr_filter_allows(filter, numbers))
@@ -163,7 +163,7 @@ bool sr_filters_allow(const int *numbers)
 /* A filter that asks where a call comes from learns of this library, if not of the instruction. */
 static bool allows_call(const long call[7])
 {
-    if (is_muted())
+    if (sr_filter_has_muted_child())
         return call[0] == SYS_getpid;
     struct seccomp_data data = {(int)call[0], SR_SECCOMP_ARCH, (uintptr_t)allows_call, {0}};
     memcpy(data.args, call + 1, sizeof data.args);

@@ -21,6 +21,7 @@ void sr_filter_enforce(struct sr_filter *filter);
 /* In a child of vfork, in place of that: lets the child make no call but getpid, by which the
  * parent can tell itself apart. False if the filter forbids that one too. */
 bool sr_filter_mute_child(const struct sock_fprog *program);
+bool sr_filter_has_muted_child(void); /* and the caller is that child */
 
 /* For a filter that the kernel has refused. */
 void sr_filter_withdraw(struct sr_filter *filter);

@@ -45,13 +45,13 @@ static void remember(int number, const struct sr_action *action)
 }
 
 /* Until there are ticks, glibc's cancellation keeps to the thread's own stack, as it does alone. */
-static int install(int number)
+static int install(int number, struct sr_action *displaced)
 {
     unsigned long flags =
         SA_SIGINFO | SA_RESTART | SR_HAS_RESTORER | (is_reviewed ? SA_ONSTACK : 0);
     struct sr_action action = {sr_on_tick_signal, flags, sr_return_from_signal,
                                SR_TICK_MASK | held_signals};
-    return sr_kernel_action(number, &action, NULL);
+    return sr_kernel_action(number, &action, displaced);
 }
 
 /* Does what the kernel would have. Returns the handler to go on to, if there is one. */
@@ -167,19 +167,35 @@ bool sr_tick_signal_take(int number)
     }
     remember(number, &action);
     shared(number)->is_taken = true;
-    return install(number) == 0;
+    return install(number, NULL) == 0;
+}
+
+/* Another thread may set an action between our looking and our writing; its own then stands. */
+static void install_if_ours(int number)
+{
+    struct sr_action action, displaced;
+    if (!sr_tick_signal_is_installed(number) || install(number, &action) != 0 ||
+        action.handler == sr_on_tick_signal)
+        return;
+    if (number == SR_TIMER_SIGNAL) {
+        remember(number, &action);
+        return;
+    }
+    sr_handler *expected = sr_on_tick_signal;
+    while (sr_kernel_action(number, &action, &displaced) == 0 && displaced.handler != expected) {
+        expected = action.handler;
+        action = displaced;
+    }
 }
 
 /* Another thread may be installing an older mask meanwhile, and then comes round again. */
-static void install_again(void)
+static void apply_held_signals(void)
 {
     uint64_t installed;
     do {
         installed = held_signals;
-        if (sr_tick_signal_is_installed(SR_TIMER_SIGNAL))
-            install(SR_TIMER_SIGNAL);
-        if (sr_tick_signal_is_installed(SIGTRAP))
-            install(SIGTRAP);
+        install_if_ours(SR_TIMER_SIGNAL);
+        install_if_ours(SIGTRAP);
     } while (installed != held_signals);
 }
 
@@ -197,13 +213,13 @@ void sr_tick_signal_review(void)
     for (int number = 1; number <= SR_LAST_SIGNAL; number++)
         has_changed |= hold_if_missed(number);
     if (has_changed)
-        install_again();
+        apply_held_signals();
 }
 
 void sr_tick_signal_note_action(int number)
 {
     if (is_reviewed && !sr_in_vfork_child() && hold_if_missed(number))
-        install_again();
+        apply_held_signals();
 }
 
 /* The kernel keeps only the flags that it knows, and two signals cannot be blocked. */
@@ -220,6 +236,7 @@ static struct sr_action as_the_kernel_keeps(struct sr_action action)
 static int give_sigtrap_back(const struct sr_action *action, struct sr_action *displaced,
                              sr_action_setter *set)
 {
+    remember(SIGTRAP, action); /* for the moment in which install_if_ours may displace it */
     trap_signal.is_taken = false;
     sr_tick_sources_drop_perf_events();
     return sr_relay_exchange(SIGTRAP, action, displaced, set);
@@ -250,7 +267,7 @@ int sr_signal_exchange(int number, const struct sr_action *action, struct sr_act
         sr_relay_exchange(number, NULL, &displaced, sr_kernel_action);
         remember(number, &kept);
         shared(number)->is_taken = true;
-        install(number);
+        install(number, NULL);
     }
     if (old)
         *old = displaced.handler == sr_on_tick_signal ? previous : displaced;

@@ -1,5 +1,5 @@
-/* The handler of the two signals that carry ticks. It stays installed, and passes on whatever is
- * not a tick, as the action that the program or glibc has set would have it. */
+/* The handler of the two signals that carry ticks. It passes on whatever is not a tick, as the
+ * action that the program or glibc has set would have it. */
 #ifndef STACKREEL_RECORDER_HOST_TICK_SIGNAL_H
 #define STACKREEL_RECORDER_HOST_TICK_SIGNAL_H
 

@@ -16,6 +16,7 @@ RATES = {"default": (), "high": HIGH_RATES}
 USUAL = {"root/auto high", "root/timer high", "user/signal high", "user/auto default"}
 RECORDINGS = [(setting, rate) for setting in SETTINGS for rate in RATES
               if FULL or f"{setting} {rate}" in USUAL]
+REPEATS = 5
 AT_ONCE = 12  # the suites mostly sleep
 
 
@@ -54,15 +55,17 @@ class CPython(Comparison):
     def assertSameOutcomes(self, suite, recording, alone, recorded):
         self.assertIn("passed", [outcome for outcome, _ in alone.values()])
         changed = differing(alone, recorded)
-        if changed:
-            # Some cases assume an idle machine, and the first runs shared it.
-            print(f"running again, one at a time: {', '.join(changed)}", file=sys.stderr)
-            user = recording[0].user
-            changed = differing(self.run_suite(user, suite, only=changed),
-                                self.run_suite(user, suite, recording, only=changed))
-        if changed:
-            self.fail("".join(f"\n{name}: {was} alone, {now} recorded\n{text or earlier_text}"
-                              for name, ((was, earlier_text), (now, text)) in changed.items()))
+        # Some cases assume an idle machine, and the first runs shared it. A race of the recorder's
+        # could pass one more run by luck, so there are several.
+        suspects, user = list(changed), recording[0].user
+        if suspects:
+            print(f"running again, one at a time: {', '.join(suspects)}", file=sys.stderr)
+            alone = self.run_suite(user, suite, only=suspects)
+        for _ in range(REPEATS if suspects else 0):
+            changed = differing(alone, self.run_suite(user, suite, recording, only=suspects))
+            if changed:
+                self.fail("".join(f"\n{name}: {was} alone, {now} recorded\n{text or earlier}"
+                                  for name, ((was, earlier), (now, text)) in changed.items()))
 
     def test_every_case_has_the_same_outcome(self):
         public_stackreel()  # made once, before threads ask for it

@@ -19,18 +19,25 @@ def build_go(cgo):
     return program
 
 
+def is_sampled_from_outside(run):
+    """Go takes no signals of ours, so only root is sure to have samples."""
+    is_counted(run)
+    if str(run.setting) == "root/auto":
+        run.assertGreater(run.total("cpu"), 0.8 * run.facts["cpu"])
+
+
 class Go(Comparison):
     def test_started_through_env(self):
-        self.compare("env", build_go(cgo=False), check=is_counted)
+        self.compare("env", build_go(cgo=False), check=is_sampled_from_outside)
 
     def test_started_by_a_script(self):
         script = self.dir / "start.sh"
         script.write_text(f'#!/bin/sh\n{build_go(cgo=False)}\necho "status $?"\n')
         script.chmod(0o755)
-        self.compare(script, check=is_counted)
+        self.compare(script, check=is_sampled_from_outside)
 
     def test_cgo_started_through_env(self):
-        self.compare("env", build_go(cgo=True), check=is_counted)
+        self.compare("env", build_go(cgo=True), check=is_sampled_from_outside)
 
     def test_cgo_started_directly(self):
-        self.compare(build_go(cgo=True), check=is_counted)
+        self.compare(build_go(cgo=True), check=is_sampled_from_outside)

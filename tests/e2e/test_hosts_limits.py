@@ -10,7 +10,7 @@ from truth import AS_ROOT, AS_USER, MIB, build
 
 THREADS = int(os.environ.get("STACKREEL_THREADS", 20_000))
 ADDRESS_LIMIT = 128 * MIB
-ADDRESSES_TAKEN = 4 * MIB
+ADDRESSES_TAKEN = 3 * MIB + ADDRESS_LIMIT // 64 + ADDRESS_LIMIT // 256  # as docs/limits.md has it
 
 
 def unshared_users():
@@ -63,6 +63,12 @@ class Limits(Comparison):
 
         self.compare("prlimit", f"--as={1024 * MIB}", self.program, "witness_among_threads",
                      check=check)
+
+    def test_a_tight_limit_on_the_address_space_costs_data_and_says_so(self):
+        def check(run):
+            run.assertIn("recorder_out_of_memory", run.losses())
+
+        self.compare("prlimit", f"--as={96 * MIB}", self.program, "many_threads", 300, check=check)
 
     def test_mlockall(self):
         def check(run):

@@ -66,9 +66,15 @@ class Outside(Comparison):
                 facts = self.record("short_children", way, CHILDREN)
                 unsampled = self.losses().get("cpu_unsampled_ns", 0)
                 self.assertWithin(self.total("cpu") + unsampled, facts["cpu"], 0.1)
+                self.assertGreater(self.total("cpu"), 0.6 * facts["cpu"])
                 self.assertEqual(
                     self.value("select count(*) from processes where command = '/bin/true'"),
                     CHILDREN)
+
+    def test_children_shorter_than_a_period_are_sampled_whatever_their_arguments(self):
+        facts = self.record("short_children", "spawn", CHILDREN // 4, "numbered",
+                            record=("--hz", 100))
+        self.assertGreater(self.total("cpu"), 0.5 * facts["cpu"])
 
     def assertOneRowEach(self, facts):
         """Each of the family's three images has a row, which its samples and blocks share."""

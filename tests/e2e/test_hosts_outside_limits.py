@@ -56,12 +56,22 @@ class HardToCopy(Comparison):
                 self.assertGreater(labelled, 0.9 * self.total("cpu", "serve_briefly"))
                 self.assertGreater(labelled, facts["cpu"] / 2)
 
+    def test_what_cannot_sample_itself_in_a_pid_namespace_is_sampled_once(self):
+        static = build("hosts/limits.c", "-static")
+        without_proc = ("sh", "-c", 'mount -t tmpfs none /proc && exec "$@"', "sh")
+        for command in ((*IN_NAMESPACE, static, "witness_among_threads"),
+                        (*IN_NAMESPACE, *without_proc, build("hosts/limits.c"),
+                         "witness_among_threads"),
+                        (self.program, "clones_a_namespace")):
+            with self.subTest(command):
+                facts = self.measure_as(AS_ROOT, *command, timeout=TIMEOUT)
+                self.assertCpu(facts, "witness", "witness_cpu")
+
     def test_the_time_of_one_command_is_not_charged_to_another(self):
         script = 'for i in $(seq 20); do for work in quick quick quick slow; do $0 $work; done; done'
         facts = self.record(wrapper=("sh", "-c", script), record=("--hz", 100))
         self.assertLess(self.total("cpu", "slow"), 1.25 * facts["slow"] + EDGE_NS)
-        self.assertGreater(self.total("cpu") + self.losses().get("cpu_unsampled_ns", 0),
-                           facts["slow"] + facts["quick"])
+        self.assertGreater(self.total("cpu"), 0.9 * (facts["slow"] + facts["quick"]))
 
     def test_labels_that_change_all_the_time(self):
         facts = self.record("label_churn")

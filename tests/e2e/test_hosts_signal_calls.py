@@ -19,8 +19,15 @@ class Handlers(Comparison):
 
 
 class CrowdedHandlers(Comparison):
-    def scenario(self, name, **options):
-        self.compare(build("hosts/crowded_handlers.c"), name, check=is_sampled, **options)
+    def scenario(self, *arguments, **options):
+        self.compare(build("hosts/crowded_handlers.c"), *arguments, check=is_sampled, **options)
+
+    def test_a_handler_that_fills_its_signal_stack(self):
+        self.scenario("a_full_signal_stack")
+        self.scenario("a_full_signal_stack", "with SA_NODEFER")
+
+    def test_sigtrap_is_handled_while_another_thread_changes_an_action(self):
+        self.scenario("actions_change_in_two_threads")
 
     def test_signals_that_come_in_a_tick_on_the_programs_signal_stack(self):
         self.scenario("alarms_on_a_signal_stack")

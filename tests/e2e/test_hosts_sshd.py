@@ -67,6 +67,5 @@ class Sshd(Comparison):
                                       "--cpu-clock", setting.clock, "--")
                     run.execute(*AS_ROOT, "chown", os.geteuid(), "run.reel")
                     run.analyze()
-                    unsampled = run.losses().get("cpu_unsampled_ns", 0)
-                    self.assertGreater(run.total("cpu") + unsampled, 0)
+                    self.assertGreater(run.total("cpu"), 0)
                     self.assertGreater(run.total("alloc"), 0)

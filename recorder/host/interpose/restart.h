@@ -6,6 +6,7 @@
 
 #include "recorder/host/interpose/wait.h"
 #include "recorder/host/relay.h"
+#include "recorder/host/tick_signal.h"
 
 struct sr_attempt {
     uint32_t ticks_taken, handlers_run, signals_postponed;
@@ -55,7 +56,7 @@ static inline bool sr_attempt_again(struct sr_attempt *attempt)
 /* The time at which a call with a relative timeout begins, if it may have to be made again. */
 static inline int64_t sr_restart_origin(clockid_t clock)
 {
-    return sr_relay_is_on() ? clock_ns(clock) : 0;
+    return sr_relay_is_on() && sr_tick_signal_is_taken(SR_TIMER_SIGNAL) ? clock_ns(clock) : 0;
 }
 
 /* What is left of `timeout` by now, in `left`; or NULL if it is NULL. */

@@ -75,6 +75,8 @@ static struct sr_filter *before_installing(const struct sock_fprog *program, boo
 {
     static const int calls_to_read[] = {SYS_rt_sigprocmask, -1};
     static const int calls_to_wait[] = {SYS_clock_nanosleep, -1};
+    if (sr_filter_has_muted_child() && sr_filter_mute_child(program))
+        return NULL;
     if (!sr_filters_allow(calls_to_read))
         program = NULL;
     else if (program && !is_readable(program))

@@ -1,6 +1,7 @@
 /* Shows the program the signal stack that it asked for, while ticks have one that they fit on. */
 #include "recorder/host/interpose/signal_stacks.h"
 
+#include "recorder/host/cpu.h"
 #include "recorder/host/interpose/next.h"
 #include "recorder/host/relay.h"
 #include "recorder/host/seccomp.h"
@@ -39,17 +40,28 @@ static stack_t stack_as_shown(const struct sr_thread *thread, stack_t real)
     return shown;
 }
 
-bool sr_signal_stack_is_disguised(void)
+bool sr_signal_stacks_are_watched(void)
 {
     static const int calls[] = {SYS_sigaltstack, -1};
-    return sr_tls.thread && sr_tls.thread->signal_stack && sr_tls.thread->cpu.pid &&
-           sr_filters_allow(calls) && !sr_in_vfork_child();
+    return sr_tls.thread && sr_filters_allow(calls) && !sr_in_vfork_child();
+}
+
+static int set_undisguised(const stack_t *stack, stack_t *old)
+{
+    int result = SR_NEXT(sigaltstack)(stack, old);
+    stack_t now = {0};
+    if (result == 0 && stack && !sr_tls.exited && sr_real_sigaltstack(NULL, &now) == 0 &&
+        now.ss_size)
+        sr_cpu_note_signal_stack(sr_tls.thread, now.ss_size);
+    return result;
 }
 
 SR_EXPORT int sigaltstack(const stack_t *stack, stack_t *old)
 {
-    if (!sr_signal_stack_is_disguised())
+    if (!sr_signal_stacks_are_watched())
         return SR_NEXT(sigaltstack)(stack, old);
+    if (!sr_tls.thread->signal_stack || !sr_tls.thread->cpu.pid)
+        return set_undisguised(stack, old);
     stack_t previous = {0};
     sr_real_sigaltstack(NULL, &previous);
     previous = stack_as_shown(sr_tls.thread, previous);

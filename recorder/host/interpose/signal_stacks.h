@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-/* Whether the calling thread has had a signal stack of the recorder's. */
-bool sr_signal_stack_is_disguised(void);
+/* Whether the recorder needs to know of the calling thread's signal stack. */
+bool sr_signal_stacks_are_watched(void);
 
 #endif

@@ -105,7 +105,7 @@ __attribute__((noinline)) static long sr_intercept_call(PARAMETERS)
         return sr_as_errno((int)sr_seccomp_call((unsigned)a, (unsigned)b, (void *)c));
     if (number == SYS_rt_sigprocmask && has_ticks)
         return sr_as_errno((int)sr_mask_call((int)a, (uint64_t *)b, (uint64_t *)c, d));
-    if (number == SYS_sigaltstack && sr_signal_stack_is_disguised())
+    if (number == SYS_sigaltstack && sr_signal_stacks_are_watched())
         return sigaltstack((stack_t *)a, (stack_t *)b);
     if (number == SYS_rt_sigaction && has_ticks && d == SR_MASK_SIZE &&
         is_in_reach(b, sizeof(struct sr_action)) && is_in_reach(c, sizeof(struct sr_action)))

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "recorder/common/proc_file.h"
@@ -53,6 +54,22 @@ bool proc_status(pid_t pid, struct proc_status *status)
     uint64_t queued = field(text, "\nSigQ:"), limit = field(strstr(text, "\nSigQ:"), "/");
     status->room_for_signals = limit > queued ? limit - queued : 0;
     return true;
+}
+
+struct proc_identity proc_identity(pid_t pid, uint64_t ours)
+{
+    char path[PATH_SIZE], text[8192];
+    struct stat link;
+    snprintf(path, sizeof path, "/proc/%d/ns/pid", pid);
+    if (stat(path, &link) != 0)
+        return (struct proc_identity){0, 0};
+    if (link.st_ino == ours)
+        return (struct proc_identity){ours, (uint32_t)pid};
+    char *line = proc_text(pid, "status", text, sizeof text) ? strstr(text, "\nNSpid:\t") : NULL;
+    if (!line)
+        return (struct proc_identity){0, 0};
+    *strchrnul(line + 1, '\n') = '\0';
+    return (struct proc_identity){link.st_ino, (uint32_t)strtoul(strrchr(line, '\t'), NULL, 10)};
 }
 
 struct proc_ticks proc_ticks(void)

@@ -34,6 +34,15 @@ struct proc_ticks proc_ticks(void);
 
 bool proc_status(pid_t pid, struct proc_status *status);
 
+/* A process as it knows itself. All is 0 once it has gone. */
+struct proc_identity {
+    uint64_t pid_namespace;
+    uint32_t pid;
+};
+
+/* The same namespace as `ours` needs no further reading. */
+struct proc_identity proc_identity(pid_t pid, uint64_t ours);
+
 /* Both append, and are false when memory runs out. */
 bool proc_threads(pid_t pid, pid_list *threads);
 bool proc_descendants(pid_t pid, pid_list *processes); /* but for this process and its own */

@@ -5,7 +5,8 @@
 
 /* A thread that ends before its first sample has no stack. Its time is shared among the ending
  * threads of the same command that have one, up to this many periods each. What piles up beyond
- * that gets none. */
+ * that gets none. Commands that differ in their arguments share only parts of a period, which is
+ * a fair way of rounding. */
 #define MOST_SHARED_PERIODS 3
 
 static void log_sample(struct samples *samples, struct reel_thread *thread,
@@ -85,15 +86,18 @@ void samples_skip(struct samples *samples, struct task *task)
     task->charged_ns += period_of(samples);
 }
 
-/* A command that loses its place to another leaves that time unsampled. */
-static int64_t *unclaimed_of(struct samples *samples, const struct process *process)
+/* A program that loses its place to another leaves that time unsampled. */
+static struct unclaimed_time *unclaimed_of(struct samples *samples, const struct process *process)
 {
-    const char *command = process->known.command ?: "";
-    uint64_t key = reel_hash_text(command, 0);
-    struct unclaimed_time *place = &samples->unclaimed[key % REEL_COUNT_OF(samples->unclaimed)];
-    if (place->key != key)
-        *place = (struct unclaimed_time){key, 0};
-    return &place->ns;
+    const char *line = process->known.command ?: "";
+    uint32_t program = program_set_key(line) + 1;
+    uint64_t command = reel_hash_text(line, 0);
+    struct unclaimed_time *place = &samples->unclaimed[program % REEL_COUNT_OF(samples->unclaimed)];
+    if (place->program != program)
+        *place = (struct unclaimed_time){program, command, 0};
+    else if (place->command != command)
+        place->command = 0;
+    return place;
 }
 
 void samples_settle(struct samples *samples, struct task *task, int64_t time_ns)
@@ -108,7 +112,8 @@ void samples_settle(struct samples *samples, struct task *task, int64_t time_ns)
     if (owed_ns > (int64_t)(samples->tasks->ring_count + 1) * period_ns)
         return;
     /* Less than nothing is owed where a hypervisor has taken time that the events still counted. */
-    int64_t *unclaimed_ns = unclaimed_of(samples, task->process);
+    struct unclaimed_time *unclaimed = unclaimed_of(samples, task->process);
+    int64_t *unclaimed_ns = &unclaimed->ns;
     *unclaimed_ns = MAX(*unclaimed_ns + owed_ns, -period_ns);
 
     struct sample again = task->last;
@@ -117,8 +122,9 @@ void samples_settle(struct samples *samples, struct task *task, int64_t time_ns)
         log_sample(samples, task->last_definition ?: task_definition(samples->tasks, task), &again);
         *unclaimed_ns -= again.value;
     }
+    int64_t kept_periods = unclaimed->command ? MOST_SHARED_PERIODS : 0;
     struct sample rest = {.time_ns = time_ns,
-                          .value = (*unclaimed_ns / period_ns - MOST_SHARED_PERIODS) * period_ns};
+                          .value = (*unclaimed_ns / period_ns - kept_periods) * period_ns};
     if (rest.value > 0) {
         rest.stack =
             journal_define_stack(samples->tasks->processes->journal, NULL, 0, REEL_ENDING_UNWIND);

@@ -7,7 +7,8 @@
 
 /* CPU time of ended threads that is in no sample yet. */
 struct unclaimed_time {
-    uint64_t key; /* of their command line */
+    uint32_t program;
+    uint64_t command; /* the hash of their command line, or 0 if they have had several */
     int64_t ns;
 };
 

@@ -11,8 +11,9 @@ struct sampled {
     size_t thread_count;
     struct executable executable;
     sample_list early;
-    enum pid_namespace pid_namespace;
-    bool is_fork; /* it has not run a program of its own */
+    struct proc_identity identity;
+    int64_t born_ns; /* of its fork or exec; 0 if no record told of that */
+    bool is_fork;    /* it has not run a program of its own */
 };
 
 static struct sampled *state_of(const struct tasks *tasks, const struct process *process)
@@ -31,10 +32,15 @@ static struct process *find_process(const struct tasks *tasks, pid_t pid)
     return process && state_of(tasks, process) ? process : NULL;
 }
 
-/* `known` is what is sure of its namespace already. */
 static struct process *announce(struct tasks *tasks, pid_t pid, pid_t parent, const char *command,
-                                enum pid_namespace known, int64_t time_ns)
+                                int64_t time_ns)
 {
+    const struct process *earlier = find_process(tasks, pid);
+    struct proc_identity identity = {0, 0};
+    if (tasks->expects_library)
+        identity = proc_identity(pid, tasks->processes->pid_namespace);
+    if (earlier && !identity.pid)
+        identity = state_of(tasks, earlier)->identity;
     struct announcement news = {.source = tasks->source,
                                 .state_size = sizeof(struct sampled),
                                 .pid = (uint32_t)pid,
@@ -43,17 +49,21 @@ static struct process *announce(struct tasks *tasks, pid_t pid, pid_t parent, co
                                 .command = command,
                                 .is_tentative = tasks->expects_library};
     struct process *process = processes_announce(tasks->processes, &news);
-    if (process && tasks->expects_library)
-        state_of(tasks, process)->pid_namespace =
-            known ?: processes_locate(tasks->processes, (uint32_t)pid);
+    if (process)
+        state_of(tasks, process)->identity = identity;
     return process;
 }
 
 bool tasks_leave_to_library(const struct tasks *tasks, const struct process *process)
 {
-    enum pid_namespace where = state_of(tasks, process)->pid_namespace;
-    bool may_be_inner = where == NAMESPACE_UNKNOWN && tasks->processes->has_met_inner_namespace;
-    return process_is_tentative(process) && (where == NAMESPACE_INNER || may_be_inner);
+    const struct sampled *state = state_of(tasks, process);
+    if (!state->identity.pid)
+        return process_is_tentative(process) && tasks->processes->has_ticks_in_inner_namespace;
+    const struct process *named_by_library =
+        processes_find(tasks->processes, state->identity.pid, state->identity.pid_namespace);
+    /* An older one is the program that came before an exec. */
+    return named_by_library && named_by_library->samples_itself &&
+           named_by_library->known.start_ns >= state->born_ns;
 }
 
 void task_rename(struct task *task, const char *name)
@@ -160,8 +170,7 @@ struct process *tasks_adopt(struct tasks *tasks, pid_t pid, int64_t time_ns)
     struct proc_status status = {0};
     proc_status(pid, &status);
 
-    struct process *process =
-        announce(tasks, pid, status.parent, command, NAMESPACE_UNKNOWN, time_ns);
+    struct process *process = announce(tasks, pid, status.parent, command, time_ns);
     if (process)
         read_mappings(tasks, process);
     for (size_t i = 0; process && i < threads.count; i++)
@@ -173,7 +182,7 @@ struct process *tasks_adopt(struct tasks *tasks, pid_t pid, int64_t time_ns)
 
 void tasks_await_exec(struct tasks *tasks, pid_t pid)
 {
-    struct process *process = announce(tasks, pid, 0, NULL, NAMESPACE_OURS, 0);
+    struct process *process = announce(tasks, pid, 0, NULL, 0);
     if (process)
         read_mappings(tasks, process);
 }
@@ -226,14 +235,13 @@ void tasks_on_fork(struct tasks *tasks, struct task *creator, pid_t pid, pid_t t
     const struct process *parent = creator->process;
     if (!process) {
         const char *command = parent->known.command ?: creator->name;
-        bool is_inner = state_of(tasks, parent)->pid_namespace == NAMESPACE_INNER;
-        if (!(process = announce(tasks, pid, (pid_t)parent->pid, command,
-                                 is_inner ? NAMESPACE_INNER : NAMESPACE_UNKNOWN, time_ns)))
+        if (!(process = announce(tasks, pid, (pid_t)parent->pid, command, time_ns)))
             return;
         journal_check_memory(tasks->processes->journal,
                              space_copy(&process->space, &parent->space));
         state_of(tasks, process)->executable.file = state_of(tasks, parent)->executable.file;
         state_of(tasks, process)->is_fork = true;
+        state_of(tasks, process)->born_ns = time_ns;
     }
     add_thread(tasks, process, tid, creator->name);
 }
@@ -258,10 +266,8 @@ void tasks_on_exec(struct tasks *tasks, pid_t pid, const char *name, int64_t tim
         status.parent = (pid_t)earlier->known.parent_pid;
     else
         proc_status(pid, &status);
-    enum pid_namespace where = NAMESPACE_UNKNOWN;
     struct address_space former = {0};
     if (earlier) {
-        where = state_of(tasks, earlier)->pid_namespace;
         former = earlier->space;
         earlier->space = (struct address_space){0};
         space_exec(&former);
@@ -278,11 +284,12 @@ void tasks_on_exec(struct tasks *tasks, pid_t pid, const char *name, int64_t tim
     char command[REEL_MAX_PATH + 1];
     bool has_command = read_command(pid, name, command, sizeof command);
     struct process *process =
-        announce(tasks, pid, status.parent, has_command ? command : name, where, time_ns);
+        announce(tasks, pid, status.parent, has_command ? command : name, time_ns);
     if (process) {
         journal_check_memory(tasks->processes->journal, space_copy(&process->space, &former));
         state_of(tasks, process)->executable.is_next = true;
         state_of(tasks, process)->early = early;
+        state_of(tasks, process)->born_ns = time_ns;
         struct task *task = tasks_find(tasks, pid) ?: add_thread(tasks, process, pid, name);
         if (task)
             task->charged_ns = charged_ns;

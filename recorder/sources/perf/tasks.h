@@ -65,7 +65,7 @@ sample_list *tasks_early_samples(const struct tasks *tasks, const struct process
 
 /* In an inner pid namespace the library has other ids for a process and its threads than the
  * kernel's records have, and nothing matches them once a thread has gone. So it samples there by
- * itself. This tells whether a process is, or may be, such a one. */
+ * itself. This tells whether it does so for this process, or may have for one that has gone. */
 bool tasks_leave_to_library(const struct tasks *tasks, const struct process *process);
 
 void tasks_on_fork(struct tasks *tasks, struct task *creator, pid_t pid, pid_t tid,

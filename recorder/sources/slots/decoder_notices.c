@@ -76,6 +76,7 @@ static void take_process(struct notice *notice, uint32_t serial)
     news.pid_namespace = cursor_varint(notice->fields);
     int64_t cpu_ns = read_cpu_time(notice);
     bool is_fork = cursor_varint(notice->fields);
+    news.samples_itself = cursor_varint(notice->fields);
     if (read_last_text(notice, REEL_MAX_PATH) || !news.pid || !serial)
         cursor_fail(notice->fields);
     if (notice->fields->failed || serial < decoder->first_serial)

@@ -42,6 +42,34 @@ static void alarms_on_a_signal_stack(void)
     witness();
 }
 
+enum {
+    CANARY = 0x5a,
+    SPARE_ROOM = 2500, /* less than a signal's frame on most processors */
+};
+
+static void work_near_the_bottom(int number)
+{
+    char frame[(char *)&number - (char *)signal_stack.ss_sp - SPARE_ROOM];
+    memset(frame, 1, sizeof frame);
+    occupy(frame);
+    spin(100 * MS);
+}
+
+static void a_full_signal_stack(void)
+{
+    size_t size = (size_t)SIGSTKSZ + 8 * KIB, changed = 0;
+    char *below = memset(map_shared(size + 16 * KIB), CANARY, 16 * KIB);
+    signal_stack = (stack_t){.ss_sp = below + 16 * KIB, .ss_size = size};
+    CHECK(sigaltstack(&signal_stack, NULL) == 0);
+    set_handler(SIGUSR1, work_near_the_bottom, SA_ONSTACK | (arguments[2] ? SA_NODEFER : 0));
+    spin(2 * TICK_NS);
+    CHECK(raise(SIGUSR1) == 0);
+    for (size_t i = 0; i < 16 * KIB; i++)
+        changed += below[i] != CANARY;
+    say("%zu bytes below the stack have changed", changed);
+    witness();
+}
+
 static void jump_out(int number)
 {
     siglongjmp(target, number);
@@ -118,6 +146,7 @@ static void *toggle_sigtrap(void *unused)
         nap(round % 4 ? MS : 15 * TICK_NS);
         set_handler(SIGTRAP, note_signal, round % 2 ? (int)SA_RESETHAND : 0);
         work_briefly(400 * US);
+        CHECK(raise(SIGTRAP) == 0);
         signal(SIGTRAP, SIG_DFL);
     }
     is_ready = true;
@@ -134,6 +163,31 @@ static void sigtrap_comes_and_goes(void)
     witness();
 }
 
-MAIN(SCENARIO(alarms_on_a_signal_stack), SCENARIO(cancelled_after_a_jump),
+static void *toggle_another(void *unused)
+{
+    while (!is_ready) {
+        signal(SIGUSR1, note_signal);
+        signal(SIGUSR1, SIG_DFL);
+    }
+    return unused;
+}
+
+static void actions_change_in_two_threads(void)
+{
+    spin(TICK_NS);
+    pthread_t thread = start_thread(toggle_another, NULL);
+    for (int round = 0; round < 5000; round++) {
+        signal(SIGTRAP, note_signal);
+        CHECK(raise(SIGTRAP) == 0);
+        signal(SIGTRAP, SIG_DFL);
+    }
+    is_ready = true;
+    join_thread(thread);
+    say("caught %d", caught);
+    witness();
+}
+
+MAIN(SCENARIO(a_full_signal_stack), SCENARIO(actions_change_in_two_threads),
+     SCENARIO(alarms_on_a_signal_stack), SCENARIO(cancelled_after_a_jump),
      SCENARIO(an_unseen_handler_jumps), SCENARIO(behind_another_interposer),
      SCENARIO(sigtrap_comes_and_goes))

@@ -1,4 +1,5 @@
 /* Work that sampling from outside would get wrong, were it not for the library's help. */
+#include <sched.h>
 #include <stackreel.h>
 
 #include "tests/programs/hosts/observe.h"
@@ -135,6 +136,20 @@ static void then_exec(void)
     execl(arguments[2], arguments[2], "witness", NULL);
 }
 
-MAIN(SCENARIO(deep), SCENARIO(untouched_page), SCENARIO(on_a_signal_stack),
-     SCENARIO(brief_large_threads), SCENARIO(brief_labelled_threads), SCENARIO(quick),
-     SCENARIO(slow), SCENARIO(label_churn), SCENARIO(then_exec), SCENARIO(witness))
+static int work_as_first_process(void *unused)
+{
+    witness();
+    return unused != NULL;
+}
+
+/* No fork handler runs. */
+static void clones_a_namespace(void)
+{
+    char *stack = map_shared(MIB);
+    pid_t child = clone(work_as_first_process, stack + MIB, CLONE_NEWPID | SIGCHLD, NULL);
+    CHECK(child > 0 && wait_status(child) == 0);
+}
+
+MAIN(SCENARIO(clones_a_namespace), SCENARIO(deep), SCENARIO(untouched_page),
+     SCENARIO(on_a_signal_stack), SCENARIO(brief_large_threads), SCENARIO(brief_labelled_threads),
+     SCENARIO(quick), SCENARIO(slow), SCENARIO(label_churn), SCENARIO(then_exec), SCENARIO(witness))

@@ -165,9 +165,10 @@ static void outruns_the_collector(void)
 
 static void short_children(void)
 {
-    char *words[] = {"/bin/true", NULL};
+    char number[16], *words[] = {"/bin/true", arguments[4] ? number : NULL, NULL};
     bool spawns = strcmp(arguments[2], "spawn") == 0;
     for (int left = atoi(arguments[3]); left > 0; left--) {
+        snprintf(number, sizeof number, "%d", left);
         pid_t child;
         if (spawns) {
             CHECK(posix_spawn(&child, words[0], NULL, NULL, words, environ) == 0);

@@ -370,13 +370,14 @@ static void without_ioctl(void)
     say("%d descriptors were opened", dup(STDIN_FILENO) - before - 1);
 }
 
-/* The filter is the child's alone, so its parent's next program is recorded. */
+/* The filters are the child's alone, so its parent's next program is recorded. */
 static void in_a_vforked_child(void)
 {
     make_filter(CALLS(SYS_timer_create), SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
     /* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
     pid_t child = vfork();
     if (child == 0) {
+        install(0);
         install(0);
         execl("/bin/true", "true", NULL);
         _exit(1);
