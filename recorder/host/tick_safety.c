@@ -75,11 +75,11 @@ bool sr_has_thread_sanitizer(void)
 }
 
 /* A filter that this program has inherited cannot be asked, and may kill it for the attempt. Before
- * Linux 5.18, a perf event's SIGTRAP killed a thread that had it blocked. */
+ * Linux 5.19, a perf event's SIGTRAP killed a thread that had it blocked. */
 bool sr_perf_ticks_are_safe(void)
 {
     const struct shared_settings *settings = &sr_session.settings;
     bool is_forbidden = sr_session.area->filter_forbids_perf && sr_call(SYS_prctl, PR_GET_SECCOMP);
     return settings->may_use_perf && settings->options.clock != RECORD_CLOCK_TIMER &&
-           !is_forbidden && linux_is_at_least(5, 18);
+           !is_forbidden && linux_is_at_least(5, 19);
 }

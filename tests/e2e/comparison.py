@@ -1,5 +1,6 @@
 """Runs a program alone, then recorded with each CPU clock as root and as an ordinary user.
 
+STACKREEL_CLOCKS     the clocks to record with ("auto signal timer")
 STACKREEL_SETTINGS   a regular expression that picks settings by name, such as "user/timer"
 STACKREEL_TIMEOUT    the seconds after which a program is taken to hang (120)
 STACKREEL_FULL=1     also runs what takes too long for every change
@@ -17,7 +18,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness import LIBRARY_DIR
-from truth import AS_ROOT, AS_USER, CLOCKS, EDGE_NS, HIGH_RATES, Facts, Truth, public_stackreel
+from truth import (AS_ROOT, AS_USER, CLOCKS, EDGE_NS, HIGH_RATES, TESTED_CLOCKS, Facts, Truth,
+                   public_stackreel)
 
 FULL = os.environ.get("STACKREEL_FULL") == "1"
 TIMEOUT = float(os.environ.get("STACKREEL_TIMEOUT", 120))
@@ -32,8 +34,8 @@ class Setting(NamedTuple):
         return f"{self.user}/{self.clock}"
 
 
-SETTINGS = [setting for setting in itertools.starmap(Setting, itertools.product(USERS, CLOCKS))
-            if re.search(os.environ.get("STACKREEL_SETTINGS", ""), str(setting))]
+SETTINGS = [Setting(user, clock) for user in USERS for clock in TESTED_CLOCKS
+            if re.search(os.environ.get("STACKREEL_SETTINGS", ""), f"{user}/{clock}")]
 
 
 def link_public():

@@ -68,7 +68,7 @@ class CpuTime(Truth):
                 self.assertIn("perf_event_paranoid", self.summary)
                 continue
             self.assertEqual(probe.returncode, 0, f"this test needs perf events as the {name} "
-                             "user: Linux 5.18, and no sandbox that denies them")
+                             "user: Linux 5.19, and no sandbox that denies them")
             self.assertRates(user, most=math.inf)
 
     def test_without_perf_events_the_kernels_tick_rate_is_reached(self):

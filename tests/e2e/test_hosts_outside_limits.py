@@ -73,6 +73,11 @@ class HardToCopy(Comparison):
         self.assertLess(self.total("cpu", "slow"), 1.25 * facts["slow"] + EDGE_NS)
         self.assertGreater(self.total("cpu"), 0.9 * (facts["slow"] + facts["quick"]))
 
+    def test_samples_are_lost_to_a_stalled_collector_only_once(self):
+        facts = self.record("stalls_the_collector")
+        self.assertIn("attach_samples_lost", self.losses())
+        self.assertCpu(facts, "after_a_while")
+
     def test_labels_that_change_all_the_time(self):
         facts = self.record("label_churn")
         self.assertNothingDropped()

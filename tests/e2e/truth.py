@@ -22,6 +22,7 @@ MIB = 1 << 20
 HIGH_RATES = ("--hz", "5000", "--heap-interval", "4K", "--wait-threshold", "10us")
 EVERY_BLOCK = ("-e", "heap", "--heap-interval", "1", "--lossless")
 CLOCKS = {clock: ("--cpu-clock", clock) for clock in ("auto", "signal", "timer")}
+TESTED_CLOCKS = os.environ.get("STACKREEL_CLOCKS", " ".join(CLOCKS)).split()
 
 IS_ROOT = os.geteuid() == 0
 AS_ROOT = () if IS_ROOT else ("sudo", "-n")
@@ -157,9 +158,9 @@ class Truth(Scenario):
         same each time, and its witness must be seen. `check` gets each recording's facts."""
         options = dict(status=status, timeout=60, **options)
         alone = self.execute(*(user or ()), *command, **options)
-        for clock, flags in CLOCKS.items():
+        for clock in TESTED_CLOCKS:
             with self.subTest(clock=clock):
-                record = HIGH_RATES + flags
+                record = HIGH_RATES + CLOCKS[clock]
                 facts = (self.measure(*command, record=record, **options) if user is None else
                          self.measure_as(user, *command, record=record, **options))
                 self.assertEqual(facts.behaviour, Facts(alone.stdout).behaviour)

@@ -29,7 +29,9 @@ run_tests() {
         STACKREEL_SETTINGS=^root/ "$@"
     else
         echo "${setting#user}" >/proc/sys/kernel/perf_event_paranoid
-        STACKREEL_SETTINGS=^user/ setpriv --reuid=nobody --regid=nogroup --clear-groups "$@"
+        # At the three levels, this one clock becomes each of the three ways of sampling.
+        STACKREEL_SETTINGS=^user/ STACKREEL_CLOCKS=auto \
+            setpriv --reuid=nobody --regid=nogroup --clear-groups "$@"
     fi
 }
 

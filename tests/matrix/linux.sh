@@ -15,5 +15,6 @@ shift 2
 mkdir -p "$BUILD/programs"
 cd "$STACKREEL_ROOT/tests/e2e"
 exec "$MATRIX/vm.sh" --counted --timeout "$timeout" --write "$BUILD/programs" "$kernel" \
-    env STACKREEL_PROGRAM_CACHE="$BUILD/programs" \
+    env STACKREEL_PROGRAM_CACHE="$BUILD/programs" STACKREEL_TIMEOUT=600 STACKREEL_CHILDREN=200 \
+    STACKREEL_THREADS=2000 STACKREEL_SEEDS=8 \
     STACKREEL_MATRIX_SETTINGS="${STACKREEL_MATRIX_SETTINGS:-}" "$MATRIX/in-linux.sh" "$form" "$@"

@@ -39,6 +39,15 @@ static bool read_state(struct cursor *body, struct remote_sample *sample)
     return !body->failed;
 }
 
+static void invite(struct task *task)
+{
+    if (task->process->is_preloaded && task->invitation < 0 &&
+        task->invitations < MOST_INVITATIONS) {
+        task->invitations++;
+        task->invitation = invitation_send(task->tid);
+    }
+}
+
 static void note_cut_stack(struct perf_decoder *decoder, struct task *task, bool fills_copy)
 {
     journal_loss(decoder->journal, "attach_stack_too_large", 1);
@@ -53,10 +62,7 @@ static void note_cut_stack(struct perf_decoder *decoder, struct task *task, bool
     /* Its like may end before an invitation reaches them, so they begin with ticks. */
     program_set_add(decoder->tasks.processes->needing_ticks,
                     program_set_key(process->known.command));
-    if (task->invitation < 0 && task->invitations < MOST_INVITATIONS) {
-        task->invitations++;
-        task->invitation = invitation_send(task->tid);
-    }
+    invite(task);
 }
 
 static struct reel_stack *unwind(struct perf_decoder *decoder, struct task *task,
@@ -96,6 +102,8 @@ static void take_sample(struct perf_decoder *decoder, const struct sampler_recor
         samples_skip(&decoder->samples, task);
         return;
     }
+    if (decoder->overflow_count)
+        invite(task);
     samples_settle(&decoder->samples, task, time_ns);
     unsigned mode = record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
     struct reel_stack *stack = unwind(decoder, task, &body, mode != PERF_RECORD_MISC_USER);
@@ -158,6 +166,7 @@ static void take_fork_or_exit(struct perf_decoder *decoder, struct cursor body, 
         tasks_on_fork(&decoder->tasks, creator, pid, tid, time_ns);
 }
 
+/* The collector does not keep up. Ticks leave it less to do, and far more time to do it in. */
 static void take_overflow(struct perf_decoder *decoder, struct cursor body)
 {
     cursor_take(&body, 8);
@@ -165,6 +174,8 @@ static void take_overflow(struct perf_decoder *decoder, struct cursor body)
     journal_loss(decoder->journal, "attach_samples_lost", count);
     decoder->overflow_count += count;
     decoder->missed_records = true;
+    if (decoder->tasks.expects_library)
+        program_set_add_all(decoder->tasks.processes->needing_ticks);
 }
 
 void perf_decoder_take(struct perf_decoder *decoder, const struct sampler_record *record,

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "recorder/sources/perf/records.h"
@@ -14,6 +15,7 @@ enum {
     GO_STACK_COPY = 16 << 10,     /* frame pointers give the rest, and Go's heap fills any copy */
     MOST_BACKLOG = 256 << 20,
     LIBRARY_PATIENCE_NS = 100000000, /* for a new program to load it */
+    PRIORITY_GAIN = 10,
 };
 
 struct perf_source {
@@ -36,6 +38,9 @@ static void start(struct source *source)
     perf->decoder.samples =
         (struct samples){.tasks = tasks, .kind = collector_kind(collector, RECORD_CPU)};
     journal_loss(collector->journal, "attach_processes_refused", sampler->refused_count);
+
+    /* A ring may last only 50 ms, and on a crowded processor our turn would come less often. */
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) - PRIORITY_GAIN);
 
     if (perf->setup.at_exec) {
         tasks_await_exec(tasks, perf->setup.pid);

@@ -136,6 +136,21 @@ static void then_exec(void)
     execl(arguments[2], arguments[2], "witness", NULL);
 }
 
+/* The recorder is its parent. */
+static void stalls_the_collector(void)
+{
+    CHECK(kill(getppid(), SIGSTOP) == 0);
+    spin(400 * MS);
+    CHECK(kill(getppid(), SIGCONT) == 0);
+    on_arrival();
+    nap(300 * MS);
+    spin(TICK_NS);
+    CHECK(kill(getppid(), SIGSTOP) == 0);
+    for (int i = 0; i < 4; i++)
+        after_a_while();
+    CHECK(kill(getppid(), SIGCONT) == 0);
+}
+
 static int work_as_first_process(void *unused)
 {
     witness();
@@ -150,6 +165,7 @@ static void clones_a_namespace(void)
     CHECK(child > 0 && wait_status(child) == 0);
 }
 
-MAIN(SCENARIO(clones_a_namespace), SCENARIO(deep), SCENARIO(untouched_page),
-     SCENARIO(on_a_signal_stack), SCENARIO(brief_large_threads), SCENARIO(brief_labelled_threads),
-     SCENARIO(quick), SCENARIO(slow), SCENARIO(label_churn), SCENARIO(then_exec), SCENARIO(witness))
+MAIN(SCENARIO(stalls_the_collector), SCENARIO(clones_a_namespace), SCENARIO(deep),
+     SCENARIO(untouched_page), SCENARIO(on_a_signal_stack), SCENARIO(brief_large_threads),
+     SCENARIO(brief_labelled_threads), SCENARIO(quick), SCENARIO(slow), SCENARIO(label_churn),
+     SCENARIO(then_exec), SCENARIO(witness))
