@@ -54,6 +54,11 @@ add_library(stackreel_static STATIC stackreel.o)
 set_target_properties(stackreel_static PROPERTIES LINKER_LANGUAGE C)
 target_link_libraries(stackreel_static INTERFACE lz4 z m)
 
+# Valgrind 3.19 gives up on a program if it cannot read a library's DWARF 5, as it cannot clang's.
+foreach(part ${static_parts} interposer_objects)
+  target_compile_options(${part} PRIVATE $<$<C_COMPILER_ID:Clang>:-fdebug-default-version=4>)
+endforeach()
+
 foreach(library stackreel_shared stackreel_static)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME stackreel)
   target_include_directories(${library} INTERFACE
