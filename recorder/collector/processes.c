@@ -169,8 +169,10 @@ struct process *processes_announce(struct processes *processes, const struct ann
     }
     processes->has_ticks_in_inner_namespace |= is_inner && news->samples_itself;
     process = process ?: start(processes, news);
-    if (process)
+    if (process) {
         process->samples_itself |= news->samples_itself;
+        process->accepts_invitations |= news->accepts_invitations;
+    }
     if (process && news->needs_watch && !process->is_watched && !is_inner)
         start_watching(processes, process);
     bool ok = process && learn(processes, process, news) &&

@@ -20,7 +20,7 @@ struct process {
     int pidfd;                       /* -1 for none */
     struct reel_process *definition; /* NULL while tentative, or launched and yet to exec */
     struct reel_process known;       /* what it is, or would be, defined as; it owns the command */
-    bool is_preloaded;
+    bool accepts_invitations;
     bool samples_itself; /* in all its threads */
     struct address_space space;
     struct reel_table thread_notes;
@@ -68,7 +68,7 @@ struct announcement {
     const char *command; /* NULL if it is yet to exec */
     bool needs_watch;    /* the source will not learn of its end; a watch takes a descriptor */
     bool is_tentative;   /* another source may soon know it better, so it is not logged yet */
-    bool samples_itself;
+    bool samples_itself, accepts_invitations;
 };
 
 /* Returns the process with that pid if only other sources have told of it. Otherwise that one ends

@@ -26,8 +26,8 @@ enum message_type {
     MESSAGE_FREE,        /* 64-bit address, age */
     MESSAGE_WAIT_BEGIN,  /* enum wait_kind, age, stack */
     MESSAGE_WAIT_END,
-    MESSAGE_PROCESS,     /* pid, parent pid, pid namespace, CPU time, parent serial, whether it
-                            samples itself, command */
+    MESSAGE_PROCESS,     /* pid, parent pid, pid namespace, CPU time, parent serial,
+                            enum tick_use, command */
     MESSAGE_EXIT,        /* CPU time */
     MESSAGE_EXEC,        /* pid, age, path */
     MESSAGE_EXEC_FAILED, /* pid */
@@ -37,6 +37,13 @@ enum message_type {
     MESSAGE_THREAD_TIME, /* tid, its CPU time */
     MESSAGE_TICKS,       /* tid that samples itself from now on; or 0, and none does any more */
     MESSAGE_LABELS,      /* the thread's labels hold for samples from outside too */
+};
+
+/* Which threads of a process sample themselves. */
+enum tick_use {
+    TICKS_FOR_NONE, /* an invitation might kill it */
+    TICKS_FOR_SOME,
+    TICKS_FOR_ALL,
 };
 
 enum wait_kind {

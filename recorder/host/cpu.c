@@ -50,8 +50,7 @@ static void prepare_signals(void)
 {
     if (has_signals)
         return;
-    if (safety == SR_ALL_TICKS)
-        sr_relay_start();
+    sr_relay_start();
     if (wants_perf)
         sr_tick_signal_take(SIGTRAP);
     sr_tick_signal_review();
@@ -90,6 +89,12 @@ static void read_coarse_clocks(struct sr_cpu_clock *cpu, int64_t *user_ns, int64
     *system_ns = cpu->system_ns - system_before;
 }
 
+/* The collector could not tell which of the kernel's samples to leave out for such a thread. */
+static bool would_be_sampled_twice(void)
+{
+    return is_sampled_from_outside() && sr_session.identity->has_other_ids;
+}
+
 /* `context` is NULL outside a tick. */
 static bool arm(struct sr_thread *thread, enum sr_cpu_start start, ucontext_t *context)
 {
@@ -102,7 +107,8 @@ static bool arm(struct sr_thread *thread, enum sr_cpu_start start, ucontext_t *c
     cpu->charged_ns = start == SR_CPU_FROM_NOW ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
     if (start == SR_CPU_FROM_NOW && safety == SR_USER_MODE_TICKS)
         read_coarse_clocks(cpu, &(int64_t){0}, &(int64_t){0});
-    if (sr_serial() && sr_timer_is_affordable() && sr_signal_stack_install(thread, context)) {
+    if (sr_serial() && !would_be_sampled_twice() && sr_timer_is_affordable() &&
+        sr_signal_stack_install(thread, context)) {
         prepare_signals();
         sr_tick_sources_add_timer(cpu);
     }
@@ -122,22 +128,20 @@ static bool needs_ticks(enum sr_cpu_start start)
            program_set_has(&sr_session.area->needing_ticks, sr_session.program_key);
 }
 
-void sr_cpu_begin(struct sr_thread *thread, enum sr_cpu_start start)
+void sr_cpu_expect_invitation(struct sr_thread *thread)
 {
-    if (sr_records(RECORD_CPU) && safety != SR_NO_TICKS && needs_ticks(start))
-        arm(thread, start, NULL);
-    else
-        sr_cpu_disarm(thread);
+    if (sr_records(RECORD_CPU) && is_sampled_from_outside() &&
+        sr_tick_signal_is_taken(SR_TIMER_SIGNAL) && sr_signal_stack_install(thread, NULL))
+        thread->cpu.pid = thread->cpu.pid ?: getpid();
 }
 
-void sr_cpu_note_signal_stack(struct sr_thread *thread, size_t size)
+void sr_cpu_begin(struct sr_thread *thread, enum sr_cpu_start start)
 {
-    if (!sr_records(RECORD_CPU) || !is_sampled_from_outside() || safety == SR_NO_TICKS ||
-        !sr_signal_stack_is_tight(size) || !sr_signal_stack_install(thread, NULL))
+    if (sr_records(RECORD_CPU) && safety != SR_NO_TICKS && needs_ticks(start) &&
+        arm(thread, start, NULL))
         return;
-    thread->cpu.pid = thread->cpu.pid ?: getpid();
-    if (safety == SR_ALL_TICKS && sr_signal_stack_fits_tick(size) && !sr_relay_is_on())
-        sr_relay_start();
+    sr_cpu_disarm(thread);
+    sr_cpu_expect_invitation(thread);
 }
 
 void sr_cpu_note_labels(struct sr_thread *thread)
@@ -364,6 +368,7 @@ bool sr_cpu_init(void)
     safety = sr_tick_safety();
     wants_perf =
         safety == SR_ALL_TICKS && period_ns < scheduler_tick_ns && sr_perf_ticks_are_safe();
+    sr_relay_init(safety == SR_ALL_TICKS);
     sr_signal_stack_init();
     sr_tick_sources_init(period_ns, safety == SR_ALL_TICKS ? SR_EXACT : SR_USER_ONLY);
     sr_tick_signal_init(on_tick);
@@ -372,6 +377,7 @@ bool sr_cpu_init(void)
         program_set_add_all(&sr_session.area->needing_ticks);
     if (safety != SR_NO_TICKS && !sr_tick_signal_take(SR_TIMER_SIGNAL))
         safety = SR_NO_TICKS;
+    sr_session.can_take_ticks = safety != SR_NO_TICKS;
     sample_itself_in_inner_namespace();
     return safety != SR_NO_TICKS || is_sampled_from_outside();
 }

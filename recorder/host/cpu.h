@@ -25,9 +25,9 @@ void sr_cpu_settle(struct sr_thread *thread); /* accounts for the time since the
 void sr_cpu_end(struct sr_thread *thread);
 void sr_cpu_note_labels(struct sr_thread *thread); /* after they have changed */
 
-/* After a thread without ticks has set a signal stack. An invitation may come at any moment, so a
- * small one is made as safe as it would be for ticks. */
-void sr_cpu_note_signal_stack(struct sr_thread *thread, size_t size);
+/* An invitation may come at any moment, even on a fiber or a small signal stack. So a thread
+ * without ticks gets the signal stack that it would have with them. sr_cpu_begin does this too. */
+void sr_cpu_expect_invitation(struct sr_thread *thread);
 
 /* For an exec, or a mask that holds ticks back. */
 void sr_cpu_suspend(struct sr_thread *thread);

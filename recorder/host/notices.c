@@ -48,17 +48,35 @@ static uint64_t process_cpu_ns(void)
     return (uint64_t)clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 }
 
-static bool notify_process(uint32_t serial)
+/* Without /proc, the sign is that no process has the collector's id. */
+static bool is_in_inner_namespace(uint64_t pid_namespace)
+{
+    if (pid_namespace)
+        return pid_namespace != sr_session.settings.pid_namespace;
+    const unsigned scheduler_clock = 2, collector = sr_session.area->collector & FUTEX_TID_MASK;
+    struct timespec used;
+    return sr_call(SYS_clock_gettime, (clockid_t)(~collector << 3 | scheduler_clock),
+                   (long)&used) != 0;
+}
+
+static enum tick_use tick_use(void)
+{
+    if (!sr_session.settings.is_sampled_from_outside)
+        return TICKS_FOR_ALL;
+    return sr_session.can_take_ticks ? TICKS_FOR_SOME : TICKS_FOR_NONE;
+}
+
+static bool notify_process(uint32_t serial, uint64_t pid_namespace)
 {
     struct sr_message message;
     if (!begin_as(&message, serial, MESSAGE_PROCESS))
         return false;
     add_number(&message, (uint64_t)getpid());
     add_number(&message, (uint64_t)getppid());
-    add_number(&message, shared_pid_namespace());
+    add_number(&message, pid_namespace);
     add_number(&message, process_cpu_ns());
     add_number(&message, last_serial);
-    add_number(&message, !sr_session.settings.is_sampled_from_outside);
+    add_number(&message, tick_use());
     return end_with_text(&message, command_line);
 }
 
@@ -75,10 +93,12 @@ uint32_t sr_register_process(void)
     if (atomic_exchange(&identity->registering, 1))
         return identity->serial;
     if (!identity->serial) {
+        uint64_t pid_namespace = shared_pid_namespace();
         identity->pid = getpid();
+        identity->has_other_ids = is_in_inner_namespace(pid_namespace);
         sr_unwind_init(sr_notify_module);
         uint32_t serial = atomic_fetch_add(&sr_session.area->next_serial, 1);
-        if (notify_process(serial))
+        if (notify_process(serial, pid_namespace))
             identity->serial = last_serial = serial;
     }
     identity->registering = 0;

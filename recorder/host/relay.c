@@ -1,6 +1,7 @@
 #include "recorder/host/relay.h"
 
 #include <linux/futex.h>
+#include <unwind.h>
 
 #include "common/array.h"
 #include "recorder/host/tick_sources.h"
@@ -18,6 +19,7 @@ extern const char __stop_sr_signal_edge[] __attribute__((visibility("hidden")));
 
 sr_handler *sr_tick_entry;
 static struct relayed relayed[SR_LAST_SIGNAL + 1];
+static bool is_possible;
 static _Atomic bool is_on, stacks_are_tight;
 
 static sr_handler sr_relay;
@@ -159,6 +161,27 @@ void sr_relay_lower_shield(void)
     sr_kernel_mask(SIG_UNBLOCK, SR_SIGNAL_BIT(SR_TIMER_SIGNAL));
 }
 
+/* A personality routine: the unwinder calls it for each frame that names it. */
+__attribute__((used)) static _Unwind_Reason_Code sr_on_leaving_shield(int version,
+                                                                      _Unwind_Action actions)
+{
+    (void)version;
+    if (actions & _UA_CLEANUP_PHASE)
+        sr_relay_lower_shield();
+    return _URC_CONTINUE_UNWIND;
+}
+
+/* Its frame stays, so that an exception cannot leave the handler unnoticed. */
+__attribute__((noinline)) static void sr_call_shielded(int number, siginfo_t *info, void *context,
+                                                       sr_handler *handler)
+{
+    __asm__(".cfi_personality 0x1b, sr_on_leaving_shield"); /* a signed offset of four bytes */
+    sr_tls.is_shielded = true;
+    sr_tick_sources_spare_sigtrap(false);
+    handler(number, info, context);
+    __asm__ volatile("");
+}
+
 /* It ends in a jump, so the handler's stack is as it would be without us. */
 SR_SIGNAL_EDGE static void sr_relay(int number, siginfo_t *info, void *context)
 {
@@ -176,11 +199,10 @@ SR_SIGNAL_EDGE static void sr_relay(int number, siginfo_t *info, void *context)
     }
     const struct relayed *program = &relayed[number];
     sr_relay_note_handler(sr_mask_of(&((ucontext_t *)context)->uc_sigmask) | program->mask);
-    if (unlikely(is_shielded(program->flags))) {
-        sr_tls.is_shielded = true;
-        sr_tick_sources_spare_sigtrap(false);
-    }
-    program->handler(number, info, context);
+    if (unlikely(is_shielded(program->flags)))
+        sr_call_shielded(number, info, context, program->handler);
+    else
+        program->handler(number, info, context);
 }
 
 static struct sr_action disguise(struct sr_action action)
@@ -260,16 +282,23 @@ static void install_all_again(void)
         install_again(number);
 }
 
+void sr_relay_init(bool handlers_are_in_reach)
+{
+    is_possible = handlers_are_in_reach;
+}
+
 void sr_relay_start(void)
 {
+    if (!is_possible)
+        return;
     is_on = true;
     install_all_again();
 }
 
 void sr_relay_shield_handlers(void)
 {
-    if (!atomic_exchange(&stacks_are_tight, true) && is_on)
-        install_all_again();
+    if (!atomic_exchange(&stacks_are_tight, true))
+        sr_relay_start();
 }
 
 bool sr_relay_may_miss(int number)

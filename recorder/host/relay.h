@@ -11,7 +11,9 @@
 
 #include "recorder/host/kernel_signals.h"
 
-/* Puts the handlers that exist, and all later ones, behind the relay. */
+void sr_relay_init(bool handlers_are_in_reach);
+
+/* Puts the handlers that exist, and all later ones, behind the relay, if they are in reach. */
 void sr_relay_start(void);
 bool sr_relay_is_on(void);
 

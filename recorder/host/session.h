@@ -16,6 +16,7 @@ struct sr_identity {
     _Atomic uint32_t serial; /* 0 until the collector has been told of this process */
     _Atomic uint32_t registering;
     int pid;
+    bool has_other_ids; /* than the collector sees, being in an inner pid namespace */
 };
 
 struct sr_session {
@@ -27,6 +28,7 @@ struct sr_session {
     struct shared_settings settings;
     uint32_t program_key; /* in a struct program_set */
     bool interposed;      /* the program's calls to the C library come through libstackreel */
+    bool can_take_ticks;
 };
 
 extern struct sr_session sr_session __attribute__((visibility("hidden")));

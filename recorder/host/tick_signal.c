@@ -44,11 +44,9 @@ static void remember(int number, const struct sr_action *action)
     shared(number)->current = index;
 }
 
-/* Until there are ticks, glibc's cancellation keeps to the thread's own stack, as it does alone. */
 static int install(int number, struct sr_action *displaced)
 {
-    unsigned long flags =
-        SA_SIGINFO | SA_RESTART | SR_HAS_RESTORER | (is_reviewed ? SA_ONSTACK : 0);
+    unsigned long flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK | SR_HAS_RESTORER;
     struct sr_action action = {sr_on_tick_signal, flags, sr_return_from_signal,
                                SR_TICK_MASK | held_signals};
     return sr_kernel_action(number, &action, displaced);
@@ -186,6 +184,8 @@ static void install_if_ours(int number)
         expected = action.handler;
         action = displaced;
     }
+    if (trap_signal.is_taken) /* the program has reset it since */
+        install(number, NULL);
 }
 
 /* Another thread may be installing an older mask meanwhile, and then comes round again. */

@@ -181,7 +181,8 @@ static const char *cause_of_low_rate(const struct run *run)
         return "perf events are denied here (by kernel.perf_event_paranoid or seccomp), and timers "
                "fire only at the kernel's tick";
     if (run->is_sampled_from_outside)
-        return "the rate falls for short threads and for stacks that are slow to walk";
+        return "some threads were sampled by signals, because they were short, had large stacks "
+               "or outran the collector";
     return "signals sample system time, short threads and threads that block or handle SIGTRAP "
            "only at the "
            "kernel's tick; --cpu-clock auto needs none as root or with kernel.perf_event_paranoid "

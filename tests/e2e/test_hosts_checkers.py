@@ -77,6 +77,11 @@ class Valgrind(Comparison):
         self.compare(*self.COMMAND, "--leak-check=full", "--show-leak-kinds=definite", program,
                      "correct_then_faulty", status=FOUND, check=check)
 
+    def test_it_is_sent_no_signal_when_samples_from_outside_are_lost(self):
+        self.measure_as(USERS["root"], "valgrind", "-q", "--tool=none",
+                        self.compile("hosts/checked.c", "-O1"), "stalls_then_naps")
+        self.assertIn("attach_samples_lost", self.losses())
+
     if FULL:
         def test_python(self):
             self.compare(*self.COMMAND, "--undef-value-errors=no", "/usr/bin/python3", "-c",

@@ -36,6 +36,10 @@ class Outside(Comparison):
                 facts = self.record("after_exec", "masked", record=flags)
                 self.assertNotEqual(alone.facts.behaviour, facts.behaviour)
 
+    def test_the_command_does_not_inherit_the_collectors_priority(self):
+        facts = self.measure_as(AS_ROOT, "sh", "-c", 'echo "fact nice $(nice)"')
+        self.assertEqual(facts["nice"], os.nice(0))
+
     def test_samples_have_labels_and_phases(self):
         self.record("labelled")
         for function, phase, route in (("warm_up", "warm", None), ("tidy_up", "serve", None),

@@ -6,6 +6,7 @@ from comparison import TIMEOUT, Comparison, link_public
 from truth import AS_ROOT, EDGE_NS, MIB, build
 
 IN_NAMESPACE = ("unshare", "--pid", "--fork", "--mount-proc")
+WITHOUT_PROC = ("unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /proc && exec "$@"', "sh")
 
 
 class HardToCopy(Comparison):
@@ -38,6 +39,10 @@ class HardToCopy(Comparison):
                     self.record(scenario, levels, frame_size),
                     lambda names, ending: (ending, names.count("descend")) == ("root", levels))
 
+    def test_large_stacks_are_whole_without_proc(self):
+        self.assertDeepStacks(self.record("deep", 900, 1024, wrapper=WITHOUT_PROC),
+                              lambda names, ending: ending == "root")
+
     def test_large_stacks_are_cut_at_the_depth_asked_for(self):
         self.assertDeepStacks(self.record("deep", 900, 1024, record=("--max-depth", 300)),
                               lambda names, ending: ending == "depth" and len(names) >= 300)
@@ -58,10 +63,8 @@ class HardToCopy(Comparison):
 
     def test_what_cannot_sample_itself_in_a_pid_namespace_is_sampled_once(self):
         static = build("hosts/limits.c", "-static")
-        without_proc = ("sh", "-c", 'mount -t tmpfs none /proc && exec "$@"', "sh")
         for command in ((*IN_NAMESPACE, static, "witness_among_threads"),
-                        (*IN_NAMESPACE, *without_proc, build("hosts/limits.c"),
-                         "witness_among_threads"),
+                        (*IN_NAMESPACE, *WITHOUT_PROC, self.program, "witness_after_short_threads"),
                         (self.program, "clones_a_namespace")):
             with self.subTest(command):
                 facts = self.measure_as(AS_ROOT, *command, timeout=TIMEOUT)
@@ -77,6 +80,11 @@ class HardToCopy(Comparison):
         facts = self.record("stalls_the_collector")
         self.assertIn("attach_samples_lost", self.losses())
         self.assertCpu(facts, "after_a_while")
+
+    def test_a_fiber_without_room_survives_the_change_to_ticks(self):
+        facts = self.record("stalls_then_runs_a_fiber")
+        self.assertIn("attach_samples_lost", self.losses())
+        self.assertCpu(facts, "witness", "witness_cpu")
 
     def test_labels_that_change_all_the_time(self):
         facts = self.record("label_churn")

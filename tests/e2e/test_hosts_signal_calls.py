@@ -35,6 +35,15 @@ class CrowdedHandlers(Comparison):
     def test_a_jump_from_a_small_signal_stack_leaves_nothing_blocked(self):
         self.scenario("cancelled_after_a_jump")
 
+    def test_an_exception_from_a_small_signal_stack_leaves_nothing_blocked(self):
+        def check(run):
+            is_sampled(run)
+            [(folded, _)] = run.stacks("alloc", "throw_fault")
+            self.assertRegex(folded, "recover_then_sleep;throw_fault$")
+
+        self.compare(build("hosts/throwing_handler.cpp", "-fnon-call-exceptions"),
+                     "cancelled_after_an_exception", check=check)
+
     def test_a_handler_that_was_set_past_the_interposers(self):
         self.scenario("an_unseen_handler_jumps")
 

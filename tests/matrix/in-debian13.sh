@@ -11,7 +11,11 @@ grep -q '^13\.' /etc/debian_version
 # The short form has what the C library, elfutils, binutils, Go and Python bear on most.
 short='^unit/|/test_(cpu|heap|import_real|real_programs|symbol_sources)$'
 short="$short|/test_hosts_(libraries|pidfd_spawn|sandboxes)$"
-[ "$form" = full ] || set -- -R "$short" "$@"
+if [ "$form" = full ]; then
+    export STACKREEL_FULL=1
+else
+    set -- -R "$short" "$@"
+fi
 
 samples/demo.sh
 tests/run.sh "$@"

@@ -49,10 +49,8 @@ bool sr_signal_stacks_are_watched(void)
 static int set_undisguised(const stack_t *stack, stack_t *old)
 {
     int result = SR_NEXT(sigaltstack)(stack, old);
-    stack_t now = {0};
-    if (result == 0 && stack && !sr_tls.exited && sr_real_sigaltstack(NULL, &now) == 0 &&
-        now.ss_size)
-        sr_cpu_note_signal_stack(sr_tls.thread, now.ss_size);
+    if (result == 0 && stack && !sr_tls.exited)
+        sr_cpu_expect_invitation(sr_tls.thread);
     return result;
 }
 

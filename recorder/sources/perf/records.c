@@ -41,7 +41,7 @@ static bool read_state(struct cursor *body, struct remote_sample *sample)
 
 static void invite(struct task *task)
 {
-    if (task->process->is_preloaded && task->invitation < 0 &&
+    if (task->process->accepts_invitations && task->invitation < 0 &&
         task->invitations < MOST_INVITATIONS) {
         task->invitations++;
         task->invitation = invitation_send(task->tid);
@@ -52,7 +52,7 @@ static void note_cut_stack(struct perf_decoder *decoder, struct task *task, bool
 {
     journal_loss(decoder->journal, "attach_stack_too_large", 1);
     const struct process *process = task->process;
-    if (!process->is_preloaded || !decoder->samples.kind)
+    if (!process->accepts_invitations || !decoder->samples.kind)
         return;
     int64_t period_ns = (int64_t)decoder->samples.kind->period;
     task->cut_ns += period_ns;

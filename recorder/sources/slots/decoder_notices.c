@@ -51,7 +51,7 @@ static void add_sender(struct decoder *decoder, const struct announcement *news,
     struct process *process = processes_announce(decoder->processes, news);
     if (!process)
         return;
-    process->is_preloaded = decoder->has_had_sender = true;
+    decoder->has_had_sender = true;
     process->cpu_ns = MAX(process->cpu_ns, cpu_ns);
     struct sender *sender = process->source_state[decoder->source];
     sender->process = process;
@@ -76,7 +76,9 @@ static void take_process(struct notice *notice, uint32_t serial)
     news.pid_namespace = cursor_varint(notice->fields);
     int64_t cpu_ns = read_cpu_time(notice);
     bool is_fork = cursor_varint(notice->fields);
-    news.samples_itself = cursor_varint(notice->fields);
+    uint64_t tick_use = cursor_bounded(notice->fields, TICKS_FOR_ALL);
+    news.samples_itself = tick_use == TICKS_FOR_ALL;
+    news.accepts_invitations = tick_use == TICKS_FOR_SOME;
     if (read_last_text(notice, REEL_MAX_PATH) || !news.pid || !serial)
         cursor_fail(notice->fields);
     if (notice->fields->failed || serial < decoder->first_serial)

@@ -172,5 +172,14 @@ static void correct_then_faulty(void)
     report_cpu_account();
 }
 
-MAIN(SCENARIO(correct), SCENARIO(race), SCENARIO(overflow), SCENARIO(overflow_in_a_call),
-     SCENARIO(leak), SCENARIO(correct_then_faulty))
+static void stalls_then_naps(void)
+{
+    stall_collector();
+    for (int i = 0; i < 200; i++) {
+        spin(MS);
+        nap(5 * MS);
+    }
+}
+
+MAIN(SCENARIO(correct), SCENARIO(stalls_then_naps), SCENARIO(race), SCENARIO(overflow),
+     SCENARIO(overflow_in_a_call), SCENARIO(leak), SCENARIO(correct_then_faulty))

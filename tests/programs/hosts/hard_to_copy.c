@@ -1,6 +1,7 @@
 /* Work that sampling from outside would get wrong, were it not for the library's help. */
 #include <sched.h>
 #include <stackreel.h>
+#include <ucontext.h>
 
 #include "tests/programs/hosts/observe.h"
 
@@ -136,12 +137,9 @@ static void then_exec(void)
     execl(arguments[2], arguments[2], "witness", NULL);
 }
 
-/* The recorder is its parent. */
 static void stalls_the_collector(void)
 {
-    CHECK(kill(getppid(), SIGSTOP) == 0);
-    spin(400 * MS);
-    CHECK(kill(getppid(), SIGCONT) == 0);
+    stall_collector();
     on_arrival();
     nap(300 * MS);
     spin(TICK_NS);
@@ -151,9 +149,50 @@ static void stalls_the_collector(void)
     CHECK(kill(getppid(), SIGCONT) == 0);
 }
 
-static int work_as_first_process(void *unused)
+static void work_on_a_full_stack(void)
+{
+    for (long i = 0; i < 300000000; i++)
+        __asm__ __volatile__("");
+}
+
+/* Its stack has no room for a signal's frame. */
+static void stalls_then_runs_a_fiber(void)
+{
+    static ucontext_t caller, fiber;
+    size_t guard_size = 16 * KIB;
+    char *guard = map_shared(guard_size + 4 * KIB);
+    CHECK(mprotect(guard, guard_size, PROT_NONE) == 0 && getcontext(&fiber) == 0);
+    fiber.uc_stack = (stack_t){.ss_sp = guard + guard_size, .ss_size = 512};
+    fiber.uc_link = &caller;
+    makecontext(&fiber, work_on_a_full_stack, 0);
+    stall_collector();
+    CHECK(swapcontext(&caller, &fiber) == 0);
+    witness();
+}
+
+static void *work_very_briefly(void *unused)
+{
+    spin(300 * US);
+    return unused;
+}
+
+static void *run_witness(void *unused)
 {
     witness();
+    return unused;
+}
+
+/* The last thread would begin with ticks, as the others were too short to be sampled. */
+static void witness_after_short_threads(void)
+{
+    for (int i = 0; i < 80; i++)
+        run_threads(1, work_very_briefly);
+    run_threads(1, run_witness);
+}
+
+static int work_as_first_process(void *unused)
+{
+    witness_after_short_threads();
     return unused != NULL;
 }
 
@@ -168,4 +207,5 @@ static void clones_a_namespace(void)
 MAIN(SCENARIO(stalls_the_collector), SCENARIO(clones_a_namespace), SCENARIO(deep),
      SCENARIO(untouched_page), SCENARIO(on_a_signal_stack), SCENARIO(brief_large_threads),
      SCENARIO(brief_labelled_threads), SCENARIO(quick), SCENARIO(slow), SCENARIO(label_churn),
-     SCENARIO(then_exec), SCENARIO(witness))
+     SCENARIO(then_exec), SCENARIO(stalls_then_runs_a_fiber), SCENARIO(witness_after_short_threads),
+     SCENARIO(witness))

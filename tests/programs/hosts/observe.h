@@ -120,6 +120,14 @@ static inline void run_apart(const char *name, void (*run)(void))
     say("%s: status %#x", name, wait_status(start_child(run)));
 }
 
+/* For a program whose parent is the recorder. The kernel's buffer of samples overflows. */
+static inline void stall_collector(void)
+{
+    CHECK(kill(getppid(), SIGSTOP) == 0);
+    spin(400 * MS);
+    CHECK(kill(getppid(), SIGCONT) == 0);
+}
+
 static inline void dump_no_core(void)
 {
     struct rlimit none = {0, 0};
