@@ -4,6 +4,7 @@
 
 #include "common/clock.h"
 #include "recorder/host/emit.h"
+#include "recorder/host/memory.h"
 #include "recorder/host/notices.h"
 #include "recorder/host/relay.h"
 #include "recorder/host/signal_stack.h"
@@ -130,9 +131,13 @@ static bool needs_ticks(enum sr_cpu_start start)
 
 void sr_cpu_expect_invitation(struct sr_thread *thread)
 {
-    if (sr_records(RECORD_CPU) && is_sampled_from_outside() &&
-        sr_tick_signal_is_taken(SR_TIMER_SIGNAL) && sr_signal_stack_install(thread, NULL))
+    if (!sr_records(RECORD_CPU) || !is_sampled_from_outside() ||
+        !sr_tick_signal_is_taken(SR_TIMER_SIGNAL))
+        return;
+    if ((thread->signal_stack || sr_memory_is_plentiful()) && sr_signal_stack_install(thread, NULL))
         thread->cpu.pid = thread->cpu.pid ?: getpid();
+    else
+        sr_notify_no_invitation();
 }
 
 void sr_cpu_begin(struct sr_thread *thread, enum sr_cpu_start start)

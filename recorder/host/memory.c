@@ -35,6 +35,11 @@ bool sr_memory_can_spare(size_t size)
     return mapped + 8 * size <= most_mapped;
 }
 
+bool sr_memory_is_plentiful(void)
+{
+    return mapped < most_mapped / 4;
+}
+
 void sr_memory_avoid_locking(void)
 {
     would_be_locked = true;

@@ -8,6 +8,8 @@
 /* Enough for any notice: eight numbers, a build id and a path. */
 #define NOTICE_ROOM (10 * VARINT_ROOM + BUILD_ID_MAX_SIZE + REEL_MAX_PATH)
 
+#define LOW_PROCESS_IDS 32
+
 static _Atomic uint32_t usual_slot_number;
 static char command_line[REEL_MAX_PATH + 1];
 static uint32_t last_serial; /* in a forked child, the parent's */
@@ -48,14 +50,16 @@ static uint64_t process_cpu_ns(void)
     return (uint64_t)clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 }
 
-/* Without /proc, the sign is that no process has the collector's id. */
+/* Without /proc, the sign is that no process has the collector's id. A low id proves nothing, as
+ * any namespace may have it, and is taken the way that counts no time twice. */
 static bool is_in_inner_namespace(uint64_t pid_namespace)
 {
     if (pid_namespace)
         return pid_namespace != sr_session.settings.pid_namespace;
     const unsigned scheduler_clock = 2, collector = sr_session.area->collector & FUTEX_TID_MASK;
     struct timespec used;
-    return sr_call(SYS_clock_gettime, (clockid_t)(~collector << 3 | scheduler_clock),
+    return collector <= LOW_PROCESS_IDS ||
+           sr_call(SYS_clock_gettime, (clockid_t)(~collector << 3 | scheduler_clock),
                    (long)&used) != 0;
 }
 
@@ -124,14 +128,24 @@ void sr_notify_thread_time(void)
     sr_message_commit(&message);
 }
 
-bool sr_notify_ticks(int tid)
+static bool notify_of_id(enum message_type type, int id)
 {
     struct sr_message message;
-    if (!begin(&message, MESSAGE_TICKS))
+    if (!begin(&message, type))
         return false;
-    add_number(&message, (uint64_t)tid);
+    add_number(&message, (uint64_t)id);
     sr_message_commit(&message);
     return true;
+}
+
+bool sr_notify_ticks(int tid)
+{
+    return notify_of_id(MESSAGE_TICKS, tid);
+}
+
+void sr_notify_no_invitation(void)
+{
+    notify_of_id(MESSAGE_NO_INVITATION, gettid());
 }
 
 void sr_notify_exec(int pid, int64_t began_ns, const char *path)
@@ -146,11 +160,7 @@ void sr_notify_exec(int pid, int64_t began_ns, const char *path)
 
 void sr_notify_exec_failed(int pid)
 {
-    struct sr_message message;
-    if (!begin(&message, MESSAGE_EXEC_FAILED))
-        return;
-    add_number(&message, (uint64_t)pid);
-    sr_message_commit(&message);
+    notify_of_id(MESSAGE_EXEC_FAILED, pid);
 }
 
 bool sr_notify_module(const struct reel_module *module)

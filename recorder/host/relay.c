@@ -98,7 +98,7 @@ static bool queue_first(const siginfo_t *info)
 
 __attribute__((noinline)) static void undo_reset(int number)
 {
-    struct sr_action action;
+    struct sr_action action = {0};
     if ((relayed[number].flags & SA_RESETHAND) && sr_kernel_action(number, NULL, &action) == 0 &&
         !action.handler) {
         action.handler = sr_relay;
@@ -155,9 +155,11 @@ static inline __attribute__((always_inline)) bool is_shielded(unsigned long flag
     return stacks_are_tight && (flags & SA_ONSTACK);
 }
 
+/* The thread has yet to leave the tight stack, so a tick that has waited must not come now. */
 void sr_relay_lower_shield(void)
 {
     sr_tls.is_shielded = false;
+    sr_tick_sources_drain(SR_TIMER_SIGNAL);
     sr_kernel_mask(SIG_UNBLOCK, SR_SIGNAL_BIT(SR_TIMER_SIGNAL));
 }
 
@@ -264,7 +266,7 @@ int sr_relay_exchange(int number, const struct sr_action *action, struct sr_acti
 /* Another thread may change the action between our reading and our writing; its own then stands. */
 static void install_again(int number)
 {
-    struct sr_action action, displaced;
+    struct sr_action action = {0}, displaced = {0};
     if (!may_relay(number) || sr_relay_exchange(number, NULL, &action, sr_kernel_action) != 0 ||
         !sr_is_handled(&action) || action.handler == sr_tick_entry)
         return;
@@ -303,7 +305,7 @@ void sr_relay_shield_handlers(void)
 
 bool sr_relay_may_miss(int number)
 {
-    struct sr_action action;
+    struct sr_action action = {0};
     if (sr_kernel_action(number, NULL, &action) != 0 || sr_is_ignored(&action))
         return false;
     if (action.handler)

@@ -87,7 +87,7 @@ static void settle_call_for_held_signal(ucontext_t *context)
         (int64_t)sr_context_register(context, SR_RESULT) == -EINTR)
         sr_call(SYS_rt_sigpending, (long)&pending, SR_MASK_SIZE);
     for (pending &= ~sr_mask_of(&context->uc_sigmask); pending; pending &= pending - 1) {
-        struct sr_action action;
+        struct sr_action action = {0};
         if (sr_kernel_action(__builtin_ctzll(pending) + 1, NULL, &action) == 0 &&
             sr_is_handled(&action) && action.handler != sr_on_tick_signal) {
             sr_tls.handlers_run++;
@@ -146,14 +146,14 @@ void sr_tick_signal_init(void (*handler)(void *tick))
 
 bool sr_tick_signal_is_installed(int number)
 {
-    struct sr_action action;
+    struct sr_action action = {0};
     return sr_tick_signal_is_taken(number) && sr_kernel_action(number, NULL, &action) == 0 &&
            action.handler == sr_on_tick_signal;
 }
 
 bool sr_tick_signal_take(int number)
 {
-    struct sr_action action;
+    struct sr_action action = {0};
     if (sr_relay_exchange(number, NULL, &action, sr_kernel_action) != 0)
         return false;
     if (action.handler == sr_on_tick_signal)
@@ -171,7 +171,8 @@ bool sr_tick_signal_take(int number)
 /* Another thread may set an action between our looking and our writing; its own then stands. */
 static void install_if_ours(int number)
 {
-    struct sr_action action, displaced;
+    struct sr_action action = {0}, displaced = {0};
+    unsigned changes_before = trap_signal.begun;
     if (!sr_tick_signal_is_installed(number) || install(number, &action) != 0 ||
         action.handler == sr_on_tick_signal)
         return;
@@ -184,7 +185,7 @@ static void install_if_ours(int number)
         expected = action.handler;
         action = displaced;
     }
-    if (trap_signal.is_taken) /* the program has reset it since */
+    if (trap_signal.is_taken && trap_signal.begun != changes_before) /* it has been reset since */
         install(number, NULL);
 }
 

@@ -117,7 +117,7 @@ static bool add_perf_event(struct sr_cpu_clock *cpu)
 
 void sr_tick_sources_drain(int number)
 {
-    siginfo_t info;
+    siginfo_t info = {0};
     while (sr_signal_take(number, &info)) {
         if (sr_tick_origin_of(&info) == SR_NO_TICK) {
             sr_signal_queue(&info);

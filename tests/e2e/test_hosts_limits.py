@@ -64,6 +64,12 @@ class Limits(Comparison):
         self.compare("prlimit", f"--as={1024 * MIB}", self.program, "witness_among_threads",
                      check=check)
 
+    def test_threads_that_are_sampled_from_outside_leave_the_memory_to_events(self):
+        facts = self.measure_as(AS_ROOT, "prlimit", f"--as={1024 * MIB}", self.program,
+                                "witness_among_threads", 100)
+        self.assertNotIn("recorder_out_of_memory", self.losses())
+        self.assertWitnessed(facts)
+
     def test_a_tight_limit_on_the_address_space_costs_data_and_says_so(self):
         def check(run):
             run.assertIn("recorder_out_of_memory", run.losses())

@@ -70,6 +70,11 @@ class HardToCopy(Comparison):
                 facts = self.measure_as(AS_ROOT, *command, timeout=TIMEOUT)
                 self.assertCpu(facts, "witness", "witness_cpu")
 
+    def test_a_namespace_without_proc_is_sampled_once_by_a_recorder_whose_pid_is_1(self):
+        facts = self.measure_as((*AS_ROOT, *IN_NAMESPACE), *IN_NAMESPACE, *WITHOUT_PROC,
+                                self.program, "witness_after_short_threads", timeout=TIMEOUT)
+        self.assertCpu(facts, "witness", "witness_cpu")
+
     def test_the_time_of_one_command_is_not_charged_to_another(self):
         script = 'for i in $(seq 20); do for work in quick quick quick slow; do $0 $work; done; done'
         facts = self.record(wrapper=("sh", "-c", script), record=("--hz", 100))
@@ -83,7 +88,7 @@ class HardToCopy(Comparison):
 
     def test_a_fiber_without_room_survives_the_change_to_ticks(self):
         facts = self.record("stalls_then_runs_a_fiber")
-        self.assertIn("attach_samples_lost", self.losses())
+        self.assertEqual(facts["was_invited"], 1)
         self.assertCpu(facts, "witness", "witness_cpu")
 
     def test_labels_that_change_all_the_time(self):

@@ -38,8 +38,8 @@ class CrowdedHandlers(Comparison):
     def test_an_exception_from_a_small_signal_stack_leaves_nothing_blocked(self):
         def check(run):
             is_sampled(run)
-            [(folded, _)] = run.stacks("alloc", "throw_fault")
-            self.assertRegex(folded, "recover_then_sleep;throw_fault$")
+            [(folded, _)] = run.stacks("alloc", "allocate")
+            self.assertRegex(folded, "fault_and_recover;throw_fault;allocate$")
 
         self.compare(build("hosts/throwing_handler.cpp", "-fnon-call-exceptions"),
                      "cancelled_after_an_exception", check=check)

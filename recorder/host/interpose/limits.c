@@ -59,7 +59,7 @@ static struct rlimit with_room_for_recorder(struct rlimit limit, rlim_t most)
 
 static int exchange_space_limit(const struct rlimit *limit, struct rlimit *old)
 {
-    struct rlimit real, wanted = limit ? *limit : asked;
+    struct rlimit real = {0}, wanted = limit ? *limit : asked;
     if (call_prlimit(NULL, &real) != 0)
         return SR_NEXT(prlimit)(0, RLIMIT_AS, limit, old);
     bool is_ours = is_raised && memcmp(&real, &granted, sizeof real) == 0;

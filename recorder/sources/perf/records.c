@@ -41,8 +41,9 @@ static bool read_state(struct cursor *body, struct remote_sample *sample)
 
 static void invite(struct task *task)
 {
-    if (task->process->accepts_invitations && task->invitation < 0 &&
-        task->invitations < MOST_INVITATIONS) {
+    const struct thread_note *note = task_note(task);
+    if (task->process->accepts_invitations && !(note && note->refuses_invitation) &&
+        task->invitation < 0 && task->invitations < MOST_INVITATIONS) {
         task->invitations++;
         task->invitation = invitation_send(task->tid);
     }

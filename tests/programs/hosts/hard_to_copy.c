@@ -149,10 +149,31 @@ static void stalls_the_collector(void)
     CHECK(kill(getppid(), SIGCONT) == 0);
 }
 
+static volatile bool fiber_may_end;
+
 static void work_on_a_full_stack(void)
 {
-    for (long i = 0; i < 300000000; i++)
-        __asm__ __volatile__("");
+    while (!fiber_may_end)
+        continue;
+}
+
+static bool first_thread_has_timer(void)
+{
+    char text[4096] = "", wanted[32];
+    int file = open("/proc/self/timers", O_RDONLY);
+    CHECK(read(file, text, sizeof text - 1) >= 0 && close(file) == 0);
+    snprintf(wanted, sizeof wanted, "tid.%d\n", getpid());
+    return strstr(text, wanted);
+}
+
+static void *stall_until_invited(void *unused)
+{
+    stall_collector();
+    for (int i = 0; i < 100 && !first_thread_has_timer(); i++)
+        nap(10 * MS);
+    fact("was_invited", first_thread_has_timer());
+    fiber_may_end = true;
+    return unused;
 }
 
 /* Its stack has no room for a signal's frame. */
@@ -165,8 +186,9 @@ static void stalls_then_runs_a_fiber(void)
     fiber.uc_stack = (stack_t){.ss_sp = guard + guard_size, .ss_size = 512};
     fiber.uc_link = &caller;
     makecontext(&fiber, work_on_a_full_stack, 0);
-    stall_collector();
+    pthread_t staller = start_thread(stall_until_invited, NULL);
     CHECK(swapcontext(&caller, &fiber) == 0);
+    join_thread(staller);
     witness();
 }
 

@@ -161,7 +161,7 @@ static void inherits_address_limit(void)
 
 static void witness_among_threads(void)
 {
-    start_crowd(30, work_then_idle);
+    start_crowd(arguments[2] ? atoi(arguments[2]) : 30, work_then_idle);
     CHECK(wait_status(start_child(witness)) == 0);
     end_crowd();
 }

@@ -6,22 +6,59 @@
 static std::atomic<bool> has_recovered;
 static int *volatile nowhere;
 
-NAMED void throw_fault(int number)
+static void allocate()
 {
     free(keep(malloc(32 * MIB)));
+}
+
+static void do_nothing()
+{
+}
+
+// Timers fire at the scheduler's tick, so one has just done so, and none is about to.
+static void pass_two_ticks()
+{
+    for (int i = 0; i < 2; i++)
+        for (int64_t before = clock_ns(CLOCK_MONOTONIC_COARSE);
+             clock_ns(CLOCK_MONOTONIC_COARSE) == before;)
+            continue;
+    spin(200 * US);
+}
+
+static void (*volatile before_throwing)();
+
+NAMED void throw_fault(int number)
+{
+    before_throwing();
     throw number;
 }
 
-static void *recover_then_sleep(void *unused)
+// Returns how much of the signal stack was used.
+static size_t fault_and_recover(const stack_t &stack, void (*in_handler)())
 {
-    stack_t stack = {map_shared(32 * KIB), 0, 32 * KIB};
-    CHECK(sigaltstack(&stack, nullptr) == 0);
-    spin(10 * MS);
+    const char canary = 0x5a, *bottom = static_cast<char *>(stack.ss_sp);
+    memset(stack.ss_sp, canary, stack.ss_size);
+    before_throwing = in_handler;
+    pass_two_ticks();
     try {
         *nowhere = 1;
     } catch (int number) {
         observe("caught", number);
     }
+    size_t unused = 0;
+    while (bottom[unused] == canary)
+        unused++;
+    return stack.ss_size - unused;
+}
+
+static void *recover_then_sleep(void *unused)
+{
+    size_t size = SIGSTKSZ + 16 * KIB;
+    stack_t stack = {map_shared(size), 0, size};
+    CHECK(sigaltstack(&stack, nullptr) == 0);
+    fault_and_recover(stack, allocate);
+    size_t usual = fault_and_recover(stack, do_nothing);
+    observe("deeper after work", fault_and_recover(stack, pass_two_ticks) > usual + KIB);
     witness();
     has_recovered = true;
     while (pause())
