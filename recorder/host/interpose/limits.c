@@ -84,14 +84,14 @@ static int exchange_space_limit(const struct rlimit *limit, struct rlimit *old)
 
 void sr_limits_hand_over(void)
 {
-    struct rlimit real;
+    struct rlimit real = {0};
     if (is_raised && call_prlimit(NULL, &real) == 0 && memcmp(&real, &granted, sizeof real) == 0)
         call_prlimit(&asked, NULL);
 }
 
 void sr_limits_take_back(void)
 {
-    struct rlimit real;
+    struct rlimit real = {0};
     if (is_raised && call_prlimit(NULL, &real) == 0 && memcmp(&real, &asked, sizeof real) == 0)
         exchange_space_limit(&real, NULL);
 }
