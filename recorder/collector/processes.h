@@ -37,9 +37,9 @@ struct processes {
     struct journal *journal;
     int64_t origin_ns; /* the recording's start on CLOCK_MONOTONIC */
     uint64_t pid_namespace;
-    bool has_ticks_in_inner_namespace; /* some process there samples itself */
-    struct program_set *needing_ticks; /* the one that preloaded processes read, or NULL */
-    int watch;                         /* an epoll set of pidfds */
+    bool has_ticks_in_inner_namespace;                  /* some process there samples itself */
+    struct program_set *needing_ticks, *lacking_stacks; /* those in the shared memory, or NULL */
+    int watch;                                          /* an epoll set of pidfds */
     struct reel_table by_key;
     size_t gone_count;
     uint64_t started_count;

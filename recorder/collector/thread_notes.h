@@ -8,7 +8,7 @@
 struct thread_note {
     struct reel_thread *labelled; /* held; it has the thread's present labels. NULL for none */
     int64_t cpu_ns;               /* a reading of its clock that is yet to be acted on, or 0 */
-    bool samples_itself, refuses_invitation;
+    bool samples_itself;
 };
 
 /* By the id that the process knows the thread by. A zeroed table is empty. */

@@ -26,18 +26,17 @@ enum message_type {
     MESSAGE_FREE,        /* 64-bit address, age */
     MESSAGE_WAIT_BEGIN,  /* enum wait_kind, age, stack */
     MESSAGE_WAIT_END,
-    MESSAGE_PROCESS,       /* pid, parent pid, pid namespace, CPU time, parent serial,
-                              enum tick_use, command */
-    MESSAGE_EXIT,          /* CPU time */
-    MESSAGE_EXEC,          /* pid, age, path */
-    MESSAGE_EXEC_FAILED,   /* pid */
-    MESSAGE_MODULE,        /* start, end, bias, file size, mtime, flags, build id, path */
-    MESSAGE_KIND,          /* kind, name, unit */
-    MESSAGE_MARK,          /* name */
-    MESSAGE_THREAD_TIME,   /* tid, its CPU time */
-    MESSAGE_TICKS,         /* tid that samples itself from now on; or 0, and none does any more */
-    MESSAGE_LABELS,        /* the thread's labels hold for samples from outside too */
-    MESSAGE_NO_INVITATION, /* tid that has no signal stack to take one on */
+    MESSAGE_PROCESS,     /* pid, parent pid, pid namespace, CPU time, parent serial,
+                            enum tick_use, command */
+    MESSAGE_EXIT,        /* CPU time */
+    MESSAGE_EXEC,        /* pid, age, path */
+    MESSAGE_EXEC_FAILED, /* pid */
+    MESSAGE_MODULE,      /* start, end, bias, file size, mtime, flags, build id, path */
+    MESSAGE_KIND,        /* kind, name, unit */
+    MESSAGE_MARK,        /* name */
+    MESSAGE_THREAD_TIME, /* tid, its CPU time */
+    MESSAGE_TICKS,       /* tid that samples itself from now on; or 0, and none does any more */
+    MESSAGE_LABELS,      /* the thread's labels hold for samples from outside too */
 };
 
 /* Which threads of a process sample themselves. */

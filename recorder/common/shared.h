@@ -56,6 +56,7 @@ struct shared_area {
     _Atomic uint64_t misplaced_system_ns; /* charged to the user code that ran after it */
     _Atomic bool filter_forbids_perf;     /* one that some process has handed on by exec */
     struct program_set needing_ticks;     /* sampling from outside has failed them */
+    struct program_set lacking_stacks;    /* some thread has no signal stack for an invitation */
     struct slot slots[SLOT_COUNT];
     _Alignas(4096) uint8_t small_data[SMALL_SLOT_COUNT][SMALL_SLOT_SIZE];
     uint8_t large_data[LARGE_SLOT_COUNT][LARGE_SLOT_SIZE];

@@ -134,10 +134,11 @@ void sr_cpu_expect_invitation(struct sr_thread *thread)
     if (!sr_records(RECORD_CPU) || !is_sampled_from_outside() ||
         !sr_tick_signal_is_taken(SR_TIMER_SIGNAL))
         return;
-    if ((thread->signal_stack || sr_memory_is_plentiful()) && sr_signal_stack_install(thread, NULL))
+    if (thread && (thread->signal_stack || sr_memory_is_plentiful()) &&
+        sr_signal_stack_install(thread, NULL))
         thread->cpu.pid = thread->cpu.pid ?: getpid();
     else
-        sr_notify_no_invitation();
+        program_set_add(&sr_session.area->lacking_stacks, sr_session.program_key);
 }
 
 void sr_cpu_begin(struct sr_thread *thread, enum sr_cpu_start start)

@@ -26,8 +26,8 @@ void sr_cpu_end(struct sr_thread *thread);
 void sr_cpu_note_labels(struct sr_thread *thread); /* after they have changed */
 
 /* An invitation may come at any moment, even on a fiber or a small signal stack. So a thread
- * without ticks gets the signal stack that it would have with them, or, if memory is short, asks to
- * be sent none. sr_cpu_begin does this too. */
+ * without ticks gets the signal stack that it would have with them; sr_cpu_begin does this too. If
+ * memory is short, or a new thread has no state (NULL), its program is sent none. */
 void sr_cpu_expect_invitation(struct sr_thread *thread);
 
 /* For an exec, or a mask that holds ticks back. */

@@ -89,12 +89,13 @@ HOT uint32_t labels_size(const struct sr_labels *labels, uint8_t copy)
     return labels->session == sr_session.number ? labels->size[copy] : 0;
 }
 
-static void read_name_if_stale(struct sr_thread *thread, int64_t now_ns)
+/* Returns whether the name has changed, and the thread's version with it. */
+static bool read_name_if_stale(struct sr_thread *thread, int64_t now_ns)
 {
     if (now_ns - thread->name_read_ns < NAME_LIFE_NS)
-        return;
+        return false;
     thread->name_read_ns = now_ns;
-    sr_thread_refresh(thread, thread->serial);
+    return sr_thread_refresh(thread, thread->serial);
 }
 
 HOT enum sr_order order_of(enum message_type type)
@@ -104,29 +105,46 @@ HOT enum sr_order order_of(enum message_type type)
     return type == MESSAGE_EVENT || type == MESSAGE_LABELS ? SR_AFTER_NOTICES : SR_AFTER_ALL;
 }
 
+/* False, with nothing written, if a signal handler has changed the labels since `version`. */
+static bool write_thread(struct emission *emission, uint32_t version, const uint8_t *labels,
+                         uint32_t labels_size)
+{
+    struct sr_writer *writer = &emission->workspace->writer;
+    struct sr_message *message = &emission->message;
+    uint8_t *start = message->at;
+    int64_t last_ns = writer->last_ns;
+    writer->thread_version = version;
+    sr_message_head(message, writer, MESSAGE_THREAD);
+    message->at = put_text(message->at, emission->thread->name, THREAD_NAME_SIZE - 1);
+    message->at = put_bytes(message->at, labels, labels_size);
+    atomic_signal_fence(memory_order_seq_cst);
+    if (emission->thread->version == version)
+        return true;
+    message->at = start;
+    writer->last_ns = last_ns;
+    return false;
+}
+
 /* Begins an event's message, after the thread's name and labels if the collector lacks them. */
 HOT bool begin(struct emission *emission, enum message_type type, enum sr_patience patience)
 {
     struct sr_thread *thread = emission->thread;
     struct sr_writer *writer = &emission->workspace->writer;
     struct sr_message *message = &emission->message;
-    uint32_t version = thread->version;
-    uint8_t copy = thread->labels.current;
-    uint32_t labels = labels_size(&thread->labels, copy);
-    uint32_t room =
-        FIELDS_ROOM + emission->trace.depth * FRAME_ROOM + THREAD_NAME_SIZE + VARINT_ROOM + labels;
-    if (unlikely(!sr_message_begin(message, writer, room, patience, order_of(type))))
-        return false;
-    if (unlikely(!sr_session.interposed)) {
-        uint32_t before = thread->version;
-        read_name_if_stale(thread, message->time_ns);
-        version += thread->version - before;
-    }
-    if (unlikely(!message->continues || writer->thread_version != version)) {
-        writer->thread_version = version;
-        sr_message_head(message, writer, MESSAGE_THREAD);
-        message->at = put_text(message->at, thread->name, THREAD_NAME_SIZE - 1);
-        message->at = put_bytes(message->at, thread->labels.coded[copy], labels);
+    for (;;) {
+        uint32_t version = thread->version;
+        uint8_t copy = thread->labels.current;
+        uint32_t labels = labels_size(&thread->labels, copy);
+        uint32_t room = FIELDS_ROOM + emission->trace.depth * FRAME_ROOM + THREAD_NAME_SIZE +
+                        VARINT_ROOM + labels;
+        if (unlikely(!sr_message_begin(message, writer, room, patience, order_of(type))))
+            return false;
+        if (unlikely(!sr_session.interposed))
+            version += read_name_if_stale(thread, message->time_ns);
+        if (likely(message->continues && writer->thread_version == version) ||
+            write_thread(emission, version, thread->labels.coded[copy], labels))
+            break;
+        sr_message_commit(message);
     }
     sr_message_head(message, writer, type);
     return true;

@@ -17,7 +17,7 @@ struct slab {
 };
 
 static struct slab *_Atomic newest;
-static _Atomic size_t mapped, most_mapped = SIZE_MAX;
+static _Atomic size_t mapped, most_mapped = SIZE_MAX, plentiful_until = SIZE_MAX;
 static _Atomic bool would_be_locked;
 
 size_t sr_memory_mapped(void)
@@ -28,6 +28,7 @@ size_t sr_memory_mapped(void)
 void sr_memory_allow(size_t size)
 {
     most_mapped = mapped + MIN(size, SIZE_MAX / 2);
+    plentiful_until = mapped + size / 4;
 }
 
 bool sr_memory_can_spare(size_t size)
@@ -37,7 +38,7 @@ bool sr_memory_can_spare(size_t size)
 
 bool sr_memory_is_plentiful(void)
 {
-    return mapped < most_mapped / 4;
+    return mapped < plentiful_until;
 }
 
 void sr_memory_avoid_locking(void)

@@ -143,11 +143,6 @@ bool sr_notify_ticks(int tid)
     return notify_of_id(MESSAGE_TICKS, tid);
 }
 
-void sr_notify_no_invitation(void)
-{
-    notify_of_id(MESSAGE_NO_INVITATION, gettid());
-}
-
 void sr_notify_exec(int pid, int64_t began_ns, const char *path)
 {
     struct sr_message message;

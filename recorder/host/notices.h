@@ -21,7 +21,6 @@ static inline uint32_t sr_serial(void)
 void sr_notify_exit(void);
 void sr_notify_thread_time(void);
 bool sr_notify_ticks(int tid); /* 0 when all threads have lost theirs */
-void sr_notify_no_invitation(void);
 void sr_notify_exec(int pid, int64_t began_ns, const char *path);
 void sr_notify_exec_failed(int pid);
 bool sr_notify_module(const struct reel_module *module);

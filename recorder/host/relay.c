@@ -159,7 +159,8 @@ static inline __attribute__((always_inline)) bool is_shielded(unsigned long flag
 void sr_relay_lower_shield(void)
 {
     sr_tls.is_shielded = false;
-    sr_tick_sources_drain(SR_TIMER_SIGNAL);
+    if (sr_tls.thread && sr_tls.thread->cpu.timer >= 0) /* else no other would follow */
+        sr_tick_sources_drain(SR_TIMER_SIGNAL);
     sr_kernel_mask(SIG_UNBLOCK, SR_SIGNAL_BIT(SR_TIMER_SIGNAL));
 }
 

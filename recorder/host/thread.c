@@ -119,7 +119,7 @@ struct sr_thread *sr_thread_create(void)
     return sr_tls.thread;
 }
 
-void sr_thread_refresh(struct sr_thread *thread, uint32_t serial)
+bool sr_thread_refresh(struct sr_thread *thread, uint32_t serial)
 {
     if (thread->serial != serial) {
         thread->tid = (uint32_t)gettid();
@@ -128,11 +128,13 @@ void sr_thread_refresh(struct sr_thread *thread, uint32_t serial)
     char name[THREAD_NAME_SIZE] = "";
     thread->names_version = sr_names_version;
     sr_call(SYS_prctl, PR_GET_NAME, (long)name);
-    if (memcmp(name, thread->name, sizeof name) != 0) {
+    bool is_renamed = memcmp(name, thread->name, sizeof name) != 0;
+    if (is_renamed) {
         memcpy(thread->name, name, sizeof name);
         thread->version++;
     }
     thread->serial = serial;
+    return is_renamed;
 }
 
 bool sr_workspace_prepare(struct sr_workspace *workspace)

@@ -137,8 +137,8 @@ static inline void sr_thread_put(struct sr_thread *thread)
         sr_thread_give_back(thread);
 }
 
-/* Reads the thread's id and name again. */
-void sr_thread_refresh(struct sr_thread *thread, uint32_t serial);
+/* Reads the thread's id and name again. Returns whether the name has changed. */
+bool sr_thread_refresh(struct sr_thread *thread, uint32_t serial);
 
 /* Makes room for the recording's depth. */
 bool sr_workspace_prepare(struct sr_workspace *workspace);

@@ -90,6 +90,12 @@ class SharedLibrary(Truth):
         self.assertEqual(self.total("probe", column="samples"), facts["handled"] + facts["calls"])
         self.assertEqual(self.total("probe", "in_handlers"), self.total("probe"))
 
+    def test_labels_that_a_handler_changes_during_an_event(self):
+        facts = self.run_api("relabels_in_handlers", record=NONE + ("--lossless",))
+        self.assertEqual(self.total("probe"), facts["calls"])
+        values = {value for value, in self.rows("select distinct value from event_labels")}
+        self.assertEqual(values, {"short", "x" * 255})
+
     def test_a_handler_that_jumps_out_of_a_call(self):
         self.assertWitnessed(self.run_api("jumps_out_of_calls", record=HIGH_RATES))
         self.assertEqual(self.total("probe"), 600)

@@ -87,9 +87,17 @@ class HardToCopy(Comparison):
         self.assertCpu(facts, "after_a_while")
 
     def test_a_fiber_without_room_survives_the_change_to_ticks(self):
-        facts = self.record("stalls_then_runs_a_fiber")
+        facts = self.record("stalls_in_a_fiber", 0)
         self.assertEqual(facts["was_invited"], 1)
         self.assertCpu(facts, "witness", "witness_cpu")
+
+    def test_a_fiber_is_not_invited_when_the_recorder_is_short_of_memory(self):
+        for threads in (20, 600):
+            with self.subTest(threads=threads):
+                facts = self.record("stalls_in_a_fiber", threads,
+                                    wrapper=("prlimit", f"--as={128 * MIB}"))
+                self.assertIn("attach_samples_lost", self.losses())
+                self.assertEqual(facts["was_invited"], 0)
 
     def test_labels_that_change_all_the_time(self):
         facts = self.record("label_churn")

@@ -48,6 +48,8 @@ static struct sr_thread *prepare_thread(void *routine, void *argument)
         thread->start.argument = argument;
     } else if (sr_records(RECORD_CPU) && !sr_session.settings.is_sampled_from_outside) {
         sr_count_loss(LOSS_THREADS_NOT_SAMPLED);
+    } else {
+        sr_cpu_expect_invitation(NULL);
     }
     return thread;
 }

@@ -39,11 +39,13 @@ static bool read_state(struct cursor *body, struct remote_sample *sample)
     return !body->failed;
 }
 
-static void invite(struct task *task)
+static void invite(const struct perf_decoder *decoder, struct task *task)
 {
-    const struct thread_note *note = task_note(task);
-    if (task->process->accepts_invitations && !(note && note->refuses_invitation) &&
-        task->invitation < 0 && task->invitations < MOST_INVITATIONS) {
+    const struct process *process = task->process;
+    if (process->accepts_invitations && task->invitation < 0 &&
+        task->invitations < MOST_INVITATIONS &&
+        !program_set_has(decoder->tasks.processes->lacking_stacks,
+                         program_set_key(process->known.command))) {
         task->invitations++;
         task->invitation = invitation_send(task->tid);
     }
@@ -63,7 +65,7 @@ static void note_cut_stack(struct perf_decoder *decoder, struct task *task, bool
     /* Its like may end before an invitation reaches them, so they begin with ticks. */
     program_set_add(decoder->tasks.processes->needing_ticks,
                     program_set_key(process->known.command));
-    invite(task);
+    invite(decoder, task);
 }
 
 static struct reel_stack *unwind(struct perf_decoder *decoder, struct task *task,
@@ -104,7 +106,7 @@ static void take_sample(struct perf_decoder *decoder, const struct sampler_recor
         return;
     }
     if (decoder->overflow_count)
-        invite(task);
+        invite(decoder, task);
     samples_settle(&decoder->samples, task, time_ns);
     unsigned mode = record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
     struct reel_stack *stack = unwind(decoder, task, &body, mode != PERF_RECORD_MISC_USER);

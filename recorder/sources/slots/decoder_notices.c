@@ -132,13 +132,6 @@ static void take_ticks(struct notice *notice)
         each->samples_itself = false;
 }
 
-static void take_no_invitation(struct notice *notice)
-{
-    struct thread_note *note = note_of(notice, read_pid(notice));
-    if (note)
-        note->refuses_invitation = true;
-}
-
 static void take_exec(struct notice *notice)
 {
     uint32_t pid = read_pid(notice);
@@ -213,9 +206,6 @@ bool decoder_take_notice(struct decoder *decoder, struct decoder_run *run, enum 
         break;
     case MESSAGE_TICKS:
         take_ticks(&notice);
-        break;
-    case MESSAGE_NO_INVITATION:
-        take_no_invitation(&notice);
         break;
     default:
         return false;

@@ -45,6 +45,7 @@ static void start(struct source *source)
     decoder->processes = &collector->processes;
     decoder->source = source->index;
     collector->processes.needing_ticks = &slots->intake.area->needing_ticks;
+    collector->processes.lacking_stacks = &slots->intake.area->lacking_stacks;
     decoder->first_serial = first_serial();
     decoder->cpu = kind_if_on(slots, RECORD_CPU);
     decoder->alloc = kind_if_on(slots, RECORD_HEAP);

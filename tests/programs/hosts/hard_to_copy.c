@@ -150,6 +150,7 @@ static void stalls_the_collector(void)
 }
 
 static volatile bool fiber_may_end;
+static volatile pid_t fiber_thread;
 
 static void work_on_a_full_stack(void)
 {
@@ -157,27 +158,29 @@ static void work_on_a_full_stack(void)
         continue;
 }
 
-static bool first_thread_has_timer(void)
+static bool fiber_has_timer(void)
 {
     char text[4096] = "", wanted[32];
     int file = open("/proc/self/timers", O_RDONLY);
     CHECK(read(file, text, sizeof text - 1) >= 0 && close(file) == 0);
-    snprintf(wanted, sizeof wanted, "tid.%d\n", getpid());
+    snprintf(wanted, sizeof wanted, "tid.%d\n", fiber_thread);
     return strstr(text, wanted);
 }
 
-static void *stall_until_invited(void *unused)
+static void stall_until_invited(void)
 {
+    while (!fiber_thread)
+        nap(MS);
+    CHECK(!fiber_has_timer());
     stall_collector();
-    for (int i = 0; i < 100 && !first_thread_has_timer(); i++)
+    for (int i = 0; i < 100 && !fiber_has_timer(); i++)
         nap(10 * MS);
-    fact("was_invited", first_thread_has_timer());
+    fact("was_invited", fiber_has_timer());
     fiber_may_end = true;
-    return unused;
 }
 
 /* Its stack has no room for a signal's frame. */
-static void stalls_then_runs_a_fiber(void)
+static void *run_fiber(void *unused)
 {
     static ucontext_t caller, fiber;
     size_t guard_size = 16 * KIB;
@@ -186,9 +189,30 @@ static void stalls_then_runs_a_fiber(void)
     fiber.uc_stack = (stack_t){.ss_sp = guard + guard_size, .ss_size = 512};
     fiber.uc_link = &caller;
     makecontext(&fiber, work_on_a_full_stack, 0);
-    pthread_t staller = start_thread(stall_until_invited, NULL);
+    fiber_thread = gettid();
     CHECK(swapcontext(&caller, &fiber) == 0);
-    join_thread(staller);
+    return unused;
+}
+
+static void *sleep_for_good(void *unused)
+{
+    while (pause())
+        continue;
+    return unused;
+}
+
+/* The argument is a number of other threads, which use up the recorder's memory first. */
+static void stalls_in_a_fiber(void)
+{
+    pthread_attr_t small;
+    pthread_t other;
+    CHECK(pthread_attr_init(&small) == 0 && pthread_attr_setstacksize(&small, 64 * KIB) == 0);
+    for (int i = 0; i < atoi(arguments[2]); i++)
+        CHECK(pthread_create(&other, &small, sleep_for_good, NULL) == 0);
+    nap(50 * MS);
+    pthread_t thread = start_thread(run_fiber, NULL);
+    stall_until_invited();
+    join_thread(thread);
     witness();
 }
 
@@ -229,5 +253,5 @@ static void clones_a_namespace(void)
 MAIN(SCENARIO(stalls_the_collector), SCENARIO(clones_a_namespace), SCENARIO(deep),
      SCENARIO(untouched_page), SCENARIO(on_a_signal_stack), SCENARIO(brief_large_threads),
      SCENARIO(brief_labelled_threads), SCENARIO(quick), SCENARIO(slow), SCENARIO(label_churn),
-     SCENARIO(then_exec), SCENARIO(stalls_then_runs_a_fiber), SCENARIO(witness_after_short_threads),
+     SCENARIO(then_exec), SCENARIO(stalls_in_a_fiber), SCENARIO(witness_after_short_threads),
      SCENARIO(witness))

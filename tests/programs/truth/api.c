@@ -158,6 +158,32 @@ NAMED void on_alarm(int number)
     handled++;
 }
 
+static char long_text[256];
+
+static void relabel_twice(int number)
+{
+    stackreel_label("a", number == SIGALRM && handled % 2 ? "short" : long_text);
+    stackreel_label("b", long_text);
+    handled++;
+}
+
+/* Long labels take a while to copy into an event, and alarms change them meanwhile. */
+static void relabels_in_handlers(void)
+{
+    struct itimerval often = {{0, 50}, {0, 50}}, never = {{0, 0}, {0, 0}};
+    int64_t calls = 0;
+    memset(long_text, 'x', sizeof long_text - 1);
+    kind = stackreel_kind("probe", "count");
+    set_handler(SIGALRM, relabel_twice, SA_RESTART);
+    CHECK(setitimer(ITIMER_REAL, &often, NULL) == 0);
+    for (; handled < 1000; calls++) {
+        stackreel_label("c", long_text);
+        stackreel_event(kind, 1, 0);
+    }
+    CHECK(setitimer(ITIMER_REAL, &never, NULL) == 0);
+    fact("calls", calls);
+}
+
 /* Most alarms interrupt another call of the API. */
 static void in_handlers(void)
 {
@@ -258,5 +284,5 @@ static void marks(void)
 }
 
 MAIN(SCENARIO(kinds), SCENARIO(skips), SCENARIO(values), SCENARIO(given_stacks), SCENARIO(labels),
-     SCENARIO(errno_stays), SCENARIO(in_handlers), SCENARIO(thread_names), SCENARIO(marks),
-     SCENARIO(jumps_out_of_calls))
+     SCENARIO(errno_stays), SCENARIO(in_handlers), SCENARIO(relabels_in_handlers),
+     SCENARIO(thread_names), SCENARIO(marks), SCENARIO(jumps_out_of_calls))
