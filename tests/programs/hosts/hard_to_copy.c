@@ -210,6 +210,7 @@ static void stalls_in_a_fiber(void)
     for (int i = 0; i < atoi(arguments[2]); i++)
         CHECK(pthread_create(&other, &small, sleep_for_good, NULL) == 0);
     nap(50 * MS);
+    stay_on_this_processor();
     pthread_t thread = start_thread(run_fiber, NULL);
     stall_until_invited();
     join_thread(thread);

@@ -2,6 +2,7 @@
 #ifndef STACKREEL_TESTS_OBSERVE_H
 #define STACKREEL_TESTS_OBSERVE_H
 
+#include <sched.h>
 #include <stdarg.h>
 
 #include "tests/programs/truth/truth.h"
@@ -120,9 +121,19 @@ static inline void run_apart(const char *name, void (*run)(void))
     say("%s: status %#x", name, wait_status(start_child(run)));
 }
 
-/* For a program whose parent is the recorder. The kernel's buffer of samples overflows. */
+static inline void stay_on_this_processor(void)
+{
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET((size_t)sched_getcpu(), &one);
+    CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
+}
+
+/* For a program whose parent is the recorder. Each processor has a buffer of samples, which
+ * holds 250 ms and tells of its overflow with the next sample that fits. */
 static inline void stall_collector(void)
 {
+    stay_on_this_processor();
     CHECK(kill(getppid(), SIGSTOP) == 0);
     spin(400 * MS);
     CHECK(kill(getppid(), SIGCONT) == 0);
