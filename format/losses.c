@@ -10,7 +10,8 @@ static const struct {
 } meanings[] = {
     /* From the recorder. */
     {"calls_refused",
-     "Calls to the C API were ignored: an unknown kind, too long a text or too many labels."},
+     "Calls to the C API were ignored: an unknown kind, too long a text, too many labels, "
+     "or a label set by a signal handler while another was being set."},
     {"cpu_unsampled_ns", "This much CPU time was spent where no sample could be taken, so cpu "
                          "totals are too low by it."},
     {"events_dropped", "Events came faster than the collector took them and were dropped, so "

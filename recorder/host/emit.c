@@ -122,6 +122,7 @@ static bool write_thread(struct emission *emission, uint32_t version, const uint
         return true;
     message->at = start;
     writer->last_ns = last_ns;
+    writer->cycles = 0; /* that time is too old to be shared */
     return false;
 }
 

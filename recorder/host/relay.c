@@ -155,11 +155,11 @@ static inline __attribute__((always_inline)) bool is_shielded(unsigned long flag
     return stacks_are_tight && (flags & SA_ONSTACK);
 }
 
-/* The thread has yet to leave the tight stack, so a tick that has waited must not come now. */
+/* The thread has yet to leave the tight stack, so a tick that has waited is dropped. */
 void sr_relay_lower_shield(void)
 {
     sr_tls.is_shielded = false;
-    if (sr_tls.thread && sr_tls.thread->cpu.timer >= 0) /* else no other would follow */
+    if (sr_tls.thread && sr_tls.thread->cpu.timer >= 0) /* an invitation comes only once */
         sr_tick_sources_drain(SR_TIMER_SIGNAL);
     sr_kernel_mask(SIG_UNBLOCK, SR_SIGNAL_BIT(SR_TIMER_SIGNAL));
 }

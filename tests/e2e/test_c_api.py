@@ -93,6 +93,7 @@ class SharedLibrary(Truth):
     def test_labels_that_a_handler_changes_during_an_event(self):
         facts = self.run_api("relabels_in_handlers", record=NONE + ("--lossless",))
         self.assertEqual(self.total("probe"), facts["calls"])
+        self.assertEqual(self.value("select count(distinct time_ns) from events"), facts["calls"])
         values = {value for value, in self.rows("select distinct value from event_labels")}
         self.assertEqual(values, {"short", "x" * 255})
 

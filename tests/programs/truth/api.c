@@ -176,7 +176,9 @@ static void relabels_in_handlers(void)
     kind = stackreel_kind("probe", "count");
     set_handler(SIGALRM, relabel_twice, SA_RESTART);
     CHECK(setitimer(ITIMER_REAL, &often, NULL) == 0);
-    for (; handled < 1000; calls++) {
+    for (; handled < 10000; calls++) {
+        for (int64_t due = now_ns() + 4 * US; now_ns() < due;)
+            continue;
         stackreel_label("c", long_text);
         stackreel_event(kind, 1, 0);
     }
