@@ -158,12 +158,20 @@ class Truth(Scenario):
         same each time, and its witness must be seen. `check` gets each recording's facts."""
         options = dict(status=status, timeout=60, **options)
         alone = self.execute(*(user or ()), *command, **options)
+
+        def record(*flags):
+            facts = (self.measure(*command, record=flags, **options) if user is None else
+                     self.measure_as(user, *command, record=flags, **options))
+            self.assertEqual(facts.behaviour, Facts(alone.stdout).behaviour)
+            return facts
+
         for clock in TESTED_CLOCKS:
             with self.subTest(clock=clock):
-                record = HIGH_RATES + CLOCKS[clock]
-                facts = (self.measure(*command, record=record, **options) if user is None else
-                         self.measure_as(user, *command, record=record, **options))
-                self.assertEqual(facts.behaviour, Facts(alone.stdout).behaviour)
+                facts = record(*HIGH_RATES, *CLOCKS[clock])
+                # An ordinary user's collector cannot raise its priority. Among many busy threads
+                # it may lose samples at this rate, and says so, but must be right at the default.
+                if os.geteuid() and "attach_samples_lost" in self.losses():
+                    facts = record(*HIGH_RATES, "--hz", "1000", *CLOCKS[clock])
                 self.assertWitnessed(facts)
                 if check:
                     check(facts)
