@@ -134,7 +134,7 @@ void sr_cpu_expect_invitation(struct sr_thread *thread)
     if (!sr_records(RECORD_CPU) || !is_sampled_from_outside() ||
         !sr_tick_signal_is_taken(SR_TIMER_SIGNAL))
         return;
-    if (thread && (thread->signal_stack || sr_memory_is_plentiful()) &&
+    if (thread && (thread->signal_stack || sr_memory_grant_precaution(SR_SIGNAL_STACK_SIZE)) &&
         sr_signal_stack_install(thread, NULL))
         thread->cpu.pid = thread->cpu.pid ?: getpid();
     else

@@ -17,7 +17,8 @@ struct slab {
 };
 
 static struct slab *_Atomic newest;
-static _Atomic size_t mapped, most_mapped = SIZE_MAX, plentiful_until = SIZE_MAX;
+static _Atomic size_t mapped, most_mapped = SIZE_MAX;
+static _Atomic size_t precautions, most_precautions = SIZE_MAX;
 static _Atomic bool would_be_locked;
 
 size_t sr_memory_mapped(void)
@@ -28,7 +29,7 @@ size_t sr_memory_mapped(void)
 void sr_memory_allow(size_t size)
 {
     most_mapped = mapped + MIN(size, SIZE_MAX / 2);
-    plentiful_until = mapped + size / 4;
+    most_precautions = precautions + size / 4;
 }
 
 bool sr_memory_can_spare(size_t size)
@@ -36,9 +37,9 @@ bool sr_memory_can_spare(size_t size)
     return mapped + 8 * size <= most_mapped;
 }
 
-bool sr_memory_is_plentiful(void)
+bool sr_memory_grant_precaution(size_t size)
 {
-    return mapped < plentiful_until;
+    return (precautions += size) <= most_precautions;
 }
 
 void sr_memory_avoid_locking(void)
@@ -104,7 +105,7 @@ void *sr_memory_take(size_t size)
         struct slab *slab = newest;
         size_t used = slab ? slab->used : 0;
         if (!slab || size > slab->size - used) {
-            if (!add_slab(slab, size))
+            if (!add_slab(slab, size) && newest == slab)
                 return NULL;
         } else if (atomic_compare_exchange_weak(&slab->used, &used, used + size)) {
             return (char *)slab + used;

@@ -16,8 +16,8 @@ void sr_memory_for_each(void (*visit)(void *context, struct sr_range range), voi
 /* Whether that much is a small part of what may yet be mapped. */
 bool sr_memory_can_spare(size_t size);
 
-/* Whether so little of it is mapped that some may go to what is seldom needed. */
-bool sr_memory_is_plentiful(void);
+/* Call it before taking memory that will seldom be needed. A quarter of the share is granted so. */
+bool sr_memory_grant_precaution(size_t size);
 
 /* No more than `size` further bytes are mapped. */
 void sr_memory_allow(size_t size);

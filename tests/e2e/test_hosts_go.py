@@ -2,10 +2,10 @@
 
 import functools
 
-from comparison import Comparison, is_counted
-from harness import PROGRAMS
+from comparison import USERS, Comparison, is_counted
+from harness import PERF_LEVEL, PROGRAMS
 from program_cache import compile_go
-from truth import public_folder
+from truth import AS_USER, build, public_folder, public_stackreel
 
 
 @functools.cache
@@ -40,4 +40,12 @@ class Go(Comparison):
         self.compare("env", build_go(cgo=True), check=is_sampled_from_outside)
 
     def test_cgo_started_directly(self):
-        self.compare(build_go(cgo=True), check=is_sampled_from_outside)
+        """Without perf events nothing of it could be recorded, so `record` refuses."""
+        program, users = build_go(cgo=True), dict(USERS)
+        if PERF_LEVEL > 2 and self.execute(*AS_USER, build("truth/perf_allowed.c"),
+                                           status=None).returncode:
+            self.dir.chmod(0o777)
+            refusal = self.execute(*users.pop("user"), public_stackreel(), "record", "--", program,
+                                   status=1)
+            self.assertIn("perf_event_paranoid", refusal.stderr)
+        self.compare(program, users=users, check=is_sampled_from_outside)
