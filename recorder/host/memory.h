@@ -16,7 +16,7 @@ void sr_memory_for_each(void (*visit)(void *context, struct sr_range range), voi
 /* Whether that much is a small part of what may yet be mapped. */
 bool sr_memory_can_spare(size_t size);
 
-/* Call it before taking memory that will seldom be needed. A quarter of the share is granted so. */
+/* Whether `size` more bytes may go to what is seldom needed. A quarter of the share may. */
 bool sr_memory_grant_precaution(size_t size);
 
 /* No more than `size` further bytes are mapped. */

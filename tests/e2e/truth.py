@@ -158,6 +158,7 @@ class Truth(Scenario):
         same each time, and its witness must be seen. `check` gets each recording's facts."""
         options = dict(status=status, timeout=60, **options)
         alone = self.execute(*(user or ()), *command, **options)
+        is_root = IS_ROOT if user is None else user == AS_ROOT
 
         def record(*flags):
             facts = (self.measure(*command, record=flags, **options) if user is None else
@@ -170,7 +171,7 @@ class Truth(Scenario):
                 facts = record(*HIGH_RATES, *CLOCKS[clock])
                 # An ordinary user's collector cannot raise its priority. Among many busy threads
                 # it may lose samples at this rate, and says so, but must be right at the default.
-                if os.geteuid() and "attach_samples_lost" in self.losses():
+                if not is_root and "attach_samples_lost" in self.losses():
                     facts = record(*HIGH_RATES, "--hz", "1000", *CLOCKS[clock])
                 self.assertWitnessed(facts)
                 if check:
