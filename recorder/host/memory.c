@@ -39,7 +39,7 @@ bool sr_memory_can_spare(size_t size)
 
 bool sr_memory_grant_precaution(size_t size)
 {
-    return (precautions += size) <= most_precautions;
+    return atomic_fetch_add(&precautions, size) + size <= most_precautions;
 }
 
 void sr_memory_avoid_locking(void)
