@@ -1,4 +1,4 @@
-pkg_check_modules(ANALYZER_LIBRARIES REQUIRED IMPORTED_TARGET libdw libdeflate libzstd sqlite3)
+pkg_check_modules(ANALYZER_LIBRARIES REQUIRED IMPORTED_TARGET libdw libdeflate liblzma sqlite3)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 
 # The program carries its data files, so it needs none at run time. See embedded.h.

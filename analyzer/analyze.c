@@ -64,7 +64,6 @@ static bool add_input(struct pipeline *pipeline, const char *path, struct reel_e
 static bool load_summary(struct profile *profile, struct reel_error *error)
 {
     profile->store->type->load_summary(profile);
-    profile_assess(profile);
     return store_check(profile->store, error);
 }
 
@@ -92,6 +91,12 @@ static void write_advice(struct profile *profile, const struct resolver *resolve
     free(weights);
 }
 
+static void keep_rule_warning(void *context, char *warning)
+{
+    struct profile *profile = context;
+    array_push(&profile->rule_warnings, profile_keep(profile, warning));
+}
+
 /* Fills the profile's empty store, and loads the summary. */
 static bool run_pipeline(const struct analysis *analysis, struct profile *profile,
                          struct reel_error *error)
@@ -110,8 +115,10 @@ static bool run_pipeline(const struct analysis *analysis, struct profile *profil
         store_writer_finish(pipeline.writer, pipeline.resolver);
     store_writer_destroy(pipeline.writer);
     ok = ok && load_summary(profile, error);
-    if (ok && !pipeline.without_frames)
+    if (ok && !pipeline.without_frames) {
         write_advice(profile, pipeline.resolver);
+        resolver_check_rules(pipeline.resolver, keep_rule_warning, profile);
+    }
     reel_table_deinit(&pipeline.logs);
     resolver_destroy(pipeline.resolver);
     return ok && store_check(profile->store, error);
@@ -161,11 +168,15 @@ struct profile *profile_open(const char *path, const struct symbol_options *symb
         profile->store = type->create("a temporary database (in $TMPDIR or /var/tmp)", NULL);
         ok = run_pipeline(&(struct analysis){{&path, 1, 1}, .symbols = *symbols}, profile, error);
         profile->store->name = profile->path;
+        if (purpose == FOR_SUMMARY && input_type_of(path) == INPUT_LOG)
+            profile->summary.modules.count = 0; /* only those of futex waits are known */
     }
     if (ok && purpose == FOR_SELECTION)
         type->load_stacks(profile);
-    if (ok && store_check(profile->store, error))
+    if (ok && store_check(profile->store, error)) {
+        profile_label_functions(profile, NULL);
         return profile;
+    }
     profile_close(profile);
     return NULL;
 }

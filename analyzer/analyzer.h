@@ -35,8 +35,8 @@ struct profile *analyze(const struct analysis *analysis, struct output *output,
 
 /* Each purpose reads no more than it needs. */
 enum purpose {
-    FOR_SUMMARY,   /* a log's stacks get no frames, so no binary is opened */
-    FOR_QUERY,     /* profile_query; of a database's summary, only the kinds are read */
+    FOR_SUMMARY,   /* a log's stacks get no frames; binaries only tell futex waits' kinds */
+    FOR_QUERY,     /* profile_query, which may also read a database that is damaged */
     FOR_SELECTION, /* ranking, exporting, comparing and reporting */
 };
 
@@ -47,8 +47,20 @@ void profile_close(struct profile *profile);
 
 const struct summary *profile_summary(const struct profile *profile);
 
-/* Says what is missing or inexact, as far as that bears on the profile's purpose. */
+/* Says which symbol options and rules have had no effect. */
+void profile_warn_of_options(const struct profile *profile, warn_function *warn);
+
+/* Tells static functions of one name apart in listings. Opening a profile does so; do it again for
+ * two that are compared, each with the other, so that they agree. `other` may be NULL. */
+void profile_label_functions(struct profile *profile, const struct profile *other);
+
+/* Says all that is missing or inexact. Each answer below says only what bears on it. */
 void profile_warn(const struct profile *profile, warn_function *warn);
+
+/* Whether the difference is more than sampling explains; and the two figures as a phrase, from
+ * malloc. */
+bool coverage_is_off(const struct profile *profile, const struct coverage *coverage);
+char *coverage_text(const struct coverage *coverage);
 
 /* With a NULL name, the first kind that has samples. An error suggests a name and lists all. */
 const struct kind *profile_kind(const struct profile *profile, const char *name,
@@ -76,13 +88,17 @@ struct ranking {
 
 bool profile_rank(const struct profile *profile, const struct kind *kind,
                   const struct filter *filter, bool by_total, struct ranking *ranking,
-                  struct reel_error *error);
+                  warn_function *warn, struct reel_error *error);
 
 /* ---- SQL ---- */
 
 /* Runs one statement, which must not write. */
 bool profile_query(const struct profile *profile, const char *sql,
                    const struct query_handler *handler, struct reel_error *error);
+
+/* `kind` is the one that the statement is about, or NULL. */
+void profile_warn_of_query(const struct profile *profile, const char *sql, const struct kind *kind,
+                           bool is_ready, warn_function *warn);
 
 /* Fails, with a suggestion, if no stack has a function of this name. */
 bool profile_require_function(const struct profile *profile, const char *name,
@@ -93,6 +109,10 @@ const char *ready_query_find(const char *name, struct reel_error *error);
 
 /* The default that a ready query gives for a parameter, from malloc; or NULL. */
 char *ready_query_default(const char *sql, const char *parameter);
+
+/* False if the query lists the values that a parameter takes, and this is none of them. */
+bool ready_query_accepts(const char *sql, const char *parameter, const char *value,
+                         struct reel_error *error);
 void ready_query_list(FILE *stream);
 
 /* ---- Exporting ---- */
@@ -119,6 +139,9 @@ bool exporter_init(struct exporter *exporter, const struct profile *profile, con
 bool exporter_write(struct exporter *exporter, const struct filter *filter, FILE *stream,
                     struct reel_error *error);
 
+void exporter_warn(const struct exporter *exporter, const struct filter *filter,
+                   warn_function *warn);
+
 /* ---- Comparing two profiles, or two parts of one, by function name ---- */
 
 struct comparison;
@@ -137,13 +160,21 @@ struct comparison_options {
     const char *per;          /* NULL, "second" or a kind */
     double fail_above;        /* a share of the old total; negative for no limit */
     double drift_limit;       /* a share */
+    bool allows_incomplete;   /* the verdict stands whatever is missing */
 };
 
+enum outcome {
+    OUTCOME_PASSED, /* or there is no limit */
+    OUTCOME_FAILED,
+    OUTCOME_INCONCLUSIVE,
+};
+
+/* Fails with ENODATA if one side has nothing to compare or to divide by. */
 struct comparison *comparison_create(const struct comparison_options *options,
                                      struct reel_error *error);
 void comparison_destroy(struct comparison *comparison);
 
-bool comparison_has_regressions(const struct comparison *comparison);
+enum outcome comparison_outcome(const struct comparison *comparison);
 void comparison_warn(const struct comparison *comparison, warn_function *warn);
 void comparison_print_table(const struct comparison *comparison, size_t limit, FILE *stream);
 void comparison_print_json(const struct comparison *comparison, size_t limit, FILE *stream);

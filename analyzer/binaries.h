@@ -25,8 +25,8 @@ size_t symbolizer_look_up(struct symbolizer *symbolizer, uint64_t address);
 /* A frame of the last address. The innermost has position 0. */
 struct symbolized_frame symbolizer_frame(const struct symbolizer *symbolizer, size_t position);
 
-/* What has been found lacking or damaged so far, as a phrase; else NULL. */
-const char *symbolizer_problem(const struct symbolizer *symbolizer);
+/* What has been found lacking or damaged so far, a phrase at a time; NULL after the last. */
+const char *symbolizer_problem(const struct symbolizer *symbolizer, size_t index);
 
 struct bundle_options {
     const char *folder; /* made if need be */

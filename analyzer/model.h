@@ -62,6 +62,13 @@ struct loss {
     const char *reason;
     const char *meaning; /* one sentence, or NULL */
     double count;
+    int64_t from_ns, to_ns; /* as in reel_loss */
+};
+
+/* A row of the relation of this name. */
+struct coverage {
+    const char *kind;
+    int64_t recorded, expected;
 };
 
 /* One input. What is unknown is NULL or 0. */
@@ -89,6 +96,7 @@ struct recording {
     REEL_ARRAY(struct recorded_process) processes;
     REEL_ARRAY(struct recorded_phase) phases; /* by time */
     REEL_ARRAY(struct loss) losses;
+    REEL_ARRAY(struct coverage) coverages;
 };
 
 struct profile_module {
@@ -111,6 +119,7 @@ struct summary {
     REEL_ARRAY(struct profile_module) modules;
     REEL_ARRAY(struct ending_share) endings; /* of CPU time, largest first; only FOR_SUMMARY */
     uint32_t stack_count;                    /* ids count from 1 */
+    bool has_usage;                          /* `process_stats` has rows */
     const char *advice; /* on modules without debug information; "" unless just analyzed */
 };
 

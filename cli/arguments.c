@@ -47,6 +47,22 @@ const char *cli_label(const char *value, void *target)
     return value[0] != '=' && strchr(value, '=') ? cli_list(value, target) : "KEY=VALUE";
 }
 
+void cli_replace_value(const char *name, const char *value, const char **kept)
+{
+    if (*kept && strcmp(*kept, value) != 0)
+        cli_warn("%s is given more than once: '%s' is dropped for '%s'", name, *kept, value);
+    *kept = value;
+}
+
+void cli_check_time_unit(const char *name, const char *value, int64_t suspect_ns)
+{
+    int64_t time_ns;
+    if (reel_time_is_bare(value) && reel_parse_time(value, &time_ns) && time_ns >= suspect_ns)
+        cli_warn("%s %s has no unit, so it means %s seconds; write %ss for that, or a unit such as "
+                 "ms, us or ns",
+                 name, value, value, value);
+}
+
 /* Sets `attached` to a value given in the same word, or NULL. */
 static const struct cli_option *find_option(const struct cli_option *options, const char *word,
                                             const char **attached)
@@ -81,8 +97,9 @@ static bool is_option(const char *word)
     return word[0] == '-' && isalpha((unsigned char)word[word[1] == '-' ? 2 : 1]);
 }
 
-/* `*at` is the option's word, and moves to its last. Returns an exit status. */
-static int take_option(const struct cli_option *options, char **argv, int *at)
+/* `*at` is the option's word, and moves to its last. `values` has the last value of each option.
+ * Returns an exit status. */
+static int take_option(const struct cli_option *options, const char **values, char **argv, int *at)
 {
     const char *word = argv[*at], *value;
     const struct cli_option *option = find_option(options, word, &value);
@@ -93,23 +110,34 @@ static int take_option(const struct cli_option *options, char **argv, int *at)
     if (option->take != cli_flag && !value && !(value = argv[++*at]))
         return cli_usage_error("%s needs a value", word);
     const char *expected = option->take(value, option->target);
-    return expected ? cli_usage_error("--%s needs %s, not '%s'", option->name, expected, value)
-                    : CLI_OK;
+    if (expected)
+        return cli_usage_error("--%s needs %s, not '%s'", option->name, expected, value);
+    if (value && option->take != cli_list && option->take != cli_label) {
+        char *name = must_format("--%s", option->name);
+        cli_replace_value(name, value, &values[option - options]);
+        free(name);
+    }
+    return CLI_OK;
 }
 
 bool cli_parse(int argc, char **argv, const struct cli_option *options, struct strings *operands)
 {
     *operands = (struct strings){.items = (const char **)argv + 1};
-    bool options_ended = false;
-    for (int i = 1; i < argc; i++) {
+    size_t option_count = 0;
+    while (options[option_count].name)
+        option_count++;
+    const char **values = must_alloc(option_count + 1, sizeof *values);
+    bool options_ended = false, ok = true;
+    for (int i = 1; ok && i < argc; i++) {
         if (!options_ended && strcmp(argv[i], "--") == 0)
             options_ended = true;
         else if (options_ended || !is_option(argv[i]))
             operands->items[operands->count++] = argv[i];
-        else if (take_option(options, argv, &i) != CLI_OK)
-            return false;
+        else
+            ok = take_option(options, values, argv, &i) == CLI_OK;
     }
-    return true;
+    free(values);
+    return ok;
 }
 
 bool cli_expect_operands(const struct strings *operands, size_t least, size_t most,
@@ -120,6 +148,17 @@ bool cli_expect_operands(const struct strings *operands, size_t least, size_t mo
     else if (operands->count > most)
         cli_usage_error("unexpected argument '%s'", operands->items[most]);
     return operands->count >= least && operands->count <= most;
+}
+
+bool cli_parse_with_source(int argc, char **argv, const struct cli_option *options,
+                           const char **path)
+{
+    struct strings operands;
+    if (!cli_parse(argc, argv, options, &operands) ||
+        !cli_expect_operands(&operands, 1, 1, "a database or a log"))
+        return false;
+    *path = operands.items[0];
+    return true;
 }
 
 int cli_choose(const char *what, const char *value, const char *const *choices)

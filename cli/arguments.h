@@ -7,9 +7,12 @@
  *         return CLI_USAGE;
  *
  * Options and operands may mix; "--name value", "--name=value", "-o value" and "-ovalue" all work,
- * and "--" ends the options. */
+ * and "--" ends the options. Only cli_list and cli_label add up the values of a repeated option.
+ * With any other the last value holds, and the user is warned. */
 #ifndef STACKREEL_CLI_ARGUMENTS_H
 #define STACKREEL_CLI_ARGUMENTS_H
+
+#include <stdint.h>
 
 #include "common/array.h"
 
@@ -35,6 +38,18 @@ bool cli_parse(int argc, char **argv, const struct cli_option *options, struct s
 /* Checks their number. `missing` names what is wanted, as "a database or a log". */
 bool cli_expect_operands(const struct strings *operands, size_t least, size_t most,
                          const char *missing);
+
+/* Both, for a command whose one operand is the profile that it reads. */
+bool cli_parse_with_source(int argc, char **argv, const struct cli_option *options,
+                           const char **path);
+
+/* For a setting of which the last value holds. `*kept` starts as NULL; warns if it is dropped. */
+void cli_replace_value(const char *name, const char *value, const char **kept);
+
+/* A number without a unit is seconds. Warns of one that is at least `suspect_ns`: 0 where short
+ * times are usual, and CLI_LONG_TIME where seconds are. */
+void cli_check_time_unit(const char *name, const char *value, int64_t suspect_ns);
+#define CLI_LONG_TIME (INT64_C(86400) * 1000000000)
 
 /* The index of `value` in a NULL-terminated list, or -1 after a usage error about `what`. */
 int cli_choose(const char *what, const char *value, const char *const *choices);

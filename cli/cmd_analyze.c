@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/output_name.h"
 #include "cli/overview.h"
 #include "cli/source.h"
 #include "common/memory.h"
@@ -69,9 +70,13 @@ static int write_database(const struct analysis *analysis, const char *path, boo
     bool is_file = !output.is_direct;
     struct profile *profile =
         output_expect_binary(&output, &error) ? analyze(analysis, &output, &error) : NULL;
-    if (profile)
+    if (profile) {
+        profile_warn_of_options(profile, cli_warn);
         profile_warn(profile, cli_warn);
+    }
     bool ok = profile && output_commit(&output, &error);
+    if (ok)
+        cli_check_output_name(path, CONTENT_DATABASE);
     if (ok && !quiet) {
         print_summary(profile_summary(profile), output.path);
         if (is_file)

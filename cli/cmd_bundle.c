@@ -3,6 +3,8 @@
 #include "analyzer/analyzer.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
+#include "cli/output_name.h"
+#include "common/text/escape.h"
 
 static int run(int argc, char **argv)
 {
@@ -24,11 +26,14 @@ static int run(int argc, char **argv)
     struct bundle_summary summary;
     if (!bundle_logs(logs.items, logs.count, &bundle, &summary, &error))
         return cli_fail(&error);
+    cli_check_output_name(bundle.folder, CONTENT_FOLDER);
     fprintf(stderr,
             "Bundled %zu of %zu modules: %zu files, %.1f MiB.\n"
-            "Next: stackreel analyze LOG --debug-dir %s\n",
+            "Next: stackreel analyze LOG --debug-dir ",
             summary.found_count, summary.module_count, summary.file_count,
-            (double)summary.size / (1 << 20), bundle.folder);
+            (double)summary.size / (1 << 20));
+    escape_shell(stderr, bundle.folder);
+    putc('\n', stderr);
     return CLI_OK;
 }
 

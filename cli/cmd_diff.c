@@ -1,7 +1,9 @@
+#include <errno.h>
 #include <math.h>
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/output_name.h"
 #include "cli/source.h"
 #include "common/memory.h"
 #include "common/text/progress.h"
@@ -47,11 +49,16 @@ static bool is_page(const char *path)
     return ends_with(path, ".html") || ends_with(path, ".htm");
 }
 
-static const char *take_output(const char *value, void *target)
+static bool check_output(const char *path)
 {
-    if (!is_page(value) && !ends_with(value, ".gz") && !ends_with(value, ".pprof"))
-        return "a name that ends in .html (a flame graph) or .pb.gz (pprof)";
-    return cli_list(value, target);
+    if (!is_page(path) && !ends_with(path, ".gz") && !ends_with(path, ".pprof")) {
+        cli_usage_error("--output needs a name that ends in .html (a flame graph) or .pb.gz "
+                        "(pprof), not '%s'",
+                        path);
+        return false;
+    }
+    cli_check_output_name(path, is_page(path) ? CONTENT_PAGE : CONTENT_PPROF);
+    return true;
 }
 
 static int parse(int argc, char **argv, struct diff_job *job, struct comparison_options *comparison)
@@ -65,10 +72,11 @@ static int parse(int argc, char **argv, struct diff_job *job, struct comparison_
         {"per", 0, cli_text, &comparison->per},
         {"requests", 0, take_requests, comparison->requests},
         {"fail-above", 0, take_percent, &comparison->fail_above},
+        {"allow-incomplete", 0, cli_flag, &comparison->allows_incomplete},
         {"drift", 0, take_percent, &comparison->drift_limit},
         {"limit", 'n', cli_count, &job->limit},
         {"format", 0, cli_text, &format},
-        {"output", 'o', take_output, &job->outputs},
+        {"output", 'o', cli_list, &job->outputs},
         {"title", 0, cli_text, &job->title},
         CLI_FILTER_OPTIONS(&filter),
         CLI_SYMBOL_OPTIONS(&job->symbols),
@@ -78,6 +86,11 @@ static int parse(int argc, char **argv, struct diff_job *job, struct comparison_
         !cli_expect_operands(&job->inputs, phases[OLD] && phases[NEW] ? 1 : 2, 2,
                              "two profiles, or one with --old-phase and --new-phase"))
         return CLI_USAGE;
+    for (size_t i = 0; i < job->outputs.count; i++)
+        if (!check_output(job->outputs.items[i]))
+            return CLI_USAGE;
+    if (filter.phase && phases[OLD] && phases[NEW])
+        cli_warn("--phase is dropped, because --old-phase and --new-phase take its place");
     if (comparison->requests[OLD] && comparison->per && strcmp(comparison->per, "request") != 0)
         return cli_usage_error("--per and --requests exclude each other");
     if (comparison->requests[OLD])
@@ -120,7 +133,19 @@ static int print_comparison(const struct diff_job *job, const struct comparison 
         comparison_print_json(comparison, limit, stdout);
     else
         comparison_print_table(comparison, limit, stdout);
-    return comparison_has_regressions(comparison) ? CLI_REGRESSION : CLI_OK;
+    static const int statuses[] = {[OUTCOME_PASSED] = CLI_OK,
+                                   [OUTCOME_FAILED] = CLI_REGRESSION,
+                                   [OUTCOME_INCONCLUSIVE] = CLI_INCONCLUSIVE};
+    return statuses[comparison_outcome(comparison)];
+}
+
+static int explain_failure(const struct comparison_options *options, const struct reel_error *error)
+{
+    if (!options->profiles[NEW] || error->code != ENODATA || options->fail_above < 0 ||
+        options->allows_incomplete)
+        return cli_fail(error);
+    cli_error("inconclusive: %s", error->message);
+    return CLI_INCONCLUSIVE;
 }
 
 static int run(int argc, char **argv)
@@ -137,10 +162,15 @@ static int run(int argc, char **argv)
                    *new = old;
     if (old && strcmp(old_path, new_path) != 0)
         new = cli_open_profile(new_path, &job.symbols, FOR_SELECTION, &error);
+    if (old && new) {
+        profile_label_functions(old, new);
+        profile_label_functions(new, old);
+    }
     options.profiles[OLD] = old;
     options.profiles[NEW] = new;
     struct comparison *comparison = new ? comparison_create(&options, &error) : NULL;
-    int status = comparison ? print_comparison(&job, comparison) : cli_fail(&error);
+    int status =
+        comparison ? print_comparison(&job, comparison) : explain_failure(&options, &error);
     comparison_destroy(comparison);
     if (new != old)
         profile_close(new);
@@ -168,7 +198,9 @@ const struct cli_command diff_command = {
         "  --requests OLD:NEW   divide by these counts, as a load generator reports them\n"
         "  --fail-above PERCENT\n"
         "                       exit 3 if a function's total grew by more than this share of\n"
-        "                       the old grand total, and by more than noise\n"
+        "                       the old grand total, and by more than noise; exit 4 if missing\n"
+        "                       data could change that verdict\n"
+        "  --allow-incomplete   give the verdict from the data that there is, and never exit 4\n"
         "  --drift PERCENT      count as noise up to this much of a change in CPU time that\n"
         "                       most functions share; 10 by default\n"
         "  -n, --limit N        print this many functions; 20 by default, 0 for all\n"

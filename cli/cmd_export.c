@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/output_name.h"
 #include "cli/source.h"
 #include "common/text/progress.h"
 #include "common/text/quantity.h"
@@ -116,6 +117,11 @@ static int export(struct export_job *job)
               exporter_init(&job->exporter, job->profile, job->kind, job->format, &error) &&
               (job->every_ns ? write_series(job, &error)
                              : write_file(job, &job->filter, job->output, &error));
+    if (ok)
+        exporter_warn(&job->exporter, &job->filter, cli_warn);
+    if (ok)
+        cli_check_output_name(job->output,
+                              job->format == EXPORT_FOLDED ? CONTENT_FOLDED : CONTENT_PPROF);
     if (ok && !job->exporter.has_written_samples)
         cli_warn("the export is empty: no samples of this kind %s",
                  filter_is_empty(&job->filter) ? "were recorded" : "pass the filter");
@@ -126,6 +132,7 @@ static int export(struct export_job *job)
 static const char *take_interval(const char *value, void *target)
 {
     const char *expected = cli_time(value, target);
+    cli_check_time_unit("--every", value, CLI_LONG_TIME);
     return expected || *(int64_t *)target > 0 ? expected : "a time above zero";
 }
 
@@ -142,11 +149,8 @@ static int run(int argc, char **argv)
         CLI_SYMBOL_OPTIONS(&job.symbols),
         {0},
     };
-    struct strings operands;
-    if (!cli_parse(argc, argv, options, &operands) ||
-        !cli_expect_operands(&operands, 1, 1, "a database or a log"))
+    if (!cli_parse_with_source(argc, argv, options, &job.input))
         return CLI_USAGE;
-    job.input = operands.items[0];
     if (!job.output)
         return cli_usage_error("expected -o FILE, or -o - for standard output");
     if (job.every_ns && strcmp(job.output, "-") == 0)

@@ -14,8 +14,10 @@ static const char help[] =
     "Usage: stackreel info FILE\n"
     "\n"
     "Says what a log, a database or another tool's profile holds: its processes, phases and\n"
-    "kinds, the CPU sampling rate asked for and achieved, what was lost and why, and from when\n"
-    "the data is complete. It needs none of the recorded binaries.\n"
+    "kinds, the CPU sampling rate asked for and achieved, what was lost and why, from when the\n"
+    "data is complete, and how its totals compare with the kernel's. It reads the recorded\n"
+    "binaries only to tell whether a futex wait is for a lock, and without them counts such\n"
+    "waits as wait_kind_guessed.\n"
     "\n"
     "Options:\n"
     "  --all                list every process, phase and module, not the first 20\n"
@@ -56,13 +58,26 @@ static void print_lists(const struct recording *recording, size_t limit)
     for (size_t i = 0, shown = begin_list("Losses", recording->losses.count, limit); i < shown;
          i++) {
         const struct loss *loss = &recording->losses.items[i];
-        say("  %s: %s", loss->reason, count_text(loss->count));
+        say("  %s: %s", loss->reason, loss_text(loss->reason, loss->count));
         if (loss->meaning)
             say("      %s", loss->meaning);
     }
     end_list(recording->losses.count, limit);
+}
+
+static void print_coverage(const struct profile *profile, const struct recording *recording)
+{
+    bool is_off = false;
+    for (size_t i = 0; i < recording->coverages.count; i++)
+        is_off |= coverage_is_off(profile, &recording->coverages.items[i]);
     if (recording->losses.count == 0)
-        say("Losses:    none");
+        say("Losses:    %s", is_off ? "of unknown cause; see the coverage" : "none");
+    for (size_t i = 0, shown = begin_list("Coverage", recording->coverages.count, SIZE_MAX);
+         i < shown; i++) {
+        char *text = coverage_text(&recording->coverages.items[i]);
+        say("  %s: %s", recording->coverages.items[i].kind, text);
+        free(text);
+    }
 }
 
 static void print_modules(const struct summary *summary, size_t limit)
@@ -101,9 +116,10 @@ static void print_log_state(const struct recording *log)
         say("Data:      complete from the start%s", damage);
 }
 
-static void print_recording(const struct summary *summary, const struct recording *recording,
+static void print_recording(const struct profile *profile, const struct recording *recording,
                             size_t limit)
 {
+    const struct summary *summary = profile_summary(profile);
     say("Source:    %s (%s)", recording->source, recording->format);
     if (recording->command && *recording->command)
         say("Command:   %s", recording->command);
@@ -118,6 +134,7 @@ static void print_recording(const struct summary *summary, const struct recordin
     say("Kinds:");
     print_kinds(stdout, summary, &recording->kinds);
     print_lists(recording, limit);
+    print_coverage(profile, recording);
     if (summary->recordings.count > 1)
         putchar('\n');
 }
@@ -136,19 +153,17 @@ static int run(int argc, char **argv)
 {
     bool all = false;
     const struct cli_option options[] = {{"all", 0, cli_flag, &all}, {0}};
-    struct strings operands;
-    if (!cli_parse(argc, argv, options, &operands) ||
-        !cli_expect_operands(&operands, 1, 1, "a log or a database"))
+    const char *path;
+    if (!cli_parse_with_source(argc, argv, options, &path))
         return CLI_USAGE;
     struct reel_error error;
-    struct profile *profile =
-        profile_open(operands.items[0], &(struct symbol_options){0}, FOR_SUMMARY, &error);
+    struct profile *profile = profile_open(path, &(struct symbol_options){0}, FOR_SUMMARY, &error);
     if (!profile)
         return cli_fail(&error);
     const struct summary *summary = profile_summary(profile);
     size_t limit = all ? SIZE_MAX : MOST_LISTED;
     for (size_t i = 0; i < summary->recordings.count; i++)
-        print_recording(summary, &summary->recordings.items[i], limit);
+        print_recording(profile, &summary->recordings.items[i], limit);
     print_endings(summary);
     print_modules(summary, limit);
     profile_warn(profile, cli_warn);

@@ -16,7 +16,7 @@ static const char help[] =
     "writes. With - for SQL, it reads the statement from standard input. The relations are\n"
     "events, event_labels, totals, stacks, stack_frames, function_totals, call_totals,\n"
     "allocations, waits, costs, recordings, recording_totals, phases, kinds, processes,\n"
-    "modules and losses.\n"
+    "process_stats, modules, losses and coverage.\n"
     "\n"
     "Options:\n"
     "  --format FORMAT      table, tsv, csv or json (default table)\n"
@@ -41,6 +41,10 @@ static bool bind(void *argument, const char *const *names, struct sql_value *val
 {
     struct query *query = argument;
     query->status = query_parameters_bind(&query->parameters, names, values, count);
+    const struct query_parameters *parameters = &query->parameters;
+    if (query->status == CLI_OK)
+        profile_warn_of_query(parameters->profile, parameters->sql, parameters->kind,
+                              parameters->is_ready, cli_warn);
     return query->status == CLI_OK;
 }
 

@@ -2,7 +2,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cli/arguments.h"
 #include "cli/command.h"
+#include "cli/output_name.h"
 #include "common/array.h"
 #include "common/text/escape.h"
 #include "common/text/quantity.h"
@@ -65,9 +67,22 @@ static int refuse_unknown_option(const char *word)
     return cli_usage_error("unknown option '%s'%s", word, suggestion.text);
 }
 
+/* `values` has the last value of each option. Lists of events add up. */
+static void warn_of_mistakes(const char *name, const char *value, const char **values)
+{
+    for (size_t i = 0; i < REEL_COUNT_OF(option_names); i++)
+        if (strcmp(name, option_names[i]) == 0 && strcmp(name, "--events") != 0)
+            cli_replace_value(name, value, &values[i]);
+    if (strcmp(name, "--wait-threshold") == 0)
+        cli_check_time_unit(name, value, 0);
+    if (strcmp(name, "--duration") == 0)
+        cli_check_time_unit(name, value, CLI_LONG_TIME);
+}
+
 /* Unlike the other commands' options, these end at the first word that is none: the command. */
 static int parse(char **words, struct record_job *job)
 {
+    const char *values[REEL_COUNT_OF(option_names)] = {0};
     for (; *words && **words == '-' && strcmp(*words, "--") != 0; words++) {
         const char *value, *name = name_option(*words, &value);
         if (!name)
@@ -80,6 +95,7 @@ static int parse(char **words, struct record_job *job)
         const char *expected = set_option(job, name, value ?: "");
         if (expected)
             return cli_usage_error("%s takes %s, not '%s'", name, expected, value);
+        warn_of_mistakes(name, value ?: "", values);
     }
     words += *words && strcmp(*words, "--") == 0;
     job->argv = *words ? words : NULL;
@@ -88,6 +104,7 @@ static int parse(char **words, struct record_job *job)
                                         : "a command to record is missing (or --pid PID)");
     if (job->pid && job->options.events_given && job->options.events != RECORD_CPU)
         return cli_usage_error("--pid records only cpu; for other events, record the command");
+    cli_check_output_name(job->path, CONTENT_LOG);
     return CLI_OK;
 }
 
@@ -111,10 +128,7 @@ static void print_summary(const struct record_job *job, const struct record_summ
               stderr);
     for (size_t i = 0; i < log->loss_count; i++) {
         const struct reel_loss *loss = &log->losses[i];
-        const char *suffix = strrchr(loss->reason, '_');
-        bool is_time = suffix && strcmp(suffix, "_ns") == 0;
-        fprintf(stderr, "  %s: %s. %s\n", loss->reason,
-                is_time ? time_text((int64_t)loss->count) : count_text(loss->count),
+        fprintf(stderr, "  %s: %s. %s\n", loss->reason, loss_text(loss->reason, loss->count),
                 reel_loss_meaning(loss->reason) ?: "");
     }
     fputs("Next: stackreel analyze ", stderr);

@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/output_name.h"
 #include "cli/source.h"
 #include "common/text/progress.h"
 
@@ -12,21 +13,24 @@ static int run(int argc, char **argv)
         CLI_SYMBOL_OPTIONS(&symbols),
         {0},
     };
-    struct strings operands;
-    if (!cli_parse(argc, argv, options, &operands) ||
-        !cli_expect_operands(&operands, 1, 1, "a database or a log"))
+    const char *input;
+    if (!cli_parse_with_source(argc, argv, options, &input))
         return CLI_USAGE;
 
     struct reel_error error;
     struct output output;
-    if (!cli_open_output(&output, path, operands.items, operands.count, &error))
+    if (!cli_open_output(&output, path, &input, 1, &error))
         return cli_fail(&error);
-    struct profile *profile = cli_open_profile(operands.items[0], &symbols, FOR_SELECTION, &error);
+    struct profile *profile = cli_open_profile(input, &symbols, FOR_SELECTION, &error);
+    if (profile)
+        profile_warn(profile, cli_warn);
     bool ok = profile && report_write(profile, title, output.stream, &error) &&
               output_commit(&output, &error);
     profile_close(profile);
     output_discard(&output);
     progress_clear();
+    if (ok)
+        cli_check_output_name(path, CONTENT_PAGE);
     if (ok && !output.is_direct)
         cli_say(stderr, "Wrote %s; open it in a browser", path);
     return ok ? CLI_OK : cli_fail(&error);

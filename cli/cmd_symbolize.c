@@ -130,8 +130,8 @@ static int run(int argc, char **argv)
     if (!session.symbolizer)
         return cli_fail(&error);
     bool ok = answer_input(&session, &error);
-    if (ok && symbolizer_problem(session.symbolizer))
-        cli_warn("%s: %s", operands.items[0], symbolizer_problem(session.symbolizer));
+    for (size_t i = 0; ok && symbolizer_problem(session.symbolizer, i); i++)
+        cli_warn("%s: %s", operands.items[0], symbolizer_problem(session.symbolizer, i));
     interner_deinit(&session.copies);
     reel_table_deinit(&session.fields);
     symbolizer_close(session.symbolizer);

@@ -92,7 +92,7 @@ static void print_heading(const struct listing *listing)
     const char *unit = listing->kind->unit;
     escape_terminal(stdout, listing->kind->name);
     printf(": %s", quantity_of((double)ranking->value, unit).text);
-    if (strcmp(unit, "nanoseconds") != 0 && strcmp(unit, "bytes") != 0) {
+    if (!quantity_shows_unit(unit)) {
         putchar(' ');
         escape_terminal(stdout, unit);
     }
@@ -118,9 +118,7 @@ static int run(int argc, char **argv)
         CLI_SYMBOL_OPTIONS(&symbols),
         {0},
     };
-    struct strings operands;
-    if (!cli_parse(argc, argv, options, &operands) ||
-        !cli_expect_operands(&operands, 1, 1, "a database or a log"))
+    if (!cli_parse_with_source(argc, argv, options, &listing.path))
         return CLI_USAGE;
     int order = cli_choose("order", sort, (const char *[]){"self", "total", NULL});
     int format_index = order < 0 ? -1 : cli_choose("format", format, table_format_names);
@@ -130,13 +128,15 @@ static int run(int argc, char **argv)
     listing.format = (enum table_format)format_index;
 
     struct reel_error error;
-    listing.path = operands.items[0];
     struct profile *profile = cli_open_profile(listing.path, &symbols, FOR_SELECTION, &error);
     listing.kind = profile ? profile_kind(profile, kind, &error) : NULL;
     bool ok = listing.kind && profile_rank(profile, listing.kind, &filter, listing.by_total,
-                                           &listing.ranking, &error);
+                                           &listing.ranking, cli_warn, &error);
     if (ok && listing.format == TABLE_ALIGNED)
         print_heading(&listing);
+    else if (ok && listing.ranking.is_empty)
+        cli_warn("no samples of this kind %s",
+                 filter_is_empty(&filter) ? "were recorded" : "pass the filter");
     if (ok && (!listing.ranking.is_empty || listing.format != TABLE_ALIGNED))
         print_functions(&listing);
     free(listing.ranking.functions);

@@ -10,6 +10,7 @@ enum cli_status {
     CLI_FAILED = 1,
     CLI_USAGE = 2,
     CLI_REGRESSION = 3,
+    CLI_INCONCLUSIVE = 4,
 };
 
 struct cli_command {

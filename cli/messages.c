@@ -1,5 +1,4 @@
 #include <stdarg.h>
-#include <string.h>
 
 #include "cli/command.h"
 #include "common/text/escape.h"
@@ -7,11 +6,11 @@
 
 const char *cli_command_name = "";
 
-/* A message may have several lines; any other control character in it came from an input. Without
- * memory it is cut short, because `record` must not end for the sake of a warning. */
+/* A message is one line, so any control character in it came from an input. Without memory it is
+ * cut short, because `record` must not end for the sake of a warning. */
 static void print_message(const char *prefix, const char *format, va_list arguments)
 {
-    char start[1024], *whole, *line;
+    char start[1024], *whole;
     va_list again;
     va_copy(again, arguments);
     int size = vsnprintf(start, sizeof start, format, arguments);
@@ -21,10 +20,8 @@ static void print_message(const char *prefix, const char *format, va_list argume
     progress_clear();
     fflush(stdout);
     fputs(prefix, stderr);
-    for (char *rest = whole ? whole : start; (line = strsep(&rest, "\n"));) {
-        escape_terminal(stderr, line);
-        putc('\n', stderr);
-    }
+    escape_terminal(stderr, whole ? whole : start);
+    putc('\n', stderr);
     free(whole);
 }
 

@@ -4,6 +4,7 @@
 
 #include "common/text/escape.h"
 #include "common/text/quantity.h"
+#include "common/units.h"
 
 static void print_sampling(FILE *stream, const struct kind_total *total)
 {
@@ -21,6 +22,8 @@ static void print_sampling(FILE *stream, const struct kind_total *total)
         if (kind->period > 1)
             fprintf(stream, ", sampled below %s", time_text(kind->period));
     } else {
+        if (reel_time_unit_ns(kind->unit) > 1)
+            fputs("counted in ", stream);
         escape_terminal(stream, kind->unit);
     }
 }

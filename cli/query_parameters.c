@@ -31,7 +31,7 @@ static int assign_named(struct query_parameters *parameters, const char *word)
     struct suggestion suggestion = {.typed = name};
     for (size_t i = 0; i < parameters->count; i++) {
         if (strcmp(parameters->items[i].name, name) == 0) {
-            parameters->items[i].value = word + name_length(word) + 1;
+            cli_replace_value(name, word + name_length(word) + 1, &parameters->items[i].value);
             return CLI_OK;
         }
         suggestion_consider(&suggestion, parameters->items[i].name);
@@ -101,21 +101,23 @@ static int bind_ready(const struct parameter *parameter, const char *value, stru
     if (!parameter->fallback || !isdigit((unsigned char)*parameter->fallback))
         return CLI_OK;
     int64_t number = 0;
-    const char *expected = cli_count(parameter->fallback, &number) ? cli_time(value, &number)
-                                                                   : cli_count(value, &number);
+    bool is_time = cli_count(parameter->fallback, &number);
+    const char *expected = is_time ? cli_time(value, &number) : cli_count(value, &number);
+    if (is_time)
+        cli_check_time_unit(parameter->name, value, 0);
     *bound = sql_int(number);
     return expected ? cli_usage_error("%s needs %s, not '%s'", parameter->name, expected, value)
                     : CLI_OK;
 }
 
-static int bind_one(const struct query_parameters *parameters, size_t index,
-                    struct sql_value *bound)
+static int bind_one(struct query_parameters *parameters, size_t index, struct sql_value *bound)
 {
     const struct parameter *parameter = &parameters->items[index];
     const char *value = parameter->value ? parameter->value : parameter->fallback;
     struct reel_error error;
     if (parameters->is_ready && strcmp(parameter->name, "kind") == 0) {
-        const struct kind *kind = profile_kind(parameters->profile, value, &error);
+        const struct kind *kind = parameters->kind =
+            profile_kind(parameters->profile, value, &error);
         return kind ? bind_ready(parameter, kind->name, bound) : cli_fail(&error);
     }
     if (!value && *parameter->name == '?')
@@ -129,6 +131,8 @@ static int bind_one(const struct query_parameters *parameters, size_t index,
     if (strcmp(parameter->name, "function") == 0 &&
         !profile_require_function(parameters->profile, value, &error))
         return cli_fail(&error);
+    if (parameter->value && !ready_query_accepts(parameters->sql, parameter->name, value, &error))
+        return cli_usage_error("%s", error.message);
     return bind_ready(parameter, value, bound);
 }
 

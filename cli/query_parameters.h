@@ -6,6 +6,7 @@
 #include "analyzer/analyzer.h"
 
 struct query_parameters {
+    const struct kind *kind; /* of a ready query that takes one, once it is bound */
     const struct profile *profile;
     const char *sql;
     bool is_ready;

@@ -9,6 +9,7 @@ const char *cli_filter_from(const char *value, void *target)
 {
     struct filter *filter = target;
     const char *expected = cli_time(value, &filter->from_ns);
+    cli_check_time_unit("--from", value, CLI_LONG_TIME);
     bool is_empty = filter->to_ns && filter->from_ns >= filter->to_ns;
     return expected ? expected : is_empty ? "a time before that of --to" : NULL;
 }
@@ -17,6 +18,7 @@ const char *cli_filter_to(const char *value, void *target)
 {
     struct filter *filter = target;
     const char *expected = cli_time(value, &filter->to_ns);
+    cli_check_time_unit("--to", value, CLI_LONG_TIME);
     if (expected || filter->to_ns > filter->from_ns)
         return expected;
     return filter->from_ns ? "a time after that of --from" : "a time above zero";
@@ -34,7 +36,7 @@ struct profile *cli_open_profile(const char *path, const struct symbol_options *
     struct profile *profile = profile_open(path, symbols, purpose, error);
     if (profile) {
         fputs(profile_summary(profile)->advice, stderr);
-        profile_warn(profile, cli_warn);
+        profile_warn_of_options(profile, cli_warn);
     }
     return profile;
 }

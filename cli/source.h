@@ -42,7 +42,7 @@ const char *cli_filter_pid(const char *value, void *target);
     "  --sysroot DIR        find the recorded paths under this directory\n"                        \
     "  --rules FILE         more fix-up and prune rules; may be repeated\n"
 
-/* As profile_open, and it prints the advice and the warnings. */
+/* As profile_open, and it prints the advice on modules and options. */
 struct profile *cli_open_profile(const char *path, const struct symbol_options *symbols,
                                  enum purpose purpose, struct reel_error *error);
 

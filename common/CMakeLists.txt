@@ -1,4 +1,4 @@
-pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
+pkg_check_modules(BINARY_LIBRARIES REQUIRED IMPORTED_TARGET libelf libdeflate libzstd)
 
 # The part that libstackreel has too.
 add_library(common_host_objects OBJECT array.c error.c table.c units.c)
@@ -7,4 +7,4 @@ set_target_properties(common_host_objects PROPERTIES POSITION_INDEPENDENT_CODE O
 
 file(GLOB sources CONFIGURE_DEPENDS interner.c memory.c arch/*/decoder.c binary/*.c text/*.c)
 add_library(common STATIC $<TARGET_OBJECTS:common_host_objects> ${sources})
-target_link_libraries(common PUBLIC PkgConfig::LIBELF ZLIB::ZLIB m)
+target_link_libraries(common PUBLIC PkgConfig::BINARY_LIBRARIES ZLIB::ZLIB m)

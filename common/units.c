@@ -15,14 +15,28 @@ static const struct unit size_units[] = {
 };
 
 static const struct unit time_units[] = {
-    {" ns nsec ", 1},
-    {" us usec \xc2\xb5s \xce\xbcs ", 1e3L},
-    {" ms msec ", 1e6L},
+    {" ns nsec nsecs nanos nanosecond nanoseconds ", 1},
+    {" us usec usecs \xc2\xb5s \xce\xbcs micros microsecond microseconds ", 1e3L},
+    {" ms msec msecs millis millisecond milliseconds ", 1e6L},
     {"  s sec secs second seconds ", 1e9L},
     {" m min mins minute minutes ", 60e9L},
-    {" h hr hour hours ", 3600e9L},
+    {" h hr hrs hour hours ", 3600e9L},
+    {" day days ", 86400e9L},
     {NULL, 0},
 };
+
+/* 0 if the `length` bytes at `name` are no unit's name. */
+static long double scale_of(const struct unit *units, const char *name, size_t length)
+{
+    char word[16] = " ";
+    if (length + 3 > sizeof word)
+        return 0;
+    memcpy(word + 1, name, length);
+    word[length + 1] = ' ';
+    while (units->names && !strcasestr(units->names, word))
+        units++;
+    return units->scale;
+}
 
 static const char *after_spaces(const char *text)
 {
@@ -57,20 +71,11 @@ static bool read_quantity(const char **text, const struct unit *units, long doub
         return false;
     *text = after_spaces(*text);
     size_t length = strcspn(*text, "0123456789. \t");
-    char word[16] = " ";
-    if (length + 3 > sizeof word)
-        return false;
-    memcpy(word + 1, *text, length);
-    word[length + 1] = ' ';
+    long double scale = scale_of(units, *text, length);
     *text = after_spaces(*text + length);
     *bare = length == 0;
-    for (; units->names; units++) {
-        if (strcasestr(units->names, word)) {
-            *quantity *= units->scale;
-            return true;
-        }
-    }
-    return false;
+    *quantity *= scale;
+    return scale > 0;
 }
 
 bool reel_parse_size(const char *text, uint64_t *bytes)
@@ -99,6 +104,21 @@ bool reel_parse_time(const char *text, int64_t *nanoseconds)
         return false;
     *nanoseconds = (int64_t)(total + 0.5L);
     return true;
+}
+
+bool reel_time_is_bare(const char *text)
+{
+    long double time;
+    bool bare;
+    return read_quantity(&text, time_units, &time, &bare) && bare && time > 0;
+}
+
+int64_t reel_time_unit_ns(const char *unit)
+{
+    /* Outside an option that takes a time, "m" is as likely to be metres or millions. */
+    if (!*unit || strchr(unit, ' ') || strcasecmp(unit, "m") == 0)
+        return 0;
+    return (int64_t)scale_of(time_units, unit, strlen(unit));
 }
 
 bool reel_parse_count(const char *text, uint64_t least, uint64_t most, uint64_t *count)

@@ -47,6 +47,8 @@ enum reel_record_type {
     REEL_RECORD_MARK,
     REEL_RECORD_LOSS,
     REEL_RECORD_END,
+    REEL_RECORD_USAGE,
+    REEL_RECORD_CPU_USED,
 };
 
 struct reel_file_header {

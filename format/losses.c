@@ -1,81 +1,123 @@
 #include "format/model.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "common/array.h"
 
-static const struct {
-    const char *reason;
-    const char *meaning;
-} meanings[] = {
+static const struct reel_loss_type types[] = {
     /* From the recorder. */
-    {"calls_refused",
+    {"calls_refused", REEL_BEARS_ON_OWN, REEL_LOSS_DETAIL,
      "Calls to the C API were ignored: an unknown kind, too long a text, too many labels, "
      "or a label set by a signal handler while another was being set."},
-    {"cpu_unsampled_ns", "This much CPU time was spent where no sample could be taken, so cpu "
-                         "totals are too low by it."},
-    {"events_dropped", "Events came faster than the collector took them and were dropped, so "
-                       "totals are too low. Use --lossless, or sample less."},
-    {"exec_not_followed", "Programs were started that could not load the recorder (static, setuid, "
-                          "sandboxed, or the library was unreadable to them)."},
-    {"frees_dropped", "Frees came faster than the collector took them and were dropped, so inuse "
-                      "and peak are too high. Use --lossless, or raise --heap-interval."},
-    {"heap_not_interposed", "Processes have an allocator that is linked in or comes before "
-                            "libstackreel, so their allocations are missing."},
-    {"processes_sandboxed",
+    {"cpu_unsampled_ns", REEL_BEARS_ON_CPU, REEL_LOSS_VALUE,
+     "This much CPU time was spent where no sample could be taken, so cpu "
+     "totals are too low by it."},
+    {"events_dropped", REEL_BEARS_ON_ALL, REEL_LOSS_EVENTS,
+     "Events came faster than the collector took them and were dropped, so "
+     "totals are too low. Use --lossless, or sample less."},
+    {"exec_not_followed", REEL_BEARS_ON_ALL, REEL_LOSS_PROCESSES,
+     "Programs were started that did not join the recording, so at most their CPU time is in it. "
+     "`record` said why as it ended."},
+    {"frees_dropped", REEL_BEARS_ON_LIVE, REEL_LOSS_FREES,
+     "Frees came faster than the collector took them and were dropped, so inuse "
+     "and peak are too high. Use --lossless, or raise --heap-interval."},
+    {"heap_calls_not_followed", REEL_BEARS_ON_HEAP, REEL_LOSS_UNBOUNDED,
+     "Processes had heap calls that cannot be followed (dlmopen, an allocator loaded late, "
+     "mi_heap_destroy), so allocations may be missing, or count as in use after their free."},
+    {"heap_not_interposed", REEL_BEARS_ON_HEAP, REEL_LOSS_UNBOUNDED,
+     "Processes have an allocator that is linked in or comes before "
+     "libstackreel, so their allocations are missing."},
+    {"processes_sandboxed", REEL_BEARS_ON_ALL, REEL_LOSS_PROCESSES,
      "Processes installed a seccomp filter that forbids calls of the recorder's, "
      "so their later events are missing, in part or whole."},
-    {"recorder_out_of_memory", "Events went unrecorded, as the recorder had used up its "
-                               "share of the program's memory. Raise `ulimit -v`."},
-    {"shared_memory_damaged",
+    {"recorder_out_of_memory", REEL_BEARS_ON_ALL, REEL_LOSS_EVENTS,
+     "Events went unrecorded, as the recorder had used up its "
+     "share of the program's memory. Raise `ulimit -v`."},
+    {"shared_memory_damaged", REEL_BEARS_ON_ALL, REEL_LOSS_UNBOUNDED,
      "The program wrote over the recorder's shared memory, and what was there was discarded."},
-    {"system_time_misplaced_ns",
+    {"start_option_repeated", REEL_BEARS_ON_ALL, REEL_LOSS_DETAIL,
+     "stackreel_start was given an option more than once, and dropped all "
+     "but its last value."},
+    {"start_threshold_without_unit", REEL_BEARS_ON_WAITS, REEL_LOSS_DETAIL,
+     "stackreel_start was given --wait-threshold without a unit, which means seconds, so shorter "
+     "waits were only sampled. Add a unit, as in 5ms or 5s."},
+    {"system_time_misplaced_ns", REEL_BEARS_ON_CPU, REEL_LOSS_DETAIL,
      "This much system time is charged to the user code that ran after it: no signal could safely "
      "be sent in a system call (a static library, a sanitizer or Linux before 5.10)."},
-    {"threads_not_sampled",
+    {"threads_not_sampled", REEL_BEARS_ON_CPU, REEL_LOSS_DETAIL,
      "These threads could not safely be sent signals (Go, valgrind, or a tight "
      "limit on memory or pending signals), so their CPU time is missing."},
-    {"waits_not_interposed", "Processes linked libstackreel statically or loaded it with dlopen, "
-                             "so their waits are missing. ThreadSanitizer hides only lock waits."},
+    {"waits_not_interposed", REEL_BEARS_ON_WAITS, REEL_LOSS_UNBOUNDED,
+     "Processes linked libstackreel statically, loaded it with dlopen, or used dlmopen, so some or "
+     "all of their waits are missing. ThreadSanitizer hides only lock waits."},
 
     /* From sampling from outside. */
-    {"attach_file_unreadable", "These samples' stacks end in a file that was deleted or could not "
-                               "be opened. Record as root."},
-    {"attach_processes_refused", "These descendants of the target belong to another user or are "
-                                 "protected, and were not sampled. Attach as root."},
-    {"attach_samples_lost", "The kernel's buffer overflowed, or memory ran out, before these "
-                            "samples were read. Lower --hz, or raise `ulimit -l`."},
-    {"attach_stack_too_large",
+    {"attach_file_unreadable", REEL_BEARS_ON_CPU, REEL_LOSS_DETAIL,
+     "These samples' stacks end in a file that was deleted or could not "
+     "be opened. Record as root."},
+    {"attach_processes_refused", REEL_BEARS_ON_CPU, REEL_LOSS_PROCESSES,
+     "These descendants of the target belong to another user or are "
+     "protected, and were not sampled. Attach as root."},
+    {"attach_samples_lost", REEL_BEARS_ON_CPU, REEL_LOSS_EVENTS,
+     "The kernel's buffer overflowed, or memory ran out, before these "
+     "samples were read. Lower --hz, or raise `ulimit -l`."},
+    {"attach_stack_too_large", REEL_BEARS_ON_CPU, REEL_LOSS_DETAIL,
      "These samples' stacks went on beyond what the kernel copies, and lack their outer frames. "
      "A command that is started with --cpu-clock signal has them whole."},
 
     /* From the reader. */
-    {"damaged_log_blocks", "Parts of the log are damaged or cut off. Their events are missing, and "
-                           "memory that was freed in them counts as in use."},
-    {"damaged_log_header", "The log's header is damaged. No events were lost through that."},
-    {"log_not_finished", "The log has no end: its collector was killed or could not write, or the "
-                         "file was cut. It holds what was recorded until then."},
+    {"damaged_log_blocks", REEL_BEARS_ON_ALL, REEL_LOSS_UNBOUNDED,
+     "Parts of the log are damaged or cut off. Their events are missing, and "
+     "memory that was freed in them counts as in use."},
+    {"damaged_log_header", REEL_BEARS_ON_ALL, REEL_LOSS_DETAIL,
+     "The log's header is damaged. No events were lost through that."},
+    {"log_not_finished", REEL_BEARS_ON_ALL, REEL_LOSS_DETAIL,
+     "The log has no end: its collector was killed or could not write, or the "
+     "file was cut. It holds what was recorded until then."},
+
+    /* From the analyzer, which also has details of its own. */
+    {"import_base_incomplete", REEL_BEARS_ON_ALL, REEL_LOSS_UNBOUNDED,
+     "The base is cut short or lacks records, so too little may have been subtracted."},
+    {"import_cut_short", REEL_BEARS_ON_ALL, REEL_LOSS_UNBOUNDED, "The profile seems cut short."},
+    {"import_records_missing", REEL_BEARS_ON_ALL, REEL_LOSS_EVENTS,
+     "The profile's header counts more than its records hold: the file is cut short, or its writer "
+     "dropped some."},
+    {"wait_kind_guessed", REEL_BEARS_ON_WAITS, REEL_LOSS_DETAIL, NULL},
+    {"kinds_renamed", REEL_BEARS_ON_OWN, REEL_LOSS_DETAIL,
+     "Processes gave one kind different units, so each is a kind of its own, named KIND:UNIT."},
 
     /* From the writer and the journal. */
-    {"freed_blocks_not_carried",
+    {"freed_blocks_not_carried", REEL_BEARS_ON_EARLIER_LIVE, REEL_LOSS_EVENTS,
      "Allocations from before the wrap that were freed after it are missing, so memory in use is "
      "too low at earlier times; the end and the peak are right. Raise --size."},
-    {"live_set_outgrew_log",
+    {"live_set_outgrew_log", REEL_BEARS_ON_LIVE, REEL_LOSS_EVENTS,
      "Live allocations filled their share of the log and these were dropped, so "
      "inuse and peak are too low. Raise --size or --heap-interval."},
-    {"marks_outgrew_log", "The oldest marks were dropped when the log wrapped. Raise --size."},
-    {"open_waits_outgrew_log", "Waits that had not ended found no room when the log wrapped; they "
-                               "are missing unless they ended later. Raise --size."},
-    {"stack_cut_to_fit_log",
+    {"marks_outgrew_log", REEL_BEARS_ON_ALL, REEL_LOSS_DETAIL,
+     "The oldest marks were dropped when the log wrapped. Raise --size."},
+    {"open_waits_outgrew_log", REEL_BEARS_ON_WAITS, REEL_LOSS_UNBOUNDED,
+     "Waits that had not ended found no room when the log wrapped; they "
+     "are missing unless they ended later. Raise --size."},
+    {"stack_cut_to_fit_log", REEL_BEARS_ON_ALL, REEL_LOSS_DETAIL,
      "Stacks were cut at one frame for every 32 bytes of the log's size. Raise --size."},
-    {"too_many_kinds", "The processes together registered more than 4096 kinds, and the events of "
-                       "the later ones were dropped."},
+    {"too_many_kinds", REEL_BEARS_ON_OWN, REEL_LOSS_EVENTS,
+     "The processes together registered more than 4096 kinds, and the events of "
+     "the later ones were dropped."},
 };
 
-const char *reel_loss_meaning(const char *reason)
+const struct reel_loss_type *reel_loss_type(const char *reason)
 {
-    for (size_t i = 0; i < REEL_COUNT_OF(meanings); i++)
-        if (strcmp(meanings[i].reason, reason) == 0)
-            return meanings[i].meaning;
-    return NULL;
+    static const struct reel_loss_type other = {"", REEL_BEARS_ON_ALL, REEL_LOSS_DETAIL, NULL};
+    for (size_t i = 0; i < REEL_COUNT_OF(types); i++)
+        if (strcmp(types[i].reason, reason) == 0)
+            return &types[i];
+    return &other;
+}
+
+void reel_loss_widen(struct reel_loss *total, const struct reel_loss *more)
+{
+    bool is_first = total->count == 0, is_timed = more->to_ns && (is_first || total->to_ns);
+    total->from_ns = !is_timed ? 0 : is_first ? more->from_ns : MIN(total->from_ns, more->from_ns);
+    total->to_ns = is_timed ? MAX(total->to_ns, more->to_ns) : 0;
 }

@@ -126,6 +126,17 @@ struct reel_mark {
 struct reel_loss {
     const char *reason; /* reel_loss_meaning explains it */
     uint64_t count;
+    int64_t from_ns, to_ns; /* all of it happened between these; `to_ns` is 0 if that is unknown */
+};
+
+/* The kernel's account of a process at one time. What could not be read is 0. */
+struct reel_usage {
+    struct reel_process *process;
+    int64_t time_ns;
+    int64_t cpu_ns; /* its clock, which runs on through an exec */
+    int64_t rss_bytes;
+    int64_t anonymous_bytes; /* the part of that which is neither a file's nor shared */
+    uint32_t threads;
 };
 
 /* What has been written to a log so far. */
@@ -151,7 +162,44 @@ struct reel_weight {
 
 struct reel_weight reel_weigh(const struct reel_kind *kind, int64_t value);
 
-/* One sentence for users on a reason that the recorder or the reader gives; NULL if unknown. */
-const char *reel_loss_meaning(const char *reason);
+/* The answers that a loss bears on. */
+enum reel_loss_scope {
+    REEL_BEARS_ON_CPU = 1,
+    REEL_BEARS_ON_ALLOCATED = 2,
+    REEL_BEARS_ON_LIVE = 4, /* memory in use, and its peak */
+    REEL_BEARS_ON_WAITS = 8,
+    REEL_BEARS_ON_OWN = 16,
+    REEL_BEARS_ON_EARLIER_LIVE = 32, /* in a window of time */
+    REEL_BEARS_ON_HEAP = REEL_BEARS_ON_ALLOCATED | REEL_BEARS_ON_LIVE,
+    REEL_BEARS_ON_ALL = 63,
+};
+
+/* What it does to their totals. */
+enum reel_loss_effect {
+    REEL_LOSS_DETAIL,    /* nothing, or nothing that another counter does not tell */
+    REEL_LOSS_EVENTS,    /* they lack at most as many events as its count */
+    REEL_LOSS_VALUE,     /* they lack its count */
+    REEL_LOSS_FREES,     /* they have at most as many blocks too many */
+    REEL_LOSS_PROCESSES, /* they lack some or all of that many processes */
+    REEL_LOSS_UNBOUNDED, /* they may be wrong by any amount */
+};
+
+struct reel_loss_type {
+    const char *reason;
+    unsigned scope;
+    enum reel_loss_effect effect;
+    const char *meaning; /* one sentence for users */
+};
+
+/* A reason that is not listed is a detail that bears on all answers, and has a NULL meaning. */
+const struct reel_loss_type *reel_loss_type(const char *reason);
+
+static inline const char *reel_loss_meaning(const char *reason)
+{
+    return reel_loss_type(reason)->meaning;
+}
+
+/* Widens the times of a counter's total for more of the same. */
+void reel_loss_widen(struct reel_loss *total, const struct reel_loss *more);
 
 #endif

@@ -36,7 +36,8 @@ set(versions ${STACKREEL_ARCH_DIR}/versions.map)
 add_library(stackreel_shared SHARED ${library_objects} $<TARGET_OBJECTS:interposer_objects>)
 target_link_libraries(stackreel_shared PRIVATE ${LZ4_ARCHIVE} ${ZLIB_ARCHIVE} m)
 target_link_options(stackreel_shared PRIVATE
-  LINKER:--exclude-libs,ALL,--version-script=${versions},-Bsymbolic-functions,-z,now,-z,nodelete)
+  LINKER:--exclude-libs,ALL,--version-script=${versions},-Bsymbolic-functions,-z,now,-z,nodelete
+  LINKER:--hash-style=gnu)
 set_target_properties(stackreel_shared PROPERTIES SOVERSION 1 LINK_DEPENDS ${versions})
 
 # The static library is one object in which only the API is global, so that no other name of ours can

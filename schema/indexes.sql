@@ -1,9 +1,10 @@
 -- Built once the tables are full, which is faster than keeping them up to date.
 pragma threads = 2;
 
-create unique index function_by_name on function (name);
+create index function_by_name on function (name);
 create index location_by_function on location (function_id);
 create index node_by_location on node (location_id);
+create index phase_by_start on phase (recording_id, start_ns, end_ns);
 create index path_by_rank on path (tier, rank);
 
 -- The planner gets the proportions of a large profile, whatever this one's are, so that every
@@ -17,7 +18,8 @@ insert into sqlite_stat1 values
     ('recording', null, '4'),
     ('kind', 'sqlite_autoindex_kind_1', '8 1'),
     ('recording_kind', 'recording_kind', '32 8 1'),
-    ('phase', null, '16'),
+    ('phase', 'phase_by_start', '16 16 1 1'),
+    ('usage', null, '10000'),
     ('process', null, '64'),
     ('module', null, '64'),
     ('label', 'label', '1000 2 1'),

@@ -54,13 +54,32 @@ create table phase (
     end_ns integer not null
 );
 
+-- Earlier databases lack `from_ns` and `to_ns` here, and the tables usage and account.
 create table loss (
     recording_id integer,
     reason text,
     count integer not null,
     meaning text,
+    from_ns integer, -- all of it happened between these two; NULL if that is unknown
+    to_ns integer,
     primary key (recording_id, reason)
 ) without rowid;
+
+create table usage (
+    process_id integer not null,
+    time_ns integer not null,
+    cpu_ns integer not null,
+    rss_bytes integer,
+    anonymous_bytes integer,
+    threads integer
+);
+
+create table account (
+    recording_id integer not null,
+    kind text not null,
+    recorded integer not null,
+    expected integer not null
+);
 
 -- Set 0 is empty and has no rows.
 create table label (

@@ -75,7 +75,9 @@ left join function f on f.function_id = s.leaf_function_id
 left join stack_text t on t.stack_id = s.stack_id;
 
 create view function_totals as
-select k.name as kind, f.name as function, t.self, t.total
+select k.name as kind, f.name as function, t.self, t.total,
+       coalesce((select l.file from location l where l.function_id = t.function_id and l.file <> ''
+                 group by l.file order by count(*) desc, l.file limit 1), '') as defined_in
 from function_total t
 join kind k on k.kind_id = t.kind_id
 join function f on f.function_id = t.function_id;
@@ -117,3 +119,13 @@ from module;
 create view losses as
 select recording_id, reason, count, meaning
 from loss;
+
+create view process_stats as
+select p.recording_id, p.pid, u.time_ns, u.cpu_ns, u.rss_bytes, u.threads, u.anonymous_bytes,
+       u.process_id
+from usage u
+cross join process p on p.process_id = u.process_id;
+
+create view coverage as
+select recording_id, kind, recorded, expected
+from account;

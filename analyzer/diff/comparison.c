@@ -4,22 +4,36 @@
 #include <math.h>
 #include <string.h>
 
+#include "analyzer/diff/gate.h"
 #include "common/interner.h"
 #include "common/memory.h"
 
 static bool divide_by_time(struct side *side, struct reel_error *error)
 {
-    struct extent extent = side->selection.quality.extent;
+    struct extent extent = side->selection.extent;
     side->exposure.divisor = (double)extent.duration_ns / 1e9;
     return extent.duration_ns > 0 ||
-           reel_fail(error, EINVAL,
+           reel_fail(error, ENODATA,
                      "%s: cannot compare per second: what is selected has no duration",
                      side->profile->path);
 }
 
-static bool divide_by_events(struct side *side, const char *name, struct reel_error *error)
+/* A kind that neither side has is a mistake in the question. */
+static const struct kind *kind_on_side(const struct comparison *comparison, int which,
+                                       const char *name, struct reel_error *error)
 {
-    const struct kind *kind = profile_kind(side->profile, name, error);
+    const struct profile *const *profiles = comparison->options.profiles;
+    const struct kind *kind = profile_kind(profiles[which], name, error);
+    if (!kind && profile_kind(profiles[!which], name, &(struct reel_error){0}))
+        error->code = ENODATA;
+    return kind;
+}
+
+static bool divide_by_events(struct comparison *comparison, int which, struct reel_error *error)
+{
+    struct side *side = &comparison->sides[which];
+    const char *name = comparison->options.per;
+    const struct kind *kind = side->divisor_kind = kind_on_side(comparison, which, name, error);
     if (!kind) {
         struct reel_error cause = *error;
         return reel_fail(error, cause.code, "--per takes 'second' or a kind, and %s",
@@ -28,9 +42,12 @@ static bool divide_by_events(struct side *side, const char *name, struct reel_er
     struct selection events = {kind, .filter = side->selection.filter};
     bool selected = profile_select(side->profile, &events, error);
     side->exposure.divisor = tally_sum(&events.tally).count;
+    static const struct tally no_frames; /* a count does not depend on them */
+    side->divisor_quality = quality_assess(
+        side->profile, &(struct question){{kind}, events.filter, .tally = &no_frames});
     tally_deinit(&events.tally);
     return selected && (side->exposure.divisor > 0 ||
-                        reel_fail(error, EINVAL,
+                        reel_fail(error, ENODATA,
                                   "%s: cannot compare per %s: what is selected has no such event",
                                   side->profile->path, name));
 }
@@ -41,17 +58,22 @@ static bool select_side(struct comparison *comparison, int which, const char *ki
     const struct comparison_options *options = &comparison->options;
     struct side *side = &comparison->sides[which];
     side->profile = options->profiles[which];
-    side->selection = (struct selection){profile_kind(side->profile, kind, error),
+    side->selection = (struct selection){kind_on_side(comparison, which, kind, error),
                                          options->filters[which], .by_labels = true};
     if (!side->selection.kind || !profile_select(side->profile, &side->selection, error))
         return false;
+    struct selection *selection = &side->selection;
     uint64_t requests = options->requests[which];
+    bool divides_level = options->per && !requests && kind_is_level(selection->kind);
+    side->quality = quality_assess(
+        side->profile,
+        &(struct question){{selection->kind}, selection->filter, &selection->tally, divides_level});
     side->exposure =
         (struct exposure){requests ? (double)requests : 1, (double)side->selection.kind->period};
     if (requests || !options->per)
         return true;
     return strcmp(options->per, "second") == 0 ? divide_by_time(side, error)
-                                               : divide_by_events(side, options->per, error);
+                                               : divide_by_events(comparison, which, error);
 }
 
 /* The index of a function's change, which is added if it is new. */
@@ -80,12 +102,6 @@ static bool has_build(const struct profile *profile, const struct profile_module
     return false;
 }
 
-static bool is_address(const char *name)
-{
-    const char *plus = strrchr(name, '+'), *number = plus ? plus + 1 : name;
-    return strncmp(number, "0x", 2) == 0 && !number[2 + strspn(number + 2, "0123456789abcdef")];
-}
-
 /* A function without a symbol is known by its address, which means nothing in another build. There
  * it would seem new, and so a regression; such functions are compared as one. */
 static const char *comparable_name(const struct profile *profile,
@@ -93,7 +109,7 @@ static const char *comparable_name(const struct profile *profile,
                                    const struct profile *other)
 {
     const char *name = profile->functions.items[location->function];
-    if (profile == other || !is_address(name) ||
+    if (profile == other || !function_is_address(name) ||
         (location->module && has_build(other, location->module)))
         return name;
     return "[functions without symbols]";
@@ -245,6 +261,8 @@ struct comparison *comparison_create(const struct comparison_options *options,
         comparison->regressions += comparison->changes.items[i].verdict == VERDICT_REGRESSED;
     }
     reel_array_sort(&comparison->changes, most_telling_first);
+    if (options->fail_above >= 0 && !options->allows_incomplete)
+        comparison->doubt = gate_doubt(comparison);
     return comparison;
 }
 
@@ -252,13 +270,19 @@ void comparison_destroy(struct comparison *comparison)
 {
     if (!comparison)
         return;
-    for (int side = OLD; side < SIDES; side++)
-        tally_deinit(&comparison->sides[side].selection.tally);
+    for (struct side *side = comparison->sides; side < comparison->sides + SIDES; side++) {
+        tally_deinit(&side->selection.tally);
+        quality_deinit(&side->quality);
+        quality_deinit(&side->divisor_quality);
+    }
+    free(comparison->doubt);
     free(comparison->changes.items);
     free(comparison);
 }
 
-bool comparison_has_regressions(const struct comparison *comparison)
+enum outcome comparison_outcome(const struct comparison *comparison)
 {
-    return comparison->regressions > 0;
+    if (comparison->doubt)
+        return OUTCOME_INCONCLUSIVE;
+    return comparison->regressions ? OUTCOME_FAILED : OUTCOME_PASSED;
 }

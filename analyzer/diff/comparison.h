@@ -3,7 +3,7 @@
 #define STACKREEL_ANALYZER_DIFF_COMPARISON_H
 
 #include "analyzer/diff/noise.h"
-#include "analyzer/profile/profile.h"
+#include "analyzer/profile/quality.h"
 #include "common/text/json.h"
 
 struct side {
@@ -11,6 +11,8 @@ struct side {
     struct selection selection;
     struct exposure exposure;
     double total; /* divided by the exposure's divisor, as all values below are */
+    const struct kind *divisor_kind; /* NULL unless it divides by events */
+    struct quality quality, divisor_quality;
 };
 
 enum verdict {
@@ -35,6 +37,7 @@ struct comparison {
     REEL_ARRAY(struct change) changes; /* the most telling first */
     double drift;                      /* the share by which CPU time changed across the board */
     size_t regressions;
+    char *doubt; /* why the gate's verdict cannot be trusted, or NULL */
 };
 
 /* The member "comparison" of a report's JSON. */

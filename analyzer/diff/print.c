@@ -9,19 +9,6 @@
 
 static const char *const verdict_names[] = {"", "shrank", "grew", "regressed"};
 
-/* A rate may well be a fraction of its unit. */
-static struct quantity rate_of(double value, const char *unit)
-{
-    struct quantity text = quantity_of(value, unit);
-    if (fabs(value) < 100 && value != round(value)) {
-        const char *symbol = strchr(text.text, ' ');
-        char *precise = must_format("%.3g%s", value, symbol ? symbol : "");
-        snprintf(text.text, sizeof text.text, "%s", precise);
-        free(precise);
-    }
-    return text;
-}
-
 static struct quantity change_of(double value, const char *unit)
 {
     struct quantity text;
@@ -64,6 +51,9 @@ static char *describe_outcome(const struct comparison *comparison)
     bool has_changed = comparison->changes.count && comparison->changes.items[0].verdict;
     if (limit < 0)
         return has_changed ? NULL : must_copy_text("No function changed by more than noise.");
+    if (comparison->doubt)
+        return must_format("Inconclusive: %s. Record again, or give --allow-incomplete.",
+                           comparison->doubt);
     if (!comparison->regressions)
         return must_format("Passed: no function grew by more than %g%% of the old total and by "
                            "more than noise.",
@@ -82,10 +72,16 @@ static char *(*const findings[])(const struct comparison *) = {describe_totals, 
 
 void comparison_warn(const struct comparison *comparison, warn_function *warn)
 {
-    for (const struct side *side = comparison->sides; side < comparison->sides + SIDES; side++)
+    const struct side *old = &comparison->sides[OLD], *new = &comparison->sides[NEW];
+    for (const struct side *side = old; side <= new; side++) {
         if (!side->selection.tally.rows.count)
             warn("%s: the %s side has no %s samples", side->profile->path,
-                 side == &comparison->sides[OLD] ? "old" : "new", side->selection.kind->name);
+                 side == old ? "old" : "new", side->selection.kind->name);
+        /* Nothing is said twice of one file. */
+        bool is_same_file = side != old && side->profile == old->profile;
+        quality_warn(&side->quality, is_same_file ? &old->quality : NULL, warn);
+        quality_warn(&side->divisor_quality, &side->quality, warn);
+    }
 }
 
 #define TABLE_ROW "%10s %10s %11s %9s %10s %11s  %-9s  "
@@ -146,6 +142,10 @@ void comparison_print_json(const struct comparison *comparison, size_t limit, FI
     json_number(&json, "new", comparison->sides[NEW].total);
     json_number(&json, "drift", comparison->drift);
     json_number(&json, "regressions", (double)comparison->regressions);
+    static const char *const outcomes[] = {"passed", "failed", "inconclusive"};
+    json_text(&json, "outcome",
+              comparison->options.fail_above < 0 ? "" : outcomes[comparison_outcome(comparison)]);
+    json_text(&json, "doubt", comparison->doubt ?: "");
     write_changes(comparison, limit, &json);
     json_close(&json, '}');
     putc('\n', stream);

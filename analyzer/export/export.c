@@ -4,6 +4,7 @@
 
 #include "analyzer/export/folded.h"
 #include "analyzer/export/pprof.h"
+#include "analyzer/profile/quality.h"
 #include "common/memory.h"
 
 bool exporter_init(struct exporter *exporter, const struct profile *profile, const char *kind,
@@ -40,8 +41,8 @@ static void write_pprof(struct exporter *exporter, struct selection *selections,
     struct pprof_header header = exporter->is_heap
                                      ? pprof_heap_header(last->kind->period, has_second)
                                      : pprof_header_of(last->kind);
-    header.time_unix_ns = last->quality.extent.start_unix_ns;
-    header.duration_ns = last->quality.extent.duration_ns;
+    header.time_unix_ns = last->extent.start_unix_ns;
+    header.duration_ns = last->extent.duration_ns;
     /* Go's goroutine profile has one sample type. */
     bool value_only = header.kind && strcmp(header.kind, "goroutine") == 0;
     if (value_only) {
@@ -87,4 +88,11 @@ bool exporter_write(struct exporter *exporter, const struct filter *filter, FILE
     tally_deinit(&selections[0].tally);
     tally_deinit(&selections[1].tally);
     return ok;
+}
+
+void exporter_warn(const struct exporter *exporter, const struct filter *filter,
+                   warn_function *warn)
+{
+    struct question question = {{exporter->kinds[0], exporter->kinds[1]}, .filter = *filter};
+    question_warn(exporter->profile, &question, warn);
 }

@@ -1,9 +1,11 @@
 #include "analyzer/input/contexts.h"
 
+#include <string.h>
+
 #include "common/memory.h"
 #include "common/search.h"
 
-static uint32_t process_id(struct contexts *contexts, const struct reel_process *process)
+uint32_t contexts_process_id(struct contexts *contexts, const struct reel_process *process)
 {
     uint64_t hash = reel_hash_word(process->serial);
     uintptr_t id = reel_table_find(&contexts->process_ids, hash);
@@ -12,10 +14,27 @@ static uint32_t process_id(struct contexts *contexts, const struct reel_process 
     return (uint32_t)id;
 }
 
-static uint32_t kind_id(struct contexts *contexts, const struct reel_kind *kind)
+static bool has_other_units(const struct reel_summary *summary, const struct reel_kind *kind)
+{
+    for (size_t i = 0; i < summary->kind_count; i++)
+        if (strcmp(summary->kinds[i]->name, kind->name) == 0 &&
+            strcmp(summary->kinds[i]->unit, kind->unit) != 0)
+            return true;
+    return false;
+}
+
+/* Processes that give one name different units each get a kind of their own. */
+static uint32_t add_kind(struct contexts *contexts, const struct reel_kind *kind)
 {
     struct kind type = kind_from_log(kind);
-    return store_kind(contexts->store, &type);
+    char *name = NULL;
+    if (has_other_units(contexts->summary, kind)) {
+        type.name = name = must_format("%s:%s", kind->name, kind->unit);
+        store_loss(contexts->store, &(struct reel_loss){"kinds_renamed", .count = 1}, NULL);
+    }
+    uint32_t id = store_kind(contexts->store, &type);
+    free(name);
+    return id;
 }
 
 void contexts_init(struct contexts *contexts, struct store_writer *store,
@@ -23,9 +42,9 @@ void contexts_init(struct contexts *contexts, struct store_writer *store,
 {
     *contexts = (struct contexts){.store = store, .summary = summary};
     for (size_t i = 0; i < summary->kind_count; i++)
-        kind_id(contexts, summary->kinds[i]);
+        array_push(&contexts->kind_ids, add_kind(contexts, summary->kinds[i]));
     for (size_t i = 0; i < summary->process_count; i++)
-        process_id(contexts, summary->processes[i]);
+        contexts_process_id(contexts, summary->processes[i]);
     for (size_t phase = 1; phase <= summary->mark_count; phase++) {
         struct window window = contexts_phase_window(contexts, phase);
         if (phase == summary->mark_count)
@@ -37,6 +56,7 @@ void contexts_init(struct contexts *contexts, struct store_writer *store,
 void contexts_deinit(struct contexts *contexts)
 {
     free(contexts->known.items);
+    free(contexts->kind_ids.items);
     reel_table_deinit(&contexts->index);
     reel_table_deinit(&contexts->process_ids);
 }
@@ -58,9 +78,9 @@ static uint32_t add_context(struct contexts *contexts, const struct reel_event *
 {
     const struct reel_thread *thread = event->thread;
     struct context context = {
-        .kind = kind_id(contexts, event->kind),
+        .kind = contexts->kind_ids.items[event->kind->object.id],
         .label_set = store_labels(contexts->store, thread->labels, thread->label_count),
-        .process = process_id(contexts, thread->process),
+        .process = contexts_process_id(contexts, thread->process),
         .thread = thread,
         .phase = phase ? contexts->summary->marks[phase - 1].name : NULL,
         .flags = event->flags,

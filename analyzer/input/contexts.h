@@ -22,6 +22,7 @@ struct contexts {
     REEL_ARRAY(struct known_context) known; /* by id, from `first_id` */
     struct reel_table index;
     struct reel_table process_ids; /* by serial */
+    REEL_ARRAY(uint32_t) kind_ids; /* by the id in the log */
 };
 
 /* Also stores the log's kinds, processes and phases. */
@@ -33,6 +34,7 @@ void contexts_deinit(struct contexts *contexts);
 size_t contexts_phase_at(const struct contexts *contexts, int64_t time_ns);
 struct window contexts_phase_window(const struct contexts *contexts, size_t phase);
 
+uint32_t contexts_process_id(struct contexts *contexts, const struct reel_process *process);
 uint32_t contexts_id(struct contexts *contexts, const struct reel_event *event, size_t phase);
 
 static inline const struct known_context *contexts_get(const struct contexts *contexts, uint32_t id)

@@ -10,6 +10,13 @@ void heap_begin(struct heap *heap, const struct reel_kind *alloc)
     heap->peak_kind = store_kind(heap->contexts->store, &peak);
 }
 
+static void change_level(struct heap *heap, const struct known_context *context, int64_t time_ns,
+                         int64_t bytes)
+{
+    sweep_add(&heap->sweep, time_ns, bytes);
+    coverage_change_heap(heap->coverage, context->thread->process, time_ns, bytes);
+}
+
 void heap_allocate(struct heap *heap, uint64_t id, const struct event_row *allocation)
 {
     if (heap->blocks.count == 0)
@@ -24,7 +31,8 @@ void heap_allocate(struct heap *heap, uint64_t id, const struct event_row *alloc
     heap->blocks.items[item - 1] = (struct live_block){allocation->context, allocation->stack,
                                                        allocation->time_ns, allocation->raw_value};
     table_add(&heap->by_id, reel_hash_word(id), item);
-    sweep_add(&heap->sweep, allocation->time_ns, allocation->value);
+    change_level(heap, contexts_get(heap->contexts, allocation->context), allocation->time_ns,
+                 allocation->value);
 }
 
 /* Stores the block, and takes it out of the sum when it was freed or its process ended. */
@@ -47,7 +55,7 @@ static void end_block(struct heap *heap, const struct live_block *block, int64_t
         store_total(heap->contexts->store, heap->inuse_kind, context->label_set, &row);
     int64_t gone_ns = block_life(&row, context->process_end_ns).to_ns;
     if (gone_ns != FOREVER)
-        sweep_add(&heap->sweep, gone_ns, -weight.value);
+        change_level(heap, context, gone_ns, -weight.value);
 }
 
 void heap_free(struct heap *heap, uint64_t id, int64_t time_ns)
@@ -66,7 +74,7 @@ void heap_finish(struct heap *heap)
     for (size_t i = 0; i < heap->blocks.count; i++)
         if (heap->blocks.items[i].context)
             end_block(heap, &heap->blocks.items[i], FOREVER);
-    int64_t peak_ns = sweep_peak(&heap->sweep, &ALL_TIME, 1);
+    int64_t peak_ns = sweep_peak(&heap->sweep, &ALL_TIME, 1).time_ns;
     heap_deinit(heap);
     if (peak_ns != NO_TIME)
         store_peak(heap->contexts->store, heap->peak_kind, peak_ns);
@@ -77,6 +85,8 @@ void heap_deinit(struct heap *heap)
     free(heap->blocks.items);
     reel_table_deinit(&heap->by_id);
     sweep_deinit(&heap->sweep);
-    *heap = (struct heap){
-        .contexts = heap->contexts, .inuse_kind = heap->inuse_kind, .peak_kind = heap->peak_kind};
+    *heap = (struct heap){.contexts = heap->contexts,
+                          .coverage = heap->coverage,
+                          .inuse_kind = heap->inuse_kind,
+                          .peak_kind = heap->peak_kind};
 }

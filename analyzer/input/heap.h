@@ -3,8 +3,7 @@
 #ifndef STACKREEL_ANALYZER_INPUT_HEAP_H
 #define STACKREEL_ANALYZER_INPUT_HEAP_H
 
-#include "analyzer/input/contexts.h"
-#include "analyzer/profile/live.h"
+#include "analyzer/input/coverage.h"
 
 struct live_block {
     uint32_t context; /* 0 in an unused entry */
@@ -13,9 +12,10 @@ struct live_block {
     int64_t size;
 };
 
-/* A zeroed heap, with `contexts` set, is empty. */
+/* A zeroed heap, with the first two set, is empty. */
 struct heap {
     const struct contexts *contexts;
+    struct coverage_check *coverage;
     REEL_ARRAY(struct live_block) blocks;
     uint32_t first_unused; /* plus 1 */
     struct reel_table by_id;

@@ -42,6 +42,7 @@ struct log_input {
     struct store_writer *store;
     struct raw_stacks raw_stacks;
     struct contexts contexts;
+    struct coverage_check coverage;
     struct heap heap;
 };
 
@@ -91,6 +92,8 @@ static void add_event(struct log_input *input, const struct item *item)
         return;
     }
     row.context = contexts_id(&input->contexts, event, phase);
+    if (event->kind->sampling == REEL_SAMPLING_CPU)
+        coverage_add_sample(&input->coverage, event);
     if (event->kind->sampling == REEL_SAMPLING_HEAP && event->value >= 0)
         heap_allocate(&input->heap, event->id, &row);
     else
@@ -126,7 +129,7 @@ static bool store_batch(void *argument, void *buffer)
         }
         if (item->event.kind)
             add_event(input, item);
-        else
+        else if (!item->event.stack) /* a wait of a kind that was switched off has one */
             heap_free(&input->heap, item->event.id, item->event.time_ns);
     }
     return store_writer_check(input->store, NULL);
@@ -199,27 +202,29 @@ bool read_log(struct reel_reader *reader, const char *path, bool without_frames,
     };
     struct log_input input = {
         .store = store,
-        .raw_stacks = {.resolver = resolver, .without_frames = without_frames},
-        .heap.contexts = &input.contexts,
+        .raw_stacks = {.resolver = resolver, .summary = summary, .without_frames = without_frames},
+        .heap = {.contexts = &input.contexts, .coverage = &input.coverage},
     };
     contexts_init(&input.contexts, store, summary);
+    coverage_init(&input.coverage, &input.contexts);
     for (size_t i = 0; i < summary->kind_count; i++)
         if (summary->kinds[i]->sampling == REEL_SAMPLING_HEAP)
             heap_begin(&input.heap, summary->kinds[i]);
     bool ok = read_events(&reading, &input, error);
     if (ok) {
         heap_finish(&input.heap);
+        coverage_store(&input.coverage);
         raw_stacks_finish(&input.raw_stacks, store);
         summary = reel_reader_summary(reader); /* reading may have found more losses */
         for (size_t i = 0; i < summary->loss_count; i++)
-            store_loss(store, summary->losses[i].reason, summary->losses[i].count,
-                       reel_loss_meaning(summary->losses[i].reason));
+            store_loss(store, &summary->losses[i], NULL);
     }
     if (ok && explanation) {
         progress_clear();
         raw_stacks_explain(&input.raw_stacks, path, explanation);
     }
     heap_deinit(&input.heap);
+    coverage_deinit(&input.coverage);
     raw_stacks_deinit(&input.raw_stacks);
     contexts_deinit(&input.contexts);
     free(reading.activity);

@@ -7,25 +7,58 @@
 #include "common/text/quantity.h"
 
 enum {
-    EXPLAINED_PER_KIND = 3
+    EXPLAINED_PER_KIND = 3,
+    FRAMES_OF_A_WAIT = 10, /* at the leaf: enough to show its kind */
 };
+
+/* The recorder marks a futex wait, whose kind it can only guess, by an exact leaf. */
+static bool is_futex_wait(const struct raw_stack *raw)
+{
+    return raw->kind->sampling == REEL_SAMPLING_WAIT && raw->stack->depth > 0 &&
+           raw->stack->frames[0]->exact;
+}
 
 static struct stack_request request_for(const struct raw_stack *raw)
 {
-    return (struct stack_request){
-        .stack = raw->stack, .kind = kind_from_log(raw->kind), .skip = raw->skip};
+    return (struct stack_request){.stack = raw->stack,
+                                  .kind = kind_from_log(raw->true_kind),
+                                  .skip = raw->skip,
+                                  .leaf_is_call = is_futex_wait(raw)};
+}
+
+static void correct_wait_kind(const struct raw_stacks *cache, struct raw_stack *raw)
+{
+    struct stack_request request = request_for(raw);
+    struct reel_stack leaf_end = *raw->stack;
+    leaf_end.depth = MIN(leaf_end.depth, FRAMES_OF_A_WAIT);
+    request.stack = &leaf_end;
+    const struct kind *shown = resolver_wait_kind(cache->resolver, &request);
+    if (!shown) {
+        raw->losses = 1u << STACK_LOSS_WAIT_KIND_GUESSED;
+        return;
+    }
+    raw->true_kind = NULL;
+    for (size_t i = 0; i < cache->summary->kind_count; i++) {
+        struct reel_kind *kind = cache->summary->kinds[i];
+        if (kind->sampling == REEL_SAMPLING_WAIT && strcmp(kind->name, shown->name) == 0)
+            raw->true_kind = kind;
+    }
 }
 
 static struct raw_stack resolve(const struct raw_stacks *cache, const struct reel_event *event)
 {
-    struct raw_stack raw = {.stack = event->stack, .kind = event->kind, .skip = event->skip};
+    struct raw_stack raw = {event->stack, event->kind, event->kind, .skip = event->skip};
+    if (is_futex_wait(&raw))
+        correct_wait_kind(cache, &raw);
+    if (!raw.true_kind)
+        return raw;
     struct stack_request request = request_for(&raw);
     struct reel_stack bare = {.ending = event->stack->ending};
     if (cache->without_frames)
         request = (struct stack_request){.stack = &bare, .kind = request.kind};
     struct resolution resolution = resolver_resolve(cache->resolver, &request);
     raw.stack_id = store_stack_id(resolution.stack);
-    raw.losses = resolution.losses;
+    raw.losses |= resolution.losses;
     return raw;
 }
 
@@ -55,10 +88,11 @@ static struct raw_stack *find_or_resolve(struct raw_stacks *cache, uint32_t raw_
     return &cache->others.items[cache->others.count - 1];
 }
 
-uint32_t raw_stacks_resolve(struct raw_stacks *cache, uint32_t raw_id,
-                            const struct reel_event *event, int64_t value)
+uint32_t raw_stacks_resolve(struct raw_stacks *cache, uint32_t raw_id, struct reel_event *event,
+                            int64_t value)
 {
     struct raw_stack *raw = find_or_resolve(cache, raw_id, event);
+    event->kind = raw->true_kind;
     raw->samples++;
     raw->value += (double)value;
     return raw->stack_id;
@@ -68,11 +102,12 @@ void raw_stacks_finish(struct raw_stacks *cache, struct store_writer *store)
 {
     size_t used = 0;
     for (size_t i = 0; i < cache->entries.count; i++)
-        if (cache->entries.items[i].stack)
+        if (cache->entries.items[i].true_kind)
             cache->entries.items[used++] = cache->entries.items[i];
     cache->entries.count = used;
     for (size_t i = 0; i < cache->others.count; i++)
-        array_push(&cache->entries, cache->others.items[i]);
+        if (cache->others.items[i].true_kind)
+            array_push(&cache->entries, cache->others.items[i]);
     for (size_t i = 0; i < cache->entries.count; i++)
         store_stack_losses(store, cache->entries.items[i].losses, cache->entries.items[i].samples);
 }
@@ -80,7 +115,7 @@ void raw_stacks_finish(struct raw_stacks *cache, struct store_writer *store)
 static int by_kind_then_weight(const void *left, const void *right)
 {
     const struct raw_stack *a = left, *b = right;
-    return REEL_COMPARE(a->kind->object.id, b->kind->object.id)
+    return REEL_COMPARE(a->true_kind->object.id, b->true_kind->object.id)
                ?: REEL_COMPARE(fabs(b->value), fabs(a->value));
 }
 
@@ -89,12 +124,12 @@ void raw_stacks_explain(struct raw_stacks *cache, const char *path, FILE *out)
     reel_array_sort(&cache->entries, by_kind_then_weight);
     for (size_t i = 0, place = 0; i < cache->entries.count; i++) {
         const struct raw_stack *raw = &cache->entries.items[i];
-        place = i > 0 && raw[-1].kind == raw->kind ? place + 1 : 1;
+        place = i > 0 && raw[-1].true_kind == raw->true_kind ? place + 1 : 1;
         if (place > EXPLAINED_PER_KIND)
             continue;
         char *heading =
             must_format("%s, %s stack %zu: %s in %s samples, skip %u, stack_id %u", path,
-                        raw->kind->name, place, quantity_of(raw->value, raw->kind->unit).text,
+                        raw->true_kind->name, place, quantity_of(raw->value, raw->kind->unit).text,
                         count_text(raw->samples), raw->skip, raw->stack_id);
         escape_terminal(out, heading);
         free(heading);

@@ -4,7 +4,7 @@
 
 #include "common/memory.h"
 
-static bool filter_limits_time(const struct filter *filter)
+bool filter_limits_time(const struct filter *filter)
 {
     return filter->phase || filter->from_ns || filter->to_ns;
 }

@@ -5,6 +5,7 @@
 #include "analyzer/profile/event.h"
 #include "analyzer/profile/profile.h"
 
+bool filter_limits_time(const struct filter *filter);
 bool filter_accepts_labels(const struct filter *filter, const struct label_set *set);
 
 /* In order. There are several if a phase repeats, and none if the filter leaves no time. */

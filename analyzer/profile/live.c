@@ -32,11 +32,14 @@ static struct level_change next_ordered(struct cursor *cursor, int64_t last_ns)
     return (struct level_change){time_ns, cursor_zigzag(cursor)};
 }
 
-int64_t sweep_peak(struct sweep *sweep, const struct window *windows, size_t window_count)
+struct peak sweep_peak(struct sweep *sweep, const struct window *windows, size_t window_count)
 {
-    sweep_add(sweep, FOREVER, 0);
-    array_push(&sweep->late, (struct level_change){FOREVER, 0});
-    reel_array_sort(&sweep->late, by_time);
+    if (!sweep->is_closed) {
+        sweep_add(sweep, FOREVER, 0);
+        array_push(&sweep->late, (struct level_change){FOREVER, 0});
+        reel_array_sort(&sweep->late, by_time);
+        sweep->is_closed = true;
+    }
     struct cursor cursor = cursor_over(sweep->ordered.items, sweep->ordered.count);
     struct level_change ordered = next_ordered(&cursor, 0);
     const struct level_change *late = sweep->late.items;
@@ -56,7 +59,7 @@ int64_t sweep_peak(struct sweep *sweep, const struct window *windows, size_t win
             peak_ns = MAX(now, windows[window].from_ns);
         }
     }
-    return peak_ns;
+    return (struct peak){peak_ns, (int64_t)MIN(highest, INT64_MAX)};
 }
 
 void sweep_deinit(struct sweep *sweep)

@@ -23,13 +23,18 @@ struct sweep {
     REEL_ARRAY(uint8_t) ordered; /* varints: time since the last, then zigzag bytes */
     int64_t last_ns;
     REEL_ARRAY(struct level_change) late;
+    bool is_closed; /* by sweep_peak; nothing more may be added */
 };
 
 void sweep_add(struct sweep *sweep, int64_t time_ns, int64_t bytes);
 
-/* The peak: the first time within the sorted, disjoint windows at which the most was live. NO_TIME
- * if nothing was. */
-int64_t sweep_peak(struct sweep *sweep, const struct window *windows, size_t window_count);
+struct peak {
+    int64_t time_ns; /* NO_TIME if nothing was live */
+    int64_t bytes;
+};
+
+/* The first time within the sorted, disjoint windows at which the most was live. */
+struct peak sweep_peak(struct sweep *sweep, const struct window *windows, size_t window_count);
 
 void sweep_deinit(struct sweep *sweep);
 

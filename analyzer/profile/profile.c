@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "common/text/strings.h"
 #include "common/text/suggest.h"
 
 void *profile_keep(struct profile *profile, void *memory)
@@ -15,6 +16,27 @@ void *profile_keep(struct profile *profile, void *memory)
 const struct summary *profile_summary(const struct profile *profile)
 {
     return &profile->summary;
+}
+
+void profile_warn_of_options(const struct profile *profile, warn_function *warn)
+{
+    if (profile->ignored_symbols)
+        warn(
+            "%s is already analyzed: --binary, --debug-dir, --sysroot and --rules do not change it",
+            profile->path);
+    for (size_t i = 0; i < profile->rule_warnings.count; i++)
+        warn("%s", profile->rule_warnings.items[i]);
+}
+
+bool function_is_address(const char *name)
+{
+    const char *plus = strrchr(name, '+'), *number = plus ? plus + 1 : name;
+    return has_prefix(number, "0x") && !number[2 + strspn(number + 2, HEX_DIGITS)];
+}
+
+bool function_lacks_name(const char *name)
+{
+    return function_is_address(name) && !has_prefix(name, "[vdso]");
 }
 
 const struct kind *profile_builtin(const struct profile *profile, enum builtin builtin)
@@ -88,6 +110,7 @@ void profile_deinit(struct profile *profile)
         free(recording->processes.items);
         free(recording->phases.items);
         free(recording->losses.items);
+        free(recording->coverages.items);
     }
     for (size_t i = 0; i < profile->allocations.count; i++)
         free(profile->allocations.items[i]);
@@ -96,8 +119,7 @@ void profile_deinit(struct profile *profile)
     free(profile->summary.kinds.items);
     free(profile->summary.modules.items);
     free(profile->summary.endings.items);
-    free(profile->quality.gaps.items);
-    free(profile->quality.losses.items);
+    free(profile->rule_warnings.items);
     free(profile->functions.items);
     free(profile->locations.items);
     free(profile->stacks.items);

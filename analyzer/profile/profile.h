@@ -25,24 +25,16 @@ struct label_set {
     uint32_t count;
 };
 
-/* How far an answer can be trusted. Its arrays belong to the profile. */
-struct quality {
-    struct extent extent;           /* in a selection, the time that it covers */
-    int64_t complete_from_ns;       /* the latest among the recordings */
-    struct strings gaps;            /* a sentence for each wrapped, unfinished or damaged log */
-    REEL_ARRAY(struct loss) losses; /* summed over the recordings, and sorted by reason */
-};
-
 /* Totals by stack for a part of a profile. The kind's shape says what the filter's windows select.
  * A duration counts as an event only in the window where it began. A level leaves out processes
- * that ended before its last window. */
+ * that ended before its last window. Durations are cut where a wrapped log begins. */
 struct selection {
     const struct kind *kind;
     struct filter filter;
     bool by_labels; /* also sum by label set and, for heap kinds, by block size */
 
     struct tally tally; /* this and the next are the answer; the tally needs tally_deinit */
-    struct quality quality;
+    struct extent extent;
 };
 
 /* Arrays are indexed by the ids of the store. An id that is not in use has an empty entry. */
@@ -52,10 +44,12 @@ struct profile {
     enum purpose purpose;
     bool was_analyzed;    /* just now, and not opened as a database */
     bool ignored_symbols; /* options were given that cannot change a database */
+    bool is_damaged;      /* so the summary may lack anything; only FOR_QUERY */
+    REEL_ARRAY(const char *) rule_warnings;
     struct summary summary;
-    struct quality quality;
 
-    REEL_ARRAY(const char *) functions; /* each name once; these four need the stacks loaded */
+    REEL_ARRAY(const char *) functions; /* their names; these five need the stacks loaded */
+    const char **function_labels;       /* the same, with the file after a name that several have */
     REEL_ARRAY(struct profile_location) locations;
     REEL_ARRAY(struct profile_stack) stacks;
     REEL_ARRAY(struct label_set) label_sets; /* 0 is the empty set */
@@ -71,8 +65,13 @@ static inline uint32_t profile_function_at(const struct profile *profile,
 /* Returns `memory`, which is freed with the profile. */
 void *profile_keep(struct profile *profile, void *memory);
 
-/* Fills in the gaps of the profile's quality from its summary. */
-void profile_assess(struct profile *profile);
+/* Whether a function is known only by its address. The second leaves out those of the vDSO, for
+ * which no symbols can be had. */
+bool function_is_address(const char *name);
+bool function_lacks_name(const char *name);
+
+/* NULL if the recording has none of this kind. */
+const struct coverage *coverage_find(const struct recording *recording, enum builtin kind);
 
 /* The profile's own copy of a built-in kind, or NULL. */
 const struct kind *profile_builtin(const struct profile *profile, enum builtin builtin);

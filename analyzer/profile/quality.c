@@ -1,72 +1,307 @@
-/* What a profile lacks, and which of that a user is told. */
+#include "analyzer/profile/quality.h"
+
+#include <math.h>
 #include <string.h>
 
-#include "analyzer/profile/profile.h"
+#include "analyzer/store/store.h"
 #include "common/memory.h"
 #include "common/text/quantity.h"
 #include "common/text/strings.h"
 
-/* A gap is a missing part of a log. Any other loss is of single events or frames. */
-static bool is_gap(const struct loss *loss)
+#define NOTABLE_SHARE 0.2 /* of an answer, with frames that are unnamed or missing */
+
+/* A question, as far as it concerns one recording. */
+struct view {
+    const struct recording *recording;
+    window_list windows;
+    unsigned scope;      /* of enum reel_loss_scope */
+    bool is_of_all_time; /* no filter limits it */
+    bool has_flow, has_peak;
+};
+
+static unsigned scope_of(const struct kind *kind, bool is_of_all_time)
 {
-    return has_prefix(loss->reason, "damaged") || strcmp(loss->reason, "log_not_finished") == 0;
+    if (kind_is_level(kind))
+        return REEL_BEARS_ON_LIVE | (is_of_all_time ? 0 : REEL_BEARS_ON_EARLIER_LIVE);
+    static const unsigned scopes[] = {[REEL_SAMPLING_NONE] = REEL_BEARS_ON_OWN,
+                                      [REEL_SAMPLING_CPU] = REEL_BEARS_ON_CPU,
+                                      [REEL_SAMPLING_HEAP] = REEL_BEARS_ON_ALLOCATED,
+                                      [REEL_SAMPLING_WAIT] = REEL_BEARS_ON_WAITS};
+    return scopes[kind->sampling];
 }
 
-#define add_gap(profile, ...)                                                                      \
-    array_push(&(profile)->quality.gaps, profile_keep(profile, must_format(__VA_ARGS__)))
-
-static void assess_times(struct profile *profile, const struct recording *recording)
+static struct view view_of(const struct question *question, const struct recording *recording)
 {
-    if (recording->complete_from_ns > profile->quality.complete_from_ns)
-        profile->quality.complete_from_ns = recording->complete_from_ns;
-    if (recording->complete_from_ns > 0)
-        add_gap(profile,
-                "%s wrapped: its data is complete from %s of %s; record with a larger --size to "
-                "keep more",
-                recording->source, time_text(recording->complete_from_ns),
-                time_text(recording->duration_ns));
-    if (recording->state == RECORDING_RUNNING)
-        add_gap(profile, "%s was still being written; this is its first %s", recording->source,
-                time_text(recording->duration_ns));
+    struct view view = {recording, filter_windows(&question->filter, recording),
+                        .is_of_all_time = !filter_limits_time(&question->filter),
+                        .has_flow = question->divides_level};
+    for (size_t i = 0; i < REEL_COUNT_OF(question->kinds); i++) {
+        const struct kind *kind = question->kinds[i];
+        if (!kind)
+            continue;
+        view.scope |= scope_of(kind, view.is_of_all_time);
+        view.has_flow |= !kind_is_level(kind);
+        view.has_peak |= kind->shape == KIND_PEAK;
+    }
+    if (!view.scope) {
+        view.scope = REEL_BEARS_ON_ALL;
+        view.has_flow = true;
+    }
+    return view;
 }
 
-static void assess_losses(struct profile *profile, struct recording *recording)
+static int64_t end_of(const struct view *view)
 {
-    for (size_t i = 0; i < recording->losses.count; i++) {
-        const struct loss *loss = &recording->losses.items[i];
-        recording->has_damaged_parts |= strcmp(loss->reason, "damaged_log_blocks") == 0;
-        if (is_gap(loss))
-            add_gap(profile, "%s: %s (%s): %s", recording->source, loss->reason,
-                    count_text(loss->count), loss->meaning ? loss->meaning : "");
+    return view->windows.items[view->windows.count - 1].to_ns;
+}
+
+const struct notice *quality_find(const struct quality *quality, const char *subject)
+{
+    for (size_t i = 0; i < quality->notices.count; i++)
+        if (strcmp(quality->notices.items[i].subject, subject) == 0)
+            return &quality->notices.items[i];
+    return NULL;
+}
+
+/* Takes over the extent. Returns the notice that now stands for it. */
+static struct notice *add(struct quality *quality, struct notice notice)
+{
+    struct notice *same = (struct notice *)quality_find(quality, notice.subject);
+    if (!same) {
+        array_push(&quality->notices, notice);
+        return &quality->notices.items[quality->notices.count - 1];
+    }
+    free(notice.extent);
+    same->recording = NULL;
+    same->count += notice.count;
+    same->effect = MAX(same->effect, notice.effect);
+    same->lacks_time |= notice.lacks_time;
+    return same;
+}
+
+static void set_extent(struct notice *notice, char *extent)
+{
+    free(notice->extent);
+    notice->extent = extent;
+}
+
+/* What was live at the end or at the peak is carried through a wrap. */
+static void assess_wrap(struct quality *quality, const struct view *view)
+{
+    const struct recording *log = view->recording;
+    bool begins_earlier = view->windows.items[0].from_ns < log->complete_from_ns;
+    bool lacks_level = (view->scope & REEL_BEARS_ON_EARLIER_LIVE) && !view->is_of_all_time &&
+                       (view->has_peak ? begins_earlier : end_of(view) <= log->complete_from_ns);
+    if (!log->complete_from_ns || !(lacks_level || (view->has_flow && begins_earlier)))
+        return;
+    struct notice *notice =
+        add(quality,
+            (struct notice){
+                "The log wrapped", NULL,
+                "Earlier events were overwritten. Record with a larger --size to keep them.", log,
+                lacks_level ? REEL_LOSS_UNBOUNDED : REEL_LOSS_DETAIL, 1, .lacks_time = true});
+    set_extent(notice, notice->recording ? must_format("its data is complete from %s of %s",
+                                                       time_text(log->complete_from_ns),
+                                                       time_text(log->duration_ns))
+                                         : must_format("in %.0f recordings", notice->count));
+}
+
+static bool reaches_end(const struct view *view)
+{
+    return end_of(view) > view->recording->duration_ns;
+}
+
+static void assess_running(struct quality *quality, const struct view *view)
+{
+    if (view->recording->state == RECORDING_RUNNING && reaches_end(view))
+        add(quality, (struct notice){"The log was still being written",
+                                     must_format("this is its first %s",
+                                                 time_text(view->recording->duration_ns)),
+                                     "Analyze it again once the recording has ended.",
+                                     view->recording, .lacks_time = true});
+}
+
+/* What is live depends on all that came before. */
+static bool happened_in_view(const struct loss *loss, const struct view *view)
+{
+    if (!loss->to_ns || view->scope == REEL_BEARS_ON_ALL)
+        return true;
+    if (view->scope & REEL_BEARS_ON_LIVE)
+        return loss->from_ns < end_of(view);
+    for (size_t i = 0; i < view->windows.count; i++) {
+        struct window window = view->windows.items[i];
+        /* A wait is dropped where it begins. */
+        bool is_late_enough = (view->scope & REEL_BEARS_ON_WAITS) ||
+                              loss->to_ns >= MAX(window.from_ns, view->recording->complete_from_ns);
+        if (is_late_enough && loss->from_ns < window.to_ns)
+            return true;
+    }
+    return false;
+}
+
+/* Returns whether missing CPU time is among them. */
+static bool assess_losses(struct quality *quality, const struct view *view)
+{
+    bool lacks_cpu_time = false;
+    for (size_t i = 0; i < view->recording->losses.count; i++) {
+        const struct loss *loss = &view->recording->losses.items[i];
+        const struct reel_loss_type *type = reel_loss_type(loss->reason);
+        bool is_cut = strcmp(loss->reason, "log_not_finished") == 0;
+        if (!(type->scope & view->scope) || !happened_in_view(loss, view) ||
+            (is_cut && !reaches_end(view)))
+            continue;
+        struct notice *notice = add(
+            quality, (struct notice){loss->reason, NULL, loss->meaning ?: "", view->recording,
+                                     type->effect, loss->count, is_cut, .is_counter = true,
+                                     .is_loss = !is_cut && !has_prefix(loss->reason, "damaged")});
+        set_extent(notice, must_copy_text(loss_text(loss->reason, notice->count)));
+        lacks_cpu_time |= type->scope == REEL_BEARS_ON_CPU && type->effect == REEL_LOSS_VALUE;
+    }
+    return lacks_cpu_time;
+}
+
+static void assess_coverage(struct quality *quality, const struct view *view, enum builtin kind)
+{
+    const struct coverage *coverage = coverage_find(view->recording, kind);
+    if (!coverage || !coverage_is_off(quality->profile, coverage))
+        return;
+    double gap = (double)coverage->expected - (double)coverage->recorded;
+    struct notice notice = {"CPU time differs from the kernel's account", coverage_text(coverage),
+                            "The cpu totals are off by that much.",       view->recording,
+                            gap > 0 ? REEL_LOSS_VALUE : REEL_LOSS_DETAIL, .count = fmax(gap, 0)};
+    if (kind == BUILTIN_INUSE) {
+        notice.subject = "Memory grew outside the recorded heap";
+        notice.meaning = "The rest is in mappings of the program's own, an allocator that is not "
+                         "recorded, static data, threads' stacks, or the allocator's overhead.";
+    }
+    struct notice *all = add(quality, notice);
+    if (!all->recording)
+        set_extent(all, must_format("by %s in several recordings",
+                                    quantity_of(all->count, builtins[kind].kind.unit).text));
+}
+
+static void add_share(struct quality *quality, const struct kind *kind, double share,
+                      const char *subject, const char *meaning)
+{
+    if (share >= NOTABLE_SHARE)
+        add(quality, (struct notice){subject, must_format("%.0f%% of %s", 100 * share, kind->name),
+                                     .meaning = meaning});
+}
+
+static void add_unnamed(struct quality *quality, const struct kind *kind, double share)
+{
+    add_share(quality, kind, share, "Code without names",
+              "It is generated code, or in a module that lacks symbols; `stackreel info` lists "
+              "those of a database.");
+}
+
+static void assess_tally(struct quality *quality, const struct kind *kind,
+                         const struct tally *tally)
+{
+    const struct profile *profile = quality->profile;
+    double whole = 0, unnamed = 0, cut = 0;
+    for (size_t i = 0; i < tally->rows.count; i++) {
+        const struct profile_stack *stack = &profile->stacks.items[tally->rows.items[i].key.stack];
+        double value = fabs((double)tally->rows.items[i].amount.value);
+        whole += value;
+        if (stack->depth &&
+            function_lacks_name(profile->functions.items[profile_function_at(profile, stack, 0)]))
+            unnamed += value;
+        if (stack->ending == REEL_ENDING_UNWIND || stack->ending == REEL_ENDING_DEPTH)
+            cut += value;
+    }
+    add_unnamed(quality, kind, unnamed / fmax(whole, 1));
+    add_share(quality, kind, cut / fmax(whole, 1), "Stacks that stop short of the root",
+              "They could not be unwound further, or passed --max-depth, so their callers' totals "
+              "are too low.");
+}
+
+static void assess_frames(struct quality *quality, const struct question *question)
+{
+    const struct profile *profile = quality->profile;
+    const struct kind *kind = question->kinds[0] ?: question->kinds[1];
+    kind = kind ?: profile_kind(profile, NULL, &(struct reel_error){0});
+    if (!kind)
+        return;
+    if (question->tally) {
+        assess_tally(quality, kind, question->tally);
+    } else if (profile->purpose == FOR_SELECTION) {
+        struct selection selection = {kind, .filter = question->filter};
+        profile_sum(profile, &selection);
+        assess_tally(quality, kind, &selection.tally);
+        tally_deinit(&selection.tally);
+    } else {
+        for (size_t i = 0; i < profile->summary.kinds.count; i++) {
+            const struct kind_total *total = &profile->summary.kinds.items[i];
+            if (&total->kind == kind && total->value > 0)
+                add_unnamed(
+                    quality, kind,
+                    fmin(1, profile->store->type->sum_unnamed(profile, kind) / total->value));
+        }
     }
 }
 
-void profile_assess(struct profile *profile)
+struct quality quality_assess(const struct profile *profile, const struct question *question)
 {
-    for (size_t i = 0; i < profile->summary.recordings.count; i++)
-        assess_times(profile, &profile->summary.recordings.items[i]);
-    for (size_t i = 0; i < profile->summary.recordings.count; i++)
-        assess_losses(profile, &profile->summary.recordings.items[i]);
+    struct quality quality = {.profile = profile};
+    for (size_t i = 0; i < profile->summary.recordings.count; i++) {
+        struct view view = view_of(question, &profile->summary.recordings.items[i]);
+        if (view.windows.count) {
+            assess_wrap(&quality, &view);
+            assess_running(&quality, &view);
+            if (!assess_losses(&quality, &view) && (view.scope & REEL_BEARS_ON_CPU))
+                assess_coverage(&quality, &view, BUILTIN_CPU);
+            if (view.scope & REEL_BEARS_ON_HEAP)
+                assess_coverage(&quality, &view, BUILTIN_INUSE);
+        }
+        free(view.windows.items);
+    }
+    assess_frames(&quality, question);
+    return quality;
 }
 
-/* Losses are told when inputs are analyzed, and a summary lists them itself. Gaps are told every
- * time, except to a query on a database, which can ask. */
+void quality_deinit(struct quality *quality)
+{
+    for (size_t i = 0; i < quality->notices.count; i++)
+        free(quality->notices.items[i].extent);
+    free(quality->notices.items);
+    *quality = (struct quality){0};
+}
+
+/* A database of one recording is better known by its own name. */
+static const char *source_of(const struct profile *profile, const struct notice *notice)
+{
+    const struct recording *recording = notice->recording;
+    if (profile->summary.recordings.count == 1)
+        recording = profile->was_analyzed ? profile->summary.recordings.items : NULL;
+    return recording ? recording->source : profile->path;
+}
+
+void quality_warn(const struct quality *quality, const struct quality *said, warn_function *warn)
+{
+    for (size_t i = 0; i < quality->notices.count; i++) {
+        const struct notice *notice = &quality->notices.items[i];
+        if (notice->is_loss && quality->profile->purpose == FOR_SUMMARY)
+            continue; /* a summary lists them itself */
+        if (said && quality_find(said, notice->subject))
+            continue;
+        const char *source = source_of(quality->profile, notice);
+        if (notice->is_counter)
+            warn("%s: %s (%s): %s", source, notice->subject, notice->extent, notice->meaning);
+        else
+            warn("%s: %s: %s. %s", source, notice->subject, notice->extent, notice->meaning);
+    }
+}
+
+void question_warn(const struct profile *profile, const struct question *question,
+                   warn_function *warn)
+{
+    struct quality quality = quality_assess(profile, question);
+    quality_warn(&quality, NULL, warn);
+    quality_deinit(&quality);
+}
+
 void profile_warn(const struct profile *profile, warn_function *warn)
 {
-    const struct quality *quality = &profile->quality;
-    if (profile->ignored_symbols)
-        warn(
-            "%s is already analyzed: --binary, --debug-dir, --sysroot and --rules do not change it",
-            profile->path);
-    if (profile->was_analyzed || profile->purpose != FOR_QUERY)
-        for (size_t i = 0; i < quality->gaps.count; i++)
-            warn("%s", quality->gaps.items[i]);
-    if (!profile->was_analyzed || profile->purpose == FOR_SUMMARY)
-        return;
-    for (size_t i = 0; i < quality->losses.count; i++) {
-        const struct loss *loss = &quality->losses.items[i];
-        if (!is_gap(loss))
-            warn("%s (%s)%s%s", loss->reason, count_text(loss->count), loss->meaning ? ": " : "",
-                 loss->meaning ? loss->meaning : "");
-    }
+    question_warn(profile, &(struct question){0}, warn);
 }

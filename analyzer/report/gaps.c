@@ -3,8 +3,6 @@
 #include <string.h>
 
 #include "analyzer/report/page.h"
-#include "common/text/quantity.h"
-#include "common/text/strings.h"
 
 void gaps_write_one(const char *prefix, const char *subject, const char *extent,
                     const char *meaning, struct json *json)
@@ -16,36 +14,6 @@ void gaps_write_one(const char *prefix, const char *subject, const char *extent,
     json_text(json, "meaning", meaning);
     json_close(json, '}');
     free(whole_subject);
-}
-
-static void write_wrap(const struct quality *quality, const char *prefix, struct json *json)
-{
-    if (quality->complete_from_ns <= 0)
-        return;
-    char *extent = must_format("complete only from %s", time_text(quality->complete_from_ns));
-    gaps_write_one(prefix, "The log wrapped", extent,
-                   "Earlier events were overwritten. Record with a larger --size to keep them.",
-                   json);
-    free(extent);
-}
-
-static int most_lost_first(const void *left, const void *right)
-{
-    const struct loss *a = left, *b = right;
-    return REEL_COMPARE(b->count, a->count) ?: strcmp(a->reason, b->reason);
-}
-
-static void write_losses(const struct quality *quality, const char *prefix, struct json *json)
-{
-    struct loss *losses = must_copy(quality->losses.items, quality->losses.count * sizeof *losses);
-    qsort(losses, quality->losses.count, sizeof *losses, most_lost_first);
-    for (const struct loss *loss = losses; loss < losses + quality->losses.count; loss++) {
-        bool is_time = has_suffix(loss->reason, "_ns");
-        gaps_write_one(prefix, loss->reason,
-                       is_time ? time_text(loss->count) : count_text(loss->count),
-                       loss->meaning ? loss->meaning : "", json);
-    }
-    free(losses);
 }
 
 struct module_share {
@@ -119,11 +87,15 @@ static void write_module(const struct module_share *entry, const char *kind, con
     }
 }
 
-void gaps_write(const struct profile *profile, const struct quality *quality,
-                const struct kind *kind, const char *prefix, struct json *json)
+void gaps_write(const struct quality *quality, const struct quality *said, const struct kind *kind,
+                const char *prefix, struct json *json)
 {
-    write_wrap(quality, prefix, json);
-    write_losses(quality, prefix, json);
+    const struct profile *profile = quality->profile;
+    for (size_t i = 0; i < quality->notices.count; i++) {
+        const struct notice *notice = &quality->notices.items[i];
+        if (!said || !quality_find(said, notice->subject))
+            gaps_write_one(prefix, notice->subject, notice->extent, notice->meaning, json);
+    }
     if (!kind)
         return;
     struct selection all = {.kind = kind};

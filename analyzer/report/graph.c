@@ -39,7 +39,7 @@ static uint32_t frame_number(struct graph *graph, struct stack_frame frame)
     uint32_t *number = &graph->frame_numbers[frame.location][frame.inlined];
     if (!*number) {
         const struct profile_location *location = &graph->profile->locations.items[frame.location];
-        *number = 1 + add_frame(graph, graph->profile->functions.items[location->function],
+        *number = 1 + add_frame(graph, graph->profile->function_labels[location->function],
                                 location->file, location->module ? location->module->name : "",
                                 frame.inlined ? FRAME_INLINED : 0);
     }

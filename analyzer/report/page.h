@@ -3,6 +3,7 @@
 #ifndef STACKREEL_ANALYZER_REPORT_PAGE_H
 #define STACKREEL_ANALYZER_REPORT_PAGE_H
 
+#include "analyzer/profile/quality.h"
 #include "analyzer/report/graph.h"
 #include "common/memory.h"
 
@@ -20,11 +21,11 @@ void page_finish(struct page *page, FILE *stream);
 /* The member "recordings": each over time. One without times has no tracks. */
 void timeline_write(const struct profile *profile, struct json *json);
 
-/* What a profile lacks, as Gaps in an open array: overwritten time, losses, and modules without
+/* What a profile lacks, as Gaps in an open array: the notices, and modules without
  * debug information. `prefix` goes before each subject. Modules are weighed by `kind`, which is
- * NULL in a profile without events. */
-void gaps_write(const struct profile *profile, const struct quality *quality,
-                const struct kind *kind, const char *prefix, struct json *json);
+ * NULL to leave them out. So are the subjects of `said`, if it is given. */
+void gaps_write(const struct quality *quality, const struct quality *said, const struct kind *kind,
+                const char *prefix, struct json *json);
 void gaps_write_one(const char *prefix, const char *subject, const char *extent,
                     const char *meaning, struct json *json);
 

@@ -6,9 +6,10 @@
 #include "analyzer/store/store.h"
 #include "common/text/progress.h"
 #include "common/text/quantity.h"
+#include "common/units.h"
 
 enum {
-    MOST_PHASES = 200 /* each costs a pass over the events, and a copy of its stacks' weights */
+    MOST_PHASES = 200 /* each costs a copy of its stacks' weights */
 };
 
 struct report {
@@ -48,6 +49,7 @@ static void begin_kind(const struct kind *kind, struct json *json)
     json_open(json, NULL, '{');
     json_text(json, "name", kind->name);
     json_text(json, "unit", kind->unit);
+    json_number(json, "unitNs", (double)reel_time_unit_ns(kind->unit));
     json_text(json, "meaning", builtin_of(kind) ? builtin_of(kind)->meaning : "");
     json_open(json, "series", '[');
 }
@@ -62,13 +64,18 @@ static void write_kind(struct report *report, const struct kind *kind)
 {
     struct page *page = &report->page;
     begin_kind(kind, &page->json);
+    progress_show("summing phases", -1);
+    struct selection *selections = must_alloc(1 + report->phase_count, sizeof *selections);
+    for (size_t i = 0; i <= report->phase_count; i++)
+        selections[i] = (struct selection){kind, .filter.phase = i ? report->phases[i - 1] : NULL};
+    profile_sum(report->profile, selections);
+    if (report->phase_count)
+        report->profile->store->type->select(report->profile, selections + 1, report->phase_count);
     for (size_t i = 0; i <= report->phase_count; i++) {
-        progress_show("summing phases", -1);
-        struct selection selection = {kind, .filter.phase = i ? report->phases[i - 1] : NULL};
-        profile_sum(report->profile, &selection);
-        graph_write_series(page->graph, report->profile, &selection.tally, 1, &page->json);
-        tally_deinit(&selection.tally);
+        graph_write_series(page->graph, report->profile, &selections[i].tally, 1, &page->json);
+        tally_deinit(&selections[i].tally);
     }
+    free(selections);
     end_kind(&page->json);
 }
 
@@ -100,7 +107,9 @@ bool report_write(const struct profile *profile, const char *title, FILE *stream
         gaps_write_one("", "Phases that cannot be chosen", count_text(report.phases_left_out),
                        "They count in the whole run. Use top or export with --phase for them.",
                        json);
-    gaps_write(profile, &profile->quality, first_kind, "", json);
+    struct quality quality = quality_assess(profile, &(struct question){0});
+    gaps_write(&quality, NULL, first_kind, "", json);
+    quality_deinit(&quality);
     json_close(json, ']');
 
     bool ok = store_check(profile->store, error);
@@ -148,10 +157,9 @@ bool report_write_comparison(const struct comparison *comparison, const char *ti
 
     bool has_two = old->profile != new->profile;
     json_open(json, "gaps", '[');
-    gaps_write(new->profile, &new->selection.quality, new->selection.kind, has_two ? "new: " : "",
-               json);
-    if (has_two)
-        gaps_write(old->profile, &old->selection.quality, old->selection.kind, "old: ", json);
+    gaps_write(&new->quality, NULL, new->selection.kind, has_two ? "new: " : "", json);
+    gaps_write(&old->quality, has_two ? NULL : &new->quality, has_two ? old->selection.kind : NULL,
+               has_two ? "old: " : "", json);
     json_close(json, ']');
 
     bool ok = store_check(new->profile->store, error) && store_check(old->profile->store, error);

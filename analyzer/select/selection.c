@@ -106,9 +106,8 @@ bool profile_extent(const struct profile *profile, const struct filter *filter,
 
 void profile_sum(const struct profile *profile, struct selection *selection)
 {
-    profile->store->type->select(profile, selection);
-    selection->quality = profile->quality;
-    selection->quality.extent = filter_extent(&selection->filter, &profile->summary);
+    profile->store->type->select(profile, selection, 1);
+    selection->extent = filter_extent(&selection->filter, &profile->summary);
 }
 
 bool profile_select(const struct profile *profile, struct selection *selection,

@@ -100,7 +100,8 @@ static void print_frames(const struct explanation *explanation, FILE *out)
     const struct rule *root = NULL;
     size_t index = 0;
     for (size_t raw = 0; raw < request->stack->depth; raw++) {
-        print_pc(request->stack->frames[raw], request->style == PC_ADJUSTED, out);
+        print_pc(request->stack->frames[raw],
+                 request->style == PC_ADJUSTED || (request->leaf_is_call && raw == 0), out);
         for (; index < explanation->frames.count; index++) {
             const struct frame *frame = &explanation->frames.items[index].frame;
             if (frame->raw_index != raw)

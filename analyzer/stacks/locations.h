@@ -8,7 +8,8 @@
 /* A zeroed one is empty. */
 struct locations {
     REEL_ARRAY(struct location *) list; /* by id */
-    struct interner keys, functions;    /* give the ids of locations and of functions */
+    struct interner keys;               /* gives their ids */
+    struct reel_table functions;        /* by name; owns them */
 };
 
 /* The strings of `source`, and its module's name, must be interned. */

@@ -9,4 +9,8 @@ const struct stack_loss_text stack_loss_texts[STACK_LOSS_COUNT] = {
                        "offsets."},
     {"binary_rebuilt", "The stack runs through a binary that has been rebuilt since the recording, "
                        "so those frames are offsets."},
+    {"folded_function", "The stack runs through code that identical functions share, and the call "
+                        "does not tell which one ran. Its name ends in [or ...]."},
+    {"wait_kind_guessed", "These futex waits are in code that has no symbols or is not known, so "
+                          "an idle one may count as mutex, or one for a lock as block."},
 };

@@ -95,8 +95,6 @@ static void print_remedies(unsigned remedies, FILE *out)
     for (size_t i = 0; i < REMEDY_COUNT; i++)
         if (remedies & 1u << i)
             fprintf(out, "  %s\n", texts[i]);
-    if (debuginfod_problem())
-        fprintf(out, "  %s.\n", debuginfod_problem());
 }
 
 void resolver_report_modules(const struct resolver *resolver, const double *weights, FILE *out)
@@ -128,4 +126,9 @@ void resolver_report_modules(const struct resolver *resolver, const double *weig
     if (lacking)
         print_remedies(remedies, out);
     free(shares);
+    for (size_t i = 0; debuginfod_problem(i); i++) {
+        fputs("stackreel: warning: ", out);
+        escape_terminal(out, debuginfod_problem(i));
+        fputc('\n', out);
+    }
 }

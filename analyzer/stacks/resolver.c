@@ -3,7 +3,12 @@
 #include "analyzer/stacks/expand.h"
 #include "analyzer/stacks/explain.h"
 #include "analyzer/stacks/steps.h"
+#include "analyzer/stacks/wait_kinds.h"
 #include "common/memory.h"
+
+enum {
+    MAX_RULE_WARNINGS = 10
+};
 
 struct resolver {
     struct rules rules;
@@ -52,6 +57,14 @@ static struct rule_matcher *matcher_for(struct resolver *resolver, const struct 
     return matcher;
 }
 
+static unsigned losses_in_names(const struct frame_span *stack)
+{
+    for (size_t i = 0; i < stack->count; i++)
+        if (stack->frames[i].flags & FRAME_UNCERTAIN)
+            return 1u << STACK_LOSS_FOLDED_FUNCTION;
+    return 0;
+}
+
 /* The order matters: a skip counts functions as the source shows them, so it can be applied only
  * when inlined frames are there and artifacts are gone. A stack that is explained is not merged. */
 static struct resolution run_steps(struct resolver *resolver, const struct stack_request *request,
@@ -70,6 +83,7 @@ static struct resolution run_steps(struct resolver *resolver, const struct stack
     step_prune(&stack, matcher);
     explanation_note(explanation, STEP_PRUNE, &stack);
 
+    losses |= losses_in_names(&stack);
     return (struct resolution){explanation ? NULL : step_merge(&resolver->stacks, &stack), losses};
 }
 
@@ -78,11 +92,54 @@ struct resolution resolver_resolve(struct resolver *resolver, const struct stack
     return run_steps(resolver, request, NULL);
 }
 
+const struct kind *resolver_wait_kind(struct resolver *resolver,
+                                      const struct stack_request *request)
+{
+    struct frame_span stack =
+        step_expand(&resolver->expansion, request, matcher_for(resolver, &request->kind));
+    return wait_kind_of(&stack);
+}
+
 void resolver_explain(struct resolver *resolver, const struct stack_request *request, FILE *out)
 {
     struct explanation explanation = {request, matcher_for(resolver, &request->kind),
                                       .frames = {0}};
     explanation_finish(&explanation, run_steps(resolver, request, &explanation).losses, out);
+}
+
+/* For each rule, its furthest use in any kind plus 1, or 0 if it is for no kind that was seen. */
+static uint8_t *gather_uses(const struct resolver *resolver)
+{
+    uint8_t *uses = must_alloc(resolver->rules.list.count, sizeof *uses);
+    for (size_t i = 0; i < resolver->matchers.count; i++) {
+        const struct rule_matcher *matcher = resolver->matchers.items[i];
+        for (size_t k = 0; k < matcher->rules.count; k++) {
+            uint8_t *use = &uses[matcher->rules.items[k] - resolver->rules.list.items];
+            if (*use <= matcher->uses[k])
+                *use = (uint8_t)(matcher->uses[k] + 1);
+        }
+    }
+    return uses;
+}
+
+void resolver_check_rules(const struct resolver *resolver, void (*warn)(void *context, char *text),
+                          void *context)
+{
+    static const char *const faults[] = {
+        [0] = "matches nothing: there are no events of its kind",
+        [1 + RULE_UNMATCHED] = "matches no frame; a pattern must match the whole name",
+        [1 + RULE_MATCHED_IN_VAIN] =
+            "pruned nothing: it acts only at the leaf, and not on cpu; see 'drop'",
+    };
+    uint8_t *uses = gather_uses(resolver);
+    size_t count = 0;
+    for (size_t i = resolver->rules.default_count; i < resolver->rules.list.count; i++)
+        if (uses[i] < REEL_COUNT_OF(faults) && ++count <= MAX_RULE_WARNINGS)
+            warn(context, must_format("%s: this rule %s", resolver->rules.list.items[i].place,
+                                      faults[uses[i]]));
+    if (count > MAX_RULE_WARNINGS)
+        warn(context, must_format("%zu more of the rules did nothing", count - MAX_RULE_WARNINGS));
+    free(uses);
 }
 
 size_t resolver_stack_count(const struct resolver *resolver)

@@ -25,6 +25,10 @@ void resolver_destroy(struct resolver *resolver);
 
 struct resolution resolver_resolve(struct resolver *resolver, const struct stack_request *request);
 
+/* For a wait's stack: the kind that it shows the wait to be of, or NULL. */
+const struct kind *resolver_wait_kind(struct resolver *resolver,
+                                      const struct stack_request *request);
+
 /* Everything made so far, by id. */
 size_t resolver_stack_count(const struct resolver *resolver);
 const struct logical_stack *resolver_stack(const struct resolver *resolver, size_t id);
@@ -36,6 +40,10 @@ const struct module *resolver_module(const struct resolver *resolver, size_t id)
 /* For `analyze --explain`: prints the raw PCs and what each step does to them, below a heading that
  * the caller has printed. Adds no stack. */
 void resolver_explain(struct resolver *resolver, const struct stack_request *request, FILE *out);
+
+/* Gives `warn` a sentence, from malloc, for each of the user's rules that has done nothing. */
+void resolver_check_rules(const struct resolver *resolver, void (*warn)(void *context, char *text),
+                          void *context);
 
 /* Lists the modules that lack debug information, by their share of the profile, and says how to get
  * it; prints nothing if there is none. `weights` has a number of samples for each stack id. */

@@ -12,13 +12,22 @@ void rule_matcher_init(struct rule_matcher *matcher, const struct rules *rules,
     for (size_t i = 0; i < rules->list.count; i++)
         if (rule_field_matches(&rules->list.items[i], FIELD_KIND, kind_source(kind)->name))
             array_push(&matcher->rules, &rules->list.items[i]);
+    matcher->uses = must_alloc(matcher->rules.count + 1, sizeof *matcher->uses);
 }
 
 void rule_matcher_deinit(struct rule_matcher *matcher)
 {
     free(matcher->kind);
     free(matcher->rules.items);
+    free(matcher->uses);
     free(matcher->cache.items);
+}
+
+static bool matches_name(const struct rule *rule, enum rule_field field,
+                         const struct location *location)
+{
+    return rule_field_matches(rule, field, location->function) ||
+           (location->plain_name && rule_field_matches(rule, field, location->plain_name));
 }
 
 static bool matches_frame(const struct rule *rule, const struct frame *frame)
@@ -29,8 +38,7 @@ static bool matches_frame(const struct rule *rule, const struct frame *frame)
                                                     : "";
     return rule->action != RULE_ENTRY &&
            rule_field_matches(rule, FIELD_LANGUAGE, language_name(frame->language)) &&
-           rule_field_matches(rule, FIELD_IS, is) &&
-           rule_field_matches(rule, FIELD_FUNCTION, location->function) &&
+           rule_field_matches(rule, FIELD_IS, is) && matches_name(rule, FIELD_FUNCTION, location) &&
            rule_field_matches(rule, FIELD_MODULE, location->module ? location->module->path : "") &&
            rule_field_matches(rule, FIELD_FILE, location->file);
 }
@@ -42,14 +50,22 @@ static bool asks_for_callee(const struct rule *rule)
 
 static bool matches(const struct rule *rule, const struct frame *frame, const struct frame *callee)
 {
-    if (asks_for_callee(rule) &&
-        !(callee && rule_field_matches(rule, FIELD_CALLEE, callee->location->function)))
+    if (asks_for_callee(rule) && !(callee && matches_name(rule, FIELD_CALLEE, callee->location)))
         return false;
     return matches_frame(rule, frame);
 }
 
-static struct cached_match match_rules(const struct rule_matcher *matcher,
-                                       const struct frame *frame, uint16_t traits)
+/* Returns the rule's action. */
+static uint8_t note_match(struct rule_matcher *matcher, size_t index)
+{
+    enum rule_action action = matcher->rules.items[index]->action;
+    if (matcher->uses[index] == RULE_UNMATCHED)
+        matcher->uses[index] = action == RULE_PRUNE ? RULE_MATCHED_IN_VAIN : RULE_USED;
+    return (uint8_t)action;
+}
+
+static struct cached_match match_rules(struct rule_matcher *matcher, const struct frame *frame,
+                                       uint16_t traits)
 {
     struct cached_match match = {.traits = traits};
     for (size_t i = 0; i < matcher->rules.count; i++) {
@@ -59,7 +75,7 @@ static struct cached_match match_rules(const struct rule_matcher *matcher,
         if (asks_for_callee(rule))
             match.depends_on_callee = true;
         else
-            match.actions |= (uint8_t)rule->action;
+            match.actions |= note_match(matcher, i);
     }
     return match;
 }
@@ -78,9 +94,22 @@ unsigned rule_matcher_actions(struct rule_matcher *matcher, const struct frame *
     for (size_t i = 0; match->depends_on_callee && i < matcher->rules.count; i++) {
         const struct rule *rule = matcher->rules.items[i];
         if (asks_for_callee(rule) && matches(rule, frame, callee))
-            actions |= rule->action;
+            actions |= note_match(matcher, i);
     }
     return actions & RULE_KEEP ? 0 : actions & matcher->allowed_actions;
+}
+
+void rule_matcher_note_pruned(struct rule_matcher *matcher, const struct frame *frame,
+                              const struct frame *callee)
+{
+    struct cached_match *match = &matcher->cache.items[frame->location->id];
+    if (match->was_pruned && !match->depends_on_callee)
+        return;
+    match->was_pruned = true;
+    for (size_t i = 0; i < matcher->rules.count; i++)
+        if (matcher->uses[i] == RULE_MATCHED_IN_VAIN &&
+            matches(matcher->rules.items[i], frame, callee))
+            matcher->uses[i] = RULE_USED;
 }
 
 const struct rule *rule_matcher_reason(const struct rule_matcher *matcher, enum rule_action action,
@@ -93,11 +122,12 @@ const struct rule *rule_matcher_reason(const struct rule_matcher *matcher, enum 
     return NULL;
 }
 
-bool rule_matcher_is_entry(const struct rule_matcher *matcher, const char *function)
+bool rule_matcher_is_entry(struct rule_matcher *matcher, const char *function)
 {
+    unsigned actions = 0;
     for (size_t i = 0; i < matcher->rules.count; i++)
         if (matcher->rules.items[i]->action == RULE_ENTRY &&
             rule_field_matches(matcher->rules.items[i], FIELD_FUNCTION, function))
-            return true;
-    return false;
+            actions |= note_match(matcher, i);
+    return actions != 0;
 }

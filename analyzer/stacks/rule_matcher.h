@@ -10,12 +10,21 @@ struct cached_match {
     uint16_t traits; /* the frame's language and flags that it holds for; 0 if unset */
     uint8_t actions;
     bool depends_on_callee;
+    bool was_pruned;
+};
+
+/* How far a rule has come into play. */
+enum rule_use {
+    RULE_UNMATCHED,
+    RULE_MATCHED_IN_VAIN, /* it prunes, but only frames that were not at the leaf, or of cpu */
+    RULE_USED,
 };
 
 struct rule_matcher {
     char *kind;
     unsigned allowed_actions;
     REEL_ARRAY(const struct rule *) rules;
+    uint8_t *uses;                         /* an enum rule_use for each of `rules` */
     REEL_ARRAY(struct cached_match) cache; /* by location id */
 };
 
@@ -28,10 +37,14 @@ void rule_matcher_deinit(struct rule_matcher *matcher);
 unsigned rule_matcher_actions(struct rule_matcher *matcher, const struct frame *frame,
                               const struct frame *callee);
 
+/* Notes the use of the rules by which a frame has been pruned. */
+void rule_matcher_note_pruned(struct rule_matcher *matcher, const struct frame *frame,
+                              const struct frame *callee);
+
 /* The first rule with this action that matches, or NULL. */
 const struct rule *rule_matcher_reason(const struct rule_matcher *matcher, enum rule_action action,
                                        const struct frame *frame, const struct frame *callee);
 
-bool rule_matcher_is_entry(const struct rule_matcher *matcher, const char *function);
+bool rule_matcher_is_entry(struct rule_matcher *matcher, const char *function);
 
 #endif

@@ -93,9 +93,9 @@ static bool is_language(const char *word)
 }
 
 static bool check_pattern(struct parser *parser, enum rule_action action, enum rule_field field,
-                          const char *word)
+                          const char *word, bool is_quoted)
 {
-    if (!*word)
+    if (!*word && !(is_quoted && field == FIELD_FILE))
         return fail(parser, "'%s=' needs a pattern", field_names[field]);
     if (strlen(word) > RULES_MAX_PATTERN)
         return fail(parser, "a pattern is longer than %d bytes", RULES_MAX_PATTERN);
@@ -123,8 +123,10 @@ static bool read_condition(struct parser *parser, struct rule *rule)
 {
     enum rule_field field;
     char *word;
-    if (!read_field(parser, &field) || !read_word(parser, &word) ||
-        !check_pattern(parser, rule->action, field, word))
+    if (!read_field(parser, &field))
+        return false;
+    bool is_quoted = quote_size(parser->at) > 0;
+    if (!read_word(parser, &word) || !check_pattern(parser, rule->action, field, word, is_quoted))
         return false;
     /* A kind that is computed from another's events has that kind's stacks. */
     const struct kind *kind =
@@ -192,7 +194,9 @@ bool rules_load(struct rules *rules, const char *path, struct reel_error *error)
 bool rules_load_defaults(struct rules *rules, struct reel_error *error)
 {
     const struct embedded_file *file = embedded_find("schema/default.rules");
-    return rules_parse(rules, "default.rules", file->text, file->size, error);
+    bool parsed = rules_parse(rules, "default.rules", file->text, file->size, error);
+    rules->default_count = rules->list.count;
+    return parsed;
 }
 
 void rules_deinit(struct rules *rules)

@@ -46,6 +46,7 @@ struct rule {
 struct rules {
     REEL_ARRAY(struct rule) list;
     size_t pattern_count;
+    size_t default_count; /* how many of the list are the defaults */
 };
 
 /* Each appends to the set. */

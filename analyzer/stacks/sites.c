@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "analyzer/symbols/folded.h"
+#include "analyzer/symbols/outlined.h"
 #include "common/memory.h"
 #include "common/text/strings.h"
 
@@ -11,6 +13,7 @@ struct sites {
     struct reel_table by_address;
     struct reel_table links;
     source_frames scratch;
+    REEL_ARRAY(struct site *) list;
 };
 
 static void convert_scratch(struct sites *sites, struct frame *frames)
@@ -37,7 +40,7 @@ static void symbolize(struct sites *sites, struct code_address code)
         array_push(&sites->scratch, frame);
         return;
     }
-    binary_symbolize(code.binary, code.address, &sites->scratch);
+    symbolize_in_parent(code.binary, code.address, &sites->scratch);
     /* A stripped function is named by its start, so that it is one row of a profile. */
     struct source_frame *outermost = &sites->scratch.items[sites->scratch.count - 1];
     const struct elf_file *file = code.binary->files.binary;
@@ -75,11 +78,16 @@ static void mark_api_frames(struct site *site)
     }
 }
 
-static struct site *make_site(struct sites *sites, struct code_address code)
+/* `entry` is the call or jump that led to the function, or zero. */
+static struct site *make_site(struct sites *sites, struct code_address code,
+                              struct code_address entry)
 {
     symbolize(sites, code);
+    bool is_borrowed = code.binary && !name_folded_function(code, entry, &sites->scratch);
     struct site *site = must_alloc(1, sizeof *site + sites->scratch.count * sizeof *site->frames);
     site->code = code;
+    site->entry = entry;
+    site->is_borrowed = is_borrowed;
     site->count = (uint32_t)sites->scratch.count;
     convert_scratch(sites, site->frames);
     mark_api_frames(site);
@@ -92,18 +100,39 @@ static struct site *make_site(struct sites *sites, struct code_address code)
     return site;
 }
 
-struct site *sites_get(struct sites *sites, struct code_address code)
+static bool is_same_address(struct code_address a, struct code_address b)
 {
-    uint64_t hash = reel_hash_word(code.address ^ (uintptr_t)code.binary << 20);
+    return a.address == b.address && a.binary == b.binary;
+}
+
+static struct site *get_site(struct sites *sites, struct code_address code,
+                             struct code_address entry)
+{
+    uint64_t hash =
+        reel_hash_word(code.address ^ (uintptr_t)code.binary << 20 ^ entry.address << 32);
     struct reel_probe probe = reel_table_probe(&sites->by_address, hash);
     for (uintptr_t item; (item = reel_table_next(&sites->by_address, &probe));) {
         struct site *site = (struct site *)item;
-        if (site->code.address == code.address && site->code.binary == code.binary)
+        if (is_same_address(site->code, code) && is_same_address(site->entry, entry))
             return site;
     }
-    struct site *site = make_site(sites, code);
+    struct site *site = make_site(sites, code, entry);
     table_add(&sites->by_address, hash, site);
     return site;
+}
+
+struct site *sites_get(struct sites *sites, struct code_address code)
+{
+    return get_site(sites, code, (struct code_address){0});
+}
+
+struct site *sites_get_called(struct sites *sites, const struct expansion *expansion,
+                              struct site *site, struct site *call)
+{
+    if (!call->code.binary || call->is_borrowed)
+        return site;
+    const struct tail_link *link = sites_link(sites, expansion, call, site);
+    return get_site(sites, site->code, link && link->count ? link->last_jump : call->code);
 }
 
 static const struct tail_link *get_link(struct sites *sites, const struct tail_link *key,
@@ -118,11 +147,13 @@ static const struct tail_link *get_link(struct sites *sites, const struct tail_l
             return link;
     }
     sites->scratch.count = 0;
-    enum tail_result result = tail_calls_restore(query, &sites->scratch);
+    struct code_address last_jump = {0};
+    enum tail_result result = tail_calls_restore(query, &sites->scratch, &last_jump);
     struct tail_link *link =
         must_alloc(1, sizeof *link + sites->scratch.count * sizeof *link->frames);
     *link = *key;
     link->result = result;
+    link->last_jump = last_jump;
     link->count = (uint32_t)sites->scratch.count;
     convert_scratch(sites, link->frames);
     table_add(&sites->links, hash, link);
@@ -146,7 +177,10 @@ const struct tail_link *sites_link(struct sites *sites, const struct expansion *
     if (!call->has_known_target || !key.callee ||
         (call->last_link && call->last_link->result == TAIL_NEVER))
         return NULL;
-    struct tail_query query = {.call = call->code, .is_entry = is_entry, .context = matcher};
+    struct tail_query query = {.call = call->code,
+                               .is_call_borrowed = call->is_borrowed,
+                               .is_entry = is_entry,
+                               .context = matcher};
     if (callee)
         query.callee = callee->code;
     if (!call->last_link || call->last_link->callee != key.callee)
@@ -161,6 +195,12 @@ const struct tail_link *sites_link(struct sites *sites, const struct expansion *
     return get_link(sites, &key, &query);
 }
 
+struct site **sites_list(struct sites *sites, size_t count)
+{
+    array_reserve(&sites->list, count);
+    return sites->list.items;
+}
+
 void *sites_create(struct expansion *expansion)
 {
     struct sites sites = {.binaries = &expansion->binaries, .locations = &expansion->locations};
@@ -173,5 +213,6 @@ void sites_destroy(void *state)
     reel_table_deinit_items(&sites->by_address);
     reel_table_deinit_items(&sites->links);
     free(sites->scratch.items);
+    free(sites->list.items);
     free(sites);
 }

@@ -27,15 +27,17 @@ struct stack_request {
     uint32_t skip;
     enum pc_style style;
     const struct named_frame *names; /* NULL, or one for each frame of `stack` */
+    bool leaf_is_call; /* though it is exact, so its callee may have made tail calls */
 };
 
 /* A place in the source. Equal ones are one object, and so are equal strings in them. */
 struct location {
-    uint32_t id;          /* counts from 0; not every location ends up in a stack */
-    uint32_t function_id; /* counts from 0, by name alone */
-    uint32_t line;        /* 0 if unknown */
-    const char *function; /* never empty: "libz.so.1+0x1a2b" or "0x7f00..." without a symbol */
-    const char *file;     /* "" if unknown */
+    uint32_t id;            /* counts from 0; not every location ends up in a stack */
+    uint32_t function_id;   /* counts from 0, by name; static namesakes each have their own */
+    uint32_t line;          /* 0 if unknown */
+    const char *function;   /* never empty: "libz.so.1+0x1a2b" or "0x7f00..." without a symbol */
+    const char *plain_name; /* NULL, unless `function` has words added that say it is uncertain */
+    const char *file;       /* "" if unknown */
     const struct module *module; /* NULL for generated code */
 };
 
@@ -57,6 +59,8 @@ enum stack_loss {
     STACK_LOSS_SKIP_OVER_TAIL_CALL,  /* it passed over a tail call that could not be restored */
     STACK_LOSS_BINARY_MISSING,
     STACK_LOSS_BINARY_REBUILT,
+    STACK_LOSS_FOLDED_FUNCTION, /* a frame may be any of several identical functions */
+    STACK_LOSS_WAIT_KIND_GUESSED,
     STACK_LOSS_COUNT,
 };
 

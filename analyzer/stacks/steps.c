@@ -4,7 +4,7 @@
  * its target. A part below a part, or a thunk below a thunk, is real recursion. */
 static bool is_one_call(const struct frame *inner, const struct frame *outer)
 {
-    if (inner->location->function_id != outer->location->function_id)
+    if (inner->location->function != outer->location->function)
         return false;
     if (outer->flags & FRAME_THUNK)
         return (inner->flags & (FRAME_THUNK | FRAME_INLINED)) != FRAME_THUNK;
@@ -75,6 +75,9 @@ void step_prune(struct frame_span *stack, struct rule_matcher *matcher)
            (rule_matcher_actions(matcher, &frames[run], run > 0 ? &frames[run - 1] : NULL) &
             RULE_PRUNE))
         run++;
-    if (run < stack->count)
-        remove_leaves(stack, run);
+    if (run == stack->count)
+        return;
+    for (size_t i = 0; i < run; i++)
+        rule_matcher_note_pruned(matcher, &frames[i], i > 0 ? &frames[i - 1] : NULL);
+    remove_leaves(stack, run);
 }

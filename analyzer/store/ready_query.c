@@ -2,7 +2,8 @@
  *
  *     -- What it answers, in one line.
  *     -- :function        a required parameter, and what it means
- *     -- :limit = 20      one with a default */
+ *     -- :limit = 20      one with a default
+ *     -- :way = a         one of a, b, c */
 #include <errno.h>
 #include <string.h>
 
@@ -58,6 +59,24 @@ char *ready_query_default(const char *sql, const char *parameter)
         value += strlen(lead);
     free(lead);
     return value ? must_format("%.*s", (int)strcspn(value, " \n"), value) : NULL;
+}
+
+bool ready_query_accepts(const char *sql, const char *parameter, const char *value,
+                         struct reel_error *error)
+{
+    static const char lead[] = " one of ";
+    char *start = must_format(PARAMETER_LINE "%s ", parameter);
+    const char *line = strstr(sql, start), *list = line ? strstr(line, lead) : NULL;
+    free(start);
+    if (!list || list > strchrnul(line + 1, '\n'))
+        return true;
+    list += strlen(lead);
+    const char *end = strchrnul(list, '\n');
+    for (const char *at = list; at < end; at += strcspn(at, " \n") + 1)
+        if (strcspn(at, ",\n") == strlen(value) && has_prefix(at, value))
+            return true;
+    return reel_fail(error, EINVAL, "%s needs one of %.*s, not '%s'", parameter, (int)(end - list),
+                     list, value);
 }
 
 void ready_query_list(FILE *stream)

@@ -26,6 +26,8 @@ enum row_type {
     ROW_LOSS,  /* adds to an earlier row of the same recording and reason */
     ROW_LABEL,
     ROW_CONTEXT,
+    ROW_USAGE,
+    ROW_ACCOUNT,
 };
 
 /* Each lists distinct names. */
@@ -80,12 +82,18 @@ struct store_type {
     void (*finish)(struct store *store, const struct resolver *resolver);
 
     /* Reading, from `profile->store`. Only sums leave the store, never events. */
-    void (*load_summary)(struct profile *profile); /* and the losses of its quality */
+    void (*load_summary)(struct profile *profile);
     void (*load_stacks)(struct profile *profile);
     void (*list_names)(const struct profile *profile, enum name_list list, name_visitor *visit,
                        void *argument);
     bool (*has_function)(const struct profile *profile, const char *name);
-    void (*select)(const struct profile *profile, struct selection *selection); /* its tally */
+    /* Fills the tallies in one pass. Several selections differ only in their times, which do not
+     * overlap. */
+    void (*select)(const struct profile *profile, struct selection *selections, size_t count);
+    /* The value whose leaf is a function_lacks_name, for when the stacks are not loaded. */
+    double (*sum_unnamed)(const struct profile *profile, const struct kind *kind);
+    /* How far the processes' clocks moved in `process_stats`; 0 if unknown. */
+    int64_t (*sum_cpu_clocks)(const struct profile *profile);
     void (*fill_timeline)(const struct profile *profile, struct timeline *timeline);
     void (*query)(const struct profile *profile, const char *sql,
                   const struct query_handler *handler);

@@ -75,7 +75,8 @@ static void end_recording(struct store_writer *writer)
     }
     for (enum stack_loss loss = 0; loss < STACK_LOSS_COUNT; loss++) {
         const struct stack_loss_text *text = &stack_loss_texts[loss];
-        store_loss(writer, text->reason, writer->stack_losses[loss], text->meaning);
+        store_loss(writer, &(struct reel_loss){text->reason, .count = writer->stack_losses[loss]},
+                   text->meaning);
         writer->stack_losses[loss] = 0;
     }
     reel_table_deinit(&writer->record_contexts);
@@ -122,12 +123,13 @@ uint32_t store_kind(struct store_writer *writer, const struct kind *kind)
     return id;
 }
 
-void store_loss(struct store_writer *writer, const char *reason, uint64_t count,
-                const char *meaning)
+void store_loss(struct store_writer *writer, const struct reel_loss *loss, const char *meaning)
 {
-    if (count > 0)
-        add_row(writer, ROW_LOSS, sql_int(writer->recording_id), sql_text(reason),
-                sql_int(MIN(count, INT64_MAX)), sql_text(meaning));
+    if (loss->count > 0)
+        add_row(writer, ROW_LOSS, sql_int(writer->recording_id), sql_text(loss->reason),
+                sql_int(MIN(loss->count, INT64_MAX)),
+                sql_text(meaning ?: reel_loss_meaning(loss->reason)),
+                loss->to_ns ? sql_int(loss->from_ns) : sql_null, sql_int_unless(loss->to_ns, 0));
 }
 
 void store_stack_losses(struct store_writer *writer, unsigned losses, uint64_t count)
@@ -144,6 +146,19 @@ uint32_t store_process(struct store_writer *writer, const struct reel_process *p
             sql_int(process->parent_pid), sql_text(process->command), sql_int(process->start_ns),
             sql_int_unless(process->end_ns, -1));
     return id;
+}
+
+void store_usage(struct store_writer *writer, uint32_t process, const struct reel_usage *usage)
+{
+    add_row(writer, ROW_USAGE, sql_int(process), sql_int(usage->time_ns), sql_int(usage->cpu_ns),
+            sql_int_unless(usage->rss_bytes, 0), sql_int_unless(usage->anonymous_bytes, 0),
+            sql_int_unless(usage->threads, 0));
+}
+
+void store_coverage(struct store_writer *writer, const struct coverage *coverage)
+{
+    add_row(writer, ROW_ACCOUNT, sql_int(writer->recording_id), sql_text(coverage->kind),
+            sql_int(coverage->recorded), sql_int(coverage->expected));
 }
 
 void store_phase(struct store_writer *writer, const char *name, struct window window)

@@ -20,9 +20,9 @@ void store_begin_recording(struct store_writer *writer, const struct recording *
  * "peak" directly. */
 uint32_t store_kind(struct store_writer *writer, const struct kind *kind);
 
-/* Adds to a counter of the current recording. `meaning` is one sentence for users, or NULL. */
-void store_loss(struct store_writer *writer, const char *reason, uint64_t count,
-                const char *meaning);
+/* Adds to a counter of the current recording. `meaning` is one sentence for users, or NULL for the
+ * one that reel_loss_meaning gives. */
+void store_loss(struct store_writer *writer, const struct reel_loss *loss, const char *meaning);
 
 /* One record of an import, already weighted. It has no time. */
 struct record {
@@ -42,6 +42,8 @@ void store_add_record(struct store_writer *writer, const struct record *record);
 
 uint32_t store_process(struct store_writer *writer,
                        const struct reel_process *process); /* its id */
+void store_usage(struct store_writer *writer, uint32_t process, const struct reel_usage *usage);
+void store_coverage(struct store_writer *writer, const struct coverage *coverage);
 void store_phase(struct store_writer *writer, const char *name, struct window window);
 uint32_t store_labels(struct store_writer *writer, const struct reel_label *labels, uint32_t count);
 void store_stack_losses(struct store_writer *writer, unsigned losses, uint64_t count);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "analyzer/symbols/machine_code.h"
+#include "analyzer/symbols/unpack.h"
 #include "common/memory.h"
 #include "common/text/strings.h"
 
@@ -27,6 +28,21 @@ static enum debug_info rate(const struct binary *binary)
     return binary->files.saw_other_build ? DEBUG_INFO_REBUILT : DEBUG_INFO_MISSING;
 }
 
+/* Of what was found, but could not be read. */
+static const char *find_problem(const struct binary *binary)
+{
+    const struct module_files *files = &binary->files;
+    struct reel_error error;
+    if (!check_sections(files->binary, &error) || !check_sections(files->debug, &error) ||
+        !check_sections(files->mini, &error))
+        return intern_string(binary->strings, error.message);
+    if (rate(binary) == DEBUG_INFO_GO && !go_symbols_have_inlines(binary->go_symbols))
+        return "the inlined calls in its Go table were not found: its version of Go may be too new";
+    if (binary->toolchain == TOOLCHAIN_GO && files->binary && rate(binary) < DEBUG_INFO_GO)
+        return "its Go table cannot be read: that needs a 64-bit program by Go 1.18 or later";
+    return NULL;
+}
+
 struct binary *binary_open(const struct search_paths *paths, const struct reel_module *recorded,
                            struct interner *strings)
 {
@@ -43,19 +59,21 @@ struct binary *binary_open(const struct search_paths *paths, const struct reel_m
     module->is_main = recorded->flags & REEL_MODULE_MAIN;
 
     find_module_binary(paths, recorded, files);
-    find_module_debug_files(paths, recorded, files);
+    find_module_debug_files(paths, &binary->recorded, files);
     module->problem = files->problem;
     const struct elf_file *file = files->binary ? files->binary : files->debug;
     const struct build_id *id = file ? &file->build_id : &recorded->build_id;
-    module->build_id = intern_and_free(strings, hex_text(id->bytes, id->size));
+    module->build_id = intern_and_free(strings, build_id_text(id));
     binary->toolchain = file ? toolchain_of(file) : TOOLCHAIN_OTHER;
+    binary->routines.is_gccgo = binary->toolchain == TOOLCHAIN_GCCGO;
     symtab_init(&binary->symtab, files);
     struct reel_error error;
     if (module_files_dwarf(files) && !(binary->index = dwarf_index_create(files, &error)))
         module->problem = intern_string(strings, error.message);
-    if (binary->toolchain == TOOLCHAIN_GO && files->binary && rate(binary) != DEBUG_INFO_DWARF)
+    if (binary->toolchain == TOOLCHAIN_GO && files->binary)
         binary->go_symbols = go_symbols_create(files->binary, strings);
     module->debug_info = rate(binary);
+    module->problem = module->problem ?: find_problem(binary);
     elf_file_release_descriptor(files->binary);
     elf_file_release_descriptor(files->debug);
     elf_file_release_descriptor(files->shared);
@@ -64,7 +82,11 @@ struct binary *binary_open(const struct search_paths *paths, const struct reel_m
 
 void binary_close(struct binary *binary)
 {
-    reel_table_deinit_items(&binary->routines.by_die);
+    routines_deinit(&binary->routines);
+    reel_table_deinit(&binary->region_uses);
+    reel_table_deinit(&binary->jumps);
+    reel_table_deinit_items(&binary->folds);
+    reel_table_deinit_items(&binary->definitions);
     free(binary->go_symbols);
     dwarf_index_destroy(binary->index);
     symtab_deinit(&binary->symtab);
@@ -128,8 +150,10 @@ static struct scope *open_scope(struct binary *binary, struct function *function
     struct scope *scope = &function->scopes.items[index];
     if (scope->routine)
         return scope;
-    scope->routine = routine_of(&binary->routines, &scope->die, function->unit->language);
+    scope->routine = routine_of(&binary->routines, &scope->die, function->unit);
+    scope->home = scope->routine->file ?: scope_file(function, index, binary->strings);
     scope->flags = scope->routine->is_thunk ? FRAME_THUNK : 0;
+    scope->flags |= scope->routine->is_region ? FRAME_REGION : 0;
     if (index == 0) {
         Dwarf_Attribute value;
         bool marked = false;
@@ -158,6 +182,8 @@ static void expand_scopes(struct binary *binary, struct function *function, uint
     for (size_t index = function_scope_at(function, address);;) {
         const struct scope *scope = open_scope(binary, function, index);
         frame->function = scope->routine->name;
+        frame->home = scope->home;
+        frame->is_unique = scope->routine->is_unique;
         frame->language = (uint8_t)scope->routine->language;
         frame->flags = scope->flags;
         if (index == 0)
@@ -173,13 +199,25 @@ static void expand_scopes(struct binary *binary, struct function *function, uint
     }
 }
 
+/* A method's wrapper has no source. So a line of source there is an inlined method's. */
+static bool holds_inlined_method(const struct source_frame *frame)
+{
+    const char *receiver = strstr(frame->function, ").");
+    return frame->language == LANGUAGE_GO && receiver && !strchr(receiver + 2, '.') &&
+           has_suffix(frame->file, ".go");
+}
+
 void binary_symbolize(struct binary *binary, uint64_t address, source_frames *frames)
 {
     struct source_frame frame = {.file = binary->no_file, .module = &binary->module};
     binary->module.was_consulted = true;
-    if (binary->go_symbols && go_symbolize(binary->go_symbols, &binary->module, address, frames))
-        return;
     struct dwarf_place place = find_place(binary, address);
+    /* Older Go compilers say what they inlined into a wrapper only in the runtime's table. */
+    bool is_described =
+        place.function && !(open_scope(binary, place.function, 0)->flags & FRAME_WRAPPER);
+    if (binary->go_symbols && !is_described &&
+        go_symbolize(binary->go_symbols, &binary->module, address, frames))
+        return;
     const struct line_row *row = place.unit ? line_table_find(&place.unit->lines, address) : NULL;
     if (row) {
         frame.file = line_table_path(&place.unit->lines, row->file, binary->strings);
@@ -192,8 +230,14 @@ void binary_symbolize(struct binary *binary, uint64_t address, source_frames *fr
     const struct symbol *symbol = symtab_find(&binary->symtab, address);
     if (!frame.function)
         name_by_symbol(binary, symbol, address, &frame);
+    /* With line tables alone, clang describes only the functions that have inlined calls. */
+    if (!place.function && row && symbol && !symbol->is_global && !binary->symtab.is_glibc &&
+        (row = line_table_find(&place.unit->lines, symbol->address)))
+        frame.home = line_table_path(&place.unit->lines, row->file, binary->strings);
     if (symbol && frame.language != LANGUAGE_GO && symbol_is_part(symbol->name))
         frame.flags |= FRAME_PART;
+    if ((frame.flags & FRAME_WRAPPER) && holds_inlined_method(&frame))
+        frame.flags = FRAME_NO_INLINE_DATA;
     /* GCC copies a small function into its thunk, and does not describe what was inlined in it. */
     if ((frame.flags & FRAME_THUNK) && place.function && place.function->scopes.count == 1)
         frame.flags |= FRAME_NO_INLINE_DATA;

@@ -13,8 +13,10 @@ struct binary {
     enum toolchain toolchain;
     struct symtab symtab;
     struct dwarf_index *index;     /* NULL without DWARF */
-    struct go_symbols *go_symbols; /* only in its absence */
+    struct go_symbols *go_symbols; /* in its absence, and for what it leaves out of wrappers */
     struct routines routines;
+    struct reel_table region_uses;               /* outlined.c's cache */
+    struct reel_table folds, definitions, jumps; /* folded.c's */
     struct interner *strings;
     const char *no_file; /* "", interned */
 };

@@ -4,6 +4,7 @@
 
 #include "analyzer/binaries.h"
 #include "analyzer/symbols/binaries.h"
+#include "analyzer/symbols/debuginfod.h"
 #include "analyzer/symbols/split_dwarf.h"
 #include "common/memory.h"
 #include "common/text/output.h"
@@ -95,28 +96,37 @@ static bool copy_found(struct bundle_summary *summary, const struct elf_file *fi
 }
 
 /* A .dwo file that is not found becomes the module's problem. */
+static bool copy_split_file(struct bundle_summary *summary, struct binary *binary,
+                            Dwarf_Die *skeleton, const char *place, struct reel_error *error)
+{
+    struct reel_error absence;
+    char *path = split_unit_path(binary->index->split, skeleton, &absence);
+    if (!path) {
+        binary->module.problem = intern_string(binary->strings, absence.message);
+        return true;
+    }
+    char *folder = folder_of(place), *name = split_unit_bundled_name(skeleton);
+    bool ok = copy_path(summary, path, NULL, must_format("%s/%s", folder, name), error);
+    free(name);
+    free(folder);
+    free(path);
+    return ok;
+}
+
 static bool copy_split_units(struct bundle_summary *summary, struct binary *binary,
                              const char *place, struct reel_error *error)
 {
-    char *folder = folder_of(place);
-    bool ok = true;
-    for (size_t i = 0; ok && binary->index && i < binary->index->units.count; i++) {
+    const char *package = NULL;
+    for (size_t i = 0; binary->index && i < binary->index->units.count; i++) {
         struct unit *unit = &binary->index->units.items[i];
         if (!unit->is_split)
             continue;
-        char *path = split_unit_path(binary->index->file, &unit->die, &(bool){0});
-        char *name = split_unit_bundled_name(&unit->die);
-        if (path)
-            ok = copy_path(summary, path, NULL, must_format("%s/%s", folder, name), error);
-        else
-            binary->module.problem = intern_and_free(
-                binary->strings,
-                must_format("its split DWARF file %s was not found", split_unit_name(&unit->die)));
-        free(name);
-        free(path);
+        const char *holder = split_unit_package(binary->index->split, &unit->die);
+        package = package ?: holder;
+        if (!holder && !copy_split_file(summary, binary, &unit->die, place, error))
+            return false;
     }
-    free(folder);
-    return ok;
+    return !package || copy_path(summary, package, NULL, must_format("%s.dwp", place), error);
 }
 
 static bool copy_binary(struct bundle_summary *summary, struct binary *binary, const char *folder,
@@ -163,6 +173,8 @@ bool bundle_logs(const char *const *logs, size_t log_count, const struct bundle_
         if (ok)
             warn_of_gaps(options, &binary->module);
     }
+    for (size_t i = 0; ok && debuginfod_problem(i); i++)
+        options->warn("%s", debuginfod_problem(i));
     binaries_deinit(&binaries);
     return ok;
 }

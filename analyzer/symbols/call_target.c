@@ -12,6 +12,12 @@ const struct call_site *call_site_from(struct function *function, uint64_t addre
     return before < function->calls.count ? &calls[before] : NULL;
 }
 
+static const struct call_site *call_site_at(struct function *function, uint64_t address)
+{
+    const struct call_site *site = function ? call_site_from(function, address) : NULL;
+    return site && site->address == address ? site : NULL;
+}
+
 /* How well a symbol fits a call by name; 0 if the caller cannot have meant it. */
 static int fitness(struct binary *binary, const struct symbol *symbol,
                    const struct call_target *target, bool is_callers)
@@ -19,7 +25,7 @@ static int fitness(struct binary *binary, const struct symbol *symbol,
     bool is_clone = symbol->name[symbol_stem_size(symbol->name, LANGUAGE_C)] == '.';
     struct function *function = binary_function_at(binary, symbol->address);
     if (is_callers && function &&
-        routine_of(&binary->routines, &function->die, function->unit->language) == target->routine)
+        routine_of(&binary->routines, &function->die, function->unit) == target->routine)
         return is_clone ? 3 : 6;
     if (symbol->is_global)
         return symbol->is_obsolete ? 4 : 5;
@@ -99,11 +105,10 @@ static struct call_target target_of_origin(struct binary *binary, const struct f
         return (struct call_target){0};
     struct call_target target = {
         .symbol = die_symbol_name(&origin),
-        .routine = routine_of(&binary->routines, &origin, caller->unit->language),
+        .routine = routine_of(&binary->routines, &origin, caller->unit),
     };
-    Dwarf_Addr base, low, high;
-    if (dwarf_ranges(&origin, 0, &base, &low, &high) > 0 &&
-        (target.function = binary_function_at(binary, low))) {
+    uint64_t address = die_address(&origin);
+    if (address && (target.function = binary_function_at(binary, address))) {
         target.binary = binary;
         target.is_exact = true;
     } else if (target.symbol) {
@@ -123,8 +128,18 @@ struct call_target target_of_call(struct binary *binary, uint64_t address)
 {
     struct call_target target = target_of_code(binary, &(struct call_site){.address = address});
     struct function *caller = target_is_known(&target) ? NULL : binary_function_at(binary, address);
-    const struct call_site *site = caller ? call_site_from(caller, address) : NULL;
-    if (site && site->address == address && !site->is_tail)
-        return target_of_origin(binary, caller, site->die);
-    return target;
+    const struct call_site *site = call_site_at(caller, address);
+    return site && !site->is_tail ? target_of_origin(binary, caller, site->die) : target;
+}
+
+struct call_target target_in_source(struct binary *binary, uint64_t address)
+{
+    struct function *caller = binary_function_at(binary, address);
+    const struct call_site *site = call_site_at(caller, address);
+    struct call_target coded =
+        target_of_code(binary, site ? site : &(struct call_site){.address = address});
+    struct call_target named =
+        site ? target_of_origin(binary, caller, site->die) : (struct call_target){0};
+    /* An address in the code is the same for all folded functions. An import has a name. */
+    return target_is_known(&named) || coded.is_exact ? named : coded;
 }

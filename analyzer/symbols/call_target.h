@@ -5,6 +5,11 @@
 #include "analyzer/symbols/binary.h"
 #include "analyzer/symbols/machine_code.h"
 
+struct code_address {
+    struct binary *binary;
+    uint64_t address;
+};
+
 /* All zero for a call through a pointer. */
 struct call_target {
     const char *symbol;
@@ -27,6 +32,10 @@ const struct call_site *call_site_from(struct function *function, uint64_t addre
 struct call_target target_of_call(struct binary *binary, uint64_t address);
 struct call_target target_of_site(struct binary *binary, const struct function *caller,
                                   const struct call_site *site);
+
+/* The function that the source names in the call or tail call at `address`. Where functions were
+ * folded, the code cannot tell. */
+struct call_target target_in_source(struct binary *binary, uint64_t address);
 
 /* Known only if the jump goes to a PLT stub or through the GOT. */
 struct call_target target_of_import(struct binary *binary, const struct jump *jump);

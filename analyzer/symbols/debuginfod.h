@@ -9,10 +9,15 @@ enum debuginfod_item {
     DEBUGINFOD_DEBUG_FILE,
 };
 
-/* The path of the file in debuginfod's cache, from malloc; else NULL. */
+/* Adds our defaults to the environment, where the client library reads its settings. Call it before
+ * there are other threads. */
+void debuginfod_configure(void);
+
+/* The path of the file in debuginfod's cache, from malloc; else NULL. A server that fails is not
+ * asked again. */
 char *debuginfod_fetch(enum debuginfod_item item, const struct build_id *id);
 
-/* Why DEBUGINFOD_URLS, though set, had no effect; else NULL. */
-const char *debuginfod_problem(void);
+/* What has gone wrong so far, one phrase at a time; NULL after the last. */
+const char *debuginfod_problem(size_t index);
 
 #endif

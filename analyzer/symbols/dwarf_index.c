@@ -19,16 +19,44 @@ uint64_t die_number(Dwarf_Die *die, unsigned attribute)
     return dwarf_formudata(dwarf_attr(die, attribute, &value), &number) == 0 ? number : 0;
 }
 
+/* dwarf_hasattr reads only the abbreviation, so a miss costs far less than in dwarf_attr. */
 const char *die_text(Dwarf_Die *die, unsigned attribute)
 {
     Dwarf_Attribute value;
+    if (!dwarf_hasattr(die, attribute) && !dwarf_hasattr(die, DW_AT_abstract_origin) &&
+        !dwarf_hasattr(die, DW_AT_specification) && dwarf_tag(die) == DW_TAG_subprogram)
+        return NULL;
     return dwarf_formstring(dwarf_attr_integrate(die, attribute, &value));
 }
 
 bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target)
 {
     Dwarf_Attribute value;
-    return dwarf_formref_die(dwarf_attr(die, attribute, &value), target) != NULL;
+    return dwarf_hasattr(die, attribute) &&
+           dwarf_formref_die(dwarf_attr(die, attribute, &value), target) != NULL;
+}
+
+Dwarf_Die die_origin(Dwarf_Die die, bool to_declaration)
+{
+    Dwarf_Die next;
+    for (int hop = 0; hop < MAX_DIE_HOPS; hop++) {
+        if (!die_reference(&die, DW_AT_abstract_origin, &next) &&
+            !(to_declaration && die_reference(&die, DW_AT_specification, &next)))
+            break;
+        die = next;
+    }
+    return die;
+}
+
+static bool has_ranges(Dwarf_Die *die)
+{
+    return dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges);
+}
+
+uint64_t die_address(Dwarf_Die *die)
+{
+    Dwarf_Addr base, low, high;
+    return has_ranges(die) && dwarf_ranges(die, 0, &base, &low, &high) > 0 ? low : 0;
 }
 
 enum language unit_language(Dwarf_Die *unit, enum language otherwise)
@@ -120,6 +148,7 @@ struct dwarf_index *dwarf_index_create(const struct module_files *files, struct 
     struct dwarf_index *index = must_alloc(1, sizeof *index);
     index->file = file;
     index->dwarf = dwarf;
+    index->split = split_dwarf_create(files, dwarf);
     find_code(index);
     index->line_sections = (struct line_sections){
         .line = elf_file_contents(file, ".debug_line"),
@@ -127,7 +156,7 @@ struct dwarf_index *dwarf_index_create(const struct module_files *files, struct 
         .str = elf_file_contents(file, ".debug_str"),
         .code_start = index->code_start,
     };
-    if (files->shared && (index->shared = open_dwarf(files->shared, error)))
+    if (files->shared && (index->shared = open_dwarf(files->shared_dwarf, error)))
         dwarf_setalt(dwarf, index->shared);
     index_units(index);
     if (files->shared && !index->shared && !index->problem)
@@ -146,6 +175,7 @@ static void unit_deinit(struct unit *unit)
     }
     free(unit->functions.items);
     range_map_deinit(&unit->by_address);
+    reel_table_deinit(&unit->by_origin);
     line_table_deinit(&unit->lines);
 }
 
@@ -156,7 +186,14 @@ void dwarf_index_destroy(struct dwarf_index *index)
     for (size_t i = 0; i < index->units.count; i++)
         unit_deinit(&index->units.items[i]);
     free(index->units.items);
+    for (size_t i = 0; i < index->codeless_units.count; i++) {
+        unit_deinit(index->codeless_units.items[i]);
+        free(index->codeless_units.items[i]);
+    }
+    free(index->codeless_units.items);
+    reel_table_deinit(&index->units_by_cu);
     range_map_deinit(&index->by_address);
+    split_dwarf_destroy(index->split);
     dwarf_end(index->dwarf);
     dwarf_end(index->shared);
     free(index->problem);
@@ -165,7 +202,7 @@ void dwarf_index_destroy(struct dwarf_index *index)
 
 static void add_function(const struct dwarf_index *index, struct unit *unit, Dwarf_Die *die)
 {
-    if (!add_ranges(index, &unit->by_address, die, unit->functions.count + 1))
+    if (!has_ranges(die) || !add_ranges(index, &unit->by_address, die, unit->functions.count + 1))
         return;
     struct function *function = must_alloc(1, sizeof *function);
     function->unit = unit;
@@ -198,11 +235,13 @@ static void index_functions(const struct dwarf_index *index, struct unit *unit, 
 
 static void open_unit(struct dwarf_index *index, struct unit *unit)
 {
+    unit->index = index;
     unit->is_open = true;
-    unit->has_tree = !unit->is_split || split_unit_open(index->file, &unit->die, &unit->tree);
+    struct reel_error error;
+    unit->has_tree =
+        !unit->is_split || split_unit_open(index->split, &unit->die, &unit->tree, &error);
     if (!unit->has_tree && !index->problem)
-        index->problem =
-            must_format("its split DWARF file %s was not found", split_unit_name(&unit->die));
+        index->problem = must_copy_text(error.message);
     unit->language = unit_language(unit->has_tree ? &unit->tree : &unit->die, LANGUAGE_C);
     const char *folder = die_text(&unit->die, DW_AT_comp_dir);
     if (dwarf_hasattr(&unit->die, DW_AT_stmt_list) &&
@@ -210,9 +249,50 @@ static void open_unit(struct dwarf_index *index, struct unit *unit)
                          die_number(&unit->die, DW_AT_stmt_list), folder ? folder : "") &&
         !index->problem)
         index->problem = must_format("a line table in %s is damaged", index->file->path);
-    if (unit->has_tree)
+    if (unit->has_tree && has_ranges(&unit->die))
         index_functions(index, unit, &unit->tree, false, 0);
     range_map_seal(&unit->by_address);
+}
+
+static struct unit *unit_with_root(struct dwarf_index *index, const Dwarf_Die *root)
+{
+    for (size_t i = 0; i < index->units.count; i++)
+        if (index->units.items[i].die.cu == root->cu)
+            return &index->units.items[i];
+    struct unit *unit = must_copy(&(struct unit){.die = *root, .tree = *root}, sizeof *unit);
+    array_push(&index->codeless_units, unit);
+    return unit;
+}
+
+struct unit *unit_of_die(struct unit *referrer, Dwarf_Die *die)
+{
+    if (die->cu == referrer->tree.cu)
+        return referrer;
+    struct dwarf_index *index = referrer->index;
+    uint64_t hash = reel_hash_word((uintptr_t)die->cu);
+    struct unit *unit = (struct unit *)reel_table_find(&index->units_by_cu, hash);
+    if (unit)
+        return unit;
+    Dwarf_Die root;
+    if (dwarf_cu_getdwarf(die->cu) != index->dwarf || !dwarf_diecu(die, &root, NULL, NULL) ||
+        dwarf_tag(&root) != DW_TAG_compile_unit)
+        return NULL;
+    unit = unit_with_root(index, &root);
+    table_add(&index->units_by_cu, hash, unit);
+    if (!unit->is_open)
+        open_unit(index, unit);
+    return unit;
+}
+
+struct function *unit_copy_of(struct unit *unit, const Dwarf_Die *origin)
+{
+    for (size_t i = unit->by_origin.count; i < unit->functions.count; i++) {
+        struct function *function = unit->functions.items[i];
+        Dwarf_Die copied = die_origin(function->die, false);
+        table_add(&unit->by_origin, reel_hash_word((uintptr_t)copied.addr), function);
+    }
+    return (struct function *)reel_table_find(&unit->by_origin,
+                                              reel_hash_word((uintptr_t)origin->addr));
 }
 
 static void index_scopes(const struct dwarf_index *index, struct function *function,
@@ -278,6 +358,21 @@ size_t function_scope_at(const struct function *function, uint64_t address)
          range = range_map_next(&function->inlined, range, address))
         innermost = range->value > innermost ? range->value : innermost;
     return innermost;
+}
+
+const char *scope_file(struct function *function, size_t scope, struct interner *strings)
+{
+    struct line_table *lines = &function->unit->lines;
+    struct scope *own = &function->scopes.items[scope], *next = own + 1;
+    if (scope + 1 < function->scopes.count && next->parent == scope &&
+        dwarf_hasattr(&next->die, DW_AT_call_file))
+        return line_table_path(lines, die_number(&next->die, DW_AT_call_file), strings);
+    /* An inlined call may start within the prologue, which has the caller's line. */
+    Dwarf_Addr base, low, high;
+    if (dwarf_ranges(&own->die, 0, &base, &low, &high) <= 0)
+        return NULL;
+    const struct line_row *row = line_table_find(lines, scope == 0 ? low : high - 1);
+    return row && row->line ? line_table_path(lines, row->file, strings) : NULL;
 }
 
 /* GCC gives the address after a call. For a tail call, clang gives that of the jump itself. */

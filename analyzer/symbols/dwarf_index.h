@@ -12,6 +12,10 @@
 
 struct routine;
 
+enum {
+    MAX_DIE_HOPS = 16 /* along references, which may form a loop in a damaged file */
+};
+
 /* A function's own body, or a call inlined into it. */
 struct scope {
     Dwarf_Die die;
@@ -19,6 +23,7 @@ struct scope {
     uint32_t call_file, call_line; /* these and the rest are filled on first use */
     uint16_t flags;                /* of its frames */
     const struct routine *routine;
+    const char *home; /* the routine's, or else the file of its lines */
 };
 
 struct call_site {
@@ -38,23 +43,28 @@ struct function {
 };
 
 struct unit {
-    Dwarf_Die die;  /* in the binary or its debug file */
-    Dwarf_Die tree; /* the same, or the root in the .dwo file */
+    struct dwarf_index *index; /* set when it is opened */
+    Dwarf_Die die;             /* in the binary or its debug file */
+    Dwarf_Die tree;            /* the same, or the root in the .dwo file */
     enum language language;
     bool is_split, is_open, has_tree, has_nested_functions_indexed;
     struct line_table lines;
     REEL_ARRAY(struct function *) functions;
     struct range_map by_address;
+    struct reel_table by_origin; /* its functions, by the DIE that they copy; built on first use */
 };
 
 struct dwarf_index {
     const struct elf_file *file;
     uint64_t code_start, code_end; /* around all executable sections */
     Dwarf *dwarf, *shared;
+    struct split_dwarf *split;
     struct line_sections line_sections;
     REEL_ARRAY(struct unit) units;
     struct range_map by_address;
-    char *problem; /* the first thing found lacking during lookups */
+    struct reel_table units_by_cu;            /* those that other units have referred to */
+    REEL_ARRAY(struct unit *) codeless_units; /* of those, the ones that are not in `units` */
+    char *problem;                            /* the first thing found lacking during lookups */
 };
 
 struct dwarf_index *dwarf_index_create(const struct module_files *files, struct reel_error *error);
@@ -70,7 +80,17 @@ struct dwarf_place dwarf_index_find(struct dwarf_index *index, uint64_t address)
 
 /* The index of the innermost scope around `address`. */
 size_t function_scope_at(const struct function *function, uint64_t address);
+
+/* The file of a scope's own lines, interned; NULL if none is found. */
+const char *scope_file(struct function *function, size_t scope, struct interner *strings);
+
 void function_index_calls(struct function *function);
+
+/* The opened unit of a DIE that `referrer` refers to; NULL if several units share the DIE. */
+struct unit *unit_of_die(struct unit *referrer, Dwarf_Die *die);
+
+/* A function in `unit` whose abstract origin is `origin`, or NULL. */
+struct function *unit_copy_of(struct unit *unit, const Dwarf_Die *origin);
 
 /* `otherwise` if the unit does not say. */
 enum language unit_language(Dwarf_Die *unit, enum language otherwise);
@@ -79,5 +99,11 @@ enum language unit_language(Dwarf_Die *unit, enum language otherwise);
 uint64_t die_number(Dwarf_Die *die, unsigned attribute);
 const char *die_text(Dwarf_Die *die, unsigned attribute);
 bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target);
+
+/* Follows abstract origins to their end, and with `to_declaration` specifications too. */
+Dwarf_Die die_origin(Dwarf_Die die, bool to_declaration);
+
+/* Where the first of its ranges starts; 0 if it has no code. */
+uint64_t die_address(Dwarf_Die *die);
 
 #endif

@@ -7,10 +7,10 @@
 #include <time.h>
 
 #include "analyzer/symbols/debuginfod.h"
+#include "analyzer/symbols/mini_debug_info.h"
+#include "analyzer/symbols/unpack.h"
 #include "common/memory.h"
 #include "common/text/strings.h"
-
-#define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 
 /* The search for one file. It is known by its build id, else by whichever other fields are set. */
 struct search {
@@ -24,15 +24,6 @@ struct search {
     struct elf_file *found;
     struct elf_file *symbols_only; /* of the right build, in case none has DWARF */
 };
-
-const char *path_within_root(const char *path)
-{
-    if (!has_prefix(path, "/proc/"))
-        return path;
-    const char *rest = path + strlen("/proc/");
-    rest += strspn(rest, "0123456789");
-    return has_prefix(rest, "/root/") ? rest + strlen("/root") : path;
-}
 
 char *place_of_build_id(const char *folder, const struct build_id *id)
 {
@@ -67,11 +58,11 @@ static char *describe_difference(const struct search *search, const struct elf_f
     char *wanted, *found;
     const char *what = "";
     if (search->id.size) {
-        if (build_id_equal(&search->id, &file->build_id))
+        if (elf_file_has_build_id(file, &search->id))
             return NULL;
         what = "build id ";
-        wanted = hex_text(search->id.bytes, search->id.size);
-        found = hex_text(file->build_id.bytes, file->build_id.size);
+        wanted = build_id_text(&search->id);
+        found = build_id_text(build_id_is_go(&search->id) ? &file->go_build_id : &file->build_id);
     } else if (search->has_checksum) {
         uint32_t checksum = libdeflate_crc32(0, file->image, file->size);
         if (checksum == search->checksum)
@@ -172,8 +163,7 @@ static void try_user_folders(struct search *search, const char *path)
 static void try_named_binary(struct search *search, const struct reel_module *module)
 {
     struct elf_file *file = elf_file_open(search->paths->binary, ELF_MAP, &(struct reel_error){0});
-    if (file && ((module->flags & REEL_MODULE_MAIN) ||
-                 (search->id.size && build_id_equal(&search->id, &file->build_id))))
+    if (file && ((module->flags & REEL_MODULE_MAIN) || elf_file_has_build_id(file, &search->id)))
         consider(search, file);
     else
         elf_file_close(file);
@@ -234,14 +224,9 @@ static void try_debug_link(struct search *search, const struct reel_module *modu
 static struct elf_file *find_debug_file(struct search *search, const struct reel_module *module)
 {
     const struct elf_file *binary = search->files->binary;
-    const char *link = "";
-    if (binary) {
-        struct cursor contents = elf_file_contents(binary, ".gnu_debuglink");
-        link = cursor_c_string(&contents);
-        cursor_take(&contents, -(strlen(link) + 1) & 3);
-        search->checksum = (uint32_t)cursor_fixed(&contents, 4);
-        search->has_checksum = !contents.failed;
-    }
+    struct debug_link link = binary ? elf_file_debug_link(binary) : (struct debug_link){"", 0};
+    search->checksum = link.checksum;
+    search->has_checksum = *link.name;
     search->id = binary ? binary->build_id : module->build_id;
     if (search->id.size && binary && binary->path != path_within_root(binary->path)) {
         int root = (int)(path_within_root(binary->path) - binary->path);
@@ -251,10 +236,12 @@ static struct elf_file *find_debug_file(struct search *search, const struct reel
     }
     if (search->id.size)
         try_debug_place(search, place_of_build_id("", &search->id));
-    else if (search->has_checksum)
+    /* A bundle goes by the id in the log, which for a Go program may be another or none. */
+    if ((search->id.size || search->has_checksum) &&
+        (!search->id.size || !build_id_equal(&search->id, &module->build_id)))
         try_debug_place(search, place_of_module("", module));
     if (search->has_checksum)
-        try_debug_link(search, module, link);
+        try_debug_link(search, module, link.name);
     if (search->id.size) {
         try_user_folders(search, path_within_root(module->path));
         try_debug_place(search, must_format("/%s", last_component(module->path)));
@@ -269,10 +256,14 @@ static struct elf_file *find_debug_file(struct search *search, const struct reel
 
 static struct elf_file *find_shared_file(struct search *search, const struct elf_file *dwarf)
 {
-    struct cursor link = elf_file_contents(dwarf, ".gnu_debugaltlink");
-    const char *path = cursor_c_string(&link);
-    search->id = build_id_from(link);
-    if (!search->id.size)
+    struct shared_link link = elf_file_shared_link(dwarf);
+    const char *path = link.name;
+    search->id = link.id;
+    if (*path && !search->id.size)
+        note_problem(search->files, must_format("its dwz file %s is named without a checksum, so "
+                                                "it cannot be told from another build's",
+                                                path));
+    if (!search->id.size || link.is_self)
         return NULL;
     try_debug_place(search, place_of_build_id("", &search->id));
     if (*path == '/') {
@@ -295,22 +286,38 @@ static struct elf_file *find_shared_file(struct search *search, const struct elf
 
 struct elf_file *module_files_dwarf(const struct module_files *files)
 {
-    struct elf_file *file = files->debug ? files->debug : files->binary;
+    struct elf_file *file = files->debug ?: files->mini ?: files->binary;
     return file && elf_file_section(file, ".debug_info") ? file : NULL;
+}
+
+static void open_mini_debug_info(struct module_files *files)
+{
+    const struct elf_file *binary = files->binary;
+    if (!binary || files->debug || elf_file_section(binary, ".symtab") ||
+        !elf_file_section(binary, MINI_DEBUG_INFO_SECTION))
+        return;
+    struct reel_error error;
+    if (!(files->mini = mini_debug_info_open(binary, &error)))
+        note_problem(files, must_copy_text(error.message));
 }
 
 void find_module_debug_files(const struct search_paths *paths, const struct reel_module *module,
                              struct module_files *files)
 {
+    files->paths =
+        (struct search_paths){.debug_dirs = paths->debug_dirs, .sysroot = paths->sysroot};
+    files->recorded_path = path_within_root(module->path);
     if (!module_files_dwarf(files)) {
         struct search search = {.paths = paths, .files = files, .needs_dwarf = true};
         files->debug = find_debug_file(&search, module);
+        open_mini_debug_info(files);
     }
     const struct elf_file *dwarf = module_files_dwarf(files);
     if (!dwarf)
         return;
     forget_problem(files);
     files->shared = find_shared_file(&(struct search){.paths = paths, .files = files}, dwarf);
+    files->shared_dwarf = shared_file_for_libdw(files->shared);
     if (files->shared)
         forget_problem(files);
 }
@@ -319,6 +326,9 @@ void module_files_deinit(struct module_files *files)
 {
     elf_file_close(files->binary);
     elf_file_close(files->debug);
+    elf_file_close(files->mini);
+    if (files->shared_dwarf != files->shared)
+        elf_file_close(files->shared_dwarf);
     elf_file_close(files->shared);
     free(files->problem);
 }
@@ -333,6 +343,32 @@ struct elf_file *open_loadable_file(const char *path, struct reel_error *error)
     return NULL;
 }
 
+static bool is_under(const char *path, const struct stat *folder)
+{
+    char *above = must_copy_text(path);
+    bool found = false;
+    for (char *slash; !found && (slash = strrchr(above, '/')); *slash = '\0') {
+        struct stat status;
+        slash[1] = '\0';
+        found = stat(above, &status) == 0 && status.st_dev == folder->st_dev &&
+                status.st_ino == folder->st_ino;
+    }
+    free(above);
+    return found;
+}
+
+bool is_in_debug_dir(const struct search_paths *paths, const char *path)
+{
+    char *real = realpath(path, NULL);
+    bool found = false;
+    struct stat folder;
+    for (size_t i = 0; !found && i < paths->debug_dirs.count; i++)
+        found = stat(paths->debug_dirs.items[i], &folder) == 0 &&
+                (is_under(path, &folder) || (real && is_under(real, &folder)));
+    free(real);
+    return found;
+}
+
 static bool check_folder(const char *option, const char *path, struct reel_error *error)
 {
     struct stat status;
@@ -344,6 +380,7 @@ static bool check_folder(const char *option, const char *path, struct reel_error
 
 bool search_paths_check(const struct search_paths *paths, struct reel_error *error)
 {
+    debuginfod_configure();
     for (size_t i = 0; i < paths->debug_dirs.count; i++)
         if (!check_folder("--debug-dir", paths->debug_dirs.items[i], error))
             return false;

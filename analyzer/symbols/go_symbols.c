@@ -32,6 +32,11 @@ struct go_symbols *go_symbols_create(const struct elf_file *file, struct interne
     return must_copy(&symbols, sizeof symbols);
 }
 
+bool go_symbols_have_inlines(const struct go_symbols *symbols)
+{
+    return cursor_left(&symbols->table.inline_trees) > 0;
+}
+
 bool go_symbolize(const struct go_symbols *symbols, const struct module *module, uint64_t address,
                   source_frames *frames)
 {

@@ -11,6 +11,9 @@ struct go_symbols;
 /* NULL if the file has no table that can be read. Ends with free. */
 struct go_symbols *go_symbols_create(const struct elf_file *file, struct interner *strings);
 
+/* Without them, a frame in an inlined call is flagged FRAME_NO_INLINE_DATA. */
+bool go_symbols_have_inlines(const struct go_symbols *symbols);
+
 /* Appends the frames at `address`, innermost first; false if the table does not cover it. */
 bool go_symbolize(const struct go_symbols *symbols, const struct module *module, uint64_t address,
                   source_frames *frames);

@@ -18,12 +18,27 @@ bool decode_jump(const struct elf_file *file, struct cursor code, uint64_t addre
     return decoder && decoder->jump(code, address, jump);
 }
 
+bool decode_only_jump(const struct elf_file *file, uint64_t address, uint64_t size,
+                      uint64_t *target)
+{
+    const struct code_decoder *decoder = decoder_of(file);
+    struct cursor segment = elf_file_bytes_at(file, address);
+    return decoder && decoder->only_jump(cursor_take(&segment, size), address, target);
+}
+
 bool decode_branch_before(const struct elf_file *file, uint64_t end, bool is_call,
                           struct jump *branch)
 {
     const struct code_decoder *decoder = decoder_of(file);
     return decoder && decoder->branch_before(elf_file_bytes_at(file, end - decoder->branch_size),
                                              end, is_call, branch);
+}
+
+bool decode_address_used(const struct elf_file *file, struct cursor code, uint64_t address,
+                         uint64_t *used)
+{
+    const struct code_decoder *decoder = decoder_of(file);
+    return decoder && decoder->address_used(code, address, file->header.e_type == ET_EXEC, used);
 }
 
 bool may_follow_call(const struct elf_file *file, uint64_t address)

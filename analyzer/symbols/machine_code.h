@@ -10,9 +10,18 @@
 bool decode_jump(const struct elf_file *file, struct cursor code, uint64_t address,
                  struct jump *jump);
 
+/* Whether the `size` bytes at `address` are one jump, and nothing else but a landing pad. */
+bool decode_only_jump(const struct elf_file *file, uint64_t address, uint64_t size,
+                      uint64_t *target);
+
 /* Whether the bytes before `end` read as a call (or else a jump) with a fixed target or slot. */
 bool decode_branch_before(const struct elf_file *file, uint64_t end, bool is_call,
                           struct jump *branch);
+
+/* Whether the bytes at `address`, which are the cursor's, read as an instruction that calls, jumps
+ * to or takes a fixed address. */
+bool decode_address_used(const struct elf_file *file, struct cursor code, uint64_t address,
+                         uint64_t *used);
 
 /* False only if the code shows that `address` is no return address. */
 bool may_follow_call(const struct elf_file *file, uint64_t address);

@@ -22,7 +22,7 @@ struct module {
     uint32_t id;          /* counts from 0 */
     const char *path;     /* as first recorded */
     const char *name;     /* its last component, by which frames merge */
-    const char *build_id; /* hexadecimal; "" if it has none */
+    const char *build_id; /* as build_id_text gives it; "" if it has none */
     bool is_main;
     bool was_consulted; /* false if its frames all came with names */
     enum debug_info debug_info;

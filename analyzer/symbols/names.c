@@ -9,6 +9,10 @@
 #include "common/memory.h"
 #include "common/text/strings.h"
 
+enum {
+    LONGEST_DEMANGLED = 8192 /* the demangler takes up to some 300 bytes of stack for each byte */
+};
+
 const char *language_name(enum language language)
 {
     static const char *const names[] = {"c", "c++", "rust", "go", "gccgo"};
@@ -47,6 +51,24 @@ static size_t without_clone_suffix(const char *name, size_t size, enum language 
     return language == LANGUAGE_GCCGO ? size : unnumbered;
 }
 
+/* What follows the name of a region's parent, or NULL. Before 17, clang leaves that name out. */
+static const char *region_suffix(const char *symbol)
+{
+    static const char *const suffixes[] = {"._omp_fn.",     "._omp_cpyfn.",   "._loopfn.",
+                                           ".omp_outlined", ".omp_task_",     ".omp.",
+                                           "..omp_par",     ".omp_combiner.", ".omp_initializer."};
+    for (const char *dot = strchr(symbol, '.'); dot; dot = strchr(dot + 1, '.'))
+        for (size_t i = 0; i < REEL_COUNT_OF(suffixes); i++)
+            if (has_prefix(dot, suffixes[i])) /* Rust spells "<app::omp::T>" with dots */
+                return strstr(symbol, "$LT$") ? NULL : dot;
+    return NULL;
+}
+
+bool symbol_is_region(const char *symbol)
+{
+    return region_suffix(symbol) != NULL;
+}
+
 size_t symbol_stem_size(const char *symbol, enum language language)
 {
     if (language == LANGUAGE_GO)
@@ -54,9 +76,27 @@ size_t symbol_stem_size(const char *symbol, enum language language)
     size_t size = strcspn(symbol, "@");
     if (!memchr(symbol, '.', size))
         return size;
+    const char *region = language == LANGUAGE_GCCGO ? NULL : region_suffix(symbol);
+    if (region && region > symbol)
+        size = (size_t)(region - symbol);
     for (size_t stem; (stem = without_clone_suffix(symbol, size, language)) < size;)
         size = stem;
     return size;
+}
+
+bool symbols_have_same_stem(const char *a, const char *b)
+{
+    size_t size = symbol_stem_size(a, LANGUAGE_C);
+    return size == symbol_stem_size(b, LANGUAGE_C) && memcmp(a, b, size) == 0;
+}
+
+bool symbols_are_variants(const char *a, const char *b)
+{
+    size_t at = 0;
+    while (a[at] && a[at] == b[at])
+        at++;
+    return at > 0 && isdigit((unsigned char)a[at]) && isdigit((unsigned char)b[at]) &&
+           strchr("CD", a[at - 1]) && strcmp(a + at + 1, b + at + 1) == 0;
 }
 
 bool symbol_is_part(const char *symbol)
@@ -81,11 +121,13 @@ bool symbol_is_thunk(const char *symbol)
 /* The target's name is demangled alone, for within a thunk's it would keep its parameters. */
 static char *demangle_cxx(const char *symbol)
 {
+    /* With its own limit, the demangler refuses any symbol of more than 1024 bytes. */
+    int options = DMGL_ANSI | (strlen(symbol) <= LONGEST_DEMANGLED ? DMGL_NO_RECURSE_LIMIT : 0);
     if (!symbol_is_thunk(symbol))
-        return cplus_demangle_v3(symbol, DMGL_ANSI);
+        return cplus_demangle_v3(symbol, options);
     const char *offsets = symbol + strlen("_ZT");
     char *target = must_format("_Z%s", offsets + strspn(offsets, "chvn_0123456789"));
-    char *name = cplus_demangle_v3(target, DMGL_ANSI);
+    char *name = cplus_demangle_v3(target, options);
     free(target);
     return name;
 }
@@ -140,6 +182,14 @@ static char *simplify_cxx(char *name)
     return simple;
 }
 
+void shorten_lambdas(char *name)
+{
+    for (const char *end; (name = strstr(name, "(lambda at ")) && (end = after_group(name, ')'));) {
+        name = stpcpy(name, "{lambda}");
+        memmove(name, end, strlen(end) + 1);
+    }
+}
+
 /* Decodes the escape that follows an underscore; returns its length, or 0 if it is none. */
 static size_t decode_escape(const char *escape, char **out)
 {
@@ -170,6 +220,15 @@ static void decode_gccgo(char *name)
     *out = '\0';
 }
 
+/* gfortran's "__solver_MOD_step" is "solver::step". NULL for any other name. */
+static char *demangle_fortran(const char *symbol)
+{
+    const char *mark = has_prefix(symbol, "__") ? strstr(symbol + 2, "_MOD_") : NULL;
+    if (!mark || !islower((unsigned char)symbol[2]))
+        return NULL;
+    return must_format("%.*s::%s", (int)(mark - symbol - 2), symbol + 2, mark + strlen("_MOD_"));
+}
+
 char *symbol_source_name(const char *symbol, enum language *language)
 {
     bool mangled = symbol_is_mangled(symbol);
@@ -180,7 +239,7 @@ char *symbol_source_name(const char *symbol, enum language *language)
     } else if (mangled && (name = demangle_cxx(stem))) {
         *language = LANGUAGE_CXX;
         name = simplify_cxx(name);
-    } else {
+    } else if (!(name = demangle_fortran(stem))) {
         if (*language == LANGUAGE_GCCGO && strchr(stem, '.'))
             decode_gccgo(stem);
         return stem;

@@ -15,14 +15,19 @@ enum frame_flag {
     FRAME_RECORDER = 32,       /* it is libstackreel's own work */
     FRAME_RESTORED = 64,       /* it had left the stack by a tail call */
     FRAME_LOST_CALLEE = 128,   /* what it called left by a tail call, and could not be restored */
-    FRAME_THUNK = 256, /* a C++ thunk, named as its target: it calls that, or holds a copy */
+    FRAME_THUNK = 256,      /* a C++ thunk, named as its target: it calls that, or holds a copy */
+    FRAME_REGION = 512,     /* the outlined body of a parallel region */
+    FRAME_UNCERTAIN = 1024, /* it may be another function that was folded with this one */
 };
 
 struct source_frame {
     const char *function; /* interned, as is the file */
     const char *file;
+    const char *home;       /* the file that defines it, or NULL; it tells namesakes apart */
+    const char *plain_name; /* if uncertain, `function` without the words that say so */
     const struct module *module;
     uint32_t line;
+    bool is_unique;   /* as a routine's */
     uint8_t language; /* enum language */
     uint16_t flags;
 };

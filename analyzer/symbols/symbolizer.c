@@ -1,6 +1,9 @@
 /* Looks up the addresses of one binary that the user names. */
 #include "analyzer/binaries.h"
 #include "analyzer/symbols/binary.h"
+#include "analyzer/symbols/debuginfod.h"
+#include "analyzer/symbols/folded.h"
+#include "analyzer/symbols/outlined.h"
 #include "common/memory.h"
 
 struct symbolizer {
@@ -40,7 +43,9 @@ void symbolizer_close(struct symbolizer *symbolizer)
 size_t symbolizer_look_up(struct symbolizer *symbolizer, uint64_t address)
 {
     symbolizer->frames.count = 0;
-    binary_symbolize(symbolizer->binary, address, &symbolizer->frames);
+    symbolize_in_parent(symbolizer->binary, address, &symbolizer->frames);
+    name_folded_function((struct code_address){symbolizer->binary, address},
+                         (struct code_address){0}, &symbolizer->frames);
     return symbolizer->frames.count;
 }
 
@@ -50,7 +55,10 @@ struct symbolized_frame symbolizer_frame(const struct symbolizer *symbolizer, si
     return (struct symbolized_frame){frame->function, frame->file, frame->line};
 }
 
-const char *symbolizer_problem(const struct symbolizer *symbolizer)
+const char *symbolizer_problem(const struct symbolizer *symbolizer, size_t index)
 {
-    return symbolizer->binary->module.problem;
+    const char *own = symbolizer->binary->module.problem;
+    if (own && index == 0)
+        return own;
+    return debuginfod_problem(own ? index - 1 : index);
 }

@@ -36,7 +36,7 @@ static bool read_symbols(struct symtab *symtab, const struct elf_file *file, con
         if (!is_code(file, &entry, &home))
             continue;
         const char *name = elf_symbol_name(&symbols, &entry);
-        if (!*name || *name == '$' || *name == '.' || *name == '@')
+        if (!*name || *name == '$' || *name == '@' || (*name == '.' && !symbol_is_region(name)))
             continue;
         const char *version = strchr(name, '@');
         struct symbol symbol = {
@@ -44,6 +44,7 @@ static bool read_symbols(struct symtab *symtab, const struct elf_file *file, con
             .size = entry.st_size ? entry.st_size : home.sh_addr + home.sh_size - entry.st_value,
             .name = name,
             .is_global = GELF_ST_BIND(entry.st_info) != STB_LOCAL,
+            .is_weak = GELF_ST_BIND(entry.st_info) == STB_WEAK,
             .is_obsolete = hidden || (version && version[1] != '@'),
             .is_ifunc = GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC,
             .is_unsized = entry.st_size == 0,
@@ -155,8 +156,10 @@ void symtab_init(struct symtab *symtab, const struct module_files *files)
     *symtab = (struct symtab){0};
     symtab->is_full =
         read_symbols(symtab, files->debug, ".symtab") || read_symbols(symtab, binary, ".symtab");
-    if (!symtab->is_full)
+    if (!symtab->is_full) {
         read_symbols(symtab, binary, ".dynsym");
+        symtab->is_full = read_symbols(symtab, files->mini, ".symtab"); /* it has the others */
+    }
     if (binary || files->debug)
         symtab->is_glibc = is_glibc(binary ? binary : files->debug);
     if (binary) {

@@ -10,6 +10,7 @@ struct symbol {
     uint64_t address, size;
     const char *name; /* of a stub, that of the function it leads to */
     bool is_global;
+    bool is_weak;
     bool is_obsolete; /* a version kept for old programs */
     bool is_ifunc;
     bool is_stub;

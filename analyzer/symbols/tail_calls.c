@@ -2,7 +2,8 @@
 
 #include <dwarf.h>
 
-#include "analyzer/symbols/call_target.h"
+#include "analyzer/symbols/folded.h"
+#include "analyzer/symbols/outlined.h"
 #include "common/memory.h"
 
 enum {
@@ -25,6 +26,7 @@ struct search {
     size_t path_count, jump_count;
     bool ambiguous;
     source_frames found, other;
+    struct code_address last_jump;
 };
 
 bool call_has_known_target(struct code_address call)
@@ -35,12 +37,6 @@ bool call_has_known_target(struct code_address call)
     return target_is_known(&target);
 }
 
-static bool same_stem(const char *a, const char *b)
-{
-    size_t size = symbol_stem_size(a, LANGUAGE_C);
-    return size == symbol_stem_size(b, LANGUAGE_C) && memcmp(a, b, size) == 0;
-}
-
 static bool callee_is_called(const struct search *search, const char *name)
 {
     struct symtab *symtab = &search->query->callee.binary->symtab;
@@ -48,8 +44,9 @@ static bool callee_is_called(const struct search *search, const char *name)
     for (const struct symbol *alias = search->callee_symbol; alias;
          alias = symtab_next_alias(symtab, alias)) {
         const char *public_name = symtab->is_glibc ? symtab_public_name(symtab, alias->name) : NULL;
-        if (same_stem(alias->name, name) ||
-            (public_name && same_stem(public_name, public_target ? public_target : name)))
+        if (symbols_have_same_stem(alias->name, name) ||
+            (public_name &&
+             symbols_have_same_stem(public_name, public_target ? public_target : name)))
             return true;
     }
     return false;
@@ -75,13 +72,32 @@ static bool is_goal(const struct search *search, const struct call_target *targe
            (target->symbol && callee_is_called(search, target->symbol));
 }
 
+/* Appends the frames of the path from `step` on, which `call` leads to. */
+static void symbolize_path(struct search *search, size_t step, struct code_address call,
+                           source_frames *frames)
+{
+    if (step == search->depth) {
+        search->last_jump = call;
+        return;
+    }
+    struct code_address jump = search->path[step].jump;
+    source_frames own = {0};
+    symbolize_in_parent(jump.binary, jump.address, &own);
+    bool is_own = name_folded_function(jump, call, &own);
+    symbolize_path(search, step + 1, is_own ? jump : (struct code_address){0}, frames);
+    for (size_t i = 0; i < own.count; i++)
+        array_push(frames, own.items[i]);
+    free(own.items);
+}
+
 /* Paths that differ only in their lines are one, and those lines are then unknown. */
 static void accept_path(struct search *search)
 {
     source_frames *frames = search->path_count++ ? &search->other : &search->found;
     frames->count = 0;
-    for (size_t i = search->depth; i-- > 0;)
-        binary_symbolize(search->path[i].jump.binary, search->path[i].jump.address, frames);
+    const struct tail_query *query = search->query;
+    symbolize_path(search, 0, query->is_call_borrowed ? (struct code_address){0} : query->call,
+                   frames);
     search->ambiguous |= frames->count != search->found.count;
     for (size_t i = 0; i < frames->count && !search->ambiguous; i++) {
         struct source_frame *first = &search->found.items[i], *frame = &frames->items[i];
@@ -214,7 +230,8 @@ static enum tail_result run(struct search *search)
     return query->callee.binary || search->ambiguous ? TAIL_LOST : TAIL_NONE;
 }
 
-enum tail_result tail_calls_restore(const struct tail_query *query, source_frames *frames)
+enum tail_result tail_calls_restore(const struct tail_query *query, source_frames *frames,
+                                    struct code_address *last_jump)
 {
     struct search search = {.query = query};
     if (query->callee.binary) {
@@ -228,6 +245,8 @@ enum tail_result tail_calls_restore(const struct tail_query *query, source_frame
         search.found.items[i].flags |= FRAME_RESTORED;
         array_push(frames, search.found.items[i]);
     }
+    if (result == TAIL_RESTORED)
+        *last_jump = search.path_count == 1 ? search.last_jump : (struct code_address){0};
     free(search.found.items);
     free(search.other.items);
     return result;

@@ -6,16 +6,12 @@
 #ifndef STACKREEL_ANALYZER_SYMBOLS_TAIL_CALLS_H
 #define STACKREEL_ANALYZER_SYMBOLS_TAIL_CALLS_H
 
-#include "analyzer/symbols/binary.h"
-
-struct code_address {
-    struct binary *binary;
-    uint64_t address;
-};
+#include "analyzer/symbols/call_target.h"
 
 struct tail_query {
     struct code_address call;   /* a return address minus 1 */
     struct code_address callee; /* anywhere in the function found running */
+    bool is_call_borrowed;      /* DWARF describes it for a function folded with the real caller */
 
     /* At the leaf, the callee is one of the recorder's entry points, which this knows by name. */
     bool (*is_entry)(void *context, const char *function);
@@ -37,7 +33,9 @@ enum tail_result {
 /* Whether the function that is called there is known. If not, nothing can be restored. */
 bool call_has_known_target(struct code_address call);
 
-/* Appends the restored frames, innermost first. */
-enum tail_result tail_calls_restore(const struct tail_query *query, source_frames *frames);
+/* Appends the restored frames, innermost first. If there are any, `last_jump` becomes the tail call
+ * that reached the callee, or zero where that is not sure. */
+enum tail_result tail_calls_restore(const struct tail_query *query, source_frames *frames,
+                                    struct code_address *last_jump);
 
 #endif

@@ -1,22 +1,10 @@
 #include "analyzer/symbols/unpack.h"
 
 #include <errno.h>
-#include <libdeflate.h>
-#include <zstd.h>
 
+#include "analyzer/symbols/supplementary_forms.h"
 #include "common/memory.h"
 #include "common/text/strings.h"
-
-enum {
-    COMPRESSION_ZSTD = 2, /* older <elf.h> lacks ELFCOMPRESS_ZSTD */
-    MAX_RATIO = 4096,     /* real sections shrink less than 20 times */
-};
-
-struct packed {
-    uint32_t method; /* 0 if the section is not compressed */
-    uint64_t size;
-    struct cursor bytes;
-};
 
 static bool describes_code(const char *topic)
 {
@@ -28,71 +16,49 @@ static bool describes_code(const char *topic)
     return false;
 }
 
-static struct packed read_packing(const struct elf_file *file, const GElf_Shdr *header,
-                                  const Elf_Data *data)
+static bool report_damage(const struct elf_file *file, Elf_Scn *section, struct reel_error *error)
 {
-    struct packed packed = {.bytes = cursor_over(data->d_buf, data->d_size)};
-    if (header->sh_flags & SHF_COMPRESSED) {
-        size_t word = gelf_getclass(file->elf) == ELFCLASS64 ? 8 : 4;
-        packed.method = (uint32_t)cursor_fixed(&packed.bytes, word);
-        packed.size = cursor_fixed(&packed.bytes, word);
-        cursor_take(&packed.bytes, word);
-    } else if (data->d_size > 12 && memcmp(data->d_buf, "ZLIB\0", 5) == 0) {
-        cursor_take(&packed.bytes, 4);
-        packed.method = ELFCOMPRESS_ZLIB;
-        packed.size = __builtin_bswap64(cursor_fixed(&packed.bytes, 8));
-    }
-    return packed;
+    return reel_fail(error, EINVAL, "section %s of %s is damaged",
+                     elf_file_section_name(file, section), file->path);
 }
 
-static bool decompress(const struct packed *packed, void *out)
+bool check_sections(const struct elf_file *file, struct reel_error *error)
 {
-    size_t size = cursor_left(&packed->bytes);
-    if (packed->method == COMPRESSION_ZSTD)
-        return ZSTD_decompress(out, packed->size, packed->bytes.at, size) == packed->size;
-    struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
-    must(decompressor);
-    bool done = packed->method == ELFCOMPRESS_ZLIB &&
-                libdeflate_zlib_decompress(decompressor, packed->bytes.at, size, out, packed->size,
-                                           NULL) == LIBDEFLATE_SUCCESS;
-    libdeflate_free_decompressor(decompressor);
-    return done;
+    return !file || !file->damaged_section || report_damage(file, file->damaged_section, error);
 }
 
-/* libelf has two views of a section. libdw reads the raw one from 0.189, and the other before. */
-static bool replace_contents(Elf_Scn *section, void *bytes, size_t size)
+/* dwz may find only strings to share, and libdw refuses a file that has nothing else. */
+struct elf_file *shared_file_for_libdw(struct elf_file *shared)
 {
-    Elf_Data *views[] = {elf_getdata(section, NULL), elf_rawdata(section, NULL)};
-    for (size_t i = 0; i < REEL_COUNT_OF(views); i++) {
-        if (!views[i])
-            return false;
-        views[i]->d_buf = bytes;
-        views[i]->d_size = size;
-        views[i]->d_type = ELF_T_BYTE;
-    }
-    return true;
+    if (!shared || elf_file_section(shared, ".debug_info") ||
+        !elf_file_section_data(shared, elf_file_section(shared, ".debug_str")))
+        return shared;
+    const struct named_section sections[] = {
+        {".debug_str", elf_file_contents(shared, ".debug_str")},
+        {".debug_line", cursor_over("", 1)},
+    };
+    return elf_file_of_sections(sections, REEL_COUNT_OF(sections));
 }
 
-static bool unpack_section(struct elf_file *file, Elf_Scn *section, GElf_Shdr *header)
+static bool use_gnu_forms(struct elf_file *file, struct reel_error *error)
 {
-    Elf_Data *data = elf_getdata(section, NULL);
-    if (!data || !data->d_buf)
-        return header->sh_size == 0;
-    struct packed packed = read_packing(file, header, data);
-    if (!packed.method)
-        return true;
-    if (packed.bytes.failed || packed.size / MAX_RATIO > data->d_size)
-        return false;
-    void *buffer = must_alloc(packed.size + 1, 1);
-    array_push(&file->buffers, buffer);
-    if (!decompress(&packed, buffer) || !replace_contents(section, buffer, packed.size))
-        return false;
-    header->sh_flags &= ~(uint64_t)SHF_COMPRESSED;
-    return true;
+    struct cursor abbreviations = elf_file_contents(file, ".debug_abbrev");
+    byte_array rewritten = {0};
+    bool ok =
+        rewrite_supplementary_forms(elf_file_contents(file, ".debug_info"), abbreviations,
+                                    &rewritten) &&
+        rewrite_supplementary_forms(elf_file_contents(file, ".debug_types"), abbreviations,
+                                    &rewritten) &&
+        elf_section_replace(elf_file_section(file, ".debug_abbrev"), bytes_cursor(&rewritten));
+    array_push(&file->buffers, rewritten.items);
+    return ok || reel_fail(error, EINVAL, "cannot read how %s refers to its supplementary file",
+                           file->path);
 }
 
 bool unpack_dwarf(struct elf_file *file, struct reel_error *error)
 {
+    bool has_supplement =
+        elf_file_section(file, ".debug_sup") && !elf_file_shared_link(file).is_self;
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
         const char *name = elf_file_section_name(file, section);
@@ -100,11 +66,12 @@ bool unpack_dwarf(struct elf_file *file, struct reel_error *error)
         if ((!is_dwarf && strcmp(name, ".gnu_debugaltlink") != 0) ||
             !gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS)
             continue;
-        if (!is_dwarf || !describes_code(strchr(name, '_') + 1))
+        if (!is_dwarf || !describes_code(strchr(name, '_') + 1)) {
             header.sh_type = SHT_NOBITS;
-        else if (!unpack_section(file, section, &header))
-            return reel_fail(error, EINVAL, "section %s of %s is damaged", name, file->path);
-        gelf_update_shdr(section, &header);
+            gelf_update_shdr(section, &header);
+        } else if (header.sh_size && !elf_file_section_data(file, section)) {
+            return report_damage(file, section, error);
+        }
     }
-    return true;
+    return !has_supplement || use_gnu_forms(file, error);
 }

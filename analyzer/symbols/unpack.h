@@ -9,4 +9,10 @@
  * without checking its build id. Call once. */
 bool unpack_dwarf(struct elf_file *file, struct reel_error *error);
 
+/* The file to give libdw for a shared one, which may be NULL. If it is another, close it first. */
+struct elf_file *shared_file_for_libdw(struct elf_file *shared);
+
+/* False if a section that was wanted of the file could not be read. The file may be NULL. */
+bool check_sections(const struct elf_file *file, struct reel_error *error);
+
 #endif

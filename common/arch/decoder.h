@@ -18,7 +18,9 @@ struct code_decoder {
     unsigned machine; /* ELF's e_machine */
     unsigned branch_size, call_size;
     bool (*jump)(struct cursor code, uint64_t address, struct jump *jump);
+    bool (*only_jump)(struct cursor code, uint64_t address, uint64_t *target);
     bool (*branch_before)(struct cursor code, uint64_t end, bool is_call, struct jump *branch);
+    bool (*address_used)(struct cursor code, uint64_t address, bool is_fixed, uint64_t *used);
     bool (*may_follow_call)(struct cursor code);
     bool (*is_signal_trampoline)(struct cursor code);
 };

@@ -4,7 +4,6 @@
 
 #include "common/binary/elf_file.h"
 #include "common/search.h"
-#include "common/text/strings.h"
 
 static struct cursor bytes_of(const Elf_Data *data)
 {
@@ -85,32 +84,40 @@ uint64_t elf_file_function_start(const struct elf_file *file, uint64_t address)
     return address - start < cursor_fixed(&fde, 4) ? start : address;
 }
 
-const char *elf_file_section_name(const struct elf_file *file, Elf_Scn *section)
+struct cursor elf_file_section_contents(const struct elf_file *file, Elf_Scn *section)
 {
-    size_t names;
-    GElf_Shdr header;
-    if (elf_getshdrstrndx(file->elf, &names) != 0 || !gelf_getshdr(section, &header))
-        return "";
-    return elf_strptr(file->elf, names, header.sh_name) ?: "";
-}
-
-Elf_Scn *elf_file_section(const struct elf_file *file, const char *name)
-{
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-        if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS || !header.sh_size)
-            continue;
-        const char *found = elf_file_section_name(file, section);
-        if (strcmp(found, name) == 0 ||
-            (has_prefix(found, ".zdebug_") && strcmp(found + 2, name + 1) == 0))
-            return section;
-    }
-    return NULL;
+    return bytes_of(elf_file_section_data(file, section));
 }
 
 struct cursor elf_file_contents(const struct elf_file *file, const char *name)
 {
-    return bytes_of(elf_getdata(elf_file_section(file, name), NULL));
+    return elf_file_section_contents(file, elf_file_section(file, name));
+}
+
+struct debug_link elf_file_debug_link(const struct elf_file *file)
+{
+    struct cursor contents = elf_file_contents(file, ".gnu_debuglink");
+    const char *name = cursor_c_string(&contents);
+    cursor_take(&contents, -(strlen(name) + 1) & 3);
+    uint32_t checksum = (uint32_t)cursor_fixed(&contents, 4);
+    return (struct debug_link){contents.failed ? "" : name, checksum};
+}
+
+struct shared_link elf_file_shared_link(const struct elf_file *file)
+{
+    struct shared_link link = {0};
+    struct cursor contents = elf_file_contents(file, ".debug_sup");
+    if (cursor_left(&contents)) {
+        cursor_take(&contents, 2); /* the version */
+        link.is_self = cursor_byte(&contents);
+        link.name = cursor_c_string(&contents);
+        link.id = build_id_from(cursor_bytes(&contents));
+    } else {
+        contents = elf_file_contents(file, ".gnu_debugaltlink");
+        link.name = cursor_c_string(&contents);
+        link.id = build_id_from(contents);
+    }
+    return link;
 }
 
 uint64_t elf_file_section_address(const struct elf_file *file, const char *name)
@@ -142,10 +149,12 @@ struct elf_symbols elf_file_symbols(const struct elf_file *file, const char *sec
     GElf_Shdr header;
     if (!gelf_getshdr(table, &header))
         return (struct elf_symbols){0};
-    return (struct elf_symbols){file->elf, elf_getdata(table, NULL), header.sh_link};
+    struct cursor names = elf_file_section_contents(file, elf_getscn(file->elf, header.sh_link));
+    return (struct elf_symbols){cursor_left(&names) ? elf_file_section_data(file, table) : NULL,
+                                names};
 }
 
 const char *elf_symbol_name(const struct elf_symbols *symbols, const GElf_Sym *symbol)
 {
-    return elf_strptr(symbols->elf, symbols->names, symbol->st_name) ?: "";
+    return cursor_c_string_at(symbols->names, symbol->st_name);
 }

@@ -9,26 +9,48 @@
 
 #include "common/arch/arch.h"
 
-static void read_notes(struct elf_file *file, uint64_t offset, uint64_t size, uint64_t alignment)
+static void read_notes(struct elf_file *file, struct cursor notes, uint64_t alignment)
 {
     if (!file->build_id.size)
-        file->build_id =
-            build_id_from(build_id_in_notes(elf_file_bytes(file, offset, size), alignment));
+        file->build_id = build_id_from(build_id_in_notes(notes, alignment));
+    if (!file->go_build_id.size)
+        file->go_build_id = build_id_from_go_text(go_build_id_in_notes(notes, alignment));
 }
 
-/* A recorder can go only by the segments, which are all that a process has. The analyzer goes by
- * the sections if there are any, because a debug file's segments may point anywhere. */
+static void read_note_segment(struct elf_file *file, const GElf_Phdr *segment)
+{
+    read_notes(file, elf_file_bytes(file, segment->p_offset, segment->p_filesz), segment->p_align);
+    if (file->build_id.size)
+        return;
+    struct cursor longer =
+        elf_file_bytes(file, segment->p_offset, segment->p_filesz + BUILD_ID_NOTE_MAX_SIZE);
+    file->build_id = build_id_from(build_id_in_segment(longer, segment));
+}
+
+/* Sections come first: a debug file's segments may point anywhere, and a note need not be in one.
+ */
 static void read_build_id(struct elf_file *file)
 {
-    Elf_Scn *section = file->image ? elf_nextscn(file->elf, NULL) : NULL;
-    for (size_t i = 0; !section && i < file->segments.count; i++) {
-        const GElf_Phdr *segment = &file->segments.items[i];
-        if (segment->p_type == PT_NOTE)
-            read_notes(file, segment->p_offset, segment->p_filesz, segment->p_align);
-    }
+    Elf_Scn *section = elf_nextscn(file->elf, NULL);
+    for (size_t i = 0; !section && i < file->segments.count; i++)
+        if (file->segments.items[i].p_type == PT_NOTE)
+            read_note_segment(file, &file->segments.items[i]);
     for (GElf_Shdr header; section; section = elf_nextscn(file->elf, section))
         if (gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE)
-            read_notes(file, header.sh_offset, header.sh_size, header.sh_addralign);
+            read_notes(file, elf_file_section_contents(file, section), header.sh_addralign);
+    if (!file->build_id.size && is_linked_by_go(file->segments.items, file->segments.count))
+        file->build_id = file->go_build_id;
+    struct shared_link link = elf_file_shared_link(file);
+    if (link.is_self)
+        file->build_id = link.id;
+}
+
+static void read_section_names(struct elf_file *file)
+{
+    size_t index;
+    file->section_names = cursor_over("", 0);
+    if (elf_getshdrstrndx(file->elf, &index) == 0)
+        file->section_names = elf_file_section_contents(file, elf_getscn(file->elf, index));
 }
 
 static bool read_segments(struct elf_file *file)
@@ -85,6 +107,7 @@ static bool read_headers(struct elf_file *file, enum elf_access access, struct r
         return reel_fail_errno(error, "cannot open %s", file->path);
     if (access == ELF_MAP)
         end_segments_at_absent_code(file);
+    read_section_names(file);
     read_build_id(file);
     return true;
 }
@@ -129,22 +152,32 @@ struct elf_file *elf_file_open(const char *path, enum elf_access access, struct 
     return NULL;
 }
 
+struct elf_file *elf_file_open_memory(const char *name, void *bytes, size_t size,
+                                      struct reel_error *error)
+{
+    struct elf_file *file = create(name);
+    if (file && reel_array_push(&file->buffers, bytes)) {
+        file->elf = elf_memory(bytes, size);
+        if (read_headers(file, ELF_MAP, error))
+            return file;
+    } else {
+        reel_error_set_errno(error, "cannot open %s", name);
+        free(bytes);
+    }
+    elf_file_close(file);
+    return NULL;
+}
+
 struct elf_file *elf_file_open_vdso(void)
 {
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-    struct elf_file *file = header ? create("[vdso]") : NULL;
-    if (!file)
+    if (!header)
         return NULL;
     size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
     void *copy = malloc(size);
-    if (copy && reel_array_push(&file->buffers, copy))
-        file->elf = elf_memory(memcpy(copy, header, size), size);
-    else
-        free(copy);
-    if (read_headers(file, ELF_MAP, &(struct reel_error){0}))
-        return file;
-    elf_file_close(file);
-    return NULL;
+    return copy ? elf_file_open_memory("[vdso]", memcpy(copy, header, size), size,
+                                       &(struct reel_error){0})
+                : NULL;
 }
 
 void elf_file_release_descriptor(struct elf_file *file)
@@ -167,6 +200,12 @@ void elf_file_close(struct elf_file *file)
     free(file->buffers.items);
     free(file->segments.items);
     free(file);
+}
+
+bool elf_file_has_build_id(const struct elf_file *file, const struct build_id *id)
+{
+    return id->size &&
+           (build_id_equal(id, &file->build_id) || build_id_equal(id, &file->go_build_id));
 }
 
 bool elf_file_is_native(const struct elf_file *file)

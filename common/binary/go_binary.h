@@ -15,13 +15,13 @@ enum toolchain {
 bool is_go_binary(const struct elf_file *file);
 enum toolchain toolchain_of(const struct elf_file *file);
 
-/* Returns the table's address, or 0. The table lasts as long as the file. */
-uint64_t go_binary_find_table(const struct elf_file *file, struct go_table *table);
+/* False unless it is also known where the code starts. The table lasts as long as the file. */
+bool go_binary_find_table(const struct elf_file *file, struct go_table *table);
 
 /* The rest need a file that is opened with ELF_MAP. This is 19 for go1.19.8, and 0 if unknown. */
 unsigned go_minor_version(const struct elf_file *file);
 
-/* Finds the table and its inline trees. False unless it is known where the code starts. */
+/* As go_binary_find_table, and also finds the inline trees if it can. */
 bool go_binary_find_whole_table(const struct elf_file *file, struct go_table *table);
 
 #endif

@@ -52,14 +52,14 @@ static size_t write_byte_escape(FILE *stream, char byte)
 }
 
 /* Writes `prefix` before each of `special`, and each of `kept` as it is. */
-static size_t write_printable(FILE *stream, const char *text, char special, const char *prefix,
-                              char kept)
+static size_t write_printable(FILE *stream, const char *text, const char *special,
+                              const char *prefix, char kept)
 {
     size_t width = 0;
     while (*text) {
         struct character character = decode(text);
         if (is_printable(character) || *text == kept) {
-            if (stream && *text == special)
+            if (stream && *special && strchr(special, *text))
                 fputs(prefix, stream);
             for (size_t i = 0; stream && i < character.size; i++)
                 putc_unlocked(text[i], stream);
@@ -75,12 +75,12 @@ static size_t write_printable(FILE *stream, const char *text, char special, cons
 
 size_t escape_terminal(FILE *stream, const char *text)
 {
-    return write_printable(stream, text, 0, "", 0);
+    return write_printable(stream, text, "", "", 0);
 }
 
 void escape_tsv(FILE *stream, const char *text)
 {
-    write_printable(stream, text, '\\', "\\", 0);
+    write_printable(stream, text, "\\", "\\", 0);
 }
 
 void escape_csv(FILE *stream, const char *text)
@@ -89,9 +89,17 @@ void escape_csv(FILE *stream, const char *text)
     bool quoted = is_formula || !*text || strpbrk(text, ",\"\n");
     if (quoted)
         fputs(is_formula ? "\"'" : "\"", stream);
-    write_printable(stream, text, '"', "\"", '\n');
+    write_printable(stream, text, "\"", "\"", '\n');
     if (quoted)
         putc('"', stream);
+}
+
+static bool is_all_printable(const char *text)
+{
+    for (struct character character; *text; text += character.size)
+        if (!is_printable(character = decode(text)))
+            return false;
+    return true;
 }
 
 void escape_shell(FILE *stream, const char *text)
@@ -102,8 +110,10 @@ void escape_shell(FILE *stream, const char *text)
         fputs(text, stream);
         return;
     }
-    putc('\'', stream);
-    write_printable(stream, text, '\'', "'\\'", 0);
+    /* A shell reads escapes only between $' and '. */
+    bool has_escapes = !is_all_printable(text);
+    fputs(has_escapes ? "$'" : "'", stream);
+    write_printable(stream, text, has_escapes ? "'\\" : "'", has_escapes ? "\\" : "'\\'", 0);
     putc('\'', stream);
 }
 

@@ -4,6 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/text/strings.h"
+#include "common/units.h"
+
 static struct quantity scaled(double value, double step, const char *const *names)
 {
     struct quantity quantity;
@@ -30,13 +33,37 @@ static struct quantity grouped(double value)
     return quantity;
 }
 
+static double unit_ns(const char *unit)
+{
+    return unit ? (double)reel_time_unit_ns(unit) : 0;
+}
+
+bool quantity_shows_unit(const char *unit)
+{
+    return unit && (unit_ns(unit) > 0 || strcmp(unit, "bytes") == 0);
+}
+
 struct quantity quantity_of(double value, const char *unit)
 {
     static const char *const times[] = {"ns", "us", "ms", "s", NULL};
     static const char *const sizes[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", NULL};
-    if (unit && strcmp(unit, "nanoseconds") == 0)
-        return scaled(value, 1000, times);
-    if (unit && strcmp(unit, "bytes") == 0)
-        return scaled(value, 1024, sizes);
-    return grouped(value);
+    if (unit_ns(unit) > 0)
+        return scaled(value * unit_ns(unit), 1000, times);
+    return quantity_shows_unit(unit) ? scaled(value, 1024, sizes) : grouped(value);
+}
+
+struct quantity rate_of(double value, const char *unit)
+{
+    struct quantity whole = quantity_of(value, unit), precise;
+    double smallest_units = unit_ns(unit) > 0 ? value * unit_ns(unit) : value;
+    if (fabs(smallest_units) >= 100 || smallest_units == round(smallest_units))
+        return whole;
+    snprintf(precise.text, sizeof precise.text, "%.3g%.8s", smallest_units,
+             strchrnul(whole.text, ' '));
+    return precise;
+}
+
+struct quantity loss_quantity(const char *reason, double count)
+{
+    return quantity_of(count, has_suffix(reason, "_ns") ? "nanoseconds" : NULL);
 }

@@ -200,6 +200,7 @@ char *text_next_line(struct text *text)
     while (*text->next) {
         char *start = text->next, *end = strchrnul(start, '\n');
         text->next = *end ? end + 1 : end;
+        bool has_line_end = *end;
         text->line++;
         while (start < end && is_blank(*start))
             start++;
@@ -207,10 +208,16 @@ char *text_next_line(struct text *text)
             end--;
         if (start < end) {
             *end = '\0';
+            text->ends_in_mid_line = !has_line_end;
             return start;
         }
     }
     return NULL;
+}
+
+const char *text_cut_hint(const struct text *text)
+{
+    return text->ends_in_mid_line ? "; the file ends within this line, so it may be cut short" : "";
 }
 
 void text_error(const struct text *text, struct reel_error *error, const char *format, ...)
@@ -220,8 +227,5 @@ void text_error(const struct text *text, struct reel_error *error, const char *f
     va_start(arguments, format);
     vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
-    for (char *at = cause; *at; at++)
-        if ((unsigned char)*at < ' ' || *at == '\x7f')
-            *at = *at == '\t' ? ' ' : '?';
     reel_error_set(error, EINVAL, "%s:%zu: %s", text->name, text->line, cause);
 }

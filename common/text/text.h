@@ -35,9 +35,10 @@ bool file_load(const char *path, size_t limit, struct file_data *data, struct re
 size_t file_peek(const char *path, void *start, size_t capacity);
 
 struct text {
-    const char *name; /* for messages; borrowed */
-    size_t line;      /* the number of the line last returned, from 1 */
-    char *buffer;     /* the rest is private */
+    const char *name;      /* for messages; borrowed */
+    size_t line;           /* the number of the line last returned, from 1 */
+    bool ends_in_mid_line; /* that line is the last, and has no line end */
+    char *buffer;          /* the rest is private */
     char *next;
 };
 
@@ -55,10 +56,13 @@ void text_deinit(struct text *text);
  * spaces have become spaces. The line may be modified, and lasts until text_deinit. */
 char *text_next_line(struct text *text);
 
-/* Sets the message "NAME:LINE: ...", with control characters replaced, as it may quote the file. */
+/* Sets the message "NAME:LINE: ...". */
 void text_error(const struct text *text, struct reel_error *error, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
 #define text_fail(...) (text_error(__VA_ARGS__), false)
+
+/* Ends the message about a line that cannot be read; mostly "". */
+const char *text_cut_hint(const struct text *text);
 
 #endif

@@ -53,6 +53,7 @@ void reel_reader_close(struct reel_reader *reader)
     free(reader->losses.items);
     free(reader->processes.items);
     free(reader->kinds.items);
+    free(reader->usages.items);
     reel_table_deinit(&reader->mark_indexes);
     reel_catalog_destroy(reader->decoder.catalog);
     reel_decoder_deinit(&reader->decoder);

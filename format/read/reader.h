@@ -28,6 +28,9 @@ struct reel_summary {
     size_t process_count;
     struct reel_kind **kinds; /* all that were switched on or registered, with events or not */
     size_t kind_count;
+    const struct reel_usage *usages; /* by process and time; none is after the end of either */
+    size_t usage_count;
+    int64_t cpu_used_ns; /* the kernel's account of the whole recording; 0 if the log has none */
 };
 
 /* Events come roughly by time; waits come when they end, and carried allocations late. Each

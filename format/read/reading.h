@@ -21,6 +21,7 @@ struct reel_reader {
     REEL_ARRAY(struct reel_loss) losses;
     REEL_ARRAY(struct reel_process *) processes;
     REEL_ARRAY(struct reel_kind *) kinds;
+    REEL_ARRAY(struct reel_usage) usages;
 
     size_t chunk_index;          /* of the chunk being replayed */
     const struct cursor *unread; /* its records that are yet to come */

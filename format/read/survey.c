@@ -32,26 +32,48 @@ bool reel_reader_is_within_limits(const struct reel_reader *reader, struct reel_
 }
 
 /* Counters only grow, so the highest total is the last. */
-static void raise_loss(struct reel_reader *reader, const char *reason, uint64_t total)
+static void raise_loss(struct reel_reader *reader, struct reel_loss total)
 {
     for (size_t i = 0; i < reader->losses.count; i++) {
         struct reel_loss *loss = &reader->losses.items[i];
-        if (strcmp(loss->reason, reason) == 0) {
-            loss->count = total > loss->count ? total : loss->count;
+        if (strcmp(loss->reason, total.reason) == 0) {
+            total.reason = loss->reason;
+            *loss = total.count > loss->count ? total : *loss;
             return;
         }
     }
-    if (total > 0)
-        array_push(&reader->losses, (struct reel_loss){must_copy_text(reason), total});
+    if (total.count > 0) {
+        total.reason = must_copy_text(total.reason);
+        array_push(&reader->losses, total);
+    }
 }
 
 static void survey_loss(struct reel_reader *reader, struct cursor *fields)
 {
     char reason[REEL_MAX_NAME + 1];
-    uint64_t total = cursor_varint(fields);
+    struct reel_loss total = {reason, .count = cursor_varint(fields)};
     cursor_text(fields, reason, sizeof reason);
+    if (cursor_left(fields)) {
+        total.from_ns = reel_decode_time(fields);
+        total.to_ns = reel_decode_time(fields);
+    }
     if (!fields->failed)
-        raise_loss(reader, reason, total);
+        raise_loss(reader, total);
+}
+
+static void survey_usage(struct reel_reader *reader, struct cursor *fields)
+{
+    struct reel_usage usage = {0};
+    usage.process = reel_defined(&reader->decoder.processes, cursor_varint(fields), fields);
+    usage.time_ns = reel_decode_time(fields);
+    usage.cpu_ns = reel_decode_time(fields);
+    usage.rss_bytes = (int64_t)cursor_bounded(fields, REEL_MAX_TIME);
+    usage.anonymous_bytes = (int64_t)cursor_bounded(fields, REEL_MAX_TIME);
+    usage.threads = (uint32_t)cursor_bounded(fields, UINT32_MAX);
+    if (fields->failed)
+        return;
+    array_push(&reader->usages, usage);
+    reader->kept_bytes += sizeof usage;
 }
 
 /* Chunks repeat marks, so one with the same time and name is added only once. */
@@ -130,6 +152,12 @@ static bool survey_record(struct reel_reader *reader, struct reel_record *record
     case REEL_RECORD_LOSS:
         survey_loss(reader, &record->fields);
         break;
+    case REEL_RECORD_USAGE:
+        survey_usage(reader, &record->fields);
+        break;
+    case REEL_RECORD_CPU_USED:
+        reader->summary.cpu_used_ns = reel_decode_time(&record->fields);
+        break;
     default:
         return true;
     }
@@ -171,6 +199,27 @@ static int by_time(const void *left, const void *right)
     return REEL_COMPARE(a->time_ns, b->time_ns) ?: strcmp(a->name, b->name);
 }
 
+static int by_process(const void *left, const void *right)
+{
+    const struct reel_usage *a = left, *b = right;
+    return REEL_COMPARE(a->process->object.id, b->process->object.id)
+               ?: REEL_COMPARE(a->time_ns, b->time_ns);
+}
+
+/* The collector reads a process before it has decoded all that came earlier, such as an exec. */
+static void summarize_usages(struct reel_reader *reader)
+{
+    struct reel_summary *summary = &reader->summary;
+    reel_array_sort(&reader->usages, by_process);
+    summary->usages = reader->usages.items;
+    for (size_t i = 0; i < reader->usages.count; i++) {
+        struct reel_usage usage = reader->usages.items[i];
+        int64_t end_ns = usage.process->end_ns;
+        if (usage.time_ns <= summary->duration_ns && (end_ns < 0 || usage.time_ns <= end_ns))
+            reader->usages.items[summary->usage_count++] = usage;
+    }
+}
+
 static void summarize(struct reel_reader *reader)
 {
     struct reel_summary *summary = &reader->summary;
@@ -188,6 +237,7 @@ static void summarize(struct reel_reader *reader)
     summary->process_count = reader->processes.count;
     summary->kinds = reader->kinds.items;
     summary->kind_count = reader->kinds.count;
+    summarize_usages(reader);
 }
 
 void reel_survey_damage(struct reel_reader *reader)
@@ -195,9 +245,12 @@ void reel_survey_damage(struct reel_reader *reader)
     struct reel_summary *summary = &reader->summary;
     /* The list must not move under a caller who holds the summary's pointer to it. */
     array_reserve(&reader->losses, REEL_MAX_LOSS_REASONS + OWN_LOSS_REASONS);
-    raise_loss(reader, "damaged_log_header", reader->scan.header_damaged);
-    raise_loss(reader, "damaged_log_blocks", reader->scan.damaged_blocks);
-    raise_loss(reader, "log_not_finished", !summary->finished && !summary->being_written);
+    raise_loss(reader,
+               (struct reel_loss){"damaged_log_header", .count = reader->scan.header_damaged});
+    raise_loss(reader,
+               (struct reel_loss){"damaged_log_blocks", .count = reader->scan.damaged_blocks});
+    raise_loss(reader, (struct reel_loss){"log_not_finished",
+                                          .count = !summary->finished && !summary->being_written});
     summary->losses = reader->losses.items;
     summary->loss_count = reader->losses.count;
 }

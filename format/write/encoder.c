@@ -315,5 +315,25 @@ void reel_encode_loss(struct reel_encoder *encoder, const struct reel_loss *loss
     if (!at)
         return;
     at = put_varint(at, loss->count);
-    end_record(encoder, REEL_RECORD_LOSS, put_text(at, loss->reason, REEL_MAX_NAME));
+    at = put_text(at, loss->reason, REEL_MAX_NAME);
+    if (loss->to_ns) {
+        at = put_varint(at, (uint64_t)reel_clamp_time(loss->from_ns));
+        at = put_varint(at, (uint64_t)reel_clamp_time(loss->to_ns));
+    }
+    end_record(encoder, REEL_RECORD_LOSS, at);
+}
+
+void reel_encode_usage(struct reel_encoder *encoder, const struct reel_usage *usage)
+{
+    if (!is_defined(encoder, &usage->process->object))
+        reel_encode_process(encoder, usage->process);
+    uint8_t *at = begin_record(encoder, 0);
+    if (!at)
+        return;
+    at = put_varint(at, usage->process->object.number);
+    const int64_t figures[] = {usage->time_ns, usage->cpu_ns, usage->rss_bytes,
+                               usage->anonymous_bytes};
+    for (size_t i = 0; i < REEL_COUNT_OF(figures); i++)
+        at = put_varint(at, (uint64_t)reel_clamp_time(figures[i]));
+    end_record(encoder, REEL_RECORD_USAGE, put_varint(at, usage->threads));
 }

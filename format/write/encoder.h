@@ -43,8 +43,9 @@ void reel_encode_carry(struct reel_encoder *encoder, const struct reel_event *ev
 void reel_encode_free(struct reel_encoder *encoder, uint64_t id, int64_t time_ns);
 void reel_encode_mark(struct reel_encoder *encoder, const struct reel_mark *mark);
 void reel_encode_loss(struct reel_encoder *encoder, const struct reel_loss *loss);
+void reel_encode_usage(struct reel_encoder *encoder, const struct reel_usage *usage);
 
-/* A record that is one number: CLOCK, END or NEXT_ID. */
+/* A record that is one number: CLOCK, END, NEXT_ID or CPU_USED. */
 void reel_encode_number(struct reel_encoder *encoder, enum reel_record_type type, uint64_t number);
 
 #endif

@@ -281,19 +281,37 @@ void reel_writer_mark(struct reel_writer *writer, const struct reel_mark *mark)
     end_records(writer);
 }
 
+void reel_writer_usage(struct reel_writer *writer, const struct reel_usage *usage)
+{
+    if (!begin_records(writer))
+        return;
+    reel_encode_usage(&writer->encoder, usage);
+    end_records(writer);
+}
+
+void reel_writer_cpu_used(struct reel_writer *writer, int64_t cpu_ns)
+{
+    if (!begin_records(writer))
+        return;
+    reel_encode_number(&writer->encoder, REEL_RECORD_CPU_USED, (uint64_t)reel_clamp_time(cpu_ns));
+    end_records(writer);
+}
+
 /* Reasons are literals, so there are never more than there is room for. */
-void reel_writer_add_loss(struct reel_writer *writer, const char *reason, uint64_t count)
+void reel_writer_add_timed_loss(struct reel_writer *writer, const struct reel_loss *loss)
 {
     size_t i = 0;
-    while (i < writer->loss_count && strcmp(writer->losses[i].reason, reason) != 0)
+    while (i < writer->loss_count && strcmp(writer->losses[i].reason, loss->reason) != 0)
         i++;
-    if (!count || i == REEL_MAX_LOSS_REASONS)
+    if (!loss->count || i == REEL_MAX_LOSS_REASONS)
         return;
     if (i == writer->loss_count)
-        writer->losses[writer->loss_count++].reason = reason;
+        writer->losses[writer->loss_count++].reason = loss->reason;
     writer->loss_changed[i] = true;
-    if (__builtin_add_overflow(writer->losses[i].count, count, &writer->losses[i].count))
-        writer->losses[i].count = UINT64_MAX;
+    struct reel_loss *total = &writer->losses[i];
+    reel_loss_widen(total, loss);
+    if (__builtin_add_overflow(total->count, loss->count, &total->count))
+        total->count = UINT64_MAX;
 }
 
 void reel_writer_forget(struct reel_writer *writer)

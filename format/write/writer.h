@@ -47,8 +47,19 @@ bool reel_writer_try_carry(struct reel_writer *writer, enum reel_carry_class cla
 /* Writing a mark again, with the same time and name, adds no second mark. */
 void reel_writer_mark(struct reel_writer *writer, const struct reel_mark *mark);
 
-/* `reason` must outlive the writer. */
-void reel_writer_add_loss(struct reel_writer *writer, const char *reason, uint64_t count);
+void reel_writer_usage(struct reel_writer *writer, const struct reel_usage *usage);
+
+/* The kernel's account of all the CPU time that the recording should have sampled. */
+void reel_writer_cpu_used(struct reel_writer *writer, int64_t cpu_ns);
+
+/* The reason must outlive the writer. The second is for a loss whose time is not known. */
+void reel_writer_add_timed_loss(struct reel_writer *writer, const struct reel_loss *loss);
+
+static inline void reel_writer_add_loss(struct reel_writer *writer, const char *reason,
+                                        uint64_t count)
+{
+    reel_writer_add_timed_loss(writer, &(struct reel_loss){reason, count, 0, 0});
+}
 
 /* For a user whose own memory ran out: makes that the failure that sticks. */
 void reel_writer_out_of_memory(struct reel_writer *writer);

@@ -10,12 +10,16 @@ static size_t first_ending_after(const struct address_space *space, uint64_t add
     return partition_point(i, space->regions.count, space->regions.items[i].end <= address);
 }
 
-const struct region *space_find(const struct address_space *space, uint64_t address)
+const struct region *space_find_from(const struct address_space *space, uint64_t address)
 {
     size_t index = first_ending_after(space, address);
-    return index < space->regions.count && space->regions.items[index].start <= address
-               ? &space->regions.items[index]
-               : NULL;
+    return index < space->regions.count ? &space->regions.items[index] : NULL;
+}
+
+const struct region *space_find(const struct address_space *space, uint64_t address)
+{
+    const struct region *region = space_find_from(space, address);
+    return region && region->start <= address ? region : NULL;
 }
 
 static void hold(const struct region *regions, size_t count)

@@ -31,4 +31,7 @@ void space_exec(struct address_space *space);
 
 const struct region *space_find(const struct address_space *space, uint64_t address);
 
+/* The first region that ends after `address`, or NULL. */
+const struct region *space_find_from(const struct address_space *space, uint64_t address);
+
 #endif

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "recorder/collector/control_socket.h"
+#include "recorder/collector/process_usage.h"
 #include "recorder/common/shared.h"
 
 /* Together these bound what a killed collector loses. */
@@ -164,6 +165,7 @@ static bool flush_if_due(struct collector *collector, struct reel_error *error)
     processes_read_clocks(&collector->processes);
     FOR_EACH_SOURCE (source, collector)
         source->type->review(source, collector->reached_ns, false);
+    process_usage_poll(&collector->processes, collector->options.capacity);
     return journal_flush(collector->journal, collector->reached_ns, error);
 }
 
@@ -199,6 +201,7 @@ bool collector_finish(struct collector *collector, struct reel_error *error)
     take_records(collector); /* ends the processes that have gone, which stopping would wait for */
     stop_sources(collector);
     int64_t stopped_ns = collector_now(collector);
+    process_usage_finish(&collector->processes, stopped_ns);
     while (collector->reached_ns < stopped_ns && !journal_has_failed(collector->journal))
         take_records(collector);
     processes_watch(&collector->processes);
@@ -210,5 +213,7 @@ bool collector_finish(struct collector *collector, struct reel_error *error)
     int64_t unsampled_ns = collector->cpu.used_ns - collector->cpu.sampled_ns;
     if (unsampled_ns > 0 && collector_cpu_matters(collector, unsampled_ns))
         journal_loss(collector->journal, "cpu_unsampled_ns", (uint64_t)unsampled_ns);
+    if (collector->cpu.used_ns > 0)
+        journal_cpu_used(collector->journal, collector->cpu.used_ns);
     return journal_finish(collector->journal, stopped_ns, error);
 }

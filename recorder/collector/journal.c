@@ -313,6 +313,22 @@ void journal_loss(struct journal *journal, const char *reason, uint64_t count)
     reel_writer_add_loss(journal->writer, reason, count);
 }
 
+void journal_timed_loss(struct journal *journal, const struct reel_loss *loss)
+{
+    reel_writer_add_timed_loss(journal->writer, loss);
+}
+
+void journal_usage(struct journal *journal, const struct reel_usage *usage)
+{
+    reel_writer_usage(journal->writer, usage);
+    keep_ahead_of_wrap(journal);
+}
+
+void journal_cpu_used(struct journal *journal, int64_t cpu_ns)
+{
+    reel_writer_cpu_used(journal->writer, cpu_ns);
+}
+
 bool journal_flush(struct journal *journal, int64_t now_ns, struct reel_error *error)
 {
     /* What a flush makes expire is carried into the next one, well before it is overwritten. */

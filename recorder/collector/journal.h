@@ -86,6 +86,11 @@ void journal_mark(struct journal *journal, const char *name, int64_t time_ns);
 
 /* Adds to a counter. `reason` is a literal that reel_loss_meaning knows. */
 void journal_loss(struct journal *journal, const char *reason, uint64_t count);
+void journal_timed_loss(struct journal *journal, const struct reel_loss *loss);
+
+/* The kernel's accounts: of one process now and then, and of all CPU time at the end. */
+void journal_usage(struct journal *journal, const struct reel_usage *usage);
+void journal_cpu_used(struct journal *journal, int64_t cpu_ns);
 
 /* Call at least every 200 ms. */
 bool journal_flush(struct journal *journal, int64_t now_ns, struct reel_error *error);

@@ -52,10 +52,20 @@ static void stop_watching(struct processes *processes, struct process *process)
     process->pidfd = -1;
 }
 
+bool process_is_visible(const struct processes *processes, const struct process *process)
+{
+    return process->key == key_of(processes, process->pid, 0);
+}
+
+int64_t process_cpu_clock(const struct process *process)
+{
+    return clock_ns((clockid_t)(~process->pid << 3 | 2)); /* as clock_getcpuclockid */
+}
+
 static void read_cpu_clock(struct process *process)
 {
-    clockid_t clock = (clockid_t)(~process->pid << 3 | 2); /* as clock_getcpuclockid */
-    int64_t cpu_ns = process->is_watched && process->gone_ns == INT64_MAX ? clock_ns(clock) : 0;
+    int64_t cpu_ns =
+        process->is_watched && process->gone_ns == INT64_MAX ? process_cpu_clock(process) : 0;
     process->cpu_ns = MAX(process->cpu_ns, cpu_ns);
 }
 
@@ -167,12 +177,10 @@ struct process *processes_announce(struct processes *processes, const struct ann
         processes_end(processes, process, end_of(process));
         process = NULL;
     }
-    processes->has_ticks_in_inner_namespace |= is_inner && news->samples_itself;
+    processes->has_ticks_in_inner_namespace |= is_inner && news->tick_use == TICKS_FOR_ALL;
     process = process ?: start(processes, news);
-    if (process) {
-        process->samples_itself |= news->samples_itself;
-        process->accepts_invitations |= news->accepts_invitations;
-    }
+    if (process)
+        process->tick_use = MAX(process->tick_use, news->tick_use);
     if (process && news->needs_watch && !process->is_watched && !is_inner)
         start_watching(processes, process);
     bool ok = process && learn(processes, process, news) &&

@@ -7,6 +7,7 @@
 #include "common/table.h"
 #include "recorder/collector/address_space.h"
 #include "recorder/collector/thread_notes.h"
+#include "recorder/common/messages.h"
 #include "recorder/common/program_set.h"
 
 enum {
@@ -20,8 +21,7 @@ struct process {
     int pidfd;                       /* -1 for none */
     struct reel_process *definition; /* NULL while tentative, or launched and yet to exec */
     struct reel_process known;       /* what it is, or would be, defined as; it owns the command */
-    bool accepts_invitations;
-    bool samples_itself; /* in all its threads */
+    enum tick_use tick_use;
     struct address_space space;
     struct reel_table thread_notes;
     void *source_state[MAX_SOURCES]; /* by source; NULL where the source has not told of it */
@@ -31,6 +31,8 @@ struct process {
     int64_t alive_ns;      /* the last time at which it is known to have lived */
     int64_t gone_ns;       /* a time by which it had ended; INT64_MAX until then */
     int64_t cpu_ns;        /* the highest reading of its CPU clock */
+    bool has_usage;
+    int64_t usage_ns; /* the time of the last reading that was logged */
 };
 
 struct processes {
@@ -58,6 +60,12 @@ void processes_deinit(struct processes *processes);
 struct process *processes_find(const struct processes *processes, uint32_t pid,
                                uint64_t pid_namespace);
 
+/* Whether its pid means the same to the collector. */
+bool process_is_visible(const struct processes *processes, const struct process *process);
+
+/* Of a visible process; 0 if it has gone. */
+int64_t process_cpu_clock(const struct process *process);
+
 /* What a source tells of a process that is new to it. */
 struct announcement {
     unsigned source;
@@ -68,7 +76,7 @@ struct announcement {
     const char *command; /* NULL if it is yet to exec */
     bool needs_watch;    /* the source will not learn of its end; a watch takes a descriptor */
     bool is_tentative;   /* another source may soon know it better, so it is not logged yet */
-    bool samples_itself, accepts_invitations;
+    enum tick_use tick_use;
 };
 
 /* Returns the process with that pid if only other sources have told of it. Otherwise that one ends

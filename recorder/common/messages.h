@@ -26,10 +26,10 @@ enum message_type {
     MESSAGE_FREE,        /* 64-bit address, age */
     MESSAGE_WAIT_BEGIN,  /* enum wait_kind, age, stack */
     MESSAGE_WAIT_END,
-    MESSAGE_PROCESS,     /* pid, parent pid, pid namespace, CPU time, parent serial,
+    MESSAGE_PROCESS,     /* pid, parent pid, pid namespace, usage, parent serial,
                             enum tick_use, command */
-    MESSAGE_EXIT,        /* CPU time */
-    MESSAGE_EXEC,        /* pid, age, path */
+    MESSAGE_EXIT,        /* usage: CPU time, resident bytes, anonymous bytes, threads */
+    MESSAGE_EXEC,        /* pid, age, enum exec_obstacle, its limit, path */
     MESSAGE_EXEC_FAILED, /* pid */
     MESSAGE_MODULE,      /* start, end, bias, file size, mtime, flags, build id, path */
     MESSAGE_KIND,        /* kind, name, unit */
@@ -55,6 +55,7 @@ enum {
     MAX_KINDS = 256, /* numbered from 1 */
     THREAD_NAME_SIZE = 16,
     FRAME_ROOM = 12,
+    MOST_SHARED_TIME_NS = 10000, /* by which a message's time may precede its writing's start */
     LABELS_ROOM = REEL_MAX_LABELS * 2 * (2 + REEL_MAX_NAME),
     FRAME_ESCAPE = INT32_MIN,
     SR_TIMER_SIGNAL = 32, /* glibc's own, for cancellation */

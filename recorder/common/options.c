@@ -78,6 +78,7 @@ static bool set_capacity(struct record_options *options, const char *text)
 
 static bool set_threshold(struct record_options *options, const char *text)
 {
+    options->threshold_lacks_unit = reel_time_is_bare(text);
     return reel_parse_time(text, &options->wait_threshold_ns) && options->wait_threshold_ns >= 0;
 }
 
@@ -138,7 +139,7 @@ bool record_options_parse(struct record_options *options, const char *text,
         return reel_fail(error, EINVAL, "the options are too long");
     memcpy(words, text, size);
 
-    const char *spaces = " \t\r\n";
+    const char *spaces = " \t\r\n", *values[REEL_COUNT_OF(known_options)] = {0};
     for (char *name = strtok_r(words, spaces, &rest); name; name = strtok_r(NULL, spaces, &rest)) {
         char *value = strchr(name, '=');
         if (value)
@@ -150,6 +151,10 @@ bool record_options_parse(struct record_options *options, const char *text,
             value = strtok_r(NULL, spaces, &rest);
         if ((option->expected && !value) || !option->set(options, value))
             return reel_fail(error, EINVAL, "%s takes %s", name, option->expected);
+        const char **earlier = &values[option - known_options];
+        if (value && *earlier && option->set != set_events && strcmp(*earlier, value) != 0)
+            options->dropped_values++;
+        *earlier = value;
     }
     return true;
 }

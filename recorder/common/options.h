@@ -31,6 +31,10 @@ struct record_options {
     uint64_t heap_interval;
     int64_t wait_threshold_ns;
     uint64_t capacity;
+
+    /* Likely mistakes. The library may not print, so stackreel_start logs them. */
+    uint32_t dropped_values; /* of options that were given again */
+    bool threshold_lacks_unit;
 };
 
 struct record_options record_default_options(void);

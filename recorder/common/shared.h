@@ -11,7 +11,7 @@
 #include "recorder/common/slots.h"
 
 /* Changes with this layout and with messages.h: a library meets only its own collector. */
-#define SHARED_LAYOUT UINT64_C(0x5352454c00000002)
+#define SHARED_LAYOUT UINT64_C(0x5352454c00000003)
 #define SHARED_FILE_NAME "stackreel"
 
 enum {
@@ -28,6 +28,7 @@ enum program_loss {
     LOSS_CALLS_REFUSED,
     LOSS_THREADS_NOT_SAMPLED,
     LOSS_HEAP_NOT_INTERPOSED,
+    LOSS_HEAP_CALLS_NOT_FOLLOWED,
     LOSS_WAITS_NOT_INTERPOSED,
     LOSS_SANDBOXED,
     LOSS_NO_MEMORY,

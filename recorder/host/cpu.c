@@ -129,16 +129,27 @@ static bool needs_ticks(enum sr_cpu_start start)
            program_set_has(&sr_session.area->needing_ticks, sr_session.program_key);
 }
 
+static bool may_be_invited(void)
+{
+    return sr_records(RECORD_CPU) && is_sampled_from_outside() &&
+           sr_tick_signal_is_taken(SR_TIMER_SIGNAL);
+}
+
+void sr_cpu_decline_invitations(void)
+{
+    if (may_be_invited())
+        program_set_add(&sr_session.area->lacking_stacks, sr_session.program_key);
+}
+
 void sr_cpu_expect_invitation(struct sr_thread *thread)
 {
-    if (!sr_records(RECORD_CPU) || !is_sampled_from_outside() ||
-        !sr_tick_signal_is_taken(SR_TIMER_SIGNAL))
+    if (!may_be_invited())
         return;
-    if (thread && (thread->signal_stack || sr_memory_grant_precaution(SR_SIGNAL_STACK_SIZE)) &&
+    if ((thread->signal_stack || sr_memory_grant_precaution(SR_SIGNAL_STACK_SIZE)) &&
         sr_signal_stack_install(thread, NULL))
         thread->cpu.pid = thread->cpu.pid ?: getpid();
     else
-        program_set_add(&sr_session.area->lacking_stacks, sr_session.program_key);
+        sr_cpu_decline_invitations();
 }
 
 void sr_cpu_begin(struct sr_thread *thread, enum sr_cpu_start start)
@@ -384,6 +395,9 @@ bool sr_cpu_init(void)
     if (safety != SR_NO_TICKS && !sr_tick_signal_take(SR_TIMER_SIGNAL))
         safety = SR_NO_TICKS;
     sr_session.can_take_ticks = safety != SR_NO_TICKS;
+    /* An invitation may come in the middle of a handler or a call, which must be known by then. */
+    if (sr_session.can_take_ticks && is_sampled_from_outside())
+        sr_relay_start();
     sample_itself_in_inner_namespace();
     return safety != SR_NO_TICKS || is_sampled_from_outside();
 }

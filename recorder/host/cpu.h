@@ -27,8 +27,11 @@ void sr_cpu_note_labels(struct sr_thread *thread); /* after they have changed */
 
 /* An invitation may come at any moment, even on a fiber or a small signal stack. So a thread
  * without ticks gets the signal stack that it would have with them; sr_cpu_begin does this too. If
- * memory is short, or a new thread has no state (NULL), its program is sent none. */
+ * memory is short, it declines them. */
 void sr_cpu_expect_invitation(struct sr_thread *thread);
+
+/* No thread of this program is invited from now on. */
+void sr_cpu_decline_invitations(void);
 
 /* For an exec, or a mask that holds ticks back. */
 void sr_cpu_suspend(struct sr_thread *thread);

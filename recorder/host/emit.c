@@ -285,12 +285,16 @@ void sr_emit_free(uintptr_t block, int64_t since_ns)
     leave(&emission, recorded, LOSS_FREES_DROPPED);
 }
 
-bool sr_emit_wait_begin(const struct sr_caller *caller, enum wait_kind kind, int64_t since_ns)
+bool sr_emit_wait_begin(const struct sr_caller *caller, enum wait_kind kind, bool is_guess,
+                        int64_t since_ns)
 {
     struct emission emission;
     bool recorded =
         unwind(&emission, caller) && begin(&emission, MESSAGE_WAIT_BEGIN, SR_WAIT_IF_LOSSLESS);
     if (recorded) {
+        /* The analyzer knows a guess by its leaf, which is exact: the call's last byte. */
+        if (is_guess && emission.trace.depth)
+            emission.trace.frames[0] = (emission.trace.frames[0] - 1) | SR_FRAME_EXACT;
         uint8_t *at = put_varint(emission.message.at, kind);
         commit_with_stack(&emission, put_varint(at, age(&emission, since_ns)));
         emission.thread->wait.frame = caller->pc;

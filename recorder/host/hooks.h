@@ -18,6 +18,9 @@ bool sr_hooks_come_last(void);
 bool sr_hooks_start_heap(void);
 void sr_hooks_stop_heap(void);
 
+/* Counts a loss if the process has an allocator that is not hooked, as one that it loaded late. */
+void sr_hooks_check_heap(void);
+
 struct sr_api {
     int (*kind)(const char *name, const char *unit);
     void (*event)(int kind, int64_t value, unsigned skip);

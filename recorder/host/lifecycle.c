@@ -100,6 +100,7 @@ bool sr_session_join(struct shared_area *area, uint32_t small_slot_count)
         sr_count_loss(LOSS_HEAP_NOT_INTERPOSED);
     if (wanted & ~events & (RECORD_MUTEX | RECORD_BLOCK))
         sr_count_loss(LOSS_WAITS_NOT_INTERPOSED);
+    sr_hooks_check_heap();
     sr_kinds_announce_all();
     begin_in_this_process();
     return true;

@@ -26,6 +26,10 @@ void sr_hooks_stop_heap(void)
 {
 }
 
+void sr_hooks_check_heap(void)
+{
+}
+
 static void find_preloaded(void)
 {
     static struct sr_api api;

@@ -31,29 +31,40 @@ enum sr_order {
 
 struct sr_ordering {
     _Alignas(128) _Atomic uint32_t notice_count;
-    _Alignas(128) const struct sr_writer *_Atomic last_heap_writer;
+    _Alignas(128) _Atomic uint64_t heap_readings; /* of the clock, for allocations and frees */
 };
 
 extern struct sr_ordering sr_ordering __attribute__((visibility("hidden")));
 
-static inline bool sr_may_share_time(struct sr_writer *writer, enum sr_order order)
+/* A time that no later allocation or free sorts before, on any thread. The count rises only once
+ * the clock is read, as another thread may read it in between. */
+static inline int64_t sr_heap_time(void)
 {
-    if (order == SR_AFTER_ALL)
-        return false;
-    bool is_next = true;
-    if (order == SR_AFTER_HEAP &&
-        atomic_load_explicit(&sr_ordering.last_heap_writer, memory_order_relaxed) != writer) {
-        atomic_store_explicit(&sr_ordering.last_heap_writer, writer, memory_order_relaxed);
-        is_next = false;
+    int64_t now_ns = monotonic_ns();
+    atomic_fetch_add(&sr_ordering.heap_readings, 1);
+    return now_ns;
+}
+
+/* A writer notes the counts before it reads the clock. If they have since risen by its own reading
+ * alone, every message that it must follow has an earlier time. */
+static inline __attribute__((always_inline)) int64_t
+sr_message_time(struct sr_writer *writer, enum sr_order order, bool continues)
+{
+    bool is_heap = order == SR_AFTER_HEAP;
+    uint64_t readings = is_heap ? sr_ordering.heap_readings : 0;
+    if (order != SR_AFTER_ALL) {
+        uint32_t notices = atomic_load_explicit(&sr_ordering.notice_count, memory_order_relaxed);
+        uint64_t cycles = sr_cycles();
+        if (continues && notices == writer->notices_seen &&
+            (!is_heap || readings == writer->heap_readings_seen) &&
+            cycles - writer->cycles < SR_CYCLES_PER_MICROSECOND)
+            return writer->last_ns;
+        writer->notices_seen = notices;
+        writer->cycles = cycles;
     }
-    uint32_t notices = atomic_load_explicit(&sr_ordering.notice_count, memory_order_relaxed);
-    uint64_t cycles = sr_cycles();
-    if (is_next && notices == writer->notices_seen &&
-        cycles - writer->cycles < SR_CYCLES_PER_MICROSECOND)
-        return true;
-    writer->notices_seen = notices;
-    writer->cycles = cycles;
-    return false;
+    /* Other threads do not learn of any other reading, so no heap message may share it. */
+    writer->heap_readings_seen = is_heap ? readings + 1 : UINT64_MAX;
+    return is_heap ? sr_heap_time() : monotonic_ns();
 }
 
 /* Finds the writer another slot and claims it. */
@@ -93,8 +104,7 @@ sr_message_begin(struct sr_message *message, struct sr_writer *writer, uint32_t 
     message->continues = same_slot && length && writer->last_ns &&
                          slot->last_writer == (uintptr_t)writer &&
                          slot->last_owner == writer->serial;
-    message->time_ns =
-        sr_may_share_time(writer, order) && message->continues ? writer->last_ns : monotonic_ns();
+    message->time_ns = sr_message_time(writer, order, message->continues);
     if (unlikely(!message->continues)) {
         slot->last_writer = (uintptr_t)writer;
         slot->last_owner = writer->serial;

@@ -1,17 +1,21 @@
 #include "recorder/host/notices.h"
 
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "recorder/common/proc_file.h"
+#include "recorder/common/usage.h"
 #include "recorder/host/message.h"
+#include "recorder/host/seccomp.h"
 
-/* Enough for any notice: eight numbers, a build id and a path. */
-#define NOTICE_ROOM (10 * VARINT_ROOM + BUILD_ID_MAX_SIZE + REEL_MAX_PATH)
+/* Enough for any notice: nine numbers, a build id and a path. */
+#define NOTICE_ROOM (12 * VARINT_ROOM + BUILD_ID_MAX_SIZE + REEL_MAX_PATH)
 
 #define LOW_PROCESS_IDS 32
 
 static _Atomic uint32_t usual_slot_number;
 static char command_line[REEL_MAX_PATH + 1];
+static long first_seccomp_mode;
 static uint32_t last_serial; /* in a forked child, the parent's */
 
 static bool begin_as(struct sr_message *message, uint32_t serial, enum message_type type)
@@ -45,9 +49,17 @@ static bool end_with_text(struct sr_message *message, const char *text)
     return true;
 }
 
-static uint64_t process_cpu_ns(void)
+/* A filter that was installed past the interposers is unknown, and is likely to forbid opening. */
+static void add_usage(struct sr_message *message)
 {
-    return (uint64_t)clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    static const int calls[] = {SYS_openat, SYS_read, SYS_close, SYS_newfstatat, -1};
+    struct reel_usage usage = {.cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID)};
+    if (sr_filters_allow(calls) && sr_call(SYS_prctl, PR_GET_SECCOMP) == first_seccomp_mode)
+        usage_read("/proc/self", &usage);
+    add_number(message, (uint64_t)usage.cpu_ns);
+    add_number(message, (uint64_t)usage.rss_bytes);
+    add_number(message, (uint64_t)usage.anonymous_bytes);
+    add_number(message, usage.threads);
 }
 
 /* Without /proc, the sign is that no process has the collector's id. A low id proves nothing, as
@@ -78,7 +90,7 @@ static bool notify_process(uint32_t serial, uint64_t pid_namespace)
     add_number(&message, (uint64_t)getpid());
     add_number(&message, (uint64_t)getppid());
     add_number(&message, pid_namespace);
-    add_number(&message, process_cpu_ns());
+    add_usage(&message);
     add_number(&message, last_serial);
     add_number(&message, tick_use());
     return end_with_text(&message, command_line);
@@ -87,6 +99,7 @@ static bool notify_process(uint32_t serial, uint64_t pid_namespace)
 void sr_notices_restart(void)
 {
     read_command_line(0, command_line);
+    first_seccomp_mode = sr_call(SYS_prctl, PR_GET_SECCOMP);
     sr_session.program_key = program_set_key(command_line);
     sr_session.identity->serial = last_serial = 0;
 }
@@ -99,7 +112,8 @@ uint32_t sr_register_process(void)
     if (!identity->serial) {
         uint64_t pid_namespace = shared_pid_namespace();
         identity->pid = getpid();
-        identity->has_other_ids = is_in_inner_namespace(pid_namespace);
+        identity->has_other_ids =
+            sr_session.settings.is_sampled_from_outside && is_in_inner_namespace(pid_namespace);
         sr_unwind_init(sr_notify_module);
         uint32_t serial = atomic_fetch_add(&sr_session.area->next_serial, 1);
         if (notify_process(serial, pid_namespace))
@@ -114,7 +128,7 @@ void sr_notify_exit(void)
     struct sr_message message;
     if (!begin(&message, MESSAGE_EXIT))
         return;
-    add_number(&message, process_cpu_ns());
+    add_usage(&message);
     sr_message_commit(&message);
 }
 
@@ -143,13 +157,15 @@ bool sr_notify_ticks(int tid)
     return notify_of_id(MESSAGE_TICKS, tid);
 }
 
-void sr_notify_exec(int pid, int64_t began_ns, const char *path)
+void sr_notify_exec(int pid, int64_t began_ns, struct exec_outlook outlook, const char *path)
 {
     struct sr_message message;
     if (!begin(&message, MESSAGE_EXEC))
         return;
     add_number(&message, (uint64_t)pid);
     add_number(&message, (uint64_t)(message.time_ns - began_ns));
+    add_number(&message, outlook.obstacle);
+    add_number(&message, outlook.limit);
     end_with_text(&message, path);
 }
 

@@ -4,6 +4,7 @@
 #define STACKREEL_RECORDER_HOST_NOTICES_H
 
 #include "format/model.h"
+#include "recorder/common/outlook.h"
 #include "recorder/host/session.h"
 
 /* For a new recording, whose collector has not heard of this process. */
@@ -21,7 +22,7 @@ static inline uint32_t sr_serial(void)
 void sr_notify_exit(void);
 void sr_notify_thread_time(void);
 bool sr_notify_ticks(int tid); /* 0 when all threads have lost theirs */
-void sr_notify_exec(int pid, int64_t began_ns, const char *path);
+void sr_notify_exec(int pid, int64_t began_ns, struct exec_outlook outlook, const char *path);
 void sr_notify_exec_failed(int pid);
 bool sr_notify_module(const struct reel_module *module);
 bool sr_notify_kind(int kind, const char *name, const char *unit);

@@ -4,25 +4,18 @@
 #include <unwind.h>
 
 #include "common/array.h"
+#include "recorder/host/relay_entries.h"
 #include "recorder/host/tick_sources.h"
-
-/* What the program has asked for, where the kernel has something else. */
-struct relayed {
-    sr_handler *_Atomic handler;
-    _Atomic unsigned long flags;
-    _Atomic uint64_t mask;
-    _Atomic bool is_disguised;
-};
 
 extern const char __start_sr_signal_edge[] __attribute__((visibility("hidden")));
 extern const char __stop_sr_signal_edge[] __attribute__((visibility("hidden")));
 
 sr_handler *sr_tick_entry;
-static struct relayed relayed[SR_LAST_SIGNAL + 1];
 static bool is_possible;
 static _Atomic bool is_on, stacks_are_tight;
 
-static sr_handler sr_relay;
+/* The relay that each signal was last given, or NULL. SA_RESETHAND does not change it. */
+static sr_handler *_Atomic last_relay[SR_LAST_SIGNAL + 1];
 
 bool sr_relay_is_on(void)
 {
@@ -96,30 +89,31 @@ static bool queue_first(const siginfo_t *info)
     return is_queued || sr_signal_queue(info);
 }
 
-__attribute__((noinline)) static void undo_reset(int number)
+__attribute__((noinline)) static void undo_reset(int number, unsigned index)
 {
     struct sr_action action = {0};
-    if ((relayed[number].flags & SA_RESETHAND) && sr_kernel_action(number, NULL, &action) == 0 &&
-        !action.handler) {
-        action.handler = sr_relay;
+    if ((sr_saved_action(index)->flags & SA_RESETHAND) &&
+        sr_kernel_action(number, NULL, &action) == 0 && !action.handler) {
+        action.handler = sr_relay_entries[index];
         sr_kernel_action(number, &action, NULL);
     }
 }
 
 /* The signal stays blocked until the tick's handler returns. */
-__attribute__((noinline)) static bool postpone(int number, siginfo_t *info, ucontext_t *context)
+__attribute__((noinline)) static bool postpone(int number, siginfo_t *info, ucontext_t *context,
+                                               unsigned index)
 {
     /* A signal that interrupted a call together with the tick finds its handler yet to begin. */
     if (sr_context_register(context, SR_PC) == (uintptr_t)sr_tick_entry &&
         (int)sr_context_register(context, SR_FIRST_ARGUMENT) == SR_TIMER_SIGNAL)
         sr_relay_settle_call((ucontext_t *)sr_context_register(context, SR_THIRD_ARGUMENT),
-                             relayed[number].flags);
+                             sr_saved_action(index)->flags);
     uint64_t mask = sr_kernel_mask(SIG_BLOCK, SR_SIGNAL_BIT(number));
     if (!queue_first(info)) {
         sr_kernel_mask(SIG_SETMASK, mask);
         return false;
     }
-    undo_reset(number);
+    undo_reset(number, index);
     /* Those that were stacked on this one stay blocked too, or each would come round again. */
     sr_mask_store(&context->uc_sigmask, mask | SR_SIGNAL_BIT(number));
     sr_tls.signals_postponed++;
@@ -186,21 +180,21 @@ __attribute__((noinline)) static void sr_call_shielded(int number, siginfo_t *in
 }
 
 /* It ends in a jump, so the handler's stack is as it would be without us. */
-SR_SIGNAL_EDGE static void sr_relay(int number, siginfo_t *info, void *context)
+SR_SIGNAL_EDGE static void sr_relay(int number, siginfo_t *info, void *context, unsigned index)
 {
     /* A perf event's last tick may come after the program has taken SIGTRAP back. */
     if (unlikely(number == SIGTRAP) && sr_is_perf_tick(info)) {
-        undo_reset(number);
+        undo_reset(number, index);
         return;
     }
     if (unlikely(has_interrupted_tick(context)) && !is_fault(info)) {
         sr_tls.tick_depth++;
-        bool is_postponed = postpone(number, info, context);
+        bool is_postponed = postpone(number, info, context, index);
         sr_tls.tick_depth--;
         if (is_postponed)
             return;
     }
-    const struct relayed *program = &relayed[number];
+    const struct sr_saved_action *program = sr_saved_action(index);
     sr_relay_note_handler(sr_mask_of(&((ucontext_t *)context)->uc_sigmask) | program->mask);
     if (unlikely(is_shielded(program->flags)))
         sr_call_shielded(number, info, context, program->handler);
@@ -208,21 +202,32 @@ SR_SIGNAL_EDGE static void sr_relay(int number, siginfo_t *info, void *context)
         program->handler(number, info, context);
 }
 
+static bool is_relay(sr_handler *handler)
+{
+    return sr_relay_entry_index(handler) < SR_SAVED_ACTIONS;
+}
+
+/* Without room for the action, the result has no handler. */
 static struct sr_action disguise(struct sr_action action)
 {
-    action.handler = sr_relay;
+    unsigned index = sr_save_action(&action);
+    action.handler = index < SR_SAVED_ACTIONS ? sr_relay_entries[index] : NULL;
     action.flags |= SA_SIGINFO;
     if (is_shielded(action.flags))
         action.mask |= SR_SIGNAL_BIT(SR_TIMER_SIGNAL);
     return action;
 }
 
-/* After SA_RESETHAND has acted, the kernel keeps the relay's flags and mask. */
-static void reveal(struct sr_action *action, const struct sr_action *asked)
+/* After SA_RESETHAND has acted, the kernel has no handler, but keeps the relay's flags and mask. */
+static void reveal(struct sr_action *action, sr_handler *last)
 {
-    if (action->handler == sr_relay)
+    unsigned index = sr_relay_entry_index(action->handler ?: last);
+    if (index == SR_SAVED_ACTIONS)
+        return;
+    const struct sr_saved_action *asked = sr_saved_action(index);
+    if (action->handler)
         action->handler = asked->handler;
-    else if (action->handler || !(action->flags & asked->flags & SA_RESETHAND))
+    else if (!(action->flags & asked->flags & SA_RESETHAND))
         return;
     action->flags &= asked->flags | ~(unsigned long)SA_SIGINFO;
     action->mask &= asked->mask | ~SR_SIGNAL_BIT(SR_TIMER_SIGNAL);
@@ -240,27 +245,20 @@ int sr_relay_exchange(int number, const struct sr_action *action, struct sr_acti
 {
     if (!is_on || !may_relay(number))
         return set(number, action, old);
-    struct relayed *program = &relayed[number];
-    struct sr_action asked = {program->handler, program->flags, NULL, program->mask}, disguised;
-    bool was_disguised = program->is_disguised;
-    /* A child of vfork has handlers of its own, but our table is its parent's. */
-    bool may_change = action && action->handler != sr_relay && !sr_in_vfork_child();
-    bool disguises = may_change && sr_is_handled(action);
-    if (disguises) {
-        asked.handler = atomic_exchange(&program->handler, action->handler);
-        program->flags = action->flags;
-        program->mask = action->mask;
+    /* A child of vfork has handlers of its own, but our tables are its parent's. */
+    bool may_change = action && !is_relay(action->handler) && !sr_in_vfork_child();
+    struct sr_action disguised = {0};
+    if (may_change && sr_is_handled(action))
         disguised = disguise(*action);
-    }
-    int failure = set(number, disguises ? &disguised : action, old);
+    sr_handler *last =
+        may_change ? atomic_exchange(&last_relay[number], disguised.handler) : last_relay[number];
+    int failure = set(number, disguised.handler ? &disguised : action, old);
     if (failure) {
-        program->handler = asked.handler;
+        last_relay[number] = last;
         return failure;
     }
-    if (may_change)
-        program->is_disguised = disguises;
-    if (old && (was_disguised || old->handler == sr_relay))
-        reveal(old, &asked);
+    if (old)
+        reveal(old, last);
     return 0;
 }
 
@@ -294,6 +292,7 @@ void sr_relay_start(void)
 {
     if (!is_possible)
         return;
+    sr_relay_body = sr_relay;
     is_on = true;
     install_all_again();
 }
@@ -310,6 +309,6 @@ bool sr_relay_may_miss(int number)
     if (sr_kernel_action(number, NULL, &action) != 0 || sr_is_ignored(&action))
         return false;
     if (action.handler)
-        return action.handler != sr_relay;
+        return !is_relay(action.handler);
     return number != SIGCHLD && number != SIGCONT && number != SIGURG && number != SIGWINCH;
 }

@@ -12,6 +12,7 @@
 #include "common/clock.h"
 #include "recorder/common/proc_file.h"
 #include "recorder/host/cpu.h"
+#include "recorder/host/hooks.h"
 #include "recorder/host/lifecycle.h"
 #include "recorder/host/needed_calls.h"
 #include "recorder/host/pending_ticks.h"
@@ -90,6 +91,10 @@ static bool start_recording(struct collector *collector, struct reel_error *erro
     if (!slots || !collector_start(collector, self.path, self.command, error))
         return false;
     self.area = slots_source_area(slots);
+    if (self.options.dropped_values)
+        journal_loss(collector->journal, "start_option_repeated", self.options.dropped_values);
+    if (self.options.threshold_lacks_unit)
+        journal_loss(collector->journal, "start_threshold_without_unit", 1);
     return true;
 }
 
@@ -227,6 +232,7 @@ int sr_self_stop(void)
     take_turn(&cancel_state);
     if (!sr_self_is_recording())
         return end_turn(cancel_state, EINVAL);
+    sr_hooks_check_heap();
     count_as_thread(2); /* the caller may be the last thread, which is counted out already */
     int failure = finish();
     count_as_thread(-1);
@@ -236,6 +242,7 @@ int sr_self_stop(void)
 /* One destructor does both, as the notice must be written while the collector still runs. */
 __attribute__((destructor)) static void stop_at_exit(void)
 {
+    sr_hooks_check_heap();
     sr_session_exit();
     if (sr_self_is_recording() && self.changing_pid != self.recording_pid)
         sr_self_stop();

@@ -8,6 +8,7 @@
 #include "recorder/common/messages.h"
 #include "recorder/host/session.h"
 #include "recorder/unwind/local.h"
+#include "recorder/unwind/readable.h"
 
 /* A place in the slots, and what the next message there is coded against. */
 struct sr_writer {
@@ -17,7 +18,8 @@ struct sr_writer {
     uint32_t thread_version;
     int64_t last_ns;
     uint32_t last_depth;
-    uint32_t notices_seen; /* these two as of the last reading of the clock */
+    uint32_t notices_seen; /* these three as of the last reading of the clock */
+    uint64_t heap_readings_seen;
     uint64_t cycles;
 };
 
@@ -97,6 +99,7 @@ struct sr_tls {
     uint64_t random;
     uint32_t heap_session; /* the recording for which the countdown was drawn */
     uint32_t heap_samples;
+    struct sr_range heap_last_sampled;
     struct sr_thread *thread;
     bool is_collector;
     bool exited;

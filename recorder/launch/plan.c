@@ -60,8 +60,9 @@ enum record_outcome recorder_run(const struct record_job *job, int *exit_status,
         return RECORD_NO_COMMAND;
     char command[REEL_MAX_PATH + 1], library[PATH_MAX];
     describe_command(job, command);
+    struct run_plan plan = {
+        .target = job->argv ? &target : NULL, .command = command, .outlook = outlook_from_limits()};
     child_take_signals();
-    struct run_plan plan = {.target = job->argv ? &target : NULL, .command = command};
     if (job->argv && !explain_target(job, &target)) {
         if (!target_find_library(library, error))
             return RECORD_NO_START;

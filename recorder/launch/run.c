@@ -10,6 +10,7 @@
 #include "recorder/launch/child.h"
 #include "recorder/launch/earlier_log.h"
 #include "recorder/launch/perf_access.h"
+#include "recorder/launch/unfollowed.h"
 #include "recorder/sources/perf/source.h"
 #include "recorder/sources/slots/source.h"
 
@@ -192,18 +193,12 @@ static const char *cause_of_low_rate(const struct run *run)
 static void add_slots_totals(const struct run *run, struct record_summary *summary)
 {
     const struct record_job *job = run->job;
-    const char *unfollowed = slots_source_unfollowed_program(run->slots);
+    const struct execs *execs = slots_source_execs(run->slots);
     if (!slots_source_has_senders(run->slots) && run->plan->target->kind == TARGET_DYNAMIC)
-        job->warn("%s did not load libstackreel, so %s", job->argv[0],
-                  run->is_sampled_from_outside ? "at most its CPU time was recorded"
-                                               : "nothing of it was recorded");
-    if (*unfollowed)
-        job->warn("%s could not be preloaded (it is static, setuid or sandboxed, or cannot read "
-                  "the library), so %s",
-                  unfollowed,
-                  run->is_sampled_from_outside
-                      ? "at most its CPU time was recorded"
-                      : "it was not recorded; record it directly or with --pid");
+        unfollowed_explain(job, job->argv[0], run->plan->outlook, run->is_sampled_from_outside);
+    for (unsigned i = 0; i < execs->named_count; i++)
+        unfollowed_explain(job, execs->named[i].path, execs->named[i].outlook,
+                           run->is_sampled_from_outside);
     const struct cpu_account *cpu = &run->collector.cpu;
     summary->sample_count = cpu->sample_count;
     summary->sampled_cpu_ns = cpu->sampled_ns;

@@ -2,6 +2,7 @@
 #ifndef STACKREEL_RECORDER_LAUNCH_RUN_H
 #define STACKREEL_RECORDER_LAUNCH_RUN_H
 
+#include "recorder/common/outlook.h"
 #include "recorder/launch/target.h"
 #include "recorder/recorder.h"
 
@@ -9,6 +10,7 @@ struct run_plan {
     const struct target *target; /* NULL when attaching */
     const char *command;         /* as it goes into the log */
     const char *library;         /* to preload; if NULL, there are only samples from outside */
+    struct exec_outlook outlook; /* for the command */
 };
 
 /* Sets the command's wait status if there is one that ran. */

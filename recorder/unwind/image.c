@@ -31,6 +31,15 @@ static struct sr_section bytes_of(const struct sr_image *image, const Elf64_Phdr
     return bytes;
 }
 
+static void read_notes(struct sr_image *image, const Elf64_Phdr *segment)
+{
+    struct sr_section notes = bytes_of(image, segment), longer = bytes_from(image, notes.address);
+    image->build_id = build_id_in_segment(cursor_over(longer.data, longer.size), segment);
+    if (!cursor_left(&image->go_build_id) && is_linked_by_go(image->segments, image->segment_count))
+        image->go_build_id =
+            go_build_id_in_notes(cursor_over(notes.data, notes.size), segment->p_align);
+}
+
 void sr_image_from_segments(const Elf64_Phdr *segments, size_t count, uint64_t bias,
                             struct sr_image *image)
 {
@@ -38,7 +47,8 @@ void sr_image_from_segments(const Elf64_Phdr *segments, size_t count, uint64_t b
                                .bias = bias,
                                .segments = segments,
                                .segment_count = count,
-                               .build_id = cursor_over("", 0)};
+                               .build_id = cursor_over("", 0),
+                               .go_build_id = cursor_over("", 0)};
     for (const Elf64_Phdr *segment = segments; segment < segments + count; segment++) {
         uint64_t start = bias + segment->p_vaddr;
         if (segment->p_type == PT_LOAD) {
@@ -49,9 +59,7 @@ void sr_image_from_segments(const Elf64_Phdr *segments, size_t count, uint64_t b
         } else if (segment->p_type == PT_GNU_EH_FRAME) {
             image->frame_header = segment;
         } else if (segment->p_type == PT_NOTE && !cursor_left(&image->build_id)) {
-            struct sr_section notes = bytes_of(image, segment);
-            image->build_id =
-                build_id_in_notes(cursor_over(notes.data, notes.size), segment->p_align);
+            read_notes(image, segment);
         }
     }
 }
@@ -125,7 +133,8 @@ void *sr_dynamic_table(const Elf64_Dyn *dynamic, uint64_t bias, int64_t tag)
     return (void *)(address && address < bias ? address + bias : address);
 }
 
-Elf64_Sym *sr_dynamic_function(const Elf64_Dyn *dynamic, uint64_t bias, const char *name)
+Elf64_Sym *sr_dynamic_function(const Elf64_Dyn *dynamic, uint64_t bias, const char *name,
+                               const Elf64_Sym *after)
 {
     const uint32_t *table = sr_dynamic_table(dynamic, bias, DT_GNU_HASH);
     Elf64_Sym *symbols = sr_dynamic_table(dynamic, bias, DT_SYMTAB);
@@ -140,7 +149,7 @@ Elf64_Sym *sr_dynamic_function(const Elf64_Dyn *dynamic, uint64_t bias, const ch
     for (uint32_t index = buckets[hash % bucket_count]; index; index++) {
         Elf64_Sym *symbol = &symbols[index];
         if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx != SHN_UNDEF &&
-            strcmp(names + symbol->st_name, name) == 0)
+            (!after || symbol > after) && strcmp(names + symbol->st_name, name) == 0)
             return symbol;
         if (chains[index - first_symbol] & 1)
             break;

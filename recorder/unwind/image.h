@@ -15,6 +15,7 @@ struct sr_image {
     size_t segment_count;
     const Elf64_Phdr *frame_header; /* NULL if there is no .eh_frame_hdr */
     struct cursor build_id;         /* empty if there is none */
+    struct cursor go_build_id;      /* its text; likewise */
 };
 
 /* The page at `header` must be readable. False if it holds no ELF header with its segments. */
@@ -29,8 +30,9 @@ uint64_t sr_image_identity(const struct sr_image *image, const char *name, uint6
 uint64_t sr_dynamic_value(const Elf64_Dyn *dynamic, int64_t tag);
 void *sr_dynamic_table(const Elf64_Dyn *dynamic, uint64_t bias, int64_t tag);
 
-/* The function of that name that the image defines, or NULL. */
-Elf64_Sym *sr_dynamic_function(const Elf64_Dyn *dynamic, uint64_t bias, const char *name);
+/* The function of that name that the image defines, or NULL. With `after`, its next version. */
+Elf64_Sym *sr_dynamic_function(const Elf64_Dyn *dynamic, uint64_t bias, const char *name,
+                               const Elf64_Sym *after);
 
 bool sr_image_cfi(const struct sr_image *image, struct sr_cfi *cfi);
 

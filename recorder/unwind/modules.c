@@ -106,6 +106,8 @@ static bool announce(struct sr_modules *modules, const struct sr_module *module)
                                          .flags = module->flags,
                                          .build_id = build_id_from(image->build_id),
                                          .path = path_of(module, &modules->path)};
+    if (!announcement->build_id.size)
+        announcement->build_id = build_id_from_go_text(image->go_build_id);
     if (!announcement->build_id.size && !(module->flags & REEL_MODULE_VDSO))
         identify_by_file(announcement);
     bool (*listener)(const struct reel_module *) = announcer;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "common/deleted_mark.h"
 #include "recorder/common/system_call.h"
 #include "recorder/unwind/maps.h"
 
@@ -57,14 +58,6 @@ static bool ask_maps(uint64_t address, struct sr_path *path)
     return found;
 }
 
-static void remove_deleted_mark(char *text)
-{
-    static const char mark[] = " (deleted)";
-    size_t size = strlen(text), mark_size = sizeof mark - 1;
-    if (size > mark_size && strcmp(text + size - mark_size, mark) == 0)
-        text[size - mark_size] = '\0';
-}
-
 static void append(struct sr_path *path, const char *text)
 {
     size_t used = strlen(path->text), size = strnlen(text, REEL_MAX_PATH - used);
@@ -99,7 +92,7 @@ static void resolve_name(const char *name, struct sr_path *path)
 void sr_path_find(const struct sr_image *image, const char *name, struct sr_path *path)
 {
     if (ask_map_files(image, path) || ask_maps(image->range.start, path))
-        remove_deleted_mark(path->text);
+        path->text[size_without_deleted_mark(path->text, strlen(path->text))] = '\0';
     else
         resolve_name(name, path);
 }

@@ -2,9 +2,10 @@
 -- :function
 -- :kind             default: the first with samples
 -- :limit = 20
-select c.total, round(100.0 * c.total / f.total, 1) as percent, c.caller
-from call_totals c
-join function_totals f on f.kind = c.kind and f.function = c.callee
+select sum(c.total) as total, round(100.0 * sum(c.total) / f.total, 1) as percent, c.caller
+from call_totals c,
+     (select sum(total) as total from function_totals where kind = :kind and function = :function) f
 where c.kind = :kind and c.callee = :function
-order by c.total desc, c.caller
+group by c.caller
+order by 1 desc, c.caller
 limit :limit;

@@ -1,23 +1,34 @@
 -- The functions whose live memory grew most in each phase.
 -- :limit = 5        functions for each phase
-with changes as (
-    select p.name as phase, min(p.start_ns) as start_ns, a.stack_id,
-           sum(a.value * (a.alloc_ns >= p.start_ns)) as allocated,
-           sum(a.value * coalesce(a.free_ns < p.end_ns, 0)) as freed
+with lives as (
+    select a.stack_id, a.phase as born_in, sum(a.value) as value,
+           (select p.name from phases p
+            where p.recording_id = a.recording_id and p.start_ns <= a.free_ns
+            order by p.start_ns desc, p.end_ns desc limit 1) as freed_in
     from allocations a
-    join phases p on p.recording_id = a.recording_id
-                 and a.alloc_ns < p.end_ns and coalesce(a.free_ns >= p.start_ns, 1)
-    group by p.name, a.stack_id
+    group by a.stack_id, born_in, freed_in
+), changes as (
+    select born_in as phase, stack_id, value as allocated, 0 as freed from lives
+    union all
+    select freed_in, stack_id, 0, value from lives
 ), ranked as (
     select phase, s.leaf as function, sum(allocated) as allocated, sum(freed) as freed,
-           min(min(start_ns)) over (partition by phase) as start_ns,
            row_number() over (partition by phase
                               order by sum(allocated) - sum(freed) desc, s.leaf) as place
     from changes
     join stacks s using (stack_id)
+    where phase is not null
     group by phase, s.leaf
+), starts as (
+    select name as phase, min(start_ns) as start_ns, null as allocated, null as freed,
+           null as function, 0 as place
+    from phases group by name
+    union all
+    select phase, null, allocated, freed, function, place
+    from ranked where place <= :limit and allocated > freed
 )
+-- A window gives each row its phase's start. A join might scan all the phases for each row.
 select phase, allocated - freed as growth_bytes, allocated, freed, function
-from ranked
-where place <= :limit and allocated > freed
-order by start_ns, phase, place;
+from (select *, min(start_ns) over (partition by phase) as first_ns from starts)
+where place > 0
+order by first_ns, phase, place;

@@ -11,7 +11,7 @@ from pathlib import Path
 FILE_MAGIC = bytes.fromhex("89 52 45 45 4C 0D 0A 1A")
 BLOCK_MAGIC = bytes.fromhex("B7 52 4C 42")
 (EVENT, ALLOC, FREE, STACK, CARRY, CLOCK, THREAD, CHUNK, KIND, PROCESS, MODULE, NEXT_ID, WAIT, MARK,
- LOSS, END) = range(1, 17)
+ LOSS, END, USAGE, CPU_USED) = range(1, 19)
 LZ4 = ctypes.CDLL("liblz4.so.1")
 
 Block = namedtuple("Block", "sequence index kept data raw_size")
@@ -19,6 +19,7 @@ Kind = namedtuple("Kind", "sampling period name unit")
 Process = namedtuple("Process", "serial pid parent start end command")
 Thread = namedtuple("Thread", "process tid name labels")
 Module = namedtuple("Module", "start size address flags file_size modified build_id path")
+Usage = namedtuple("Usage", "process time cpu resident anonymous threads")
 Frame = namedtuple("Frame", "module pc exact")
 Stack = namedtuple("Stack", "frames ending")  # root first
 Event = namedtuple("Event", "kind thread skip stack time value")
@@ -101,6 +102,7 @@ class Log:
         self.events, self.allocations, self.frees, self.carried, self.waits = [], {}, {}, set(), {}
         self.marks, self.losses, self.processes, self.types = set(), {}, {}, set()
         self.openings, self.duration, self.finished = [], 0, False
+        self.usages, self.cpu_used, self.loss_times = [], 0, {}
         for chunk in self.chunks:
             self.read_chunk(chunk)
         self.complete_from = self.openings[0][0] if oldest else 0
@@ -193,6 +195,12 @@ class Log:
         elif record_type == LOSS:
             total, reason = fields.number(), fields.text()
             self.losses[reason] = max(total, self.losses.get(reason, 0))
+            if fields.at < len(fields.data):
+                self.loss_times[reason] = fields.numbers(2)
+        elif record_type == USAGE:
+            self.usages.append(Usage(self.defined[PROCESS][fields.number()], *fields.numbers(5)))
+        elif record_type == CPU_USED:
+            self.cpu_used = fields.number()
 
 
 def encode(*fields):

@@ -67,6 +67,13 @@ class Script:
     def mark(self, time, name):
         self.add("mark", time, coded(name))
 
+    def loss(self, reason, count, *times):
+        self.add("loss", coded(reason), count, *times)
+        return self
+
+    def usage(self, time, cpu=0, anonymous=0, process=0):
+        self.add("usage", process, time, cpu, anonymous, anonymous, 1)
+
 
 def protobuf_fields(data):
     """(number, value) for each varint or length-delimited field."""

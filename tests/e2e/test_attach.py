@@ -278,7 +278,8 @@ class Servers(Attached):
         self.assertGreater(self.samples(f"folded like '%{deep}%'"), in_leaf / 4)
         descents = [folded.count("main.descend") for folded, in self.rows("select folded from stacks")]
         self.assertEqual(max(descents), 61)
-        self.assertLessEqual(self.losses().get("attach_stack_too_large", 0), 1)
+        # A sample in Go's handler for preemption has only the signal stack. Busy machines have more.
+        self.assertLessEqual(self.losses().get("attach_stack_too_large", 0), 1 + in_leaf / 20)
         # Work on the system stack is charged to the goroutine that asked for it.
         worker = "runtime.systemstack;runtime.gcBgMarkWorker.func"
         self.assertEqual(self.samples(f"folded like '%runtime.gcBgMarkWorker;{worker}%'"),

@@ -79,7 +79,7 @@ class Commands(ScriptedScenario):
     def test_analyze_sums_up_and_names_the_next_command(self):
         self.assertEqual(self.summary.stdout, "")
         self.assertRegex(self.summary.stderr, r"cpu +5,000 samples +20.0 s")
-        self.assertIn("warning: events_dropped (1,234)", self.summary.stderr)
+        self.assertIn("warning: run.reel: events_dropped (1,234)", self.summary.stderr)
         self.assertNotRegex(self.summary.stderr, "[\x1b\r]")
         said = self.stackreel("analyze", "run.reel", "-o", "it's mine.db").stderr
         self.stackreel(*shlex.split(re.search("Next: stackreel (.*)", said)[1]))

@@ -4,7 +4,7 @@ import math
 import re
 
 from harness import PERF_LEVEL
-from truth import AS_ROOT, AS_USER, CLOCKS, Truth, build, denying
+from truth import AS_ROOT, AS_USER, CLOCKS, Truth, build, denying, is_denied_perf_events
 
 ONLY_CPU = ("-e", "cpu")
 USERS = {"root": AS_ROOT, "ordinary": AS_USER}
@@ -62,12 +62,12 @@ class CpuTime(Truth):
 
     def test_the_rate_asked_for_is_reached_with_perf_events(self):
         for name, user in USERS.items():
-            probe = self.execute(*user, build("truth/perf_allowed.c"), status=None)
-            if probe.returncode and name == "ordinary" and PERF_LEVEL > 2:
+            is_denied = is_denied_perf_events(user)
+            if is_denied and name == "ordinary" and PERF_LEVEL > 2:
                 self.assertRates(user, most=100)
                 self.assertIn("perf_event_paranoid", self.summary)
                 continue
-            self.assertEqual(probe.returncode, 0, f"this test needs perf events as the {name} "
+            self.assertFalse(is_denied, f"this test needs perf events as the {name} "
                              "user: Linux 5.19, and no sandbox that denies them")
             self.assertRates(user, most=math.inf)
 

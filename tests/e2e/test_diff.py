@@ -147,7 +147,7 @@ class MadeTest(DiffScenario):
         self.assertEqual(self.diff("cpu.pb.gz", "cpu.pb.gz")["functions"]["f"]["new"], 7e6)
 
     def test_names_cannot_control_the_terminal(self):
-        self.compare({"main": 1}, {"\x1b[2Jname": 500})
+        self.compare({"main": 100}, {"\x1b[2Jname": 500})
         table = self.stackreel("diff", "old.pb.gz", "new.pb.gz", "--fail-above", "1", status=3).stdout
         self.assertIn(r"Failed: \x1b[2Jname", table)
         self.assertNotIn("\x1b", table)

@@ -68,6 +68,19 @@ class Fixtures(Scenario):
         self.assertIn("contend_then_sleep", self.stackreel("top", "run.db", "--kind", "mutex").stdout)
         self.stackreel("diff", "run.db", "run.db", "--fail-above", 1)
 
+    def test_the_log_and_the_database_with_the_kernels_accounts(self):
+        def check():
+            self.check_short_run()
+            self.assertEqual(self.value("select count(distinct pid) from process_stats"), 2)
+            [(recorded, expected)] = self.rows("select recorded, expected from coverage where kind = 'cpu'")
+            self.assertWithin(recorded, expected, 0.2)
+            self.assertIn("that the kernel counted", self.stackreel("info", "run.db").stdout)
+
+        self.stackreel("analyze", FIXTURES / "version-1-usage.reel", "-o", "run.db")
+        check()
+        (self.dir / "run.db").write_bytes(gzip.decompress((FIXTURES / "version-1-usage.db.gz").read_bytes()))
+        check()
+
     def test_the_database_with_typed_kinds(self):
         """It was made from the same logs as the first release's fleet.db, and answers alike."""
         old = ROOT / "tests" / "compat" / "0.1.0" / "fleet.db.gz"

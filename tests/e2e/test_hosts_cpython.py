@@ -63,6 +63,11 @@ class CPython(Comparison):
             alone = self.run_suite(user, suite, only=suspects)
         for _ in range(REPEATS if suspects else 0):
             changed = differing(alone, self.run_suite(user, suite, recording, only=suspects))
+            # Some allow the machine a millisecond, and so also fail now and then alone.
+            for _ in range(4 * REPEATS):
+                if changed:
+                    unsteady = differing(alone, {**alone, **self.run_suite(user, suite, only=changed)})
+                    changed = {name: pair for name, pair in changed.items() if name not in unsteady}
             if changed:
                 self.fail("".join(f"\n{name}: {was} alone, {now} recorded\n{text or earlier}"
                                   for name, ((was, earlier), (now, text)) in changed.items()))

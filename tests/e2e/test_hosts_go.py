@@ -5,7 +5,7 @@ import functools
 from comparison import USERS, Comparison, is_counted
 from harness import PERF_LEVEL, PROGRAMS
 from program_cache import compile_go
-from truth import AS_USER, build, public_folder, public_stackreel
+from truth import AS_USER, is_denied_perf_events, public_folder, public_stackreel
 
 
 @functools.cache
@@ -42,8 +42,7 @@ class Go(Comparison):
     def test_cgo_started_directly(self):
         """Without perf events nothing of it could be recorded, so `record` refuses."""
         program, users = build_go(cgo=True), dict(USERS)
-        if PERF_LEVEL > 2 and self.execute(*AS_USER, build("truth/perf_allowed.c"),
-                                           status=None).returncode:
+        if PERF_LEVEL > 2 and is_denied_perf_events(AS_USER):
             self.dir.chmod(0o777)
             refusal = self.execute(*users.pop("user"), public_stackreel(), "record", "--", program,
                                    status=1)

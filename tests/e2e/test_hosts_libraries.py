@@ -36,7 +36,7 @@ class Libraries(Truth):
                 self.assertGreater(self.total("cpu", function), 0.1 * facts["cpu"], function)
             self.assertEqual(self.rooted_share("alloc", "allocate_in_callback"), 1)
 
-        self.host(build("hosts/loader_storm.cpp"), "storm", plugin(), check=check)
+        self.host(build("hosts/loader_storm.cpp"), "storm", plugin(), check=check, is_crowded=True)
 
     def test_a_thread_first_asks_for_its_attributes(self):
         self.host(program(), "getattr_first")

@@ -61,43 +61,11 @@ class HardToCopy(Comparison):
                 self.assertGreater(labelled, 0.9 * self.total("cpu", "serve_briefly"))
                 self.assertGreater(labelled, facts["cpu"] / 2)
 
-    def test_what_cannot_sample_itself_in_a_pid_namespace_is_sampled_once(self):
-        static = build("hosts/limits.c", "-static")
-        for command in ((*IN_NAMESPACE, static, "witness_among_threads"),
-                        (*IN_NAMESPACE, *WITHOUT_PROC, self.program, "witness_after_short_threads"),
-                        (self.program, "clones_a_namespace")):
-            with self.subTest(command):
-                facts = self.measure_as(AS_ROOT, *command, timeout=TIMEOUT)
-                self.assertCpu(facts, "witness", "witness_cpu")
-
-    def test_a_namespace_without_proc_is_sampled_once_by_a_recorder_whose_pid_is_1(self):
-        facts = self.measure_as((*AS_ROOT, *IN_NAMESPACE), *IN_NAMESPACE, *WITHOUT_PROC,
-                                self.program, "witness_after_short_threads", timeout=TIMEOUT)
-        self.assertCpu(facts, "witness", "witness_cpu")
-
     def test_the_time_of_one_command_is_not_charged_to_another(self):
         script = 'for i in $(seq 20); do for work in quick quick quick slow; do $0 $work; done; done'
         facts = self.record(wrapper=("sh", "-c", script), record=("--hz", 100))
         self.assertLess(self.total("cpu", "slow"), 1.25 * facts["slow"] + EDGE_NS)
         self.assertGreater(self.total("cpu"), 0.9 * (facts["slow"] + facts["quick"]))
-
-    def test_samples_are_lost_to_a_stalled_collector_only_once(self):
-        facts = self.record("stalls_the_collector")
-        self.assertIn("attach_samples_lost", self.losses())
-        self.assertCpu(facts, "after_a_while")
-
-    def test_a_fiber_without_room_survives_the_change_to_ticks(self):
-        facts = self.record("stalls_in_a_fiber", 0)
-        self.assertEqual(facts["was_invited"], 1)
-        self.assertCpu(facts, "witness", "witness_cpu")
-
-    def test_a_fiber_is_not_invited_when_the_recorder_is_short_of_memory(self):
-        for threads in (20, 600):
-            with self.subTest(threads=threads):
-                facts = self.record("stalls_in_a_fiber", threads,
-                                    wrapper=("prlimit", f"--as={128 * MIB}"))
-                self.assertIn("attach_samples_lost", self.losses())
-                self.assertEqual(facts["was_invited"], 0)
 
     def test_labels_that_change_all_the_time(self):
         facts = self.record("label_churn")
@@ -115,3 +83,50 @@ class HardToCopy(Comparison):
         facts = self.measure_as(AS_ROOT, "setpriv", "--reuid=1000000000", "env", unreadable,
                                 "then_exec", self.program)
         self.assertAlmostEqual(self.total("cpu"), facts["witness_cpu"], delta=2 * EDGE_NS)
+
+
+class Stalls(Comparison):
+    def record(self, *arguments, wrapper=()):
+        return self.measure_as(AS_ROOT, *wrapper, build("hosts/stalls.c"), *arguments,
+                               timeout=TIMEOUT)
+
+    def test_samples_are_lost_to_a_stalled_collector_only_once(self):
+        facts = self.record("stalls_the_collector")
+        self.assertIn("attach_samples_lost", self.losses())
+        self.assertCpu(facts, "after_a_while")
+
+    def test_a_wait_ends_although_the_first_tick_comes_in_its_handler(self):
+        self.assertEqual(self.record("stalls_in_a_handler")["was_invited"], 1)
+
+    def test_a_fiber_without_room_survives_the_change_to_ticks(self):
+        facts = self.record("stalls_in_a_fiber", 0)
+        self.assertEqual(facts["was_invited"], 1)
+        self.assertCpu(facts, "witness", "witness_cpu")
+
+    def test_a_fiber_is_not_invited_when_the_recorder_is_short_of_memory(self):
+        for threads in (20, 600):
+            with self.subTest(threads=threads):
+                facts = self.record("stalls_in_a_fiber", threads,
+                                    wrapper=("prlimit", f"--as={128 * MIB}"))
+                self.assertIn("attach_samples_lost", self.losses())
+                self.assertEqual(facts["was_invited"], 0)
+
+
+class Namespaces(Comparison):
+    def setUp(self):
+        super().setUp()
+        self.program = build("hosts/namespaces.c")
+
+    def test_what_cannot_sample_itself_in_a_pid_namespace_is_sampled_once(self):
+        static = build("hosts/limits.c", "-static")
+        for command in ((*IN_NAMESPACE, static, "witness_among_threads"),
+                        (*IN_NAMESPACE, *WITHOUT_PROC, self.program, "witness_after_short_threads"),
+                        (self.program, "clones_a_namespace")):
+            with self.subTest(command):
+                facts = self.measure_as(AS_ROOT, *command, timeout=TIMEOUT)
+                self.assertCpu(facts, "witness", "witness_cpu")
+
+    def test_a_namespace_without_proc_is_sampled_once_by_a_recorder_whose_pid_is_1(self):
+        facts = self.measure_as((*AS_ROOT, *IN_NAMESPACE), *IN_NAMESPACE, *WITHOUT_PROC,
+                                self.program, "witness_after_short_threads", timeout=TIMEOUT)
+        self.assertCpu(facts, "witness", "witness_cpu")

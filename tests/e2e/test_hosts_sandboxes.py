@@ -27,6 +27,9 @@ class Sandboxes(Comparison):
     def test_filters_that_forbid_one_call(self):
         self.scenario("one_call_banned", check=is_counted)
 
+    def test_a_filter_that_is_not_seen_forbids_opening(self):
+        self.scenario("unseen_ban_on_opening", check=is_sampled)
+
     def test_sampling_goes_on_after_a_filter_is_refused(self):
         self.scenario("only_asks")
 

@@ -29,6 +29,15 @@ class CrowdedHandlers(Comparison):
     def test_sigtrap_is_handled_while_another_thread_changes_an_action(self):
         self.scenario("actions_change_in_two_threads")
 
+    def test_a_signal_that_has_arrived_keeps_its_handler(self):
+        self.scenario("replaced_on_arrival")
+
+    def test_an_action_that_is_copied_to_another_signal(self):
+        self.scenario("copied_by_raw_calls")
+
+    def test_more_handlers_than_the_recorder_has_relays(self):
+        self.scenario("a_thousand_handlers")
+
     def test_signals_that_come_in_a_tick_on_the_programs_signal_stack(self):
         self.scenario("alarms_on_a_signal_stack")
 

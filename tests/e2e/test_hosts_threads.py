@@ -26,7 +26,7 @@ class Threads(Truth):
                 self.assertAlmostEqual(share, facts[name], delta=EDGE_NS, msg=name)
             self.assertWithin(sum(shares.values()), sum(facts[name] for name in shares), 0.1)
 
-        self.scenario("sixteen_busy", check=check)
+        self.scenario("sixteen_busy", check=check, is_crowded=True)
 
     def test_thousands_of_short_threads(self):
         def check(facts):

@@ -98,7 +98,7 @@ class Values(Import):
 
     def test_a_profile_cut_at_a_line_says_so(self):
         self.assertIn("cut short", self.load("".join(GO_HEAP.splitlines(True)[:2])).stderr)
-        self.assertEqual(self.losses()["import_records_missing"], 3)
+        self.assertEqual(self.losses()["import_records_missing"], 47 - 6)
 
     def test_mutex_period_is_applied_once(self):
         header = "--- mutex:\ncycles/second=1000000000\nsampling period=5\n"

@@ -59,7 +59,7 @@ class RecordedLogs(Scenario):
     def test_a_wrapped_log_uses_every_record(self):
         log = self.record_and_compare(20000, "64K")
         self.assertGreater(log.complete_from, 0)
-        self.assertEqual(log.types, set(range(1, 17)))
+        self.assertEqual(log.types, set(range(1, 19)))
 
 
 class MadeLogs(Scenario):
@@ -68,7 +68,7 @@ class MadeLogs(Scenario):
         self.stackreel("analyze", "made.reel", "-o", "run.db")
 
     def test_unknown_records_and_fields_are_stepped_over(self):
-        unknown = record(17) + record(5000, b"\xff" * 100)
+        unknown = record(99) + record(5000, b"\xff" * 100)
         longer = record(page.EVENT, 0, 2 * 10, 2 * 8, b"\xff" * 40)
         self.analyze(OPENING + unknown + STACK + EVENT + longer + unknown + END)
         self.assertEqual(self.rows("select time_ns, value from events"), [(10, 7), (20, 8)])

@@ -53,6 +53,7 @@ class Query(ScriptedScenario):
             ("leaks", "function caller bytes blocks", [("fn_g", "fn_a", 300, 1)]),
             ("growth", "phase function growth_bytes",
              [("warm-up", "fn_e", 1000), ("steady", "fn_g", 300)]),
+            ("heap-trend", "function", []),  # test_over_time.py has a run in which something rises
             ("short-lived", "function mean_life_ns", [("fn_f", 100)]),
             ("short_lived within=1s", "function", [("fn_e",), ("fn_f",)]),
             ("lock-waits", "function waits total_ns p50_ns p90_ns p99_ns max_ns",

@@ -9,6 +9,7 @@ from selenium.webdriver.support.select import Select
 from browser import PageScenario
 from harness import LINK_SHARED
 from made_profiles import write_cpu_profile
+from pprof_files import Builder
 
 TWO_PHASES = ["mark=first", "parse=30", "render=10", "sleep=150",
               "mark=second", "render=20", "render=20", "parse=30", "parse=40", "sleep=150"]
@@ -173,9 +174,17 @@ class ReportTest(PageScenario):
         self.show_script("churn=400000", *(f"mark=phase{n}" for n in range(203)),
                          record=["-e", "heap", "--heap-interval", "1", "--lossless", "--size", "128K"])
         alerts = " ".join(self.texts("#alerts a"))
-        self.assertIn("The log wrapped: complete only from", alerts)
+        self.assertIn("The log wrapped: its data is complete from", alerts)
         self.assertIn("Phases that cannot be chosen: 3", alerts)
         self.assertTrue(self.find(".overwritten").is_displayed())
+
+    def test_any_unit_of_time_is_shown_as_a_time(self):
+        profile = Builder("latency/microseconds")
+        profile.sample([profile.location("main")], [2_500_000])
+        (self.dir / "latency.pb").write_bytes(profile.encode())
+        self.stackreel("report", "latency.pb")
+        self.open()
+        self.assertEqual(self.column("Self")["main"], "2.5 s")
 
     def test_import_has_no_timeline_and_the_page_asks_for_nothing(self):
         self.show_stacks(SMALL)

@@ -3,6 +3,7 @@
 import platform
 import re
 
+from comparison import FULL
 from harness import INCLUDE_DIR, LINK_SHARED, LINK_STATIC, PROGRAMS, ROOT
 from stack_scenarios import C_ALLOCATIONS, EXACT_HEAP, FAR, StackScenario
 
@@ -99,7 +100,7 @@ class Matrix(StackScenario):
                    *(f"recorder/{part}" for part in parts)]
         sources = [path for folder in folders for path in sorted((ROOT / folder).glob("*.c"))]
         link = [*sources, '-DSTACKREEL_VERSION="0"', "-w", "-llz4", "-lz", "-lm"]
-        for compiler in ("gcc", "clang"):
+        for compiler in ("gcc", "clang") if FULL else ("gcc",):  # each takes most of a minute
             with self.subTest(compiler=compiler):
                 self.check_static(self.with_profile(compiler, lambda option: self.build_c(
                     option, *LTO[compiler], link=link, compiler=compiler)))
@@ -121,7 +122,7 @@ class Matrix(StackScenario):
                     1: "scenarios::note",
                     2: f"scenarios::shop::visit[^;]*;{closure}",
                     3: re.escape("<scenarios::shop::Item as scenarios::shop::Priced>::price"),
-                    70001: "scenarios::shop::reserve(;<?alloc::vec::Vec[^;]*)+",
+                    70001: "scenarios::shop::reserve",
                 }
                 for value, pattern in expected.items():
                     self.assertRegex(found[value], f";scenarios::main;{pattern}$")

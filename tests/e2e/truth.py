@@ -73,6 +73,10 @@ def public_stackreel():
     return command
 
 
+def is_denied_perf_events(user):
+    return subprocess.run([*user, build("truth/perf_allowed.c")], check=False).returncode != 0
+
+
 class Facts(dict):
     """What a program measured: each name's sum, and in `each` its separate values."""
 
@@ -153,9 +157,12 @@ class Truth(Scenario):
     def assertNothingDropped(self):
         self.assertNotIn("events_dropped", self.losses())
 
-    def host(self, *command, check=None, status=0, user=None, **options):
+    def host(self, *command, check=None, status=0, user=None, is_crowded=False, **options):
         """Runs a command alone, then recorded at high rates with each clock. It must behave the
-        same each time, and its witness must be seen. `check` gets each recording's facts."""
+        same each time, and its witness must be seen. `check` gets each recording's facts.
+
+        An ordinary user's collector cannot raise its priority, so a crowd of busy threads may
+        starve it. If it says that it lost samples, it is tried again at the default rate."""
         options = dict(status=status, timeout=60, **options)
         alone = self.execute(*(user or ()), *command, **options)
         is_root = IS_ROOT if user is None else user == AS_ROOT
@@ -169,9 +176,7 @@ class Truth(Scenario):
         for clock in TESTED_CLOCKS:
             with self.subTest(clock=clock):
                 facts = record(*HIGH_RATES, *CLOCKS[clock])
-                # An ordinary user's collector cannot raise its priority. Among many busy threads
-                # it may lose samples at this rate, and says so, but must be right at the default.
-                if not is_root and "attach_samples_lost" in self.losses():
+                if is_crowded and not is_root and "attach_samples_lost" in self.losses():
                     facts = record(*HIGH_RATES, "--hz", "1000", *CLOCKS[clock])
                 self.assertWitnessed(facts)
                 if check:

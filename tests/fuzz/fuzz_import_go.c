@@ -1,4 +1,4 @@
-/* Go's debug=1 text, C++ contention, and the text reader under them. */
+/* Go's debug=1 text, C++ contention, Java's text, threadz, and the text reader under them. */
 #include "tests/fuzz/import_target.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,4 +1,4 @@
-/* gperftools' binary CPU profile. */
+/* gperftools' binary CPU profile, and Java's. */
 #include "tests/fuzz/import_target.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -251,7 +251,7 @@ static void the_slots_source_holds_what_it_needs_and_no_more(void **state)
 #define FRESH_STACK(low_byte) "\0\1" low_byte "\0\0\0"
 #define SAME_STACK "\4\0"
     SEND("\1");
-    SEND("\11\1\7\1\1\0\0\1\1a"); /* process 7, in another pid namespace */
+    SEND("\11\1\7\1\1\0\0\0\0\0\1\1a"); /* process 7, in another pid namespace */
     SEND("\1");
     SEND("\15\1\1\177\0\0\0\1\1b\2/m");  /* a module */
     SEND("\2\1\1t\0");                   /* a thread's name */

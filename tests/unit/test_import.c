@@ -155,6 +155,32 @@ static void gperftools_cpu_reads_in_every_layout(void **state)
     }
 }
 
+static void threadz_takes_only_stacks_for_addresses(void **state)
+{
+    (void)state;
+    assert_reads("--- Thread 7f (name: io/pool/12) stack: ---\nnote: buffer 0x99\n"
+                 "  PC: 0x10: read(0x77)\n  0x21: main\n"
+                 "--- Thread 80 (name: idle/13) stack: ---\nstatus: could not fetch stack trace\n",
+                 "thread 1/1 @ 10! 21 thread=io/pool;thread 1/1 @ thread=idle;");
+    assert_refused("--- Thread 7f (name: a/1) stack: ---\n[same as previous thread]\n",
+                   "f:2: there is no previous stack");
+    assert_refused("--- Thread 7f (name: a/1) stack: ---\n0x473add693e639c6f0\n",
+                   "f:2: expected an address");
+}
+
+static void java_frames_are_named_by_their_table(void **state)
+{
+    (void)state;
+    assert_reads("--- contentionz 1 ---\nsampling period = 10\nformat = java\nresolution = ms\n"
+                 "7 2 @ 0x1 0x2 0x3 0x4 0x5\n0x1 a.b (int) (A.java:-1)\n0x2 run (/lib/jvm.so)\n"
+                 "0x3 GC\n0x4 a.main (A.java:9)\n0x9 unused (U.java:1)\n",
+                 "mutex 20/70000000 @ 0(a.b (int),A.java,0) 0(run,jvm.so,0) 0(GC,,0) "
+                 "0(a.main,A.java,9) 5;");
+    assert_refused("--- heapz 1 ---\nformat = cobol\n", "f:2: expected \"format = java\"");
+    assert_refused("--- heapz 1 ---\nresolution = words\n", "f:2: expected bytes");
+    assert_refused("--- heapz 1 ---\n8 1 @ 0x1\n", "f:2: no \"resolution\"");
+}
+
 static const char *delta(const char *new_text, const char *old_text, uint64_t wanted_shrunk)
 {
     struct snapshot now = {0}, base = {0};
@@ -209,6 +235,8 @@ int main(void)
         cmocka_unit_test(go_comments_name_frames_and_labels),
         cmocka_unit_test(faults_name_the_line_and_the_cause),
         cmocka_unit_test(gperftools_cpu_reads_in_every_layout),
+        cmocka_unit_test(threadz_takes_only_stacks_for_addresses),
+        cmocka_unit_test(java_frames_are_named_by_their_table),
         cmocka_unit_test(a_delta_sums_then_subtracts_then_scales),
         cmocka_unit_test(a_wrong_base_is_refused),
     };

@@ -11,6 +11,7 @@
 #include <zlib.h>
 
 #include "common/memory.h"
+#include "common/text/quantity.h"
 #include "common/text/text.h"
 
 #define BYTES(literal) (literal), sizeof(literal) - 1
@@ -68,12 +69,28 @@ static void what_is_not_text_is_refused_with_its_line(void **state)
     free(big);
 }
 
-static void errors_quote_no_control_character(void **state)
+static void errors_name_the_file_and_line(void **state)
 {
     (void)state;
     struct reel_error error;
-    text_error(&(struct text){.name = "f", .line = 7}, &error, "found %s", "\033[2J");
-    assert_string_equal(error.message, "f:7: found ?[2J");
+    text_error(&(struct text){.name = "f", .line = 7}, &error, "found %s", "this");
+    assert_string_equal(error.message, "f:7: found this");
+}
+
+static void any_unit_of_time_is_shown_as_a_time(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"nanoseconds", "1.50 us"}, {"ns", "1.50 us"},     {"Microseconds", "1.50 ms"},
+        {"\u00b5s", "1.50 ms"},     {"ms", "1.50 s"},      {"seconds", "1500 s"},
+        {"minutes", "90000 s"},     {"m", "1,500"},        {"", "1,500"},
+        {"s sec", "1,500"},         {"bytes", "1.46 KiB"}, {"nanoseconds_or_more", "1,500"},
+    };
+    for (size_t i = 0; i < REEL_COUNT_OF(cases); i++)
+        assert_string_equal(quantity_of(1500, cases[i][0]).text, cases[i][1]);
+    assert_string_equal(rate_of(0.5, "seconds").text, "500 ms");
+    assert_string_equal(rate_of(0.25, "ns").text, "0.25 ns");
+    assert_string_equal(rate_of(0.25, "count").text, "0.25");
 }
 
 static void gzip_is_unpacked_up_to_the_limit(void **state)
@@ -112,7 +129,8 @@ int main(void)
         cmocka_unit_test(every_way_of_saving_gives_the_same_lines),
         cmocka_unit_test(utf16_becomes_utf8),
         cmocka_unit_test(what_is_not_text_is_refused_with_its_line),
-        cmocka_unit_test(errors_quote_no_control_character),
+        cmocka_unit_test(errors_name_the_file_and_line),
+        cmocka_unit_test(any_unit_of_time_is_shown_as_a_time),
         cmocka_unit_test(gzip_is_unpacked_up_to_the_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

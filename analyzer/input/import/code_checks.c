@@ -1,33 +1,15 @@
 #include "analyzer/input/import/code_checks.h"
 
-#include "analyzer/symbols/machine_code.h"
 #include "common/text/strings.h"
 
 enum {
     SMALLEST_PAGE = 4096
 };
 
-static bool is_code(const struct elf_file *file, uint64_t address)
+bool is_code(const struct elf_file *file, uint64_t address)
 {
     const GElf_Phdr *segment = elf_file_segment_at(file, address);
     return segment && (segment->p_flags & PF_X);
-}
-
-/* About one address in twenty follows a call by chance. In the right file all do, but for signal
- * frames, a fiber's first frame, and the marks that stand for Go's inlined calls. */
-bool calls_fit(const struct elf_file *file, const struct snapshot *snapshot, uint32_t mapping,
-               uint64_t bias)
-{
-    size_t tried = 0, fitting = 0;
-    for (size_t i = 0; i < snapshot->locations.count; i++) {
-        const struct snapshot_location *location = &snapshot->locations.items[i];
-        if (location->mapping != mapping || location->exact)
-            continue;
-        uint64_t address = location->address - bias;
-        tried++;
-        fitting += may_follow_call(file, address) || is_signal_trampoline(file, address);
-    }
-    return tried < 2 || fitting * (snapshot->source == SOURCE_GO ? 4 : 2) >= tried;
 }
 
 /* Indexes the file's functions: names give addresses, and addresses give themselves. */

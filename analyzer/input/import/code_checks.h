@@ -6,9 +6,7 @@
 #include "analyzer/input/import/snapshot.h"
 #include "common/binary/elf_file.h"
 
-/* False if too few of the mapping's return addresses follow a call: the file is another build. */
-bool calls_fit(const struct elf_file *file, const struct snapshot *snapshot, uint32_t mapping,
-               uint64_t bias);
+bool is_code(const struct elf_file *file, uint64_t address);
 
 /* Finds where the file was loaded, from the functions that Go's comments name. */
 bool find_bias(const struct elf_file *file, const struct snapshot *snapshot, uint64_t *bias);

@@ -58,18 +58,19 @@ static void read_labels(struct snapshot *snapshot, char *at)
     } while (scan_words(&at, ","));
 }
 
-static void read_frame(struct snapshot *snapshot, struct pending_stack *stack, char *at)
+/* False if the comment may not be a whole frame. */
+static bool read_frame(struct snapshot *snapshot, struct pending_stack *stack, char *at)
 {
     struct go_comment comment = {.line = {.function = "", .file = ""}};
     if (!scan_hex(&at, &comment.address))
-        return;
+        return false;
     char *function = scan_blanks(at), *plus = strstr(function, "+0x");
     if (plus) {
         uint64_t offset = 0;
         int64_t line = 0;
         char *file = plus + 1, *colon = strrchr(file, ':');
-        if (!colon || !scan_hex(&file, &offset))
-            return;
+        if (!colon || !colon[1] || !scan_hex(&file, &offset))
+            return false;
         *plus = *colon++ = '\0';
         scan_number(&colon, &line);
         comment.entry = plus > function ? comment.address - offset : 0;
@@ -78,19 +79,22 @@ static void read_frame(struct snapshot *snapshot, struct pending_stack *stack, c
                                    .file = intern_string(&snapshot->texts, scan_blanks(file)),
                                    .line = line <= UINT32_MAX ? (uint32_t)line : 0};
     } else if (*function) {
-        return;
+        return false;
     }
     array_push(&stack->comments, comment);
+    return plus || !comment.address; /* an address alone may be all that a cut has left */
 }
 
 void go_comment_read(struct snapshot *snapshot, struct pending_stack *stack, char *comment)
 {
     if (!snapshot->samples.count)
         return;
+    char *start = scan_blanks(comment);
+    stack->last_line_is_whole = *start && *start != '0';
     if (scan_words(&comment, "labels: {"))
         read_labels(snapshot, comment);
     else if (scan_words(&comment, "0x") && stack->comments.count < REEL_MAX_DEPTH)
-        read_frame(snapshot, stack, comment);
+        stack->last_line_is_whole = read_frame(snapshot, stack, comment);
 }
 
 /* Neighbours with one entry are in one machine function, which has the name of the outermost. */
@@ -109,12 +113,35 @@ static bool names_pc(const struct go_comment *comment, uint64_t pc)
     return pc - comment->address <= 1;
 }
 
+static bool comments_reach_root(const struct pending_stack *stack)
+{
+    const uint64_t *pcs = stack->pcs.items;
+    size_t depth = stack->pcs.count;
+    if (!depth || !stack->comments.count)
+        return !depth;
+    const struct go_comment *last = &stack->comments.items[stack->comments.count - 1];
+    return names_pc(last, pcs[depth - 1]) || (depth > 1 && names_pc(last, pcs[depth - 2]));
+}
+
+/* Someone may have removed the comments, so the earlier stacks show what to expect. */
+bool pending_stack_is_cut(const struct pending_stack *stack, bool ends_in_mid_line)
+{
+    if (stack->has_earlier_bare)
+        return false;
+    if (ends_in_mid_line && !stack->last_line_is_whole)
+        return true;
+    return !comments_reach_root(stack) && (stack->has_earlier || stack->comments.count);
+}
+
 /* Comments and PCs are paired from the root, because it is the leaf end that Go leaves out. */
 void pending_stack_finish(struct snapshot *snapshot, struct pending_stack *stack)
 {
     const uint64_t *pcs = stack->pcs.items;
     struct go_comment *comments = stack->comments.items;
     size_t depth = stack->pcs.count, left = stack->comments.count;
+    stack->has_earlier |= depth > 0;
+    stack->has_earlier_bare |= !comments_reach_root(stack);
+    stack->last_line_is_whole = false;
     mark_inlined(comments, left);
     for (size_t i = 0; i < depth; i++)
         snapshot_add_frame(snapshot, 0);

@@ -3,6 +3,8 @@
  *     0 3 0 PERIOD_US 0      the header
  *     COUNT DEPTH PC...      a record; its first PC is exact
  *     0 1 0                  the trailer, and then a memory map as text
+ *
+ * Java's has 1 for the third word, and a table of names for the map.
  */
 #include <errno.h>
 
@@ -13,6 +15,7 @@ struct words {
     struct cursor bytes;
     size_t size;
     bool big_endian;
+    bool is_java;
 };
 
 static uint64_t next_word(struct words *words)
@@ -25,10 +28,11 @@ static uint64_t next_word(struct words *words)
 static bool find_layout(const uint8_t *data, size_t size, struct words *words)
 {
     for (size_t layout = 0; layout < 4; layout++) {
-        *words = (struct words){cursor_over(data, size), layout & 1 ? 4 : 8, layout & 2};
+        *words = (struct words){cursor_over(data, size), layout & 1 ? 4 : 8, layout & 2, false};
         uint64_t zero = next_word(words), header_words = next_word(words);
         uint64_t version = next_word(words);
-        if (zero == 0 && header_words == 3 && version == 0 && !words->bytes.failed)
+        words->is_java = version == 1;
+        if (zero == 0 && header_words == 3 && version <= 1 && !words->bytes.failed)
             return true;
     }
     return false;
@@ -40,14 +44,18 @@ bool is_gperftools_cpu(const uint8_t *data, size_t size)
     return find_layout(data, size, &words);
 }
 
-static bool read_map(const char *name, struct cursor bytes, struct snapshot *snapshot,
-                     struct reel_error *error)
+static bool read_text(const char *name, struct cursor bytes, struct snapshot *snapshot,
+                      struct reel_error *error)
 {
-    char *part_name = must_format("%s (memory map)", name);
+    bool is_java = snapshot->source == SOURCE_JAVA;
+    char *part_name = must_format("%s (%s)", name, is_java ? "table of names" : "memory map");
     struct text text;
     bool ok = text_init(part_name, bytes.at, cursor_left(&bytes), &text, error);
     if (ok) {
-        ok = parse_memory_map(&text, snapshot, error);
+        if (is_java)
+            parse_java_names(&text, text_next_line(&text), snapshot);
+        else
+            ok = parse_memory_map(&text, snapshot, error);
         text_deinit(&text);
     }
     free(part_name);
@@ -59,7 +67,8 @@ static void add_record(struct snapshot *snapshot, struct words *words, uint64_t 
 {
     *snapshot_add_sample(snapshot) = amount;
     for (uint64_t i = 0; i < depth; i++) {
-        struct snapshot_location location = {.address = next_word(words), .exact = i == 0};
+        struct snapshot_location location = {.address = next_word(words),
+                                             .exact = i == 0 && !words->is_java};
         snapshot_add_frame(snapshot, snapshot_add_location(snapshot, location, NULL));
     }
 }
@@ -70,9 +79,11 @@ bool parse_gperftools_cpu(const char *name, const uint8_t *data, size_t size,
     struct words words;
     if (!find_layout(data, size, &words))
         return reel_fail(error, EINVAL, "%s: not a gperftools CPU profile", name);
-    snapshot->format = "gperftools-cpu";
+    snapshot->format = words.is_java ? "java-cpu" : "gperftools-cpu";
+    snapshot->source = words.is_java ? SOURCE_JAVA : SOURCE_NATIVE;
     snapshot_add_measure(snapshot, builtins[BUILTIN_CPU].kind);
-    if (__builtin_mul_overflow(next_word(&words), 1000, &snapshot->period) || !snapshot->period)
+    if (__builtin_mul_overflow(next_word(&words), 1000, &snapshot->period) ||
+        (!snapshot->period && !words.bytes.failed))
         return reel_fail(error, EINVAL, "%s: the header has no usable sampling period", name);
     next_word(&words);
 
@@ -85,13 +96,13 @@ bool parse_gperftools_cpu(const char *name, const uint8_t *data, size_t size,
         struct words stack = words;
         stack.bytes = cursor_take(&words.bytes, depth * words.size);
         if (words.bytes.failed)
-            return reel_fail(error, EINVAL,
-                             "%s: the profile is cut short at byte %zu; gperftools finishes it "
-                             "only at ProfilerStop or a normal exit",
-                             name, offset);
+            return reel_fail(
+                error, EINVAL, "%s: the profile is cut short at byte %zu%s", name, offset,
+                words.is_java ? ""
+                              : "; gperftools finishes it only at ProfilerStop or a normal exit");
         struct words trailer = stack;
         if (count == 0 && depth == 1 && next_word(&trailer) == 0)
-            return read_map(name, words.bytes, snapshot, error);
+            return read_text(name, words.bytes, snapshot, error);
         struct snapshot_amount amount = {.count = (int64_t)count};
         if (__builtin_mul_overflow(count, snapshot->period, &amount.value))
             return reel_fail(error, ERANGE, "%s: the record at byte %zu has an impossible count",

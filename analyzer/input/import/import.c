@@ -22,7 +22,8 @@ struct importer {
     struct layout layout;
     struct stack_builder stacks;
     uint64_t shrunk, records, records_with_bare_address, records_with_doubtful_repeat;
-    bool period_guessed;
+    uint64_t records_with_unchecked_name;
+    bool period_guessed, base_is_incomplete;
 };
 
 static bool load(const char *path, struct snapshot *snapshot, struct reel_error *error)
@@ -42,10 +43,12 @@ static bool subtract_base(struct importer *importer, const char *path, struct re
     bool ok = load(base_path, &base, error);
     const char *problem =
         ok ? snapshot_subtract(&importer->snapshot, &base, &importer->shrunk) : NULL;
+    importer->base_is_incomplete = base.cut || base.missing;
     snapshot_deinit(&base);
+    bool is_cut = importer->snapshot.cut || importer->snapshot.missing;
     if (problem)
-        return reel_fail(error, EINVAL, "%s cannot be the base of %s: %s", base_path, path,
-                         problem);
+        return reel_fail(error, EINVAL, "%s cannot be the base of %s: %s%s", base_path, path,
+                         problem, is_cut ? "; or else the later snapshot is cut short" : "");
     return ok;
 }
 
@@ -110,6 +113,7 @@ static void add_record(struct importer *importer, size_t index, size_t measure, 
     importer->records++;
     importer->records_with_doubtful_repeat += importer->stacks.has_doubtful_repeat;
     importer->records_with_bare_address += importer->stacks.has_bare_address;
+    importer->records_with_unchecked_name += importer->stacks.has_unchecked_name;
 }
 
 static void add_measure(struct importer *importer, size_t measure)
@@ -134,10 +138,10 @@ static void add_loss(struct importer *importer, const char *reason, uint64_t cou
                      const char *meaning)
 {
     if (count)
-        store_loss(importer->store, reason, count, meaning);
+        store_loss(importer->store, &(struct reel_loss){reason, .count = count}, meaning);
 }
 
-static void add_losses(struct importer *importer)
+static void add_address_losses(struct importer *importer)
 {
     const struct snapshot *snapshot = &importer->snapshot;
     bool lacks_binary = !importer->options->paths->binary && !importer->layout.main;
@@ -156,12 +160,27 @@ static void add_losses(struct importer *importer)
         add_loss(importer, "import_address_unmapped", importer->records_with_bare_address,
                  "Some frames keep their addresses, because the profile does not say what was "
                  "loaded there.");
+    add_loss(importer, "import_file_unchecked", importer->records_with_unchecked_name,
+             "These records have names from a file that could not be checked against the profile, "
+             "which has no build id for it. If the file is of another build, they are wrong.");
     add_loss(importer, "import_inlines_misnamed", importer->records_with_doubtful_repeat,
              "gccgo's protobuf gives an inlined function's callers its own name, and no binary "
              "with DWARF was found to mend that; add --binary EXE.");
-    add_loss(importer, "import_records_missing", snapshot->missing,
-             "The profile's header counts more than its records hold: the file is cut short, or "
-             "its writer dropped some.");
+}
+
+static void add_losses(struct importer *importer)
+{
+    const struct snapshot *snapshot = &importer->snapshot;
+    if (snapshot->source != SOURCE_JAVA)
+        add_address_losses(importer);
+    if (snapshot->cut) {
+        char *meaning = must_format(
+            "The profile seems cut short: %s. Records or names may be missing.", snapshot->cut);
+        add_loss(importer, "import_cut_short", 1, meaning);
+        free(meaning);
+    }
+    add_loss(importer, "import_base_incomplete", importer->base_is_incomplete, NULL);
+    add_loss(importer, "import_records_missing", snapshot->missing, NULL);
     add_loss(importer, "import_base_larger", importer->shrunk,
              "Some records are smaller than in the base, and count as zero.");
     add_loss(importer, "import_period_guessed", importer->period_guessed ? importer->records : 0,

@@ -3,9 +3,12 @@
 #include <errno.h>
 #include <string.h>
 
+#include "analyzer/input/import/build_match.h"
 #include "analyzer/input/import/code_checks.h"
+#include "analyzer/input/import/remapped_text.h"
 #include "analyzer/symbols/finder.h"
 #include "analyzer/symbols/machine_code.h"
+#include "common/clock.h"
 #include "common/text/strings.h"
 
 struct layout_builder {
@@ -23,9 +26,9 @@ static bool wrong_binary(const struct layout_builder *builder, const char *why,
                      builder->paths->binary, builder->name, why, function);
 }
 
-/* Go's own build ids are not hexadecimal, and are left out. */
 static void set_build_id(struct reel_module *module, const char *text)
 {
+    module->build_id = build_id_from_go_text(cursor_over(text, strlen(text)));
     size_t digits = strspn(text, HEX_DIGITS);
     if (text[digits] || digits % 2 || digits / 2 > BUILD_ID_MAX_SIZE)
         return;
@@ -36,7 +39,7 @@ static void set_build_id(struct reel_module *module, const char *text)
 static bool is_library(const char *path)
 {
     const char *suffix = strstr(basename(path), ".so");
-    return *path == '[' || (suffix && strchr(". ", suffix[strlen(".so")]));
+    return *path == '[' || (suffix && strchr(".", suffix[strlen(".so")]));
 }
 
 /* The mapping with the name of --binary, or else the executable's. */
@@ -65,53 +68,127 @@ static struct elf_file *open_module(const struct layout_builder *builder,
     return files.binary;
 }
 
-/* Without a build id, only the code can tell whether the file at hand is the one that ran. */
-static bool check_module(const struct layout_builder *builder, const struct elf_file *file,
-                         struct reel_module *module)
+static size_t index_of(const struct layout_builder *builder, const struct reel_module *module)
 {
-    struct layout *layout = builder->layout;
-    uint32_t mapping = (uint32_t)(module - layout->modules) + 1;
-    bool fits = calls_fit(file, builder->snapshot, mapping, module->bias);
-    layout->has_dwarf[mapping - 1] = fits && elf_file_section(file, ".debug_info");
-    if (fits)
+    return (size_t)(module - builder->layout->modules);
+}
+
+static bool is_given_as_binary(const struct layout_builder *builder,
+                               const struct reel_module *module)
+{
+    return builder->paths->binary && (module->flags & REEL_MODULE_MAIN);
+}
+
+static int64_t ns_of(struct timespec time)
+{
+    return time.tv_sec * SECOND + time.tv_nsec;
+}
+
+/* Whether it is the very file that was mapped. A later one may be given the same inode. */
+static bool is_untouched(const struct layout_builder *builder, const struct elf_file *file,
+                         const struct snapshot_mapping *mapping)
+{
+    struct stat profile;
+    return mapping->inode == file->status.st_ino && stat(builder->name, &profile) == 0 &&
+           S_ISREG(profile.st_mode) && ns_of(file->status.st_ctim) <= ns_of(profile.st_mtim);
+}
+
+/* If it fails, the bias stays as it was. */
+static bool find_bias_in_mapping(const struct layout_builder *builder, const struct elf_file *file,
+                                 const struct snapshot_mapping *from, uint64_t *bias)
+{
+    /* In pprof's stand-in for a missing map, addresses are the file's own. */
+    if (file->header.e_type == ET_EXEC || (!*from->path && !from->start)) {
+        *bias = 0;
         return true;
-    if (builder->paths->binary && (module->flags & REEL_MODULE_MAIN))
+    }
+    const GElf_Phdr *absent = find_absent_code(file);
+    return absent ? find_bias_by_size(absent, builder->snapshot, from, bias)
+                  : elf_file_bias(file, from->start, from->end, from->file_offset, bias);
+}
+
+/* Without a build id, only the addresses can tell whether the file at hand is the one that ran. A
+ * debug file that they leave in doubt is used only if a --debug-dir vouches for it. */
+static enum build_match check_file(const struct layout_builder *builder, struct elf_file *file,
+                                   const struct reel_module *module, bool is_placed)
+{
+    const struct snapshot *snapshot = builder->snapshot;
+    size_t index = index_of(builder, module);
+    enum build_match match = match_build(file, snapshot, (uint32_t)index + 1, module->bias);
+    if (match != BUILD_UNKNOWN || snapshot->source == SOURCE_PPROF)
+        return match;
+    if (!is_placed || (find_absent_code(file) && !is_in_debug_dir(builder->paths, file->path)))
+        return BUILD_DIFFERS;
+    return is_untouched(builder, file, &snapshot->mappings.items[index]) ? BUILD_MATCHES : match;
+}
+
+static enum build_match place_file(const struct layout_builder *builder, struct elf_file *file,
+                                   struct reel_module *module)
+{
+    const struct snapshot_mapping *from =
+        &builder->snapshot->mappings.items[index_of(builder, module)];
+    bool is_placed = find_bias_in_mapping(builder, file, from, &module->bias);
+    return module->build_id.size ? BUILD_MATCHES : check_file(builder, file, module, is_placed);
+}
+
+/* After an upgrade the mapped path holds a new build, and the old one may be in a --debug-dir.
+ * Takes the file at `path` if it fits better; its size and time then lead the resolver to it. */
+static void try_kept_file(const struct layout_builder *builder, char *path,
+                          struct reel_module *module, struct elf_file **best,
+                          enum build_match *best_match)
+{
+    struct elf_file *file = open_loadable_file(path, &(struct reel_error){0});
+    free(path);
+    uint64_t bias = module->bias;
+    enum build_match match = file ? place_file(builder, file, module) : BUILD_DIFFERS;
+    if (match <= *best_match) {
+        module->bias = bias;
+        elf_file_close(file);
+        return;
+    }
+    module->file_size = file->size;
+    module->file_mtime_ns = (uint64_t)ns_of(file->status.st_mtim);
+    elf_file_close(*best);
+    *best = file;
+    *best_match = match;
+}
+
+static bool settle_module(const struct layout_builder *builder, const struct elf_file *file,
+                          enum build_match match, struct reel_module *module)
+{
+    size_t index = index_of(builder, module);
+    if (match != BUILD_DIFFERS) {
+        builder->layout->files[index] =
+            (struct layout_file){.has_dwarf = elf_file_section(file, ".debug_info") &&
+                                              (match == BUILD_MATCHES || !find_absent_code(file)),
+                                 .is_unchecked = match == BUILD_UNKNOWN};
+        return true;
+    }
+    if (is_given_as_binary(builder, module))
         return wrong_binary(builder, "the profile's return addresses do not follow its calls", "");
+    builder->layout->files[index].is_rebuilt = true;
     module->file_size = 1; /* no binary has this size, so the resolver takes it as rebuilt */
-    module->bias = module->start - builder->snapshot->mappings.items[mapping - 1].file_offset;
+    module->bias = module->start - builder->snapshot->mappings.items[index].file_offset;
     return true;
 }
 
-/* A debug file has no code to check, so a build id or a --debug-dir must vouch for it. */
-static bool is_vouched_for(const struct search_paths *paths, const struct reel_module *module,
-                           const char *path)
-{
-    bool vouched = module->build_id.size;
-    for (size_t i = 0; i < paths->debug_dirs.count; i++) {
-        const char *folder = paths->debug_dirs.items[i];
-        vouched |= has_prefix(path, folder) && path[strlen(folder)] == '/';
-    }
-    return vouched && !(paths->binary && (module->flags & REEL_MODULE_MAIN));
-}
-
 /* If the file is not found, the bias stays as the mapping suggests. */
-static bool place_module(const struct layout_builder *builder, const struct snapshot_mapping *from,
-                         struct reel_module *module)
+static bool place_module(const struct layout_builder *builder, struct reel_module *module)
 {
     struct elf_file *file = open_module(builder, module);
     if (!file)
         return true;
-    const GElf_Phdr *absent = find_absent_code(file);
-    bool placed = file->header.e_type == ET_EXEC;
-    if (placed)
-        module->bias = 0;
-    else if (absent)
-        placed = find_bias_by_size(absent, builder->snapshot, from, &module->bias);
-    else
-        placed = elf_file_bias(file, from->start, from->end, from->file_offset, &module->bias);
-    bool is_checked =
-        absent ? !placed || !is_vouched_for(builder->paths, module, file->path) : placed;
-    bool ok = !is_checked || check_module(builder, file, module);
+    enum build_match match = place_file(builder, file, module);
+    const struct strings *folders = &builder->paths->debug_dirs;
+    bool may_try_others = !is_given_as_binary(builder, module);
+    for (size_t i = 0; may_try_others && match != BUILD_MATCHES && i < folders->count; i++) {
+        try_kept_file(builder,
+                      must_format("%s/%s", folders->items[i], last_component(module->path)), module,
+                      &file, &match);
+        try_kept_file(builder, must_format("%s/%s", folders->items[i], module->path), module, &file,
+                      &match);
+    }
+    bool ok = settle_module(builder, file, match, module);
     elf_file_close(file);
     return ok;
 }
@@ -128,12 +205,57 @@ static bool *find_needed(const struct snapshot *snapshot)
     return needed;
 }
 
+static bool is_libc(const struct reel_module *module)
+{
+    const char *name = basename(module->path);
+    return strstr(name, "libpthread") || strstr(name, "libc.") || strstr(name, "libc-");
+}
+
+static void find_trampolines(const struct layout_builder *builder, const struct reel_module *module,
+                             bool *is_trampoline)
+{
+    const struct snapshot *snapshot = builder->snapshot;
+    size_t index = index_of(builder, module);
+    struct elf_file *file = open_module(builder, module);
+    uint64_t bias = module->bias;
+    bool is_placed =
+        file && find_bias_in_mapping(builder, file, &snapshot->mappings.items[index], &bias);
+    for (size_t i = 0; is_placed && i < snapshot->locations.count; i++) {
+        const struct snapshot_location *location = &snapshot->locations.items[i];
+        uint64_t address = location->address - bias;
+        if (location->mapping == index + 1)
+            is_trampoline[i] = is_signal_trampoline(file, address) ||
+                               (location->is_caller && is_signal_trampoline(file, address + 1));
+    }
+    elf_file_close(file);
+}
+
+/* The caller of the C library's signal trampoline is an interrupted PC, in any module. It must not
+ * count against that module's file. */
+static void mark_frames_under_handlers(const struct layout_builder *builder, const bool *needed)
+{
+    struct snapshot *snapshot = builder->snapshot;
+    bool *is_trampoline = must_alloc(snapshot->locations.count + 1, sizeof *is_trampoline);
+    for (size_t i = 0; i < snapshot->mappings.count; i++) {
+        const struct reel_module *module = &builder->layout->modules[i];
+        if (module->path && needed[i + 1] && is_libc(module))
+            find_trampolines(builder, module, is_trampoline);
+    }
+    for (size_t i = 0; i < snapshot->samples.count; i++) {
+        const struct snapshot_sample *sample = &snapshot->samples.items[i];
+        for (size_t at = sample->first_frame + 1; at < sample->first_frame + sample->depth; at++)
+            if (is_trampoline[snapshot->frames.items[at - 1]])
+                snapshot->locations.items[snapshot->frames.items[at]].is_under_handler = true;
+    }
+    free(is_trampoline);
+}
+
 static bool place_mappings(const struct layout_builder *builder)
 {
     const struct snapshot *snapshot = builder->snapshot;
     const struct snapshot_mapping *main = find_main(builder);
     bool *needed = find_needed(snapshot), ok = true;
-    for (size_t i = 0; ok && i < snapshot->mappings.count; i++) {
+    for (size_t i = 0; i < snapshot->mappings.count; i++) {
         const struct snapshot_mapping *mapping = &snapshot->mappings.items[i];
         struct reel_module *module = &builder->layout->modules[i];
         bool is_main = main && mapping->path == main->path;
@@ -147,18 +269,18 @@ static bool place_mappings(const struct layout_builder *builder)
             builder->layout->main = module->path ? module : NULL;
         }
         set_build_id(module, mapping->build_id);
-        if (!module->path || !needed[i + 1])
-            continue;
-        if (!*mapping->path && !mapping->start)
-            module->bias = 0; /* pprof's stand-in for a missing map: addresses are the file's own */
-        else
-            ok = place_module(builder, mapping, module);
+    }
+    mark_frames_under_handlers(builder, needed);
+    for (size_t i = 0; ok && i < snapshot->mappings.count; i++) {
+        struct reel_module *module = &builder->layout->modules[i];
+        if (module->path && needed[i + 1])
+            ok = place_module(builder, module);
     }
     free(needed);
     return ok;
 }
 
-static bool add_binary_mapping(const struct layout_builder *builder, const struct elf_file *file,
+static bool add_binary_mapping(const struct layout_builder *builder, struct elf_file *file,
                                uint64_t bias)
 {
     struct snapshot *snapshot = builder->snapshot;
@@ -170,13 +292,15 @@ static bool add_binary_mapping(const struct layout_builder *builder, const struc
                                    .flags = REEL_MODULE_MAIN,
                                    .build_id = file->build_id,
                                    .path = builder->paths->binary};
-    array_push(&snapshot->mappings,
-               (struct snapshot_mapping){module->start, module->end, 0, module->path, ""});
+    array_push(&snapshot->mappings, (struct snapshot_mapping){.start = module->start,
+                                                              .end = module->end,
+                                                              .path = module->path,
+                                                              .build_id = ""});
     snapshot_assign_mappings(snapshot);
-    return check_module(builder, file, module);
+    return settle_module(builder, file, check_file(builder, file, module, true), module);
 }
 
-static bool place_binary(const struct layout_builder *builder, const struct elf_file *file)
+static bool place_binary(const struct layout_builder *builder, struct elf_file *file)
 {
     uint64_t bias = 0;
     bool placed = file->header.e_type == ET_EXEC || find_bias(file, builder->snapshot, &bias);
@@ -211,30 +335,33 @@ static uint64_t find_signal_return(const struct layout_builder *builder)
     const struct reel_module *module = second ? layout_module(builder->layout, second) : NULL;
     if (!module)
         return 0;
-    struct elf_file *file = module->file_size ? NULL : open_module(builder, module);
+    struct elf_file *file =
+        layout_file(builder->layout, second).is_rebuilt ? NULL : open_module(builder, module);
     if (file) {
         bool found = is_signal_trampoline(file, second->address - module->bias);
         elf_file_close(file);
         return found ? second->address : 0;
     }
-    const char *name = basename(module->path);
-    bool in_libc = strstr(name, "libpthread") || strstr(name, "libc.") || strstr(name, "libc-");
-    return in_libc && second->address % 16 == 0 ? second->address : 0;
+    return is_libc(module) && second->address % 16 == 0 ? second->address : 0;
 }
 
 bool layout_init(const char *name, struct snapshot *snapshot, const struct search_paths *paths,
                  struct layout *layout, struct reel_error *error)
 {
+    restore_remapped_text(snapshot, paths);
     *layout = (struct layout){
         .modules = must_alloc(snapshot->mappings.count + 1, sizeof *layout->modules),
-        .has_dwarf = must_alloc(snapshot->mappings.count + 1, sizeof *layout->has_dwarf)};
+        .files = must_alloc(snapshot->mappings.count + 1, sizeof *layout->files)};
     struct layout_builder builder = {name, snapshot, paths, layout, error};
-    struct elf_file *program = paths->binary ? open_loadable_file(paths->binary, error) : NULL;
-    if (paths->binary && !program)
+    struct elf_file *program = NULL;
+    if (snapshot->source == SOURCE_JAVA)
+        return true; /* its frames are no addresses */
+    if (paths->binary && !(program = open_loadable_file(paths->binary, error)))
         return false;
     bool placed = snapshot->mappings.count ? place_mappings(&builder)
                                            : !program || place_binary(&builder, program);
-    if (!program && snapshot->source == SOURCE_GO && layout->main && !layout->main->file_size)
+    if (!program && snapshot->source == SOURCE_GO && layout->main &&
+        !layout->files[index_of(&builder, layout->main)].is_rebuilt)
         program = open_module(&builder, layout->main);
     if (program) {
         layout->toolchain = toolchain_of(program);
@@ -252,5 +379,5 @@ bool layout_init(const char *name, struct snapshot *snapshot, const struct searc
 void layout_deinit(struct layout *layout)
 {
     free(layout->modules);
-    free(layout->has_dwarf);
+    free(layout->files);
 }

@@ -6,12 +6,19 @@
 #include "analyzer/symbols/module.h"
 #include "common/binary/go_binary.h"
 
+/* What is known of the file that was found for a mapping. */
+struct layout_file {
+    bool has_dwarf;
+    bool is_rebuilt;   /* it is of another build, and is not used */
+    bool is_unchecked; /* it is used, but may be of another build */
+};
+
 struct layout {
     struct reel_module *modules; /* one for each mapping; the path is NULL if it names no file */
     struct reel_module *main;    /* NULL if unknown */
     enum toolchain toolchain;    /* of the executable, if that is at hand */
     unsigned go_minor;           /* likewise: 19 for go1.19.8; else 0 */
-    bool *has_dwarf;             /* for each mapping */
+    struct layout_file *files;   /* for each mapping */
     uint64_t signal_return;      /* a return address that the sampler's own signal left; else 0 */
 };
 
@@ -28,10 +35,10 @@ static inline struct reel_module *layout_module(const struct layout *layout,
     return module && module->path ? module : NULL;
 }
 
-static inline bool layout_has_dwarf(const struct layout *layout,
-                                    const struct snapshot_location *location)
+static inline struct layout_file layout_file(const struct layout *layout,
+                                             const struct snapshot_location *location)
 {
-    return location->mapping && layout->has_dwarf[location->mapping - 1];
+    return location->mapping ? layout->files[location->mapping - 1] : (struct layout_file){0};
 }
 
 #endif

@@ -19,8 +19,10 @@ typedef Perftools__Profiles__ValueType ValueType;
 /* Two bytes of input can decode to a hundred, so the file's size is no bound. */
 enum {
     MAX_DECODED_MIB = 2048,
-    MAX_FRAMES = 1 << 27, /* in all stacks, with each line of a location */
 };
+
+/* Protobuf has no end mark. A cut between two fields shows only in references to what is gone. */
+#define MAY_BE_CUT "; it may be cut short"
 
 struct decoder {
     const Profile *profile;
@@ -42,7 +44,7 @@ static const char *text_at(struct decoder *decoder, int64_t index)
 {
     if ((uint64_t)index < decoder->profile->n_string_table)
         return decoder->texts[index];
-    refuse(decoder, "a string index is out of range");
+    refuse(decoder, "a string index is out of range" MAY_BE_CUT);
     return decoder->texts[0];
 }
 
@@ -61,12 +63,14 @@ static void read_mappings(struct decoder *decoder)
         refuse(decoder, "it has more than 65536 mappings");
     for (size_t i = 0; !decoder->problem && i < decoder->profile->n_mapping; i++) {
         const Perftools__Profiles__Mapping *from = decoder->profile->mapping[i];
-        struct snapshot_mapping mapping = {from->memory_start, from->memory_limit,
-                                           from->file_offset, text_at(decoder, from->filename),
-                                           text_at(decoder, from->build_id)};
+        struct snapshot_mapping mapping = {.start = from->memory_start,
+                                           .end = from->memory_limit,
+                                           .file_offset = from->file_offset,
+                                           .path = text_at(decoder, from->filename),
+                                           .build_id = text_at(decoder, from->build_id)};
         if (strnlen(mapping.path, REEL_MAX_PATH + 1) > REEL_MAX_PATH)
             refuse(decoder, "a mapping's path is longer than 4095 bytes");
-        array_push(&snapshot->mappings, mapping);
+        snapshot_add_mapping(snapshot, mapping);
         add_id(decoder, &decoder->mappings, from->id, snapshot->mappings.count);
     }
 }
@@ -77,7 +81,7 @@ static struct snapshot_line read_line(struct decoder *decoder, const Location *l
     const Function *function =
         (const Function *)reel_table_find(&decoder->functions, reel_hash_word(line->function_id));
     if (!function) {
-        refuse(decoder, "a line names a function that is not there");
+        refuse(decoder, "a line names a function that is not there" MAY_BE_CUT);
         return (struct snapshot_line){decoder->texts[0], decoder->texts[0], 0, false};
     }
     const char *name = text_at(decoder, function->name);
@@ -116,8 +120,15 @@ static void read_locations(struct decoder *decoder)
     free(lines.items);
 }
 
+/* From Go 1.22 on, contention on the runtime's own locks may have a stand-in for its stack. */
+static bool is_mutex_leaf(const char *function)
+{
+    return strcasestr(function, "unlock") || strstr(function, "runtime._LostContended");
+}
+
 /* Go's mutex and block profiles have the same sample types. Stackreel's exports say which they are
- * in a comment; in Go's, a mutex profile's stacks end in an unlock and a block profile's never. */
+ * in a comment; in Go's, a mutex profile's stacks end in an unlock and a block profile's never.
+ * Keeping one event in N is how locks are sampled in C++ and Java. */
 static enum builtin wait_kind(struct decoder *decoder)
 {
     const Profile *profile = decoder->profile;
@@ -128,6 +139,9 @@ static enum builtin wait_kind(struct decoder *decoder)
             return builtin_of(kind)->source;
     }
     const struct snapshot *snapshot = decoder->snapshot;
+    if (profile->period > 1 && profile->period_type &&
+        strcmp(text_at(decoder, profile->period_type->type), "contentions") == 0)
+        return BUILTIN_MUTEX;
     size_t unlocks = 0, others = 0;
     for (size_t i = 0; i < profile->n_sample; i++) {
         const Sample *sample = profile->sample[i];
@@ -135,8 +149,8 @@ static enum builtin wait_kind(struct decoder *decoder)
         uintptr_t found = reel_table_find(&decoder->locations, reel_hash_word(id));
         const struct snapshot_location *leaf = found ? &snapshot->locations.items[found - 1] : NULL;
         if (leaf && leaf->line_count)
-            ++*(strcasestr(snapshot->lines.items[leaf->first_line].function, "unlock") ? &unlocks
-                                                                                       : &others);
+            ++*(is_mutex_leaf(snapshot->lines.items[leaf->first_line].function) ? &unlocks
+                                                                                : &others);
     }
     return unlocks || !others ? BUILTIN_MUTEX : BUILTIN_BLOCK;
 }
@@ -198,17 +212,18 @@ static void read_stack(struct decoder *decoder, const Sample *sample)
         uintptr_t found =
             reel_table_find(&decoder->locations, reel_hash_word(sample->location_id[i]));
         if (!found) {
-            refuse(decoder, "a sample names a location that is not there");
+            refuse(decoder, "a sample names a location that is not there" MAY_BE_CUT);
             return;
         }
         snapshot_add_frame(decoder->snapshot, (uint32_t)(found - 1));
-        uint32_t lines = decoder->snapshot->locations.items[found - 1].line_count;
-        depth += lines ? lines : 1;
+        struct snapshot_location *location = &decoder->snapshot->locations.items[found - 1];
+        location->is_caller |= i > 0;
+        depth += location->line_count ? location->line_count : 1;
     }
     decoder->frame_count += depth;
     if (depth > REEL_MAX_DEPTH)
         refuse(decoder, "a stack has more than 65536 frames");
-    if (decoder->frame_count > MAX_FRAMES)
+    if (decoder->frame_count > SNAPSHOT_MAX_FRAMES)
         refuse(decoder, "its stacks have more than 2^27 frames in all");
 }
 
@@ -234,7 +249,7 @@ static void read_sample(struct decoder *decoder, const Sample *sample)
 static const char *read_profile(const Profile *profile, struct snapshot *snapshot)
 {
     if (!profile->n_string_table || *profile->string_table[0])
-        return "its string table does not start with the empty string";
+        return "its string table does not start with the empty string" MAY_BE_CUT;
     struct decoder decoder = {.profile = profile,
                               .snapshot = snapshot,
                               .texts = must_alloc(profile->n_string_table, sizeof(char *))};

@@ -1,6 +1,10 @@
 #include "analyzer/input/import/pprof_kinds.h"
 
+#include <ctype.h>
 #include <string.h>
+
+#include "common/text/strings.h"
+#include "common/units.h"
 
 /* The sample types that stand for built-in kinds. */
 static const struct known_type {
@@ -23,12 +27,7 @@ static bool equal(const char *left, const char *right)
 /* How many of `to` one of `from` is; 0 if they do not convert. */
 static int64_t unit_factor(const char *from, const char *to)
 {
-    static const char *const times[] = {"nanoseconds", "microseconds", "milliseconds", "seconds"};
-    int64_t factor = 1;
-    for (size_t i = 0; equal(to, times[0]) && i < REEL_COUNT_OF(times); i++, factor *= 1000)
-        if (equal(from, times[i]))
-            return factor;
-    return equal(from, to);
+    return equal(to, "nanoseconds") ? reel_time_unit_ns(from) : equal(from, to);
 }
 
 static const struct known_type *find_known(struct sample_type type)
@@ -40,18 +39,88 @@ static const struct known_type *find_known(struct sample_type type)
     return NULL;
 }
 
-/* Whether `count` holds the number of events behind `value`. */
-static bool counts_for(struct sample_type count, struct sample_type value)
+/* Words that producers add to a name to say what a column holds: "lock-count" and "lock-time". */
+static const char *const count_words[] = {"samples", "sample",  "events", "count",
+                                          "counts",  "objects", "calls",  NULL};
+static const char *const value_words[] = {"time",  "duration", "delay", "wait", "hold",
+                                          "space", "size",     "bytes", NULL};
+
+/* The length of a name without a last word from `words` and the punctuation before that. */
+static size_t stem_length(const char *name, const char *const *words)
+{
+    size_t length = strlen(name), start = length;
+    while (start && isalnum((unsigned char)name[start - 1]))
+        start--;
+    for (; *words; words++)
+        if (strcasecmp(name + start, *words) == 0)
+            return start ? start - 1 : 0;
+    return length;
+}
+
+static bool is_count(struct sample_type type)
+{
+    return equal(type.unit, "count") || equal(type.unit, "samples");
+}
+
+static bool is_plain_samples(struct sample_type type)
+{
+    return is_count(type) && (equal(type.name, "samples") || equal(type.name, "sample"));
+}
+
+/* How sure it is that one column holds the number of events behind another; from least to most. */
+enum pairing {
+    PAIRING_NONE,
+    PAIRING_ALONE, /* "calls" and "latency"; in doubt if there are other columns */
+    PAIRING_PLAIN, /* "samples" and "wall" */
+    PAIRING_STEMS, /* "cpu-samples" and "cpu-time" */
+    PAIRING_NAMED, /* "rows_events" and "rows" */
+    PAIRING_KNOWN,
+};
+
+static enum pairing pairing_of(struct sample_type count, struct sample_type value)
 {
     const struct known_type *known = find_known(value);
-    size_t length = strlen(value.name);
-    if (!equal(count.unit, "count"))
-        return false;
-    if (known)
-        return equal(count.name, known->count);
-    return (strncmp(count.name, value.name, length) == 0 &&
-            equal(count.name + length, "_events")) ||
-           (equal(count.name, "samples") && !equal(value.unit, "count"));
+    if (!is_count(count) || equal(count.name, value.name))
+        return PAIRING_NONE;
+    if (known && equal(count.name, known->count))
+        return PAIRING_KNOWN;
+    size_t stem = stem_length(count.name, count_words);
+    bool shares_stem = stem && strncmp(count.name, value.name, stem) == 0;
+    if (shares_stem && !value.name[stem])
+        return PAIRING_NAMED;
+    if (is_count(value))
+        return PAIRING_NONE;
+    if (shares_stem && stem == stem_length(value.name, value_words))
+        return PAIRING_STEMS;
+    bool is_time = reel_time_unit_ns(value.unit);
+    if (is_plain_samples(count))
+        return !known || is_time ? PAIRING_PLAIN : PAIRING_NONE;
+    bool is_plain = equal(count.name, "count") || equal(count.name, "events") ||
+                    (is_time ? equal(count.name, "contentions") || equal(count.name, "calls")
+                             : equal(count.name, "objects") || equal(count.name, "allocations"));
+    return is_plain ? PAIRING_ALONE : PAIRING_NONE;
+}
+
+static int find_count_column(const struct sample_type *types, size_t count, size_t value)
+{
+    int found = NO_COLUMN;
+    enum pairing best = PAIRING_NONE;
+    for (size_t i = 0; i < count; i++) {
+        enum pairing pairing = pairing_of(types[i], types[value]);
+        if (pairing > best && (pairing != PAIRING_ALONE || count == 2)) {
+            best = pairing;
+            found = (int)i;
+        }
+    }
+    return found;
+}
+
+/* What exists at one moment, as Go, threadz and Datadog's profilers name it. */
+static bool is_level(const char *name)
+{
+    return equal(name, "goroutine") || equal(name, "goroutines") || equal(name, "thread") ||
+           equal(name, "heap-space") || has_prefix(name, "heap-live-") ||
+           has_prefix(name, "inuse-");
 }
 
 /* A built-in kind has a fixed unit, so a foreign type of its name is renamed. */
@@ -59,7 +128,7 @@ static void add_foreign_measure(struct snapshot *snapshot, struct sample_type ty
 {
     bool taken = !*type.name || reserved_kind(type.name) || equal(type.name, HEAP_KINDS_NAME);
     char *name = taken ? must_format("%s_%s", type.name, type.unit) : must_copy_text(type.name);
-    enum kind_shape shape = equal(name, "goroutine") ? KIND_LEVEL : KIND_FLOW;
+    enum kind_shape shape = is_level(name) ? KIND_LEVEL : KIND_FLOW;
     snapshot_add_measure(snapshot, (struct kind){name, type.unit, .shape = shape});
     free(name);
 }
@@ -67,7 +136,7 @@ static void add_foreign_measure(struct snapshot *snapshot, struct sample_type ty
 static bool is_count_column(const struct sample_type *types, size_t count, size_t column)
 {
     for (size_t i = 0; i < count; i++)
-        if (counts_for(types[column], types[i]))
+        if (find_count_column(types, count, i) == (int)column)
             return true;
     return false;
 }
@@ -85,8 +154,8 @@ void pprof_choose_kinds(struct snapshot *snapshot, const struct sample_type *typ
     else if (!equal(period_type.unit, "bytes") || snapshot->period < 0)
         snapshot->period = 0;
 
-    if (count == 1 && equal(types->name, "samples") && equal(period_type.name, "cpu") &&
-        period_ns > 0) {
+    if (count == 1 && (equal(types->name, "samples") || is_plain_samples(*types)) &&
+        equal(period_type.name, "cpu") && period_ns > 0) {
         *columns = (struct columns){0, 0, period_ns};
         snapshot_add_measure(snapshot, builtins[BUILTIN_CPU].kind);
         return;
@@ -96,11 +165,10 @@ void pprof_choose_kinds(struct snapshot *snapshot, const struct sample_type *typ
             continue;
         const struct known_type *known = find_known(types[value]);
         struct columns found = {
-            equal(types[value].unit, "count") ? (int)value : NO_COLUMN, (int)value,
+            find_count_column(types, count, value), (int)value,
             known ? unit_factor(types[value].unit, builtins[known->kind].kind.unit) : 1};
-        for (size_t i = 0; i < count; i++)
-            if (counts_for(types[i], types[value]))
-                found.count = (int)i;
+        if (found.count == NO_COLUMN && is_count(types[value]))
+            found.count = (int)value;
         columns[snapshot->measure_count] = found;
         if (known)
             snapshot_add_measure(

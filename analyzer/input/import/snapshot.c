@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "common/deleted_mark.h"
+
 enum {
     MAX_ITEMS = 1 << 23
 };
@@ -15,6 +17,7 @@ void snapshot_deinit(struct snapshot *snapshot)
     free(snapshot->locations.items);
     free(snapshot->lines.items);
     free(snapshot->mappings.items);
+    free(snapshot->data_mappings.items);
     interner_deinit(&snapshot->texts);
     reel_table_deinit(&snapshot->location_index);
     *snapshot = (struct snapshot){0};
@@ -64,6 +67,20 @@ uint32_t snapshot_add_location(struct snapshot *snapshot, struct snapshot_locati
     array_push(&snapshot->locations, location);
     table_add(&snapshot->location_index, hash, snapshot->locations.count);
     return (uint32_t)(snapshot->locations.count - 1);
+}
+
+void snapshot_add_mapping(struct snapshot *snapshot, struct snapshot_mapping mapping)
+{
+    size_t size = size_without_deleted_mark(mapping.path, strlen(mapping.path));
+    mapping.was_deleted = mapping.path[size];
+    if (mapping.was_deleted)
+        mapping.inode = 0; /* another file may have it by now */
+    mapping.path = intern_and_free(&snapshot->texts, must_format("%.*s", (int)size, mapping.path));
+    mapping.build_id = intern_string(&snapshot->texts, mapping.build_id);
+    if (!mapping.is_data)
+        array_push(&snapshot->mappings, mapping);
+    else if (snapshot->data_mappings.count < SNAPSHOT_MAX_MAPPINGS)
+        array_push(&snapshot->data_mappings, mapping);
 }
 
 struct snapshot_amount *snapshot_add_sample(struct snapshot *snapshot)

@@ -10,13 +10,15 @@
 enum {
     SNAPSHOT_MAX_MEASURES = 32,
     SNAPSHOT_MAX_MAPPINGS = 65536,
-    SNAPSHOT_MAX_LABELS = 256, /* of one sample */
+    SNAPSHOT_MAX_LABELS = 256,     /* of one sample */
+    SNAPSHOT_MAX_FRAMES = 1 << 27, /* in all stacks, where a few bytes can stand for many */
 };
 
 enum snapshot_source {
     SOURCE_NATIVE, /* a PC for each machine frame */
     SOURCE_GO,     /* Go's text, with a PC for each logical frame, unless the binary is not Go */
     SOURCE_PPROF,  /* addresses are ready to look up, and amounts are scaled */
+    SOURCE_JAVA,   /* frames are numbers, which a table in the file names */
 };
 
 enum snapshot_scaling {
@@ -34,6 +36,9 @@ struct snapshot_mapping {
     uint64_t start, end, file_offset;
     const char *path;
     const char *build_id; /* hexadecimal, or "" */
+    uint64_t inode;       /* 0 if unknown, or if the file was deleted */
+    bool was_deleted;
+    bool is_data; /* not executable */
 };
 
 /* A frame that the file names. */
@@ -51,6 +56,8 @@ struct snapshot_location {
     uint32_t mapping;  /* an index plus one; 0 if none */
     uint32_t first_line, line_count; /* innermost first */
     bool exact;                      /* an interrupted PC; otherwise a return address */
+    bool is_caller;                  /* pprof: some stack has it above its leaf */
+    bool is_under_handler;           /* a signal came here, so it need not follow a call */
 };
 
 struct snapshot_sample {
@@ -69,6 +76,7 @@ struct snapshot {
     bool period_applied; /* with SCALING_CYCLES: the source has multiplied by the period */
     int64_t start_unix_ns, duration_ns; /* 0 if unknown */
     uint64_t missing;                   /* counted by the header, but in no record */
+    const char *cut;                    /* a phrase that says what shows a cut; else NULL */
 
     struct kind measures[SNAPSHOT_MAX_MEASURES]; /* each sample has an amount of each */
     size_t measure_count;
@@ -79,7 +87,8 @@ struct snapshot {
     REEL_ARRAY(struct snapshot_location) locations;
     REEL_ARRAY(struct snapshot_line) lines;
     REEL_ARRAY(struct snapshot_mapping) mappings;
-    struct interner texts; /* owns every string above but `format` */
+    REEL_ARRAY(struct snapshot_mapping) data_mappings; /* of files, if it has a whole memory map */
+    struct interner texts; /* owns every string above but `format` and `cut` */
     struct reel_table location_index;
 };
 
@@ -90,6 +99,9 @@ void snapshot_add_measure(struct snapshot *snapshot, struct kind kind);
 /* Returns the index of the location with this content. The lines' strings are from `texts`. */
 uint32_t snapshot_add_location(struct snapshot *snapshot, struct snapshot_location location,
                                const struct snapshot_line *lines);
+
+/* Copies the strings, and takes the kernel's "(deleted)" off the path. */
+void snapshot_add_mapping(struct snapshot *snapshot, struct snapshot_mapping mapping);
 
 /* Starts a sample with zero amounts. Frames and labels go to the newest one. */
 struct snapshot_amount *snapshot_add_sample(struct snapshot *snapshot);

@@ -14,7 +14,7 @@ static enum pc_style style_of(const struct snapshot *snapshot, const struct layo
     if (snapshot->from_gccgo)
         return PC_GCCGO;
     if (snapshot->source != SOURCE_GO)
-        return snapshot->source == SOURCE_PPROF ? PC_ADJUSTED : PC_PHYSICAL;
+        return snapshot->source == SOURCE_NATIVE ? PC_PHYSICAL : PC_ADJUSTED;
     /* Old versions of tcmalloc wrote the header that Go has. They wrote no comments. */
     return layout->toolchain == TOOLCHAIN_GO || snapshot->lines.count ? PC_GO : PC_PHYSICAL;
 }
@@ -55,7 +55,7 @@ static bool is_looked_up(const struct stack_builder *builder,
 {
     const struct snapshot *snapshot = builder->snapshot;
     return !location->line_count || ((snapshot->source == SOURCE_GO || snapshot->from_gccgo) &&
-                                     layout_has_dwarf(builder->layout, location));
+                                     layout_file(builder->layout, location).has_dwarf);
 }
 
 static void add_location(struct stack_builder *builder, const struct snapshot_location *location)
@@ -69,6 +69,7 @@ static void add_location(struct stack_builder *builder, const struct snapshot_lo
         array_push(&builder->frames, frame);
         array_push(&builder->names, (struct named_frame){0});
         builder->has_bare_address |= !frame.module;
+        builder->has_unchecked_name |= layout_file(builder->layout, location).is_unchecked;
         return;
     }
     builder->has_doubtful_repeat |= gccgo_protobuf && builder->frames.count &&
@@ -93,7 +94,7 @@ static size_t hidden_runtime_frames(const struct stack_builder *builder,
         return 0;
     for (size_t i = 0; i < sample->depth; i++) {
         const struct snapshot_location *location = snapshot_frame(builder->snapshot, sample, i);
-        if (location->line_count || layout_has_dwarf(builder->layout, location))
+        if (location->line_count || layout_file(builder->layout, location).has_dwarf)
             return i;
     }
     return 0;
@@ -117,7 +118,7 @@ struct stack_request stack_builder_request(struct stack_builder *builder,
                                            const struct kind *kind)
 {
     builder->frames.count = builder->names.count = 0;
-    builder->has_bare_address = builder->has_doubtful_repeat = false;
+    builder->has_bare_address = builder->has_unchecked_name = builder->has_doubtful_repeat = false;
     uint64_t signal_return = builder->layout->signal_return;
     for (size_t i = hidden_runtime_frames(builder, sample, kind); i < sample->depth; i++) {
         const struct snapshot_location *location = snapshot_frame(builder->snapshot, sample, i);

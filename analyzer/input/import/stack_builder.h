@@ -13,6 +13,7 @@ struct stack_builder {
 
     /* Of the last stack: */
     bool has_bare_address;    /* a frame has neither a name nor a module */
+    bool has_unchecked_name;  /* a frame is named by a file that may be of another build */
     bool has_doubtful_repeat; /* a name stands twice, for recursion or for an inlined call */
 
     struct reel_stack stack;

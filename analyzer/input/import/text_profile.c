@@ -13,66 +13,20 @@
  *
  *     goroutine profile: total N                            Go's count profiles
  *     N @ PC...
+ *
+ * Java's formats and threadz have files of their own.
  */
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 
-#include "analyzer/input/import/go_comments.h"
-#include "analyzer/input/import/parse.h"
 #include "analyzer/input/import/scan.h"
+#include "analyzer/input/import/text_parser.h"
 
 enum heap_measure {
     IN_USE,
     ALLOCATED, /* only where the source counts it */
 };
-
-struct parser {
-    struct text text;
-    struct snapshot *snapshot;
-    struct reel_error *error;
-    bool (*read_line)(struct parser *parser, char *line);
-    struct pending_stack stack;
-    int64_t unlisted;      /* the header's count, less the records' so far */
-    bool keeps_sizes;      /* each heap record is of one object size */
-    bool awaiting_amounts; /* jemalloc: a stack was read, and its t* line was not */
-};
-
-#define parser_fail(parser, ...) text_fail(&(parser)->text, (parser)->error, __VA_ARGS__)
-
-static bool expected(struct parser *parser, const char *what, const char *line)
-{
-    return parser_fail(parser, "expected %s, found \"%.60s\"", what, line);
-}
-
-static void set_amounts(struct parser *parser, const struct snapshot_amount *amounts)
-{
-    struct snapshot *snapshot = parser->snapshot;
-    memcpy(snapshot_amounts(snapshot, snapshot->samples.count - 1), amounts,
-           snapshot->measure_count * sizeof *amounts);
-    parser->unlisted -= amounts->count < parser->unlisted ? amounts->count : parser->unlisted;
-}
-
-/* Starts a sample with the PCs at `at`. */
-static bool start_record(struct parser *parser, char *at, const struct snapshot_amount *amounts)
-{
-    pending_stack_finish(parser->snapshot, &parser->stack);
-    snapshot_add_sample(parser->snapshot);
-    set_amounts(parser, amounts);
-    while (!scan_end(&at)) {
-        char *word = scan_blanks(at);
-        uint64_t pc;
-        if (!scan_hex(&at, &pc) || (*at && at == scan_blanks(at)) ||
-            strncasecmp(word, "0x", 2) != 0)
-            return expected(parser, "an address such as 0x4011d6", word);
-        if (parser->stack.pcs.count == REEL_MAX_DEPTH)
-            return parser_fail(parser, "the stack has more than %d frames", REEL_MAX_DEPTH);
-        array_push(&parser->stack.pcs, pc);
-    }
-    /* Newer Go pads the stacks of its threadcreate profile with zeros. */
-    while (parser->stack.pcs.count && !parser->stack.pcs.items[parser->stack.pcs.count - 1])
-        parser->stack.pcs.count--;
-    return true;
-}
 
 static bool scan_pair(char **at, struct snapshot_amount *pair)
 {
@@ -90,8 +44,9 @@ static bool read_heap_line(struct parser *parser, char *line)
     struct snapshot_amount amounts[2];
     char *at = line;
     if (!scan_heap_amounts(&at, amounts) || !scan_words(&at, "@"))
-        return expected(parser, "a record \"COUNT: BYTES [COUNT: BYTES] @ ADDRESS...\"", line);
-    if (!start_record(parser, at, amounts))
+        return parser_expected(parser, "a record \"COUNT: BYTES [COUNT: BYTES] @ ADDRESS...\"",
+                               line);
+    if (!parser_start_record(parser, at, amounts))
         return false;
     struct snapshot_amount all = amounts[amounts[ALLOCATED].count ? ALLOCATED : IN_USE];
     if (parser->keeps_sizes && all.count)
@@ -105,15 +60,25 @@ static bool read_heap_header(struct parser *parser, char *at)
     struct snapshot_amount totals[2];
     snapshot->format = "gperftools-heap";
     if (!scan_heap_amounts(&at, totals) || !scan_words(&at, "@"))
-        return parser_fail(parser, "expected \"heap profile: COUNT: BYTES [COUNT: BYTES] @ ...\"");
+        return parser_fail(parser, "expected \"heap profile: COUNT: BYTES [COUNT: BYTES] @ ...\"%s",
+                           text_cut_hint(&parser->text));
     char *style = scan_blanks(at);
-    bool go = scan_words(&at, "heap/");
-    bool sampled = go || scan_words(&at, "heap_v2/") || scan_words(&at, "heapz_v2/");
-    bool complete = !sampled && scan_words(&at, "heapprofile");
-    bool known = sampled ? scan_number(&at, &snapshot->period)
-                         : complete || scan_words(&at, "growthz") || scan_words(&at, "growth");
+    bool complete = scan_words(&at, "heapprofile");
+    bool tcmalloc = !complete && (scan_words(&at, "heap_v2") || scan_words(&at, "heapz_v2"));
+    bool go = !complete && !tcmalloc && scan_words(&at, "heap"), sampled = go || tcmalloc;
+    bool known = complete || sampled;
+    if (!known && (scan_words(&at, "growth") || scan_words(&at, "fragmentation"))) {
+        scan_words(&at, "z");
+        known = true;
+    }
+    /* Without a rate, tcmalloc's samples are taken as they are. Go's header always has one. */
+    if (sampled && scan_words(&at, "/"))
+        known = scan_number(&at, &snapshot->period);
+    else
+        go = false;
     if (!known || !scan_end(&at))
-        return expected(parser, "heap/RATE, heap_v2/RATE, heapprofile or growth", style);
+        return parser_expected(
+            parser, "heap/RATE, heap_v2/RATE, heapprofile, growth or fragmentation", style);
     if (go) {
         snapshot->format = "go-heap";
         snapshot->source = SOURCE_GO;
@@ -125,7 +90,9 @@ static bool read_heap_header(struct parser *parser, char *at)
     if (go || complete || totals[ALLOCATED].count > totals[IN_USE].count)
         snapshot_add_measure(snapshot, builtins[BUILTIN_ALLOC].kind);
     parser->keeps_sizes = go;
-    parser->unlisted = totals[IN_USE].count;
+    parser->ends_with_map = !go;
+    for (size_t i = 0; i < snapshot->measure_count; i++)
+        parser->unlisted[i] = totals[i].count;
     parser->read_line = read_heap_line;
     return true;
 }
@@ -137,23 +104,24 @@ static bool read_jemalloc_line(struct parser *parser, char *line)
     char *at = line;
     if (!parser->awaiting_amounts && scan_words(&at, "@")) {
         parser->awaiting_amounts = true;
-        return start_record(parser, at, (struct snapshot_amount[2]){0});
+        return parser_start_record(parser, at, (struct snapshot_amount[2]){0});
     }
     if (scan_words(&at, "t*:")) {
         if (!scan_heap_amounts(&at, amounts) || !scan_end(&at) ||
             (!parser->awaiting_amounts && parser->snapshot->samples.count))
-            return expected(parser, "one \"t*: COUNT: BYTES [COUNT: BYTES]\" for a stack", line);
+            return parser_expected(parser, "one \"t*: COUNT: BYTES [COUNT: BYTES]\" for a stack",
+                                   line);
         if (parser->awaiting_amounts)
-            set_amounts(parser, amounts);
+            parser_set_amounts(parser, amounts);
         parser->awaiting_amounts = false;
         return true;
     }
     if (parser->awaiting_amounts)
-        return expected(parser, "the stack's \"t*: COUNT: BYTES [COUNT: BYTES]\"", line);
+        return parser_expected(parser, "the stack's \"t*: COUNT: BYTES [COUNT: BYTES]\"", line);
     /* A thread's share, and the age of an object, repeat what t* has said. */
     if ((scan_words(&at, "t") && scan_number(&at, &thread)) || scan_words(&at, "f:"))
         return true;
-    return expected(parser, "a stack \"@ ADDRESS...\"", line);
+    return parser_expected(parser, "a stack \"@ ADDRESS...\"", line);
 }
 
 static bool read_jemalloc_header(struct parser *parser, char *at)
@@ -163,43 +131,27 @@ static bool read_jemalloc_header(struct parser *parser, char *at)
     snapshot->scaling = SCALING_HEAP;
     snapshot_add_measure(snapshot, builtins[BUILTIN_INUSE].kind);
     snapshot_add_measure(snapshot, builtins[BUILTIN_ALLOC].kind);
+    parser->ends_with_map = true;
     parser->read_line = read_jemalloc_line;
     return (scan_number(&at, &snapshot->period) && scan_end(&at)) ||
            parser_fail(parser, "expected \"heap_v2/RATE\"");
 }
 
-static bool read_contention_setting(struct parser *parser, char *line)
-{
-    struct snapshot *snapshot = parser->snapshot;
-    char *name = line, *at = strchr(line, '=') + 1;
-    int64_t number;
-    if (!scan_number(&at, &number) || !scan_end(&at))
-        return expected(parser, "\"NAME = NUMBER\"", line);
-    if (scan_words(&name, "cycles/second ="))
-        snapshot->cycles_per_second = (double)number;
-    else if (scan_words(&name, "sampling period ="))
-        snapshot->period = number;
-    else if (scan_words(&name, "ms since reset ="))
-        snapshot->duration_ns = number < INT64_MAX / 1000000 ? number * 1000000 : 0;
-    else if (scan_words(&name, "discarded samples ="))
-        snapshot->missing = (uint64_t)number;
-    else
-        return expected(parser, "a setting such as \"cycles/second = NUMBER\"", line);
-    return true;
-}
-
 static bool read_contention_line(struct parser *parser, char *line)
 {
-    if (!parser->snapshot->samples.count && strchr(line, '='))
-        return read_contention_setting(parser, line);
-    struct snapshot_amount amount;
     char *at = line;
+    if (!parser->snapshot->samples.count && strchr(line, '=')) {
+        bool is_java = parser->snapshot->source == SOURCE_NATIVE &&
+                       (scan_words(&at, "format =") || scan_words(&at, "resolution ="));
+        return is_java ? java_start_contention(parser, line) : parser_read_setting(parser, line);
+    }
+    struct snapshot_amount amount;
     if (!scan_number(&at, &amount.value) || !scan_number(&at, &amount.count) ||
         !scan_words(&at, "@"))
-        return expected(parser, "a record \"CYCLES COUNT @ ADDRESS...\"", line);
+        return parser_expected(parser, "a record \"CYCLES COUNT @ ADDRESS...\"", line);
     if (parser->snapshot->cycles_per_second == 0)
         return parser_fail(parser, "no \"cycles/second\" line came before the first record");
-    return start_record(parser, at, &amount);
+    return parser_start_record(parser, at, &amount);
 }
 
 static bool start_contention(struct parser *parser, const char *format, enum snapshot_source source,
@@ -211,6 +163,7 @@ static bool start_contention(struct parser *parser, const char *format, enum sna
     snapshot->scaling = SCALING_CYCLES;
     snapshot->period = 1;
     snapshot_add_measure(snapshot, builtins[kind].kind);
+    parser->ends_with_map = source == SOURCE_NATIVE;
     parser->read_line = read_contention_line;
     return true;
 }
@@ -220,8 +173,8 @@ static bool read_count_line(struct parser *parser, char *line)
     int64_t count;
     char *at = line;
     if (!scan_number(&at, &count) || !scan_words(&at, "@"))
-        return expected(parser, "a record \"COUNT @ ADDRESS...\"", line);
-    return start_record(parser, at, &(struct snapshot_amount){count, count});
+        return parser_expected(parser, "a record \"COUNT @ ADDRESS...\"", line);
+    return parser_start_record(parser, at, &(struct snapshot_amount){count, count});
 }
 
 /* goroutine, threadcreate, or a profile that the program made with pprof.NewProfile. */
@@ -230,7 +183,7 @@ static bool read_count_header(struct parser *parser, char *line)
     size_t length = strcspn(line, " \t");
     char *at = line + length;
     if (length > REEL_MAX_NAME || !scan_words(&at, "profile: total") ||
-        !scan_number(&at, &parser->unlisted) || !scan_end(&at))
+        !scan_number(&at, &parser->unlisted[0]) || !scan_end(&at))
         return false;
     line[length] = '\0';
     parser->snapshot->format = "go-count";
@@ -255,6 +208,10 @@ static bool read_header(struct parser *parser, char *line)
         return start_contention(parser, "go-block", SOURCE_GO, BUILTIN_BLOCK);
     if (scan_words(&at, "--- contentionz"))
         return start_contention(parser, "contention", SOURCE_NATIVE, BUILTIN_MUTEX);
+    if (scan_words(&at, "--- heapz"))
+        return java_start_heap(parser);
+    if (scan_words(&at, "--- threadz") || (scan_words(&at, "--- Thread") && strstr(at, "stack:")))
+        return threadz_start(parser, line);
     if (read_count_header(parser, line))
         return true;
     if (scan_words(&at, "goroutine") && scan_number(&at, &number))
@@ -263,11 +220,28 @@ static bool read_header(struct parser *parser, char *line)
         parser, "not a Stackreel log, nor a profile in a known format: it starts \"%.60s\"", line);
 }
 
+/* Before the last stack is finished, as that forgets its comments. */
+static const char *find_cut(const struct parser *parser, bool has_map)
+{
+    const struct snapshot *snapshot = parser->snapshot;
+    if (has_map)
+        return NULL;
+    if (parser->ends_with_map)
+        return "it lacks the memory map that its writer ends with";
+    bool in_mid_line = parser->text.ends_in_mid_line;
+    if (!snapshot->samples.count)
+        return in_mid_line && snapshot->scaling == SCALING_CYCLES ? "it ends within its header"
+                                                                  : NULL;
+    if (snapshot->source == SOURCE_JAVA)
+        return snapshot->lines.count ? snapshot->cut : "it lacks the table that names its frames";
+    return pending_stack_is_cut(&parser->stack, in_mid_line) ? "it ends within a record" : NULL;
+}
+
 static bool read_records(struct parser *parser)
 {
     bool has_map = false;
     for (char *line; !has_map && (line = text_next_line(&parser->text));) {
-        if (*line == '#')
+        if (*line == '#' && !parser->reads_comments)
             go_comment_read(parser->snapshot, &parser->stack, line + 1);
         else if (scan_words(&line, "MAPPED_LIBRARIES:") || scan_words(&line, "--- Memory map: ---"))
             has_map = true;
@@ -281,8 +255,9 @@ static bool read_records(struct parser *parser)
     }
     if (parser->awaiting_amounts)
         return parser_fail(parser, "the last stack has no \"t*:\" line; is the file cut short?");
+    parser->snapshot->cut = find_cut(parser, has_map);
     pending_stack_finish(parser->snapshot, &parser->stack);
-    parser->snapshot->missing += (uint64_t)parser->unlisted;
+    parser->snapshot->missing += (uint64_t)MAX(parser->unlisted[0], parser->unlisted[1]);
     return !has_map || parse_memory_map(&parser->text, parser->snapshot, parser->error);
 }
 

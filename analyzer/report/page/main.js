@@ -1,7 +1,7 @@
 // The controls. Each change recomputes the view from them, and notes it in the page's address.
 
 /** @type {Kind} */
-const NO_KIND = { name: "", unit: "count", meaning: "", series: [] };
+const NO_KIND = { name: "", unit: "count", unitNs: 0, meaning: "", series: [] };
 /** @type {Series} */
 const NO_SERIES = { stacks: [], values: [], counts: [] };
 
@@ -271,6 +271,7 @@ async function start() {
   setTheme(matchMedia("(prefers-color-scheme: dark)").matches);
   try {
     const payload = await readPayload();
+    for (const { unit, unitNs } of payload.kinds) timeUnits.set(unit, unitNs);
     showHeading(payload);
     showGaps(payload);
     document.querySelector("main")?.removeAttribute("hidden");

@@ -9,6 +9,7 @@
  * @typedef {object} Kind
  * @property {string} name
  * @property {string} unit
+ * @property {number} unitNs The nanoseconds in a unit of time; 0 for any other.
  * @property {string} meaning Empty for a program's own kind.
  * @property {Series[]} series The whole run, then each phase. In a comparison: new, then old.
  *

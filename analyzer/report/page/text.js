@@ -1,6 +1,9 @@
 // Numbers as people read them, and elements built from text. Nothing in the page parses markup, so
 // a name from the profile can only ever be text.
 
+/** The nanoseconds in each unit of time. The profile adds those of its kinds. */
+const timeUnits = new Map([["ns", 1]]);
+
 /** @param {number} value */
 function threeDigits(value) {
   return Math.abs(value) >= 100 ? Math.round(value).toLocaleString("en") : `${+value.toPrecision(3)}`;
@@ -11,15 +14,16 @@ function threeDigits(value) {
  * @param {string} unit
  */
 function formatValue(value, unit) {
-  /** @param {number} step @param {string[]} names */
-  const scaled = (step, names) => {
+  /** @param {number} amount @param {number} step @param {string[]} names */
+  const scaled = (amount, step, names) => {
     let power = 0;
-    while (power < names.length - 1 && Math.abs(value) >= step ** (power + 1)) power++;
-    return `${threeDigits(value / step ** power)} ${names[power]}`;
+    while (power < names.length - 1 && Math.abs(amount) >= step ** (power + 1)) power++;
+    return `${threeDigits(amount / step ** power)} ${names[power]}`;
   };
   if (value === 0) return "0";
-  if (unit === "nanoseconds" || unit === "ns") return scaled(1000, ["ns", "µs", "ms", "s"]);
-  if (unit === "bytes") return scaled(1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
+  const unitNs = timeUnits.get(unit);
+  if (unitNs) return scaled(value * unitNs, 1000, ["ns", "µs", "ms", "s"]);
+  if (unit === "bytes") return scaled(value, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
   return unit === "count" ? threeDigits(value) : `${threeDigits(value)} ${unit}`;
 }
 

@@ -35,15 +35,20 @@ static struct site *site_of(struct sites *sites, struct expansion *expansion, si
     return site;
 }
 
+static bool is_vdso(const struct binary *binary)
+{
+    return binary && (binary->recorded.flags & REEL_MODULE_VDSO);
+}
+
 static bool is_c_library(const struct binary *binary)
 {
-    return binary && (binary->symtab.is_glibc || (binary->recorded.flags & REEL_MODULE_VDSO));
+    return is_vdso(binary) || (binary && binary->symtab.is_glibc);
 }
 
 /* Marks the frames below a call by the recorder that are the recorder's own work, down to any
  * signal that interrupted it. Below the C API that is all of them. Elsewhere the recorder reaches
  * the program's functions, and those that it wraps, only through pointers, so whatever it calls
- * directly in the C library is its own. */
+ * directly in the C library is its own. So is the vDSO, of which it wraps nothing. */
 static void claim_for_recorder(struct expansion *expansion, const struct site *call)
 {
     const struct reel_stack *stack = expansion->request->stack;
@@ -62,7 +67,8 @@ static void append_call(struct sites *sites, struct expansion *expansion, size_t
                         struct site *call, const struct site *callee)
 {
     const struct tail_link *link = sites_link(sites, expansion, call, callee);
-    if (call->is_in_api || (call->has_known_target && (call->frames[0].flags & FRAME_RECORDER)))
+    bool is_own_call = call->has_known_target || (callee && is_vdso(callee->code.binary));
+    if (call->is_in_api || (is_own_call && (call->frames[0].flags & FRAME_RECORDER)))
         claim_for_recorder(expansion, call);
     else if (link)
         expansion_append(expansion, link->frames, link->count, index);
@@ -72,16 +78,34 @@ static void append_call(struct sites *sites, struct expansion *expansion, size_t
         expansion->frames.items[innermost].flags |= FRAME_LOST_CALLEE;
 }
 
+static bool is_return_address(const struct stack_request *request, size_t index)
+{
+    return request->style == PC_ADJUSTED ? index > 0 : !request->stack->frames[index]->exact;
+}
+
+/* From the root down, as a folded function is named by the call of it. */
+static struct site **find_sites(struct sites *sites, struct expansion *expansion, size_t first,
+                                size_t end)
+{
+    struct site **found = sites_list(sites, end);
+    for (size_t i = end; i-- > first;) {
+        found[i] = site_of(sites, expansion, i);
+        if (found[i]->is_borrowed && i + 1 < end && is_return_address(expansion->request, i + 1))
+            found[i] = sites_get_called(sites, expansion, found[i], found[i + 1]);
+    }
+    return found;
+}
+
 static size_t expand_physical(struct sites *sites, struct expansion *expansion, size_t first,
                               size_t end)
 {
-    const struct stack_request *request = expansion->request;
+    struct site **found = find_sites(sites, expansion, first, end);
     const struct site *callee = NULL;
     size_t callee_frame = 0;
     for (size_t i = first; i < end; i++) {
-        struct site *site = site_of(sites, expansion, i);
-        bool is_return = request->style == PC_ADJUSTED ? i > 0 : !request->stack->frames[i]->exact;
-        if (is_return && (callee || i == 0))
+        struct site *site = found[i];
+        if ((is_return_address(expansion->request, i) && (callee || i == 0)) ||
+            (i == 0 && expansion->request->leaf_is_call))
             append_call(sites, expansion, i, site, callee);
         else
             expansion_append(expansion, site->frames, site->count, i);

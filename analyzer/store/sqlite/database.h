@@ -16,7 +16,7 @@ struct stored_context {
     const char *thread; /* NULL for none */
     uint32_t label_set;
     bool carried;
-    int64_t pid;
+    int64_t pid, tid;
     int64_t process_end_ns; /* FOREVER if it outlived the recording */
 };
 
@@ -77,7 +77,9 @@ void database_list_names(const struct profile *profile, enum name_list list, nam
 bool database_has_function(const struct profile *profile, const char *name);
 
 /* select.c, timeline.c and query.c */
-void database_select(const struct profile *profile, struct selection *selection);
+void database_select(const struct profile *profile, struct selection *selections, size_t count);
+double database_sum_unnamed(const struct profile *profile, const struct kind *kind);
+int64_t database_sum_cpu_clocks(const struct profile *profile);
 void database_fill_timeline(const struct profile *profile, struct timeline *timeline);
 void database_query(const struct profile *profile, const char *text,
                     const struct query_handler *handler);

@@ -46,7 +46,7 @@ void load_contexts(struct database *database)
     struct sql *sql = &database->sql;
     sqlite3_stmt *row =
         sql_query(sql,
-                  "select context_id, kind, thread, label_set_id, carried, c.pid, end_ns"
+                  "select context_id, kind, thread, label_set_id, carried, c.pid, end_ns, tid"
                   " from context c left join process using (process_id) where context_id > ?",
                   sql_int(database->contexts.count));
     while (sql_next(sql, row)) {
@@ -57,6 +57,7 @@ void load_contexts(struct database *database)
             .label_set = (uint32_t)row_int(row, 3),
             .carried = row_int(row, 4),
             .pid = row_int(row, 5),
+            .tid = row_int(row, 7),
             .process_end_ns = row_int_or(row, 6, FOREVER),
         };
         array_push(&database->contexts, context);
@@ -72,11 +73,24 @@ struct event_scan scan_near(struct database *database, int64_t recording_id, str
     return (struct event_scan){database, row, NULL};
 }
 
-struct event_scan scan_unended(struct database *database, int64_t recording_id, int64_t time_ns)
+struct event_scan scan_backwards(struct database *database, int64_t recording_id)
+{
+    sqlite3_stmt *row =
+        sql_query(&database->sql,
+                  "select " EVENT_COLUMNS " from event where event_id between"
+                  " (select min(first_event) from event_span where recording_id = ?1)"
+                  " and (select max(last_event) from event_span where recording_id = ?1)"
+                  " order by event_id desc",
+                  sql_int(recording_id));
+    return (struct event_scan){database, row, NULL};
+}
+
+struct event_scan scan_unended(struct database *database, int64_t recording_id, int64_t first_ns,
+                               int64_t last_ns)
 {
     sqlite3_stmt *row = sql_query(&database->sql,
                                   "select " EVENT_COLUMNS ", event_id" EVENTS_OF_SPANS
-                                  " and time_ns <= ?2 and (end_ns > ?2) is not false",
-                                  sql_int(recording_id), sql_int(time_ns), sql_int(time_ns));
+                                  " and time_ns <= ?3 and (end_ns > ?2) is not false",
+                                  sql_int(recording_id), sql_int(first_ns), sql_int(last_ns));
     return (struct event_scan){database, row, NULL};
 }

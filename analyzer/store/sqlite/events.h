@@ -20,8 +20,12 @@ struct event_scan {
 /* A recording's events that touch a window, and some that do not. */
 struct event_scan scan_near(struct database *database, int64_t recording_id, struct window window);
 
-/* Those that had begun by a time and have no earlier end: all that block_life may find live. */
-struct event_scan scan_unended(struct database *database, int64_t recording_id, int64_t time_ns);
+/* All of a recording's events, the last one first. */
+struct event_scan scan_backwards(struct database *database, int64_t recording_id);
+
+/* All that block_life may find live at some time from the first to the last. */
+struct event_scan scan_unended(struct database *database, int64_t recording_id, int64_t first_ns,
+                               int64_t last_ns);
 
 static inline bool scan_next(struct event_scan *scan)
 {

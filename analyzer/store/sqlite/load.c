@@ -108,10 +108,16 @@ static void load_kinds(struct profile *profile, struct sql *sql)
     kinds_sort(&profile->summary.kinds);
 }
 
+/* The columns of the table `loss`. Earlier databases end at the meaning. */
 static struct loss read_loss(struct profile *profile, sqlite3_stmt *row)
 {
-    return (struct loss){keep_text(profile, row, 1), keep_nullable(profile, row, 2),
-                         row_real(row, 3)};
+    struct loss loss = {keep_text(profile, row, 1), keep_nullable(profile, row, 3),
+                        .count = row_real(row, 2)};
+    if (sqlite3_column_count(row) > 5) {
+        loss.from_ns = row_int(row, 4);
+        loss.to_ns = row_int(row, 5);
+    }
+    return loss;
 }
 
 static void load_details(struct profile *profile, struct sql *sql)
@@ -121,12 +127,17 @@ static void load_details(struct profile *profile, struct sql *sql)
     while ((recording = next_in_recording(profile, sql, row)))
         array_push(&recording->phases, (struct recorded_phase){keep_text(profile, row, 1),
                                                                row_int(row, 2), row_int(row, 3)});
-    row = sql_query(sql, "select recording_id, reason, meaning, count from loss");
+    row = sql_query(sql, "select * from loss");
+    while ((recording = next_in_recording(profile, sql, row))) {
+        struct loss loss = read_loss(profile, row);
+        recording->has_damaged_parts |= strcmp(loss.reason, "damaged_log_blocks") == 0;
+        array_push(&recording->losses, loss);
+    }
+    row = sql_query(sql, "select recording_id, kind, recorded, expected from coverage");
     while ((recording = next_in_recording(profile, sql, row)))
-        array_push(&recording->losses, read_loss(profile, row));
-    row = sql_query(sql, "select 0, reason, max(meaning), total(count) from loss group by 2");
-    while (sql_next(sql, row))
-        array_push(&profile->quality.losses, read_loss(profile, row));
+        array_push(&recording->coverages,
+                   (struct coverage){keep_text(profile, row, 1), row_int(row, 2), row_int(row, 3)});
+    profile->summary.has_usage = sql_number(sql, "select 1 from process_stats limit 1");
 }
 
 /* What only `info` shows. There may be very many processes. */
@@ -159,8 +170,7 @@ void database_load_summary(struct profile *profile)
 {
     struct sql *sql = &database_of(profile->store)->sql;
     load_kinds(profile, sql);
-    if (profile->purpose == FOR_QUERY && !profile->was_analyzed)
-        return; /* so that a query can still reach the sound parts of a damaged file */
+    bool has_kinds = !sql->store.failed;
     load_recordings(profile, sql);
     load_details(profile, sql);
     sqlite3_stmt *row = sql_query(
@@ -174,6 +184,11 @@ void database_load_summary(struct profile *profile)
     profile->summary.stack_count = (uint32_t)sql_number(sql, "select max(stack_id) from stack");
     if (profile->purpose == FOR_SUMMARY)
         load_overview(profile, sql);
+    if (profile->purpose == FOR_QUERY && has_kinds && !profile->was_analyzed) {
+        /* A query can still reach the sound parts. */
+        profile->is_damaged = sql->store.failed;
+        sql->store.failed = false;
+    }
 }
 
 static void load_locations(struct profile *profile, struct sql *sql)

@@ -2,24 +2,36 @@
 #include "analyzer/profile/live.h"
 #include "analyzer/store/sqlite/events.h"
 #include "common/memory.h"
+#include "common/search.h"
 
 struct selector {
     struct database *database;
     const struct profile *profile;
-    struct selection *selection;
+    struct selection *selections;
+    size_t count;
     const char *kind_name; /* interned; of the events that are being read */
     bool *accepted;        /* by the filter; indexed as the contexts are */
 };
 
-static void add(struct selector *selector, struct tally_key key, const struct amount *amount)
+/* A window of one selection. For a level, the moment is its start. */
+struct part {
+    struct window window;
+    struct selection *selection;
+    int64_t leaks_from_ns; /* for a level: what a process leaves that ends from then on is in use */
+};
+
+typedef REEL_ARRAY(struct part) part_list;
+
+static void add(struct selector *selector, struct selection *selection, struct tally_key key,
+                const struct amount *amount)
 {
     const struct profile *profile = selector->profile;
-    if (!selector->selection->by_labels)
+    if (!selection->by_labels)
         key = (struct tally_key){.stack = key.stack};
     if (sql_expect(&selector->database->sql,
                    key.stack <= profile->summary.stack_count &&
                        (!key.label_set || key.label_set < profile->label_sets.count)))
-        tally_add(&selector->selection->tally, key, amount);
+        tally_add(&selection->tally, key, amount);
 }
 
 #define OF_KIND " where kind_id = (select kind_id from kind where name = ?)"
@@ -27,21 +39,21 @@ static void add(struct selector *selector, struct tally_key key, const struct am
 static void add_stored_totals(struct selector *selector, const char *query)
 {
     struct sql *sql = &selector->database->sql;
-    sqlite3_stmt *row = sql_query(sql, query, sql_text(selector->selection->kind->name));
+    sqlite3_stmt *row = sql_query(sql, query, sql_text(selector->selections->kind->name));
     while (sql_next(sql, row)) {
         struct tally_key key = {(uint32_t)row_int(row, 0), (uint32_t)row_int(row, 1),
                                 row_int(row, 2)};
-        add(selector, key,
+        add(selector, selector->selections, key,
             &(struct amount){row_int(row, 3), row_real(row, 4), row_int(row, 5), row_real(row, 6)});
     }
 }
 
 static void select_everything(struct selector *selector)
 {
-    if (selector->selection->by_labels)
+    if (selector->selections->by_labels)
         add_stored_totals(selector, "select stack_id, label_set_id, size, samples, count, value,"
                                     " squares from subtotal" OF_KIND);
-    if (selector->selection->tally.rows.count == 0)
+    if (selector->selections->tally.rows.count == 0)
         add_stored_totals(selector, "select stack_id, 0, 0, samples, count, value, squares"
                                     " from total" OF_KIND);
 }
@@ -67,39 +79,68 @@ static bool is_wanted(const struct selector *selector, const struct stored_conte
            selector->accepted[context - selector->database->contexts.items];
 }
 
-static void add_event(struct selector *selector, const struct stored_context *context,
-                      const struct event_row *event)
+static void add_event(struct selector *selector, const struct part *part,
+                      const struct stored_context *context, const struct event_row *event)
 {
     struct amount amount = event_amount(event);
-    bool has_size = selector->selection->kind->sampling == REEL_SAMPLING_HEAP;
-    add(selector,
+    bool has_size = part->selection->kind->sampling == REEL_SAMPLING_HEAP;
+    add(selector, part->selection,
         (struct tally_key){event->stack, context->label_set, has_size ? event->raw_value : 0},
         &amount);
 }
 
-static void select_events(struct selector *selector, int64_t recording_id, struct window window)
+static int by_start(const void *left, const void *right)
 {
-    bool clips = selector->selection->kind->shape == KIND_DURATION;
-    struct event_scan scan = scan_near(selector->database, recording_id, window);
+    const struct part *a = left, *b = right;
+    return REEL_COMPARE(a->window.from_ns, b->window.from_ns);
+}
+
+/* The windows of all selections, by time. */
+static part_list windows_in(const struct selector *selector, const struct recording *recording)
+{
+    part_list parts = {0};
+    for (size_t i = 0; i < selector->count; i++) {
+        window_list windows = filter_windows(&selector->selections[i].filter, recording);
+        for (size_t j = 0; j < windows.count; j++)
+            array_push(&parts, (struct part){windows.items[j], &selector->selections[i], 0});
+        free(windows.items);
+    }
+    reel_array_sort(&parts, by_start);
+    return parts;
+}
+
+static struct window hull_of(part_list parts)
+{
+    return (struct window){parts.items[0].window.from_ns,
+                           parts.items[parts.count - 1].window.to_ns};
+}
+
+static void select_events(struct selector *selector, const struct recording *recording,
+                          part_list parts)
+{
+    bool clips = selector->selections->kind->shape == KIND_DURATION && recording->is_log;
+    int64_t first_ns = clips && recording->complete_from_ns ? recording->complete_from_ns : NO_TIME;
+    struct event_scan scan = scan_near(selector->database, recording->id, hull_of(parts));
     while (scan_next(&scan)) {
         if (!is_wanted(selector, scan.context) || scan.context->carried)
             continue;
         struct event_row event = scan_event(&scan);
-        if (clips && event.time_ns != NO_TIME ? wait_clip(&event, window)
-                                              : window_holds(window, event.time_ns))
-            add_event(selector, scan.context, &event);
+        int64_t last_ns = clips ? saturating_add(event.time_ns, event.raw_value) : event.time_ns;
+        size_t i = partition_point(k, parts.count, parts.items[k].window.to_ns <= event.time_ns);
+        for (; i < parts.count && parts.items[i].window.from_ns <= last_ns; i++) {
+            struct event_row piece = event;
+            struct window window = parts.items[i].window;
+            if (!clips ||
+                wait_clip(&piece, (struct window){MAX(window.from_ns, first_ns), window.to_ns}))
+                add_event(selector, &parts.items[i], scan.context, &piece);
+        }
     }
 }
 
 /* The peak is that of all blocks, whichever of them the filter accepts. */
-static int64_t find_peak(struct selector *selector, const struct recording *recording,
-                         window_list windows)
+static void fill_sweep(struct selector *selector, const struct recording *recording,
+                       struct window all, struct sweep *sweep)
 {
-    for (size_t i = 0; i < windows.count; i++)
-        if (window_holds(windows.items[i], recording->peak_ns))
-            return recording->peak_ns;
-    struct window all = {windows.items[0].from_ns, windows.items[windows.count - 1].to_ns};
-    struct sweep sweep = {0};
     struct event_scan scan = scan_near(selector->database, recording->id, all);
     while (scan_next(&scan)) {
         if (scan.context->kind != selector->kind_name)
@@ -108,59 +149,125 @@ static int64_t find_peak(struct selector *selector, const struct recording *reco
         struct window life = block_life(&block, scan.context->process_end_ns);
         if (MAX(life.from_ns, all.from_ns) >= MIN(life.to_ns, all.to_ns))
             continue;
-        sweep_add(&sweep, life.from_ns, block.value);
+        sweep_add(sweep, life.from_ns, block.value);
         if (life.to_ns < all.to_ns)
-            sweep_add(&sweep, life.to_ns, -block.value);
+            sweep_add(sweep, life.to_ns, -block.value);
     }
-    int64_t peak_ns = sweep_peak(&sweep, windows.items, windows.count);
+}
+
+static bool windows_hold(window_list windows, int64_t time_ns)
+{
+    for (size_t i = 0; i < windows.count; i++)
+        if (window_holds(windows.items[i], time_ns))
+            return true;
+    return false;
+}
+
+/* When each selection takes its level, by time. */
+static part_list moments_in(struct selector *selector, const struct recording *recording,
+                            struct window all)
+{
+    part_list moments = {0};
+    struct sweep sweep = {0};
+    for (size_t i = 0; i < selector->count; i++) {
+        struct part moment = {{NO_TIME, NO_TIME}, &selector->selections[i], FOREVER};
+        window_list windows = filter_windows(&moment.selection->filter, recording);
+        if (windows.count && moment.selection->kind->shape != KIND_PEAK) {
+            moment.window.from_ns = windows.items[windows.count - 1].to_ns - 1;
+            moment.leaks_from_ns = windows.items[windows.count - 1].from_ns;
+        } else if (windows_hold(windows, recording->peak_ns)) {
+            moment.window.from_ns = recording->peak_ns;
+        } else if (windows.count) {
+            if (!sweep.is_closed)
+                fill_sweep(selector, recording, all, &sweep);
+            moment.window.from_ns = sweep_peak(&sweep, windows.items, windows.count).time_ns;
+        }
+        if (moment.window.from_ns != NO_TIME)
+            array_push(&moments, moment);
+        free(windows.items);
+    }
     sweep_deinit(&sweep);
-    return peak_ns;
+    reel_array_sort(&moments, by_start);
+    return moments;
 }
 
 static void select_live_blocks(struct selector *selector, const struct recording *recording,
-                               window_list windows)
+                               part_list moments)
 {
-    struct window last = windows.items[windows.count - 1];
-    bool is_peak = selector->selection->kind->shape == KIND_PEAK;
-    int64_t time_ns = is_peak ? find_peak(selector, recording, windows) : last.to_ns - 1;
-    if (time_ns == NO_TIME)
-        return;
-    struct event_scan scan = scan_unended(selector->database, recording->id, time_ns);
+    const struct part *first = moments.items, *end = first + moments.count;
+    struct event_scan scan = scan_unended(selector->database, recording->id, first->window.from_ns,
+                                          end[-1].window.from_ns);
     while (scan_next(&scan)) {
         if (!is_wanted(selector, scan.context))
             continue;
-        /* What a process left as it ended within the window has leaked, and is still in use. */
-        int64_t end_ns = scan.context->process_end_ns;
-        bool has_leaked = !is_peak && end_ns >= last.from_ns;
         struct event_row block = scan_event(&scan);
-        if (window_holds(block_life(&block, has_leaked ? FOREVER : end_ns), time_ns))
-            add_event(selector, scan.context, &block);
+        int64_t end_ns = scan.context->process_end_ns, freed_ns = block_life(&block, FOREVER).to_ns;
+        const struct part *at =
+            first + partition_point(k, moments.count, first[k].window.from_ns < block.time_ns);
+        for (; at < end && at->window.from_ns < freed_ns; at++)
+            if (window_holds(block_life(&block, end_ns >= at->leaks_from_ns ? FOREVER : end_ns),
+                             at->window.from_ns))
+                add_event(selector, at, scan.context, &block);
     }
 }
 
-void database_select(const struct profile *profile, struct selection *selection)
+static void select_in(struct selector *selector, const struct recording *recording)
+{
+    /* A log's level is computed from other events. An import gives it as it is. */
+    const struct kind *kind = selector->selections->kind;
+    const struct kind *source = recording->is_log ? kind_source(kind) : kind;
+    selector->kind_name = intern_string(&selector->database->names, source->name);
+    part_list parts = windows_in(selector, recording), moments = {0};
+    if (parts.count && source == kind)
+        select_events(selector, recording, parts);
+    else if (parts.count)
+        moments = moments_in(selector, recording, hull_of(parts));
+    if (moments.count)
+        select_live_blocks(selector, recording, moments);
+    free(moments.items);
+    free(parts.items);
+}
+
+/* The stored sums have the whole of each wait, even the part from before a wrap. */
+static bool needs_clipping(const struct profile *profile, const struct kind *kind)
+{
+    bool has_wrapped = false;
+    for (size_t i = 0; i < profile->summary.recordings.count; i++)
+        has_wrapped |= profile->summary.recordings.items[i].complete_from_ns > 0;
+    return has_wrapped && kind->shape == KIND_DURATION && profile->stacks.count;
+}
+
+void database_select(const struct profile *profile, struct selection *selections, size_t count)
 {
     struct database *database = database_of(profile->store);
-    struct selector selector = {database, profile, .selection = selection};
-    if (filter_is_empty(&selection->filter)) {
+    struct selector selector = {database, profile, selections, .count = count};
+    if (filter_is_empty(&selections->filter) && !needs_clipping(profile, selections->kind)) {
         select_everything(&selector);
         return;
     }
     load_contexts(database);
-    selector.accepted = filter_contexts(profile, &selection->filter);
-    for (size_t i = 0; i < profile->summary.recordings.count; i++) {
-        const struct recording *recording = &profile->summary.recordings.items[i];
-        window_list windows = filter_windows(&selection->filter, recording);
-        /* A log's level is computed from other events. An import gives it as it is. */
-        const struct kind *source =
-            recording->is_log ? kind_source(selection->kind) : selection->kind;
-        selector.kind_name = intern_string(&database->names, source->name);
-        if (source == selection->kind)
-            for (size_t j = 0; j < windows.count; j++)
-                select_events(&selector, recording->id, windows.items[j]);
-        else if (windows.count > 0)
-            select_live_blocks(&selector, recording, windows);
-        free(windows.items);
-    }
+    selector.accepted = filter_contexts(profile, &selections->filter);
+    for (size_t i = 0; i < profile->summary.recordings.count; i++)
+        select_in(&selector, &profile->summary.recordings.items[i]);
     free(selector.accepted);
+}
+
+double database_sum_unnamed(const struct profile *profile, const struct kind *kind)
+{
+    struct sql *sql = &database_of(profile->store)->sql;
+    double sum = 0;
+    sqlite3_stmt *row = sql_query(sql,
+                                  "select name, self from function_total cross join function"
+                                  " using (function_id)" OF_KIND " and self > 0",
+                                  sql_text(kind->name));
+    while (sql_next(sql, row))
+        sum += function_lacks_name(row_text(row, 0)) ? row_real(row, 1) : 0;
+    return sum;
+}
+
+int64_t database_sum_cpu_clocks(const struct profile *profile)
+{
+    return sql_number(&database_of(profile->store)->sql,
+                      "select total(used) from (select max(cpu_ns) - min(cpu_ns) as used"
+                      " from process_stats group by process_id)");
 }

@@ -1,6 +1,7 @@
 /* The default store: one SQLite file, with the tables and views of schema/. */
 #include <errno.h>
 
+#include "analyzer/embedded.h"
 #include "analyzer/store/sqlite/database.h"
 #include "analyzer/store/sqlite/descriptor_vfs.h"
 #include "common/memory.h"
@@ -50,7 +51,10 @@ static struct store *open_database(const char *path)
             "or analyze the log again",
             path, (int)version, DATABASE_VERSION);
     sql_expect(sql, version >= 1);
-    sql_script(sql, "pragma cache_size = -65536");
+    /* A query asks for this store of temporary data, and changing it would drop the stand-ins. */
+    sql_script(sql, "pragma cache_size = -65536; pragma temp_store = memory");
+    if (!sql_number(sql, "select 1 from sqlite_master where name = 'coverage'"))
+        sql_script(sql, embedded_find("schema/lacking.sql")->text);
     return store;
 }
 
@@ -98,6 +102,8 @@ const struct store_type sqlite_store = {
     .list_names = database_list_names,
     .has_function = database_has_function,
     .select = database_select,
+    .sum_unnamed = database_sum_unnamed,
+    .sum_cpu_clocks = database_sum_cpu_clocks,
     .fill_timeline = database_fill_timeline,
     .query = database_query,
 };

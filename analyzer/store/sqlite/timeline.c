@@ -7,12 +7,21 @@ enum {
     LEVEL_STEPS = 2048 /* in a slice, which shows the highest so that a spike is not missed */
 };
 
+/* A thread whose samples are further apart than this many times their value has been asleep. */
+#define MOST_DILUTION 16
+
+/* A thread's earliest CPU sample so far. */
+struct unplaced_sample {
+    double end_ns, value;
+};
+
 struct slicer {
     struct track *track;
     const char *kind_name; /* interned */
     size_t slices;
     double slice_ns;
-    double *level_changes; /* for each step, in a track of allocations; else NULL */
+    double *level_changes;     /* for each step, in a track of allocations; else NULL */
+    struct reel_table threads; /* in a track of CPU time, their unplaced samples */
 };
 
 static size_t index_of(double time_ns, double step_ns, size_t steps)
@@ -43,7 +52,35 @@ static void change_level(const struct slicer *slicer, int64_t time_ns, double by
                                        slicer->slices * LEVEL_STEPS)] += bytes;
 }
 
-static void add_event(const struct slicer *slicer, const struct event_scan *scan)
+/* A sample stands for time that its thread spent before it, and one that comes after missed ticks
+ * for much of it. No thread uses more than one core, so earlier samples make room. */
+static void add_cpu_sample(struct slicer *slicer, const struct stored_context *context,
+                           double time_ns, double value)
+{
+    uint64_t hash = reel_hash_word((uint64_t)context->pid << 32 | (uint64_t)context->tid);
+    struct unplaced_sample *later = (void *)reel_table_find(&slicer->threads, hash);
+    if (later) {
+        double gap = later->end_ns - time_ns;
+        double length =
+            gap > later->value && gap <= MOST_DILUTION * later->value ? gap : later->value;
+        spread(slicer, later->end_ns - length, length, later->value);
+        time_ns = MIN(time_ns, later->end_ns - length);
+    } else {
+        must(later = reel_table_add_new(&slicer->threads, hash, sizeof *later));
+    }
+    *later = (struct unplaced_sample){time_ns, value};
+}
+
+static void place_first_samples(struct slicer *slicer)
+{
+    REEL_TABLE_FOR_EACH (struct unplaced_sample, first, &slicer->threads) {
+        spread(slicer, first->end_ns - first->value, first->value, first->value);
+        free(first);
+    }
+    reel_table_deinit(&slicer->threads);
+}
+
+static void add_event(struct slicer *slicer, const struct event_scan *scan)
 {
     const struct kind *kind = slicer->track->kind;
     struct event_row event = scan_event(scan);
@@ -55,8 +92,7 @@ static void add_event(const struct slicer *slicer, const struct event_scan *scan
         change_level(slicer, life.from_ns, value);
         change_level(slicer, life.to_ns, -value);
     } else if (kind->sampling == REEL_SAMPLING_CPU) {
-        /* A sample ends the time that it stands for. */
-        spread(slicer, time - length, length, value);
+        add_cpu_sample(slicer, scan->context, time, value);
     } else if (kind->shape == KIND_DURATION) {
         spread(slicer, time, length, value);
     } else {
@@ -81,13 +117,13 @@ void database_fill_timeline(const struct profile *profile, struct timeline *time
     size_t count = timeline->track_count, slices = timeline->slices;
     for (size_t i = 0; i < count; i++) {
         struct track *track = &timeline->tracks[i];
-        slicers[i] =
-            (struct slicer){track, intern_string(&database->names, track->kind->name), slices,
-                            (double)timeline->recording->duration_ns / (double)slices, NULL};
+        slicers[i] = (struct slicer){
+            track, intern_string(&database->names, track->kind->name), slices,
+            (double)timeline->recording->duration_ns / (double)slices, .level_changes = NULL};
         if (track->kind->sampling == REEL_SAMPLING_HEAP)
             slicers[i].level_changes = must_alloc(slices * LEVEL_STEPS, sizeof(double));
     }
-    struct event_scan scan = scan_near(database, timeline->recording->id, ALL_TIME);
+    struct event_scan scan = scan_backwards(database, timeline->recording->id);
     while (scan_next(&scan))
         for (size_t i = 0; i < count; i++)
             if (slicers[i].kind_name == scan.context->kind)
@@ -96,5 +132,6 @@ void database_fill_timeline(const struct profile *profile, struct timeline *time
         if (slicers[i].level_changes)
             find_highest_levels(&slicers[i]);
         free(slicers[i].level_changes);
+        place_first_samples(&slicers[i]);
     }
 }

@@ -27,10 +27,13 @@ void database_add_row(struct store *store, enum row_type type, const struct sql_
         [ROW_RECORDING_KIND] = "insert into recording_kind values (?, ?, ?, ?, ?, ?)",
         [ROW_PROCESS] = "insert into process values (?, ?, ?, ?, ?, ?, ?)",
         [ROW_PHASE] = "insert into phase values (?, ?, ?, ?, ?)",
-        [ROW_LOSS] = ("insert into loss values (?, ?, ?, ?) on conflict (recording_id, reason)"
-                      " do update set count = count + excluded.count"),
+        [ROW_LOSS] =
+            ("insert into loss values (?, ?, ?, ?, ?, ?)"
+             " on conflict (recording_id, reason) do update set count = count + excluded.count"),
         [ROW_LABEL] = "insert into label values (?, ?, ?)",
         [ROW_CONTEXT] = "insert into context values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        [ROW_USAGE] = "insert into usage values (?, ?, ?, ?, ?, ?)",
+        [ROW_ACCOUNT] = "insert into account values (?, ?, ?, ?)",
     };
     struct database *database = database_of(store);
     if (type == ROW_RECORDING) {
@@ -61,7 +64,7 @@ void database_add_peak(struct store *store, const struct kind *kind, int64_t tim
     const char *kind_name = intern_string(&database->names, kind->name);
     struct sql_batch runs;
     sql_batch_begin(&runs, sql, "peak_run", 2);
-    struct event_scan scan = scan_unended(database, database->recording_id, time_ns);
+    struct event_scan scan = scan_unended(database, database->recording_id, time_ns, time_ns);
     while (scan_next(&scan)) {
         if (scan.context->kind != kind_name)
             continue;

@@ -29,6 +29,19 @@ static bool decode_jump(struct cursor code, uint64_t address, struct jump *jump)
     return !code.failed;
 }
 
+static bool decode_only_jump(struct cursor code, uint64_t address, uint64_t *target)
+{
+    uint64_t end = address + cursor_left(&code);
+    ACCEPT(&code, ENDBR64);
+    if (ACCEPT(&code, "\xeb"))
+        *target = end + (uint64_t)(int8_t)cursor_byte(&code);
+    else if (ACCEPT(&code, "\xe9"))
+        *target = end + (uint64_t)(int32_t)cursor_fixed(&code, 4);
+    else
+        return false;
+    return !code.failed && cursor_left(&code) == 0;
+}
+
 static bool decode_branch_before(struct cursor code, uint64_t end, bool is_call,
                                  struct jump *branch)
 {
@@ -37,6 +50,21 @@ static bool decode_branch_before(struct cursor code, uint64_t end, bool is_call,
     if (!branch->through_slot && (cursor_fixed(&code, 2) >> 8) != (is_call ? CALL_DIRECT : 0xe9))
         return false;
     branch->target = end + (uint64_t)(int32_t)cursor_fixed(&code, 4);
+    return !code.failed;
+}
+
+static bool decode_address_used(struct cursor code, uint64_t address, bool is_fixed, uint64_t *used)
+{
+    const uint8_t *start = code.at;
+    uint8_t opcode = cursor_byte(&code);
+    bool is_absolute = is_fixed && (opcode & 0xf8) == 0xb8; /* mov $ADDRESS, %reg */
+    bool is_relative = opcode == CALL_DIRECT || opcode == 0xe9 ||
+                       (opcode == 0x8d && (cursor_byte(&code) & 0xc7) == 5); /* lea N(%rip), %reg */
+    if (!is_absolute && !is_relative)
+        return false;
+    *used = cursor_fixed(&code, 4);
+    if (is_relative)
+        *used = address + (uint64_t)(code.at - start) + (uint64_t)(int32_t)*used;
     return !code.failed;
 }
 
@@ -61,7 +89,9 @@ const struct code_decoder x86_64_decoder = {
     .branch_size = 6,
     .call_size = LONGEST_CALL,
     .jump = decode_jump,
+    .only_jump = decode_only_jump,
     .branch_before = decode_branch_before,
+    .address_used = decode_address_used,
     .may_follow_call = may_follow_call,
     .is_signal_trampoline = is_signal_trampoline,
 };

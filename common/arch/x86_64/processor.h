@@ -17,6 +17,9 @@
 #define SR_OLD_COND_VERSION "GLIBC_2.2.5"
 #define SR_COND_VERSION "GLIBC_2.3.2"
 
+#define SR_MALLOC_VERSION "GLIBC_2.2.5"
+#define SR_ALIGNED_ALLOC_VERSION "GLIBC_2.16"
+
 enum {
     SR_FP = 6, /* the DWARF numbers of the frame pointer, the stack pointer and the PC */
     SR_SP = 7,

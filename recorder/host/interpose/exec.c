@@ -12,6 +12,7 @@
 
 #include "common/clock.h"
 #include "recorder/common/environment.h"
+#include "recorder/common/outlook.h"
 #include "recorder/host/cpu.h"
 #include "recorder/host/interpose/limits.h"
 #include "recorder/host/interpose/next.h"
@@ -45,18 +46,37 @@ static bool is_followed(void)
     return *sr_preload.contact && sr_session_check();
 }
 
+/* What keeps us from preloading the library into a program with this environment. */
+static enum exec_obstacle obstacle_to_preloading(char *const envp[])
+{
+    const char *contact = environment_find(envp, CONTACT_VARIABLE);
+    if (contact && *sr_preload.contact && strcmp(contact, sr_preload.contact) != 0)
+        return OBSTACLE_OTHER_RECORDING;
+    if (!sr_sandbox_lets_programs_join())
+        return OBSTACLE_SANDBOX;
+    /* Given a library that it cannot read, the loader would complain on the child's stderr. */
+    return sr_call(SYS_faccessat, AT_FDCWD, (long)sr_preload.library, R_OK) != 0
+               ? OBSTACLE_LIBRARY_UNREADABLE
+               : OBSTACLE_NONE;
+}
+
+static struct exec_outlook outlook_for(char *const envp[])
+{
+    enum exec_obstacle obstacle = obstacle_to_preloading(envp);
+    return obstacle ? (struct exec_outlook){.obstacle = obstacle} : outlook_from_limits();
+}
+
 /* False if the environment will do as it is. */
 static bool choose_change(char *const envp[], enum environment_change *change)
 {
     if (!*sr_preload.library)
         return false;
+    enum exec_obstacle obstacle = obstacle_to_preloading(envp);
+    if (obstacle == OBSTACLE_OTHER_RECORDING)
+        return false;
     const char *contact = environment_find(envp, CONTACT_VARIABLE);
     const char *preloads = environment_find(envp, PRELOAD_VARIABLE);
-    if (contact && *sr_preload.contact && strcmp(contact, sr_preload.contact) != 0)
-        return false; /* the program runs a recording of its own */
-    /* Given a library that it cannot read, the loader would complain on the child's stderr. */
-    if (!sr_sandbox_lets_programs_join() ||
-        sr_call(SYS_faccessat, AT_FDCWD, (long)sr_preload.library, R_OK) != 0) {
+    if (obstacle) {
         *change = ENVIRONMENT_REMOVE;
         return contact || preloads;
     }
@@ -102,10 +122,10 @@ static const char *name_of(const struct launch *launch)
 
 static int replace_image(const struct launch *launch, char *const envp[])
 {
-    if (is_followed())
-        sr_notify_exec(getpid(), monotonic_ns(), name_of(launch));
     struct sr_thread *thread = suspend_ticks();
     sr_limits_hand_over();
+    if (is_followed())
+        sr_notify_exec(getpid(), monotonic_ns(), outlook_for(envp), name_of(launch));
     int result = run_in_recording(launch, envp);
     int cause = errno;
     sr_limits_take_back();
@@ -221,7 +241,7 @@ static int run_spawn(const struct launch *launch, char *const envp[])
     int saved_errno = errno;
     pid_t pid = began_ns && is_followed() ? launch->pid_of(child) : 0;
     if (pid > 0)
-        sr_notify_exec(pid, began_ns, launch->path);
+        sr_notify_exec(pid, began_ns, outlook_for(envp), launch->path);
     errno = saved_errno;
     return 0;
 }

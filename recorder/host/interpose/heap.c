@@ -6,15 +6,18 @@
 #include "recorder/host/interpose/next.h"
 #include "recorder/host/interpose/startup.h"
 
-SR_DECLARE_NEXT(malloc);
-SR_DECLARE_NEXT(free);
-SR_DECLARE_NEXT(calloc);
-SR_DECLARE_NEXT(realloc);
-SR_DECLARE_NEXT(posix_memalign);
-SR_DECLARE_NEXT(aligned_alloc);
-SR_DECLARE_NEXT(memalign);
-SR_DECLARE_NEXT(valloc);
-SR_DECLARE_NEXT(pvalloc);
+/* glibc's libc_malloc_debug has these only under their versions. */
+#define DECLARE_NEXT(name) SR_NEXT_ENTRY(next_##name, #name, SR_MALLOC_VERSION)
+
+DECLARE_NEXT(malloc);
+DECLARE_NEXT(free);
+DECLARE_NEXT(calloc);
+DECLARE_NEXT(realloc);
+DECLARE_NEXT(posix_memalign);
+SR_NEXT_ENTRY(next_aligned_alloc, "aligned_alloc", SR_ALIGNED_ALLOC_VERSION);
+DECLARE_NEXT(memalign);
+DECLARE_NEXT(valloc);
+DECLARE_NEXT(pvalloc);
 
 /* Every thread's first allocation comes here, and the process's first may start the recorder. */
 __attribute__((noinline)) static void sr_at_point(const struct sr_caller *caller, void *block,
@@ -27,22 +30,47 @@ __attribute__((noinline)) static void sr_at_point(const struct sr_caller *caller
         sr_heap_reached_point(caller, block, size);
 }
 
+/* More than an allocator makes while it sets itself up. */
+#define NESTED_CALLS_OF_A_WRAPPER 8
+
+static void *sr_malloc_muted(size_t size);
+
+/* What malloc jumps to, having counted the bytes. */
+static __typeof__(&malloc) _Atomic malloc_target = sr_malloc_muted;
+
+/* The next malloc may be a wrapper that calls another hooked function, and the block must not count
+ * twice. So a wrapper's calls all come here. */
+static void *sr_malloc_muted(size_t size)
+{
+    static _Atomic unsigned nested_count;
+    __typeof__(&malloc) next = SR_NEXT(malloc);
+    struct sr_heap_pause pause = sr_heap_pause();
+    void *block = next(size);
+    bool is_nested = sr_heap_resume(pause) >= size + !size;
+    if (is_nested && nested_count < NESTED_CALLS_OF_A_WRAPPER)
+        nested_count++;
+    __typeof__(&malloc) target =
+        is_nested || nested_count >= NESTED_CALLS_OF_A_WRAPPER ? sr_malloc_muted : next;
+    if (malloc_target != target)
+        malloc_target = target;
+    return block;
+}
+
 /* malloc and free end in a jump and build no frame; what is rare is kept out of them. Each then
  * fits one cache line, and is measurably slower if it lies across two. */
 __attribute__((noinline)) static void *sr_malloc_at_point(size_t size)
 {
-    void *block = SR_NEXT(malloc)(size);
+    void *block = sr_malloc_muted(size);
     struct sr_caller caller = SR_CALLER();
     if (block)
         sr_at_point(&caller, block, size);
     return block;
 }
 
-/* A thread's first call never passes, so the next malloc has been looked up when one does. */
 __attribute__((aligned(64))) SR_EXPORT void *malloc(size_t size)
 {
     if (likely(sr_heap_passes(size)))
-        return ((__typeof__(&malloc))next_malloc.function)(size);
+        return atomic_load_explicit(&malloc_target, memory_order_relaxed)(size);
     return sr_malloc_at_point(size);
 }
 

@@ -8,6 +8,8 @@
 #include "common/table.h"
 #include "recorder/host/emit.h"
 #include "recorder/host/interpose/next.h"
+#include "recorder/host/message.h"
+#include "recorder/host/notices.h"
 
 /* While the heap is not recorded, the countdown only keeps a thread on the fast path. */
 #define IDLE_COUNTDOWN (UINT64_C(1) << 40)
@@ -42,13 +44,29 @@ void sr_heap_reached_point(const struct sr_caller *caller, void *block, size_t s
             return;
     }
     sr_tls.heap_countdown = draw_gap();
+    sr_tls.heap_last_sampled = (struct sr_range){(uintptr_t)block, (uintptr_t)block + size + !size};
     if (sr_emit_alloc(caller, block, size))
         sr_live_set_add((uintptr_t)block);
+}
+
+/* Only sampled blocks are known by their address. */
+bool sr_heap_has_counted(const void *block)
+{
+    return sr_session.settings.options.heap_interval != 1 ||
+           sr_range_has(sr_tls.heap_last_sampled, (uintptr_t)block);
 }
 
 static bool is_recorded_here(void)
 {
     return sr_records(RECORD_HEAP) && !sr_tls.is_collector;
+}
+
+void sr_heap_count_unfollowed(void)
+{
+    static _Atomic uint32_t counted_serial;
+    uint32_t serial = sr_records(RECORD_HEAP) ? sr_serial() : 0;
+    if (serial && counted_serial != serial && atomic_exchange(&counted_serial, serial) != serial)
+        sr_count_loss(LOSS_HEAP_CALLS_NOT_FOLLOWED);
 }
 
 void sr_heap_free_if_sampled(void *block)
@@ -59,7 +77,7 @@ void sr_heap_free_if_sampled(void *block)
 
 int64_t sr_heap_begin_resize(void *block)
 {
-    return sr_live_set_remove((uintptr_t)block) && is_recorded_here() ? monotonic_ns() : 0;
+    return sr_live_set_remove((uintptr_t)block) && is_recorded_here() ? sr_heap_time() : 0;
 }
 
 void sr_heap_end_resize(struct sr_resize resize, bool was_freed)

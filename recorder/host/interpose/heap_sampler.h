@@ -29,19 +29,51 @@ static inline uint64_t sr_heap_progress(void)
     return sr_tls.heap_countdown + ((uint64_t)sr_tls.heap_samples << 44);
 }
 
+/* Between these two, the thread's allocations reach no sampling point. */
+struct sr_heap_pause {
+    uint64_t countdown;
+    uint32_t session;
+};
+
+static inline struct sr_heap_pause sr_heap_pause(void)
+{
+    struct sr_heap_pause pause = {sr_tls.heap_countdown, sr_tls.heap_session};
+    sr_tls.heap_countdown = UINT64_MAX;
+    sr_tls.heap_session = atomic_load_explicit(&sr_session.number, memory_order_relaxed);
+    return pause;
+}
+
+/* Returns the bytes that were allocated meanwhile. */
+static inline uint64_t sr_heap_resume(struct sr_heap_pause pause)
+{
+    uint64_t size = UINT64_MAX - sr_tls.heap_countdown;
+    sr_tls.heap_countdown = pause.countdown;
+    sr_tls.heap_session = pause.session;
+    return size;
+}
+
 void sr_heap_reached_point(const struct sr_caller *caller, void *block, size_t size);
+
+/* After progress inside a call: false if that was surely for other blocks, as an allocator's own.
+ */
+bool sr_heap_has_counted(const void *block);
 
 /* For the end of an allocating entry point, which it must be inlined into. */
 static inline __attribute__((always_inline)) void *
 sr_heap_allocated(void *block, size_t size, uint64_t progress_before,
                   __typeof__(&sr_heap_reached_point) at_point)
 {
-    if (likely(block && sr_heap_progress() == progress_before) && !sr_heap_passes(size)) {
+    if (likely(block) &&
+        (likely(sr_heap_progress() == progress_before) || !sr_heap_has_counted(block)) &&
+        !sr_heap_passes(size)) {
         struct sr_caller caller = SR_CALLER();
         at_point(&caller, block, size);
     }
     return block;
 }
+
+/* Counts the process, once, as one whose heap is seen only in part. */
+void sr_heap_count_unfollowed(void);
 
 void sr_heap_free_if_sampled(void *block);
 

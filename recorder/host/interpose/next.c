@@ -3,11 +3,17 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
+#include <string.h>
 
 #include "recorder/host/hooks.h"
+#include "recorder/unwind/image.h"
 
-extern struct sr_next __start_sr_next[] __attribute__((visibility("hidden")));
-extern struct sr_next __stop_sr_next[] __attribute__((visibility("hidden")));
+static bool comes_before(const struct link_map *library, const struct link_map *other)
+{
+    while (other && other->l_prev != library)
+        other = other->l_prev;
+    return other;
+}
 
 static void *look_up(void *scope, const struct sr_next *next)
 {
@@ -19,8 +25,8 @@ static void *look_up(void *scope, const struct sr_next *next)
     void *exact = dlvsym(scope, next->name, next->version);
     bool is_intercepted = function && exact && _dl_find_object(function, &first) == 0 &&
                           _dl_find_object(exact, &versioned) == 0 &&
-                          first.dlfo_link_map != versioned.dlfo_link_map;
-    return is_intercepted ? function : exact;
+                          comes_before(first.dlfo_link_map, versioned.dlfo_link_map);
+    return is_intercepted || !exact ? function : exact;
 }
 
 void sr_resolve_next(void)
@@ -37,6 +43,21 @@ void sr_resolve_next(void)
         next->function = look_up(scope, next);
     }
     errno = saved_errno;
+}
+
+struct sr_next *sr_next_named(const char *name)
+{
+    struct sr_next *next = __start_sr_next;
+    while (strcmp(next->name, name) != 0)
+        next++;
+    return next;
+}
+
+void *sr_own_function(const char *name)
+{
+    extern char __ehdr_start[] __attribute__((visibility("hidden")));
+    return __ehdr_start +
+           sr_dynamic_function(_DYNAMIC, (uintptr_t)__ehdr_start, name, NULL)->st_value;
 }
 
 bool sr_defines_first(const char *name)

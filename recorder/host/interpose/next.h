@@ -23,6 +23,10 @@ struct sr_next {
 
 #define SR_DECLARE_NEXT(name) SR_NEXT_ENTRY(next_##name, #name, NULL)
 
+/* All entries, end to end. */
+extern struct sr_next __start_sr_next[] __attribute__((visibility("hidden")));
+extern struct sr_next __stop_sr_next[] __attribute__((visibility("hidden")));
+
 void sr_resolve_next(void);
 
 static inline void *sr_next_function(struct sr_next *next)
@@ -40,6 +44,10 @@ static inline int sr_as_errno(int result)
         errno = -result;
     return result < 0 ? -1 : result;
 }
+
+/* For a function that the library exports, in one version: its entry, and our definition. */
+struct sr_next *sr_next_named(const char *name);
+void *sr_own_function(const char *name);
 
 /* Whether the program's references to `name` reach this library's definition. */
 bool sr_defines_first(const char *name);

@@ -11,19 +11,20 @@
 struct sr_attempt {
     uint32_t ticks_taken, handlers_run, signals_postponed;
     int saved_errno;
+    bool sees_handlers; /* or else one may have run without being counted */
 };
 
 static inline struct sr_attempt sr_attempt_begin(void)
 {
     return (struct sr_attempt){sr_tls.ticks_taken, sr_tls.handlers_run, sr_tls.signals_postponed,
-                               errno};
+                               errno, sr_relay_is_on()};
 }
 
 /* For a call that has failed with EINTR. If a tick is to blame, this begins the next attempt. */
 static inline bool sr_attempt_again(struct sr_attempt *attempt)
 {
     if (attempt->ticks_taken == sr_tls.ticks_taken ||
-        attempt->handlers_run != sr_tls.handlers_run || !sr_relay_is_on())
+        attempt->handlers_run != sr_tls.handlers_run || !attempt->sees_handlers)
         return false;
     errno = attempt->saved_errno;
     attempt->ticks_taken = sr_tls.ticks_taken;

@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 
 #include "recorder/host/interpose/exec.h"
+#include "recorder/host/interpose/futex.h"
 #include "recorder/host/interpose/restart.h"
 #include "recorder/host/interpose/sandbox.h"
 #include "recorder/host/interpose/signal_masks.h"
@@ -22,6 +23,23 @@ static bool is_futex_wait(long number, long operation)
     return number == SYS_futex_waitv ||
            (number == SYS_futex && (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET ||
                                     command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2));
+}
+
+static bool is_futex_lock(long number, long operation)
+{
+    long command = operation & FUTEX_CMD_MASK;
+    return number == SYS_futex && (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2);
+}
+
+/* If only one kind is recorded it takes them all, as the analyzer may yet find a wait to be of it.
+ */
+static enum wait_kind kind_of_wait(long number, long word, long operation, long expected)
+{
+    if (!sr_records(RECORD_BLOCK) || is_futex_lock(number, operation))
+        return WAIT_MUTEX;
+    if (!sr_records(RECORD_MUTEX) || number != SYS_futex || !is_futex_wait(number, operation))
+        return WAIT_BLOCK;
+    return sr_futex_wait_kind((uintptr_t)word, (uint32_t)expected);
 }
 
 /* The calls that restart.h speaks of. */
@@ -76,8 +94,10 @@ static long call_again(int64_t origin_ns, PARAMETERS)
 __attribute__((noinline)) static long sr_wait_in_call(PARAMETERS)
 {
     int64_t origin_ns = sr_restart_origin(CLOCK_MONOTONIC);
-    return SR_WAITING_IF(
-        is_futex_wait(number, b) && sr_records(RECORD_MUTEX), WAIT_MUTEX,
+    bool is_guess = !is_futex_lock(number, b);
+    return SR_WAITING_AS(
+        is_futex_wait(number, b) && sr_records(RECORD_MUTEX | (is_guess ? RECORD_BLOCK : 0)),
+        kind_of_wait(number, a, b, c), is_guess,
         SR_RESTARTING_IF(takes_mask(number) ? SR_LOST_ITS_SIGNAL : SR_FAILED_WITH_EINTR,
                          SR_NEXT(syscall)(ARGUMENTS), call_again(origin_ns, ARGUMENTS)));
 }
@@ -128,7 +148,7 @@ SR_EXPORT long sr_any_syscall(PARAMETERS) __asm__("syscall");
 long sr_any_syscall(PARAMETERS)
 {
     if ((is_futex_wait(number, b) || resumes_silently(number) || takes_mask(number)) &&
-        sr_records(RECORD_MUTEX | RECORD_CPU))
+        sr_records(RECORD_MUTEX | RECORD_BLOCK | RECORD_CPU))
         return sr_wait_in_call(ARGUMENTS);
     if (is_intercepted(number, a))
         return sr_intercept_call(ARGUMENTS);

@@ -49,7 +49,7 @@ static struct sr_thread *prepare_thread(void *routine, void *argument)
     } else if (sr_records(RECORD_CPU) && !sr_session.settings.is_sampled_from_outside) {
         sr_count_loss(LOSS_THREADS_NOT_SAMPLED);
     } else {
-        sr_cpu_expect_invitation(NULL);
+        sr_cpu_decline_invitations();
     }
     return thread;
 }

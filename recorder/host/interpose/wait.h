@@ -13,6 +13,7 @@ struct sr_open_wait {
     struct sr_caller caller;
     enum wait_kind kind;
     uint32_t number;
+    bool is_guess; /* the call does not show the kind */
     bool is_recorded;
 };
 
@@ -20,9 +21,10 @@ void sr_wait_begin(struct sr_open_wait *wait);
 void sr_wait_end(const struct sr_open_wait *wait);
 
 /* Evaluates `call`, as a wait of the interposer's caller if `is_timed`. */
-#define SR_WAITING_IF(is_timed, wait_kind, call)                                                   \
+#define SR_WAITING_AS(is_timed, wait_kind, guessed, call)                                          \
     ({                                                                                             \
-        struct sr_open_wait wait = {.caller = SR_CALLER(), .kind = (wait_kind)};                   \
+        struct sr_open_wait wait = {                                                               \
+            .caller = SR_CALLER(), .kind = (wait_kind), .is_guess = (guessed)};                    \
         if (is_timed)                                                                              \
             sr_wait_begin(&wait);                                                                  \
         __typeof__(call) wait_result = (call);                                                     \
@@ -31,6 +33,7 @@ void sr_wait_end(const struct sr_open_wait *wait);
         wait_result;                                                                               \
     })
 
+#define SR_WAITING_IF(is_timed, wait_kind, call) SR_WAITING_AS(is_timed, wait_kind, false, call)
 #define SR_WAITING(wait_kind, call) SR_WAITING_IF(true, wait_kind, call)
 
 /* The C library refuses any other deadline, in some calls even when it need not wait. Its locks

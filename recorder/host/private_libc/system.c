@@ -23,7 +23,7 @@ __attribute__((constructor(101))) static void find_vdso_clock(void)
         if (vdso.segments[i].p_type != PT_DYNAMIC)
             continue;
         const Elf64_Dyn *dynamic = (const Elf64_Dyn *)(vdso.bias + vdso.segments[i].p_vaddr);
-        const Elf64_Sym *symbol = sr_dynamic_function(dynamic, vdso.bias, SR_VDSO_CLOCK);
+        const Elf64_Sym *symbol = sr_dynamic_function(dynamic, vdso.bias, SR_VDSO_CLOCK, NULL);
         if (symbol)
             vdso_clock = (__typeof__(&clock_gettime))(vdso.bias + symbol->st_value);
     }

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "recorder/sources/perf/debug_file.h"
+
 static struct mapped_file *create(struct elf_file *elf)
 {
     bool is_loadable = elf && elf_file_is_native(elf) && elf->start < elf->end;
@@ -32,6 +34,7 @@ void mapped_file_close(struct mapped_file *file)
     if (!file)
         return;
     elf_file_close(file->elf);
+    elf_file_close(file->debug_file);
     free((void *)file->eh_frame.index);
     free((void *)file->debug_frame.index);
     free(file);
@@ -42,18 +45,9 @@ static struct sr_section with_address(struct cursor bytes, uint64_t address)
     return (struct sr_section){bytes.at, cursor_left(&bytes), address};
 }
 
-/* Decompressed; empty if that fails, or there is no such section. */
 static struct sr_section section_bytes(const struct elf_file *elf, const char *name)
 {
-    Elf_Scn *section = elf_file_section(elf, name);
-    GElf_Shdr header;
-    bool ok = gelf_getshdr(section, &header);
-    if (ok && (header.sh_flags & SHF_COMPRESSED))
-        ok = elf_compress(section, 0, 0) >= 0;
-    else if (ok && strcmp(elf_file_section_name(elf, section), name) != 0) /* it is .zdebug_x */
-        ok = elf_compress_gnu(section, 0, 0) >= 0;
-    return ok ? with_address(elf_file_contents(elf, name), header.sh_addr)
-              : with_address(cursor_over("", 0), 0);
+    return with_address(elf_file_contents(elf, name), elf_file_section_address(elf, name));
 }
 
 /* For a file whose section table was stripped. */
@@ -99,14 +93,11 @@ static bool copy_index(const struct mapped_file *file, struct sr_cfi *cfi)
     return true;
 }
 
-static uint64_t go_text_start(const struct elf_file *elf)
+static void load_debug_frame(struct mapped_file *file, const struct elf_file *from)
 {
-    struct elf_symbols symbols = elf_file_symbols(elf, ".symtab");
-    GElf_Sym symbol;
-    for (int i = 0; gelf_getsym(symbols.data, i, &symbol); i++)
-        if (strcmp(elf_symbol_name(&symbols, &symbol), "runtime.text") == 0)
-            return symbol.st_value;
-    return elf_file_section_address(elf, ".text");
+    file->debug_frame.is_debug_frame = true;
+    file->debug_frame.frames = with_address(elf_file_contents(from, ".debug_frame"), file->start);
+    build_index(&file->debug_frame);
 }
 
 void mapped_file_load_tables(struct mapped_file *file)
@@ -121,13 +112,21 @@ void mapped_file_load_tables(struct mapped_file *file)
     if (!copy_index(file, &file->eh_frame))
         build_index(&file->eh_frame);
 
-    file->debug_frame.is_debug_frame = true;
-    file->debug_frame.frames = section_bytes(file->elf, ".debug_frame");
-    file->debug_frame.frames.address = file->start;
-    build_index(&file->debug_frame);
+    load_debug_frame(file, file->elf);
+    if (is_go_binary(file->elf))
+        go_binary_find_table(file->elf, &file->go);
+}
 
-    if (is_go_binary(file->elf) && go_binary_find_table(file->elf, &file->go) && !file->go.text)
-        file->go.text = go_text_start(file->elf);
+bool mapped_file_load_debug_file(struct mapped_file *file, const char *path)
+{
+    if (file->debug_frame.index || file->debug_file_was_sought)
+        return false;
+    file->debug_file_was_sought = true;
+    if (!(file->debug_file = debug_file_with_frames(file->elf, path)))
+        return false;
+    load_debug_frame(file, file->debug_file);
+    elf_file_release_descriptor(file->debug_file);
+    return true;
 }
 
 bool mapped_file_read(const struct mapped_file *file, uint64_t address, void *bytes, size_t size)

@@ -14,6 +14,9 @@ struct mapped_file {
     bool has_tables; /* they are read when a sample first needs them */
     struct sr_cfi eh_frame, debug_frame;
     struct go_table go;
+
+    bool debug_file_was_sought;  /* which is done when an address has no entry in .eh_frame */
+    struct elf_file *debug_file; /* if .debug_frame is there */
 };
 
 /* NULL unless it is a loadable ELF file for this processor, and memory suffices. */
@@ -22,6 +25,9 @@ struct mapped_file *mapped_file_open_vdso(void); /* every 64-bit process has the
 void mapped_file_close(struct mapped_file *file);
 
 void mapped_file_load_tables(struct mapped_file *file);
+
+/* True if this call has added a .debug_frame. `path` is the file's in the log. */
+bool mapped_file_load_debug_file(struct mapped_file *file, const char *path);
 
 bool mapped_file_read(const struct mapped_file *file, uint64_t address, void *bytes, size_t size);
 

@@ -21,8 +21,12 @@ struct executable {
 
 void open_files_deinit(struct open_files *open_files);
 
-/* Adds the mapping to the address space. `tid` is a thread of the process. */
+/* Adds a new executable mapping to the address space. `tid` is a thread of the process. */
 void mappings_add(struct open_files *open_files, struct address_space *space,
                   struct executable *executable, pid_t tid, const struct proc_mapping *mapping);
+
+/* Adds all those that the process has now. False if /proc shows none. */
+bool mappings_add_all(struct open_files *open_files, struct address_space *space,
+                      struct executable *executable, pid_t tid);
 
 #endif

@@ -11,7 +11,7 @@ bool remote_append(struct remote_walk *walk, const struct region *region, uint64
     return true;
 }
 
-bool remote_find_row(struct remote_walk *walk, const struct region *region)
+static bool find_row_in_tables(struct remote_walk *walk, const struct region *region)
 {
     const struct sr_position *position = &walk->position;
     const struct mapped_file *file = region ? region->file : NULL;
@@ -26,6 +26,14 @@ bool remote_find_row(struct remote_walk *walk, const struct region *region)
     }
     return sr_find_row(cfi, bias, position->registers.value[SR_PC], position->exact, &walk->memory,
                        &walk->scratch, &walk->row);
+}
+
+bool remote_find_row(struct remote_walk *walk, const struct region *region)
+{
+    return find_row_in_tables(walk, region) ||
+           (region && region->file &&
+            mapped_file_load_debug_file(region->file, region->module->path) &&
+            find_row_in_tables(walk, region));
 }
 
 static uint64_t entry_of(const struct region *region)

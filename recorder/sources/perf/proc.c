@@ -1,6 +1,7 @@
 #include "recorder/sources/perf/proc.h"
 
 #include <dirent.h>
+#include <elf.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -137,29 +138,59 @@ bool proc_descendants(pid_t pid, pid_list *processes)
     return ok;
 }
 
-void proc_mappings(pid_t pid, void (*visit)(void *context, const struct proc_mapping *mapping),
-                   void *context)
+static bool add_mapping(proc_map *map, char *line)
+{
+    struct proc_mapping mapping;
+    char access[5];
+    int used = 0;
+    line[strcspn(line, "\n")] = '\0';
+    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n", &mapping.start,
+               &mapping.end, access, &mapping.offset, &mapping.inode, &used) != 5)
+        return true;
+    mapping.is_data = !strchr(access, 'x');
+    mapping.is_copied_on_write = strchr(access, 'w') && strchr(access, 'p');
+    if (mapping.is_data && !mapping.inode)
+        return true;
+    if (!reel_array_reserve(map, map->count + 1) || !(mapping.path = strdup(line + used)))
+        return false;
+    map->items[map->count++] = mapping;
+    return true;
+}
+
+bool proc_map_read(pid_t pid, proc_map *map)
 {
     char path[PATH_SIZE];
     snprintf(path, sizeof path, "/proc/%d/maps", pid);
     FILE *file = fopen(path, "re");
     if (!file)
-        return;
+        return true;
     char *line = NULL;
     size_t capacity = 0;
-    while (getline(&line, &capacity, file) > 0) {
-        struct proc_mapping mapping;
-        char access[5];
-        int used = 0;
-        line[strcspn(line, "\n")] = '\0';
-        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
-                   &mapping.start, &mapping.end, access, &mapping.offset, &mapping.inode,
-                   &used) == 5 &&
-            strchr(access, 'x')) {
-            mapping.path = line + used;
-            visit(context, &mapping);
-        }
-    }
+    bool ok = true;
+    while (ok && getline(&line, &capacity, file) > 0)
+        ok = add_mapping(map, line);
     free(line);
     fclose(file);
+    return ok;
+}
+
+void proc_map_deinit(proc_map *map)
+{
+    for (size_t i = 0; i < map->count; i++)
+        free((void *)map->items[i].path);
+    free(map->items);
+}
+
+uint64_t proc_entry_point(pid_t pid)
+{
+    char path[PATH_SIZE];
+    snprintf(path, sizeof path, "/proc/%d/auxv", pid);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return 0;
+    uint64_t entry = 0;
+    for (Elf64_auxv_t item; !entry && fread(&item, sizeof item, 1, file) == 1;)
+        entry = item.a_type == AT_ENTRY ? item.a_un.a_val : 0;
+    fclose(file);
+    return entry;
 }

@@ -17,11 +17,13 @@ struct proc_status {
     uint64_t room_for_signals;                /* within RLIMIT_SIGPENDING */
 };
 
-/* Executable memory. The path is a file's, "[vdso]", or anything else for generated code. */
+/* The path is a file's, "[vdso]", or anything else for anonymous memory. */
 struct proc_mapping {
     uint64_t start, end, offset;
     uint64_t inode;
     const char *path;
+    bool is_data; /* not executable */
+    bool is_copied_on_write;
 };
 
 /* Clock ticks of all processors since boot. */
@@ -50,7 +52,14 @@ bool proc_descendants(pid_t pid, pid_list *processes); /* but for this process a
 /* One of its files, as read_proc_file gives it but without a last newline. */
 bool proc_text(pid_t pid, const char *name, char *text, size_t capacity);
 
-void proc_mappings(pid_t pid, void (*visit)(void *context, const struct proc_mapping *mapping),
-                   void *context);
+typedef REEL_ARRAY(struct proc_mapping) proc_map;
+
+/* Fills an empty map with the executable mappings and those of files, by address. It stays empty
+ * if the process has gone. False when memory runs out. */
+bool proc_map_read(pid_t pid, proc_map *map);
+void proc_map_deinit(proc_map *map);
+
+/* The run-time address at which its executable was entered, or 0. */
+uint64_t proc_entry_point(pid_t pid);
 
 #endif

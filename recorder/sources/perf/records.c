@@ -42,7 +42,7 @@ static bool read_state(struct cursor *body, struct remote_sample *sample)
 static void invite(const struct perf_decoder *decoder, struct task *task)
 {
     const struct process *process = task->process;
-    if (process->accepts_invitations && task->invitation < 0 &&
+    if (process->tick_use == TICKS_FOR_SOME && task->invitation < 0 &&
         task->invitations < MOST_INVITATIONS &&
         !program_set_has(decoder->tasks.processes->lacking_stacks,
                          program_set_key(process->known.command))) {
@@ -55,7 +55,7 @@ static void note_cut_stack(struct perf_decoder *decoder, struct task *task, bool
 {
     journal_loss(decoder->journal, "attach_stack_too_large", 1);
     const struct process *process = task->process;
-    if (!process->accepts_invitations || !decoder->samples.kind)
+    if (process->tick_use != TICKS_FOR_SOME || !decoder->samples.kind)
         return;
     int64_t period_ns = (int64_t)decoder->samples.kind->period;
     task->cut_ns += period_ns;
@@ -124,7 +124,7 @@ static void settle(struct perf_decoder *decoder, pid_t tid, int64_t time_ns)
 static void take_mapping(struct perf_decoder *decoder, struct cursor body, int64_t time_ns)
 {
     struct task *task = read_task(decoder, &body, time_ns);
-    struct proc_mapping mapping;
+    struct proc_mapping mapping = {0};
     mapping.start = cursor_fixed(&body, 8);
     mapping.end = mapping.start + cursor_fixed(&body, 8);
     mapping.offset = cursor_fixed(&body, 8);

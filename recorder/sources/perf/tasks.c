@@ -62,7 +62,7 @@ bool tasks_leave_to_library(const struct tasks *tasks, const struct process *pro
     const struct process *named_by_library =
         processes_find(tasks->processes, state->identity.pid, state->identity.pid_namespace);
     /* An older one is the program that came before an exec. */
-    return named_by_library && named_by_library->samples_itself &&
+    return named_by_library && named_by_library->tick_use == TICKS_FOR_ALL &&
            named_by_library->known.start_ns >= state->born_ns;
 }
 
@@ -131,30 +131,15 @@ void tasks_on_mapping(struct tasks *tasks, struct process *process, pid_t tid,
                  mapping);
 }
 
-struct reading {
-    struct tasks *tasks;
-    struct process *process;
-    pid_t tid;
-    size_t count;
-};
-
-static void take_mapping(void *context, const struct proc_mapping *mapping)
-{
-    struct reading *reading = context;
-    reading->count++;
-    tasks_on_mapping(reading->tasks, reading->process, reading->tid, mapping);
-}
-
 /* /proc shows no memory or command for a first thread that has ended, so others are tried. */
 static void read_mappings(struct tasks *tasks, struct process *process)
 {
     pid_list threads = {0};
     proc_threads((pid_t)process->pid, &threads);
-    struct reading reading = {tasks, process, 0, 0};
-    for (size_t i = 0; i < threads.count && !reading.count; i++) {
-        reading.tid = threads.items[i];
-        proc_mappings(reading.tid, take_mapping, &reading);
-    }
+    for (size_t i = 0; i < threads.count; i++)
+        if (mappings_add_all(&tasks->open_files, &process->space,
+                             &state_of(tasks, process)->executable, threads.items[i]))
+            break;
     free(threads.items);
 }
 

@@ -2,6 +2,7 @@
 #include <sys/param.h>
 
 #include "common/clock.h"
+#include "recorder/collector/process_usage.h"
 #include "recorder/sources/slots/decoder.h"
 
 #define MOST_CPU_NS (UINT64_C(1) << 56)
@@ -27,6 +28,15 @@ static int64_t read_cpu_time(struct notice *notice)
     return (int64_t)cursor_bounded(notice->fields, MOST_CPU_NS);
 }
 
+static struct reel_usage read_usage(struct notice *notice)
+{
+    struct reel_usage usage = {.time_ns = notice->time_ns, .cpu_ns = read_cpu_time(notice)};
+    usage.rss_bytes = (int64_t)cursor_bounded(notice->fields, INT64_MAX);
+    usage.anonymous_bytes = (int64_t)cursor_bounded(notice->fields, INT64_MAX);
+    usage.threads = (uint32_t)cursor_bounded(notice->fields, UINT32_MAX);
+    return usage;
+}
+
 /* Reads the text that ends a notice, and returns whether the notice is to be acted on. */
 static bool read_last_text(struct notice *notice, size_t most)
 {
@@ -45,13 +55,15 @@ static void pass_on_cpu_clock(const struct decoder *decoder, const struct announ
 }
 
 static void add_sender(struct decoder *decoder, const struct announcement *news, uint32_t serial,
-                       int64_t cpu_ns)
+                       struct reel_usage usage)
 {
+    int64_t cpu_ns = usage.cpu_ns;
     pass_on_cpu_clock(decoder, news, cpu_ns);
     struct process *process = processes_announce(decoder->processes, news);
     if (!process)
         return;
     decoder->has_had_sender = true;
+    process_usage_log(decoder->processes, process, usage);
     process->cpu_ns = MAX(process->cpu_ns, cpu_ns);
     struct sender *sender = process->source_state[decoder->source];
     sender->process = process;
@@ -74,28 +86,27 @@ static void take_process(struct notice *notice, uint32_t serial)
     news.pid = read_pid(notice);
     news.parent_pid = read_pid(notice);
     news.pid_namespace = cursor_varint(notice->fields);
-    int64_t cpu_ns = read_cpu_time(notice);
+    struct reel_usage usage = read_usage(notice);
     bool is_fork = cursor_varint(notice->fields);
-    uint64_t tick_use = cursor_bounded(notice->fields, TICKS_FOR_ALL);
-    news.samples_itself = tick_use == TICKS_FOR_ALL;
-    news.accepts_invitations = tick_use == TICKS_FOR_SOME;
+    news.tick_use = (enum tick_use)cursor_bounded(notice->fields, TICKS_FOR_ALL);
     if (read_last_text(notice, REEL_MAX_PATH) || !news.pid || !serial)
         cursor_fail(notice->fields);
     if (notice->fields->failed || serial < decoder->first_serial)
         return;
     if (!is_fork)
         execs_joined(&decoder->execs, news.pid, notice->time_ns);
-    add_sender(decoder, &news, serial, cpu_ns);
+    add_sender(decoder, &news, serial, usage);
 }
 
 static void take_exit(struct notice *notice)
 {
-    int64_t cpu_ns = read_cpu_time(notice);
+    struct reel_usage usage = read_usage(notice);
     if (!notice->sender || notice->fields->failed)
         return;
     struct process *process = notice->sender->process;
     process->has_exited = true;
-    process->cpu_ns = MAX(process->cpu_ns, cpu_ns);
+    process->cpu_ns = MAX(process->cpu_ns, usage.cpu_ns);
+    process_usage_log(notice->decoder->processes, process, usage);
     if (!process->is_watched)
         processes_note_gone(notice->decoder->processes, process,
                             process->last_heard_ns + EXIT_GRACE_NS);
@@ -136,8 +147,11 @@ static void take_exec(struct notice *notice)
 {
     uint32_t pid = read_pid(notice);
     int64_t age = (int64_t)cursor_bounded(notice->fields, (uint64_t)notice->time_ns);
+    struct exec_outlook outlook;
+    outlook.obstacle = (enum exec_obstacle)cursor_bounded(notice->fields, OBSTACLE_COUNT - 1);
+    outlook.limit = cursor_varint(notice->fields);
     if (read_last_text(notice, REEL_MAX_PATH))
-        execs_attempted(&notice->decoder->execs, pid, notice->time_ns - age, notice->text);
+        execs_attempted(&notice->decoder->execs, pid, notice->time_ns - age, outlook, notice->text);
 }
 
 static void take_module(struct notice *notice)

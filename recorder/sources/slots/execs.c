@@ -1,12 +1,11 @@
 #include "recorder/sources/slots/execs.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 struct history {
     int64_t attempted_ns, joined_ns;
-    char *path;
+    struct unfollowed_program program;
 };
 
 struct settling {
@@ -22,19 +21,20 @@ static struct history *history_of(struct execs *execs, uint32_t pid)
     return journal_check_memory(execs->journal, history) ? history : NULL;
 }
 
-void execs_attempted(struct execs *execs, uint32_t pid, int64_t time_ns, const char *path)
+void execs_attempted(struct execs *execs, uint32_t pid, int64_t time_ns,
+                     struct exec_outlook outlook, const char *path)
 {
     struct history *history = history_of(execs, pid);
     if (!history)
         return;
-    free(history->path);
-    history->path = strdup(path);
+    free(history->program.path);
+    history->program = (struct unfollowed_program){strdup(path), outlook};
     history->attempted_ns = time_ns;
 }
 
 void execs_failed(struct execs *execs, uint32_t pid)
 {
-    execs_attempted(execs, pid, 0, "");
+    execs_attempted(execs, pid, 0, (struct exec_outlook){0}, "");
 }
 
 void execs_joined(struct execs *execs, uint32_t pid, int64_t time_ns)
@@ -44,6 +44,20 @@ void execs_joined(struct execs *execs, uint32_t pid, int64_t time_ns)
         history->joined_ns = time_ns;
 }
 
+/* Takes the program's path if it keeps it. */
+static void add_unfollowed(struct execs *execs, struct unfollowed_program *program)
+{
+    execs->unfollowed_count++;
+    if (!program->path || execs->named_count == MOST_NAMED_PROGRAMS)
+        return;
+    for (unsigned i = 0; i < execs->named_count; i++)
+        if (execs->named[i].outlook.obstacle == program->outlook.obstacle &&
+            strcmp(execs->named[i].path, program->path) == 0)
+            return;
+    execs->named[execs->named_count++] = *program;
+    program->path = NULL;
+}
+
 static bool settle_if_old(uintptr_t item, void *context)
 {
     const struct settling *settling = context;
@@ -51,9 +65,9 @@ static bool settle_if_old(uintptr_t item, void *context)
     if (history->attempted_ns >= settling->before_ns || history->joined_ns >= settling->before_ns)
         return true;
     struct execs *execs = settling->execs;
-    if (history->attempted_ns > history->joined_ns && !execs->unfollowed_count++ && history->path)
-        snprintf(execs->first_unfollowed, sizeof execs->first_unfollowed, "%s", history->path);
-    free(history->path);
+    if (history->attempted_ns > history->joined_ns)
+        add_unfollowed(execs, &history->program);
+    free(history->program.path);
     free(history);
     return false;
 }
@@ -69,4 +83,6 @@ void execs_deinit(struct execs *execs)
 {
     execs_settle(execs, INT64_MAX);
     reel_table_deinit(&execs->by_pid);
+    while (execs->named_count)
+        free(execs->named[--execs->named_count].path);
 }

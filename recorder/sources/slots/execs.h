@@ -4,16 +4,28 @@
 
 #include "common/table.h"
 #include "recorder/collector/journal.h"
+#include "recorder/common/outlook.h"
+
+enum {
+    MOST_NAMED_PROGRAMS = 5
+};
+
+struct unfollowed_program {
+    char *path;
+    struct exec_outlook outlook;
+};
 
 struct execs {
     struct journal *journal;
     struct reel_table by_pid;
     uint64_t unfollowed_count;
-    char first_unfollowed[REEL_MAX_PATH + 1];
+    struct unfollowed_program named[MOST_NAMED_PROGRAMS]; /* the first that differ */
+    unsigned named_count;
 };
 
 /* A spawn is reported by the parent, perhaps after the child has joined, so these compare times. */
-void execs_attempted(struct execs *execs, uint32_t pid, int64_t time_ns, const char *path);
+void execs_attempted(struct execs *execs, uint32_t pid, int64_t time_ns,
+                     struct exec_outlook outlook, const char *path);
 void execs_failed(struct execs *execs, uint32_t pid);
 void execs_joined(struct execs *execs, uint32_t pid, int64_t time_ns);
 

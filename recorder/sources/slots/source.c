@@ -18,6 +18,7 @@ struct slots_source {
     struct shared_settings settings;
     bool is_open;
     bool has_survivors; /* processes that keep the area mapped after the recording */
+    int64_t losses_read_ns;
     struct intake intake;
     struct decoder decoder;
     struct merger merger;
@@ -76,6 +77,10 @@ static int64_t fetch(struct source *source, int64_t now_ns)
     struct slots_source *slots = (struct slots_source *)source;
     if (slots->is_open && !area_verify(slots->intake.area, &slots->settings))
         slots->intake.damage_count++;
+    /* A free that is yet to begin could share a time before the horizon, and be collected while
+     * its allocation, in a slot that was looked at earlier, is not. */
+    while (collector_now(source->collector) < now_ns + MOST_SHARED_TIME_NS)
+        continue;
     if (intake_collect(&slots->intake))
         slots->merger.horizon_ns = now_ns;
     journal_check_memory(slots->decoder.journal, !slots->intake.out_of_memory);
@@ -107,16 +112,24 @@ static void count_losses(struct slots_source *slots, int64_t settled_ns)
         [LOSS_CALLS_REFUSED] = "calls_refused",
         [LOSS_THREADS_NOT_SAMPLED] = "threads_not_sampled",
         [LOSS_HEAP_NOT_INTERPOSED] = "heap_not_interposed",
+        [LOSS_HEAP_CALLS_NOT_FOLLOWED] = "heap_calls_not_followed",
         [LOSS_WAITS_NOT_INTERPOSED] = "waits_not_interposed",
         [LOSS_SANDBOXED] = "processes_sandboxed",
         [LOSS_NO_MEMORY] = "recorder_out_of_memory",
     };
     struct journal *journal = slots->decoder.journal;
     struct intake *intake = &slots->intake;
+    /* A writer counts a drop just after it, and may have been preempted in between. */
+    int64_t from_ns = MAX(0, slots->losses_read_ns - 20 * MILLISECOND);
+    slots->losses_read_ns = collector_now(slots->source.collector);
     for (int i = 0; i < PROGRAM_LOSS_COUNT; i++) {
         uint64_t count = atomic_exchange(&intake->area->losses[i], 0);
         if (count >> 40) /* more than the processes can have counted since the last look */
             intake->damage_count++;
+        else if (i == LOSS_EVENTS_DROPPED || i == LOSS_FREES_DROPPED)
+            journal_timed_loss(journal,
+                               &(struct reel_loss){reasons[i], count, from_ns,
+                                                   collector_now(slots->source.collector)});
         else
             journal_loss(journal, reasons[i], count);
     }
@@ -220,7 +233,7 @@ bool slots_source_has_senders(const struct slots_source *slots)
     return slots->decoder.has_had_sender;
 }
 
-const char *slots_source_unfollowed_program(const struct slots_source *slots)
+const struct execs *slots_source_execs(const struct slots_source *slots)
 {
-    return slots->decoder.execs.first_unfollowed;
+    return &slots->decoder.execs;
 }

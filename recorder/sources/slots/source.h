@@ -4,6 +4,7 @@
 
 #include "recorder/collector/collector.h"
 #include "recorder/common/shared.h"
+#include "recorder/sources/slots/execs.h"
 
 struct slots_setup {
     bool may_use_perf;
@@ -24,7 +25,7 @@ void slots_source_leave_cpu_to_others(struct slots_source *slots);
 /* Whether any process has loaded the library. */
 bool slots_source_has_senders(const struct slots_source *slots);
 
-/* The first program that could not be preloaded, or "". */
-const char *slots_source_unfollowed_program(const struct slots_source *slots);
+/* Has the programs that were started but did not join. */
+const struct execs *slots_source_execs(const struct slots_source *slots);
 
 #endif

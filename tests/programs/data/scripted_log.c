@@ -8,7 +8,9 @@
  *     event KIND THREAD STACK TIME VALUE ID FLAGS SKIP
  *     free ID TIME
  *     mark TIME NAME
- *     loss REASON COUNT
+ *     loss REASON COUNT [FROM TO]
+ *     usage PROCESS TIME CPU RESIDENT ANONYMOUS THREADS
+ *     used CPU
  *     finish TIME   or   flush TIME
  *
  * A stack is a word of the letters a to h, root first: this program's functions fn_a to fn_h. A
@@ -139,6 +141,30 @@ static void read_event(void)
         reel_writer_event(writer, &event);
 }
 
+static void read_loss(void)
+{
+    static char reasons[MOST][REEL_MAX_NAME + 1];
+    static size_t count;
+    snprintf(reasons[count], sizeof reasons[count], "%s", text());
+    struct reel_loss loss = {reasons[count++], .count = (uint64_t)number()};
+    if (rest && *rest) {
+        loss.from_ns = number();
+        loss.to_ns = number();
+    }
+    reel_writer_add_timed_loss(writer, &loss);
+}
+
+static void read_usage(void)
+{
+    struct reel_usage usage = {.process = processes[number()]};
+    usage.time_ns = number();
+    usage.cpu_ns = number();
+    usage.rss_bytes = number();
+    usage.anonymous_bytes = number();
+    usage.threads = (uint32_t)number();
+    reel_writer_usage(writer, &usage);
+}
+
 static bool obey(const char *verb, struct reel_error *error)
 {
     if (strcmp(verb, "kind") == 0) {
@@ -156,9 +182,11 @@ static bool obey(const char *verb, struct reel_error *error)
         int64_t time_ns = number();
         reel_writer_mark(writer, &(struct reel_mark){time_ns, text()});
     } else if (strcmp(verb, "loss") == 0) {
-        static char reason[REEL_MAX_NAME + 1];
-        snprintf(reason, sizeof reason, "%s", text());
-        reel_writer_add_loss(writer, reason, (uint64_t)number());
+        read_loss();
+    } else if (strcmp(verb, "usage") == 0) {
+        read_usage();
+    } else if (strcmp(verb, "used") == 0) {
+        reel_writer_cpu_used(writer, number());
     } else {
         return (strcmp(verb, "flush") == 0 ? reel_writer_flush
                                            : reel_writer_finish)(writer, number(), error);

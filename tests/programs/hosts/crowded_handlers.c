@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <setjmp.h>
 #include <stdatomic.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 
 #include "tests/programs/hosts/observe.h"
@@ -187,7 +188,86 @@ static void actions_change_in_two_threads(void)
     witness();
 }
 
-MAIN(SCENARIO(a_full_signal_stack), SCENARIO(actions_change_in_two_threads),
+static void say_old(int number)
+{
+    say("the old handler gets %d", number);
+}
+
+static void say_new(int number)
+{
+    say("a new handler gets %d", number);
+}
+
+static void replace_the_other(int number)
+{
+    static const int flags[] = {0, SA_RESTART, SA_NODEFER};
+    for (size_t i = 0; i < 20; i++)
+        set_handler(SIGUSR1, say_new, flags[i % COUNT(flags)]);
+    if (caught++ % 2)
+        signal(SIGUSR1, SIG_IGN);
+    say("replaced in %d", number);
+}
+
+/* The kernel builds SIGUSR1's frame, and then SIGUSR2's on top of it, so that one runs first. */
+static void replaced_on_arrival(void)
+{
+    spin(TICK_NS);
+    set_handler(SIGUSR2, replace_the_other, 0);
+    for (int round = 0; round < 12; round++) {
+        set_handler(SIGUSR1, say_old, round % 3 ? 0 : (int)SA_RESETHAND);
+        set_blocked(bit_of(SIGUSR1) | bit_of(SIGUSR2));
+        CHECK(raise(SIGUSR1) == 0 && raise(SIGUSR2) == 0);
+        set_blocked(NO_SIGNALS);
+        CHECK(raise(SIGUSR1) == 0);
+    }
+    witness();
+}
+
+static void copied_by_raw_calls(void)
+{
+    uint64_t action[4] = {0};
+    spin(TICK_NS);
+    set_handler(SIGUSR1, say_old, 0);
+    CHECK(syscall(SYS_rt_sigaction, SIGUSR1, NULL, action, sizeof(uint64_t)) == 0);
+    set_handler(SIGUSR1, say_new, 0);
+    CHECK(syscall(SYS_rt_sigaction, SIGUSR2, action, NULL, sizeof(uint64_t)) == 0);
+    CHECK(raise(SIGUSR1) == 0 && raise(SIGUSR2) == 0);
+    say("read back: %d", signal(SIGUSR2, SIG_DFL) == say_old);
+    witness();
+}
+
+/* These handlers never run, so any address will do. Each has a mask that goes with it. */
+static void *set_many_handlers(void *mismatches)
+{
+    static char code[1000];
+    for (size_t round = 0; round < 20 * sizeof code; round++) {
+        size_t index = round % sizeof code;
+        struct sigaction old, action = {.sa_handler = (void (*)(int))(uintptr_t)&code[index],
+                                        .sa_mask = set_of(bit_of(SIGRTMIN + (int)index % 7))};
+        CHECK(sigaction(SIGUSR2, &action, &old) == 0);
+        index = (uintptr_t)old.sa_handler - (uintptr_t)code;
+        if (old.sa_handler != SIG_DFL &&
+            (index >= sizeof code || bits_of(&old.sa_mask) != bit_of(SIGRTMIN + (int)index % 7)))
+            atomic_fetch_add((atomic_int *)mismatches, 1);
+    }
+    return NULL;
+}
+
+static void a_thousand_handlers(void)
+{
+    atomic_int mismatches = 0;
+    spin(TICK_NS);
+    pthread_t thread = start_thread(set_many_handlers, &mismatches);
+    set_many_handlers(&mismatches);
+    join_thread(thread);
+    say("%d were read back wrong", mismatches);
+    set_handler(SIGUSR1, say_new, 0);
+    CHECK(raise(SIGUSR1) == 0);
+    witness();
+}
+
+MAIN(SCENARIO(replaced_on_arrival), SCENARIO(copied_by_raw_calls), SCENARIO(a_thousand_handlers),
+     SCENARIO(a_full_signal_stack), SCENARIO(actions_change_in_two_threads),
      SCENARIO(alarms_on_a_signal_stack), SCENARIO(cancelled_after_a_jump),
      SCENARIO(an_unseen_handler_jumps), SCENARIO(behind_another_interposer),
      SCENARIO(sigtrap_comes_and_goes))

@@ -8,6 +8,7 @@
 #include <stddef.h>
 #include <sys/prctl.h>
 
+#include "common/arch/arch.h"
 #include "tests/programs/hosts/observe.h"
 
 #define WORK_CALLS                                                                                 \
@@ -449,5 +450,14 @@ static void only_asks(void)
     report_cpu_account();
 }
 
-MAIN(SCENARIO(ways_in), SCENARIO(actions), SCENARIO(what_follows), SCENARIO(one_call_banned),
-     SCENARIO(only_asks), SCENARIO(in_new_program), SCENARIO(in_a_vforked_child), SCENARIO(witness))
+static void unseen_ban_on_opening(void)
+{
+    witness();
+    make_filter((const int[]){SYS_openat, -1}, SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
+    CHECK(sr_syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, (long)&filter, 0, 0, 0) == 0);
+    say("installed");
+}
+
+MAIN(SCENARIO(unseen_ban_on_opening), SCENARIO(ways_in), SCENARIO(actions), SCENARIO(what_follows),
+     SCENARIO(one_call_banned), SCENARIO(only_asks), SCENARIO(in_new_program),
+     SCENARIO(in_a_vforked_child), SCENARIO(witness))

@@ -1,5 +1,6 @@
 /* deny CALL EFFECT COMMAND...: runs a command under a seccomp filter, as a container may. The call
- * is perf_event_open, close_range or shmget, and the effect is "refuse" (with EPERM) or "kill". */
+ * is perf_event_open, close_range, shmget or socket, and the effect is "refuse" (with EPERM) or
+ * "kill". */
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stddef.h>
@@ -12,6 +13,7 @@ int main(int argc, char **argv)
     CHECK(argc > 3);
     unsigned call = strcmp(argv[1], "close_range") == 0 ? SYS_close_range
                     : strcmp(argv[1], "shmget") == 0    ? SYS_shmget
+                    : strcmp(argv[1], "socket") == 0    ? SYS_socket
                                                         : SYS_perf_event_open;
     bool kills = strcmp(argv[2], "kill") == 0;
     struct sock_filter steps[] = {

@@ -20,7 +20,7 @@ static pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
 static pthread_spinlock_t spinlock;
 static pthread_barrier_t barrier;
 static sem_t semaphore;
-static uint32_t word;
+static uint32_t word = 2; /* as a contended mutex has it */
 static int epoll;
 static struct epoll_event ready;
 static struct timespec length, real_end, monotonic_end;
@@ -100,7 +100,7 @@ static void finish(void *(*run_partner)(void *))
     X(pthread_rwlock_clockrdlock, hold_rwlock, &rwlock, CLOCK_MONOTONIC, &monotonic_end)           \
     X(pthread_rwlock_clockwrlock, hold_rwlock, &rwlock, CLOCK_MONOTONIC, &monotonic_end)           \
     X(pthread_spin_lock, hold_spinlock, &spinlock)                                                 \
-    X(syscall, wake_futex, SYS_futex, &word, FUTEX_WAIT_PRIVATE, 0, NULL)
+    X(syscall, wake_futex, SYS_futex, &word, FUTEX_WAIT_PRIVATE, 2, NULL)
 
 #define BLOCKS(X)                                                                                  \
     X(pthread_cond_wait, signal_condition, &condition, &mutex)                                     \

@@ -1,0 +1,33 @@
+/* Checks a log's totals against the kernel's accounts, and stores both. */
+#ifndef STACKREEL_ANALYZER_INPUT_COVERAGE_H
+#define STACKREEL_ANALYZER_INPUT_COVERAGE_H
+
+#include "analyzer/input/contexts.h"
+#include "analyzer/profile/live.h"
+
+/* What the kernel says of one process between its first reading and its last. */
+struct process_account {
+    struct window cpu_window, heap_window;
+    int64_t growth;        /* of anonymous memory to its highest; 0 if too small to matter */
+    int64_t heap_at_start; /* this and the next only with a growth */
+    struct sweep heap;
+};
+
+struct coverage_check {
+    struct contexts *contexts;
+    struct process_account *accounts; /* by the processes' ids in the log */
+    int64_t cpu_ns;                   /* in all samples */
+    int64_t windows_cpu_ns, windows_clock_ns;
+};
+
+/* Also stores the readings. */
+void coverage_init(struct coverage_check *check, struct contexts *contexts);
+void coverage_deinit(struct coverage_check *check);
+
+void coverage_add_sample(struct coverage_check *check, const struct reel_event *sample);
+void coverage_change_heap(struct coverage_check *check, const struct reel_process *process,
+                          int64_t time_ns, int64_t bytes);
+
+void coverage_store(struct coverage_check *check);
+
+#endif

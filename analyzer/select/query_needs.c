@@ -1,0 +1,130 @@
+/* Tells when a statement reads a relation for which the profile has no data. */
+#include <ctype.h>
+#include <string.h>
+
+#include "analyzer/profile/quality.h"
+#include "analyzer/store/store.h"
+
+static const char *skip_comments_and_text(const char *at)
+{
+    if (strncmp(at, "--", 2) == 0)
+        return strchrnul(at, '\n');
+    const char *end = *at == '\'' ? strchr(at + 1, '\'') : NULL;
+    return end ? end + 1 : at + 1;
+}
+
+static bool is_word(const char *at, size_t size, const char *word)
+{
+    return size == strlen(word) && strncasecmp(at, word, size) == 0;
+}
+
+static bool ends_tables(const char *at, size_t size)
+{
+    static const char *const keywords[] = {"select", "where", "group", "order", "window", "on"};
+    for (size_t i = 0; i < REEL_COUNT_OF(keywords); i++)
+        if (is_word(at, size, keywords[i]))
+            return true;
+    return false;
+}
+
+/* Whether the name stands in a list of tables. Only a warning depends on it. */
+static bool reads(const char *sql, const char *relation)
+{
+    bool is_in_tables = false;
+    for (const char *at = sql; *at;) {
+        size_t size = 0;
+        while (isalnum((unsigned char)at[size]) || at[size] == '_')
+            size++;
+        if (is_in_tables && is_word(at, size, relation))
+            return true;
+        if (is_word(at, size, "from") || is_word(at, size, "join"))
+            is_in_tables = true;
+        else if (ends_tables(at, size))
+            is_in_tables = false;
+        at = size ? at + size : skip_comments_and_text(at);
+    }
+    return false;
+}
+
+static bool note_name(void *has_name, const char *name)
+{
+    (void)name;
+    *(bool *)has_name = true;
+    return false;
+}
+
+static bool has_names(const struct profile *profile, enum name_list list)
+{
+    bool has_name = false;
+    profile->store->type->list_names(profile, list, note_name, &has_name);
+    return has_name;
+}
+
+static bool has_log(const struct profile *profile)
+{
+    return has_names(profile, NAMES_OF_PROCESSES);
+}
+
+static const char *lack_of_allocations(const struct profile *profile)
+{
+    if (!profile_builtin(profile, BUILTIN_ALLOC) && !profile_builtin(profile, BUILTIN_INUSE))
+        return "the heap was not recorded; record with -e heap, which a running process, a static "
+               "program and a Go program do not allow";
+    return has_log(profile)
+               ? NULL
+               : "an imported profile does not say when blocks were allocated or freed";
+}
+
+static const char *lack_of_waits(const struct profile *profile)
+{
+    if (!profile_builtin(profile, BUILTIN_MUTEX) && !profile_builtin(profile, BUILTIN_BLOCK))
+        return "waits were not recorded; record with -e mutex,block";
+    return has_log(profile) ? NULL : "an imported profile has only sums of waits";
+}
+
+static const char *lack_of_phases(const struct profile *profile)
+{
+    return has_names(profile, NAMES_OF_PHASES)
+               ? NULL
+               : "no phase was marked; use `stackreel mark`, or the query heap-trend, which needs "
+                 "no marks";
+}
+
+static const char *lack_of_labels(const struct profile *profile)
+{
+    return has_names(profile, NAMES_OF_LABELS) ? NULL : "no event has a label; see stackreel_label";
+}
+
+static const char *lack_of_usage(const struct profile *profile)
+{
+    return profile->summary.has_usage ? NULL
+                                      : "imports, and the logs and databases of release 0.1.0, "
+                                        "lack the kernel's accounts";
+}
+
+void profile_warn_of_query(const struct profile *profile, const char *sql, const struct kind *kind,
+                           bool is_ready, warn_function *warn)
+{
+    static const struct {
+        const char *relation;
+        const char *(*lack)(const struct profile *profile);
+    } needs[] = {
+        {"allocations", lack_of_allocations}, {"waits", lack_of_waits},
+        {"phases", lack_of_phases},           {"event_labels", lack_of_labels},
+        {"process_stats", lack_of_usage},     {"coverage", lack_of_usage},
+    };
+    if (profile->is_damaged) {
+        warn("%s is damaged, so what it lacks cannot be told", profile->path);
+        return;
+    }
+    for (size_t i = 0; i < REEL_COUNT_OF(needs); i++) {
+        const char *lack = reads(sql, needs[i].relation) ? needs[i].lack(profile) : NULL;
+        if (lack)
+            warn("%s has no %s to answer from: %s", profile->path, needs[i].relation, lack);
+    }
+    struct question question = {.kinds = {kind}};
+    if (is_ready && !kind && reads(sql, "allocations"))
+        question = (struct question){.kinds = {profile_builtin(profile, BUILTIN_INUSE),
+                                               profile_builtin(profile, BUILTIN_ALLOC)}};
+    question_warn(profile, &question, warn);
+}

@@ -1,0 +1,18 @@
+/* Logs the kernel's account of each process, against which the analyzer checks the events. */
+#ifndef STACKREEL_RECORDER_COLLECTOR_PROCESS_USAGE_H
+#define STACKREEL_RECORDER_COLLECTOR_PROCESS_USAGE_H
+
+#include "recorder/collector/processes.h"
+
+/* For a reading that the process has taken itself. */
+void process_usage_log(struct processes *processes, struct process *process,
+                       struct reel_usage usage);
+
+/* Reads each process that has had no reading for about a second, or for longer if so many would
+ * crowd a log of this capacity. */
+void process_usage_poll(struct processes *processes, uint64_t capacity);
+
+/* Reads each process that is still there. */
+void process_usage_finish(struct processes *processes, int64_t time_ns);
+
+#endif

@@ -1,0 +1,13 @@
+#include "namesakes.h"
+
+static INLINING void helper(void)
+{
+    NOTE(20);
+    shared();
+}
+
+void far(void)
+{
+    helper();
+    STACKREEL_NO_TAIL_CALL();
+}
