@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "recorder/collector/control_socket.h"
-#include "recorder/collector/process_usage.h"
 #include "recorder/common/shared.h"
 
 /* Together these bound what a killed collector loses. */
@@ -22,9 +21,14 @@
 
 static void on_leave(void *context, struct process *process, int64_t time_ns)
 {
-    FOR_EACH_SOURCE (source, (struct collector *)context)
+    struct collector *collector = context;
+    FOR_EACH_SOURCE (source, collector)
         if (process->source_state[source->index])
             source->type->forget(source, process, time_ns);
+    if (process->has_exited)
+        process_usage_log_exit(&collector->processes, process,
+                               collector->peak_of ? collector->peak_of(collector->context, process)
+                                                  : (struct memory_peak){0});
 }
 
 bool collector_init(struct collector *collector, const struct record_options *options,

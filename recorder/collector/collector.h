@@ -5,6 +5,7 @@
 #define STACKREEL_RECORDER_COLLECTOR_COLLECTOR_H
 
 #include "common/clock.h"
+#include "recorder/collector/process_usage.h"
 #include "recorder/collector/processes.h"
 #include "recorder/collector/source.h"
 #include "recorder/common/contact.h"
@@ -26,6 +27,10 @@ struct collector {
     struct source *sources[MAX_SOURCES + 1]; /* ends with NULL */
     unsigned source_count;
     struct cpu_account cpu;
+
+    /* May be NULL. It is asked of each process that has exited. */
+    struct memory_peak (*peak_of)(void *context, const struct process *process);
+    void *context;
 
     int64_t reached_ns; /* everything earlier has been decoded */
     int64_t next_flush_ns;

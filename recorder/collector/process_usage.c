@@ -9,7 +9,9 @@
 #include "recorder/common/usage.h"
 
 enum {
-    CAPACITY_PER_READING = 32 << 10 /* for each one a second */
+    CAPACITY_PER_READING = 32 << 10, /* for each one a second */
+    PARTS_OF_AGE = 4,                /* a young process is read again after one of these */
+    NOTABLE_BYTES = 1 << 20
 };
 
 void process_usage_log(struct processes *processes, struct process *process,
@@ -19,34 +21,34 @@ void process_usage_log(struct processes *processes, struct process *process,
         return;
     if (process->pid == (uint32_t)getpid() && process_is_visible(processes, process)) {
         /* The collector's own time can be left out, but not its memory. */
-        usage.cpu_ns -= clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        usage.cpu_ns = MAX(0, usage.cpu_ns - clock_ns(CLOCK_THREAD_CPUTIME_ID));
         usage.anonymous_bytes = 0;
     }
     usage.process = process->definition;
-    process->has_usage = true;
-    process->usage_ns = MAX(process->usage_ns, usage.time_ns);
     journal_usage(processes->journal, &usage);
+    if (usage.time_ns >= process->usage.time_ns)
+        process->usage = usage;
 }
 
-/* Not so in a pid namespace that has kept the /proc of an outer one. */
-static bool proc_has_our_ids(void)
-{
-    char self[16] = "";
-    return readlink("/proc/self", self, sizeof self - 1) > 0 && strtol(self, NULL, 10) == getpid();
-}
-
-static void read_process(struct processes *processes, struct process *process, int64_t time_ns)
+static bool read_process(const struct processes *processes, struct process *process,
+                         struct reel_usage *usage)
 {
     if (!process->definition || process->gone_ns != INT64_MAX ||
         !process_is_visible(processes, process))
-        return;
-    struct reel_usage usage = {.time_ns = time_ns, .cpu_ns = process_cpu_clock(process)};
+        return false;
+    process->usage_read_ns = usage->time_ns;
+    usage->cpu_ns = process_cpu_clock(process);
     char folder[24];
     snprintf(folder, sizeof folder, "/proc/%u", process->pid);
-    if (proc_has_our_ids())
-        usage_read(folder, &usage);
-    if (usage.cpu_ns > 0)
-        process_usage_log(processes, process, usage);
+    if (processes->proc_has_our_ids)
+        usage_read(folder, usage);
+    return usage->cpu_ns > 0;
+}
+
+static bool differs_notably(const struct reel_usage *usage, const struct reel_usage *last)
+{
+    return llabs(usage->rss_bytes - last->rss_bytes) >= NOTABLE_BYTES ||
+           usage->threads != last->threads;
 }
 
 void process_usage_poll(struct processes *processes, uint64_t capacity)
@@ -55,13 +57,38 @@ void process_usage_poll(struct processes *processes, uint64_t capacity)
     int64_t now_ns = monotonic_ns() - processes->origin_ns;
     /* Polls come at intervals, so the one that is nearest to the time takes the reading. */
     int64_t due_ns = now_ns - (int64_t)seconds * SECOND + SECOND / 12;
-    FOR_EACH_PROCESS (process, processes)
-        if (!process->has_usage || process->usage_ns <= due_ns)
-            read_process(processes, process, monotonic_ns() - processes->origin_ns);
+    FOR_EACH_PROCESS (process, processes) {
+        bool is_due = !process->usage.process || process->usage.time_ns <= due_ns;
+        int64_t pause_ns = (now_ns - process->known.start_ns) / PARTS_OF_AGE;
+        if (!is_due && (seconds > 1 || now_ns - process->usage_read_ns < pause_ns))
+            continue;
+        struct reel_usage usage = {.time_ns = monotonic_ns() - processes->origin_ns};
+        if (read_process(processes, process, &usage) &&
+            (is_due || differs_notably(&usage, &process->usage)))
+            process_usage_log(processes, process, usage);
+    }
+}
+
+void process_usage_log_exit(struct processes *processes, struct process *process,
+                            struct memory_peak peak)
+{
+    struct reel_usage usage = {.time_ns = process->last_heard_ns, .cpu_ns = process->cpu_ns};
+    const struct reel_usage *last = &process->usage;
+    if (peak.rss_bytes && last->anonymous_bytes) {
+        /* A fault maps one anonymous page, or many pages of a file. */
+        int64_t rest = peak.rss_bytes - (last->rss_bytes - last->anonymous_bytes);
+        usage.rss_bytes = peak.rss_bytes;
+        usage.anonymous_bytes = MAX(last->anonymous_bytes,
+                                    MIN(rest, peak.faults * getpagesize()) - peak.recorder_bytes);
+    }
+    process_usage_log(processes, process, usage);
 }
 
 void process_usage_finish(struct processes *processes, int64_t time_ns)
 {
-    FOR_EACH_PROCESS (process, processes)
-        read_process(processes, process, time_ns);
+    FOR_EACH_PROCESS (process, processes) {
+        struct reel_usage usage = {.time_ns = time_ns};
+        if (read_process(processes, process, &usage))
+            process_usage_log(processes, process, usage);
+    }
 }

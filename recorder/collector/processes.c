@@ -14,6 +14,9 @@
 
 bool processes_init(struct processes *processes)
 {
+    char self[16] = "";
+    processes->proc_has_our_ids =
+        readlink("/proc/self", self, sizeof self - 1) > 0 && strtol(self, NULL, 10) == getpid();
     processes->watch = epoll_create1(EPOLL_CLOEXEC);
     return processes->watch >= 0;
 }

@@ -26,19 +26,20 @@ struct process {
     struct reel_table thread_notes;
     void *source_state[MAX_SOURCES]; /* by source; NULL where the source has not told of it */
 
-    bool has_exited;       /* it has said so itself */
-    int64_t last_heard_ns; /* the time of its last message */
-    int64_t alive_ns;      /* the last time at which it is known to have lived */
-    int64_t gone_ns;       /* a time by which it had ended; INT64_MAX until then */
-    int64_t cpu_ns;        /* the highest reading of its CPU clock */
-    bool has_usage;
-    int64_t usage_ns; /* the time of the last reading that was logged */
+    bool has_exited;         /* it has said so itself */
+    int64_t last_heard_ns;   /* the time of its last message */
+    int64_t alive_ns;        /* the last time at which it is known to have lived */
+    int64_t gone_ns;         /* a time by which it had ended; INT64_MAX until then */
+    int64_t cpu_ns;          /* the highest reading of its CPU clock */
+    struct reel_usage usage; /* the last reading that was logged; without a process if none was */
+    int64_t usage_read_ns;   /* when the collector last took one, logged or not */
 };
 
 struct processes {
     struct journal *journal;
     int64_t origin_ns; /* the recording's start on CLOCK_MONOTONIC */
     uint64_t pid_namespace;
+    bool proc_has_our_ids; /* not so in a pid namespace that has kept the /proc of an outer one */
     bool has_ticks_in_inner_namespace;                  /* some process there samples itself */
     struct program_set *needing_ticks, *lacking_stacks; /* those in the shared memory, or NULL */
     int watch;                                          /* an epoll set of pidfds */

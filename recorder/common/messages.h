@@ -26,9 +26,9 @@ enum message_type {
     MESSAGE_FREE,        /* 64-bit address, age */
     MESSAGE_WAIT_BEGIN,  /* enum wait_kind, age, stack */
     MESSAGE_WAIT_END,
-    MESSAGE_PROCESS,     /* pid, parent pid, pid namespace, usage, parent serial,
-                            enum tick_use, command */
-    MESSAGE_EXIT,        /* usage: CPU time, resident bytes, anonymous bytes, threads */
+    MESSAGE_PROCESS,     /* pid, parent pid, pid namespace, CPU time, resident bytes,
+                            anonymous bytes, threads, parent serial, enum tick_use, command */
+    MESSAGE_EXIT,        /* CPU time */
     MESSAGE_EXEC,        /* pid, age, enum exec_obstacle, its limit, path */
     MESSAGE_EXEC_FAILED, /* pid */
     MESSAGE_MODULE,      /* start, end, bias, file size, mtime, flags, build id, path */

@@ -361,7 +361,7 @@ static void sample_itself_in_inner_namespace(void)
 {
     if (!is_sampled_from_outside() || safety == SR_NO_TICKS)
         return;
-    uint64_t own = shared_pid_namespace();
+    uint64_t own = sr_pid_namespace();
     if (own && own != sr_session.settings.pid_namespace && sr_timer_is_affordable())
         sr_session.settings.is_sampled_from_outside = false;
 }

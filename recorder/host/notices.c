@@ -1,12 +1,10 @@
 #include "recorder/host/notices.h"
 
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "recorder/common/proc_file.h"
 #include "recorder/common/usage.h"
 #include "recorder/host/message.h"
-#include "recorder/host/seccomp.h"
 
 /* Enough for any notice: nine numbers, a build id and a path. */
 #define NOTICE_ROOM (12 * VARINT_ROOM + BUILD_ID_MAX_SIZE + REEL_MAX_PATH)
@@ -15,7 +13,7 @@
 
 static _Atomic uint32_t usual_slot_number;
 static char command_line[REEL_MAX_PATH + 1];
-static long first_seccomp_mode;
+static struct reel_usage usage_at_start;
 static uint32_t last_serial; /* in a forked child, the parent's */
 
 static bool begin_as(struct sr_message *message, uint32_t serial, enum message_type type)
@@ -49,17 +47,18 @@ static bool end_with_text(struct sr_message *message, const char *text)
     return true;
 }
 
-/* A filter that was installed past the interposers is unknown, and is likely to forbid opening. */
-static void add_usage(struct sr_message *message)
+static void add_usage(struct sr_message *message, const struct reel_usage *usage)
 {
-    static const int calls[] = {SYS_openat, SYS_read, SYS_close, SYS_newfstatat, -1};
-    struct reel_usage usage = {.cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID)};
-    if (sr_filters_allow(calls) && sr_call(SYS_prctl, PR_GET_SECCOMP) == first_seccomp_mode)
-        usage_read("/proc/self", &usage);
-    add_number(message, (uint64_t)usage.cpu_ns);
-    add_number(message, (uint64_t)usage.rss_bytes);
-    add_number(message, (uint64_t)usage.anonymous_bytes);
-    add_number(message, usage.threads);
+    add_number(message, (uint64_t)clock_ns(CLOCK_PROCESS_CPUTIME_ID));
+    add_number(message, (uint64_t)usage->rss_bytes);
+    add_number(message, (uint64_t)usage->anonymous_bytes);
+    add_number(message, usage->threads);
+}
+
+uint64_t sr_pid_namespace(void)
+{
+    struct sr_identity *identity = sr_session.identity;
+    return identity->pid_namespace = identity->pid_namespace ?: shared_pid_namespace();
 }
 
 /* Without /proc, the sign is that no process has the collector's id. A low id proves nothing, as
@@ -90,7 +89,7 @@ static bool notify_process(uint32_t serial, uint64_t pid_namespace)
     add_number(&message, (uint64_t)getpid());
     add_number(&message, (uint64_t)getppid());
     add_number(&message, pid_namespace);
-    add_usage(&message);
+    add_usage(&message, last_serial ? &(struct reel_usage){0} : &usage_at_start);
     add_number(&message, last_serial);
     add_number(&message, tick_use());
     return end_with_text(&message, command_line);
@@ -98,8 +97,9 @@ static bool notify_process(uint32_t serial, uint64_t pid_namespace)
 
 void sr_notices_restart(void)
 {
+    /* Later on, a seccomp filter that was installed past the interposers may forbid opening. */
     read_command_line(0, command_line);
-    first_seccomp_mode = sr_call(SYS_prctl, PR_GET_SECCOMP);
+    usage_read("/proc/self", &usage_at_start);
     sr_session.program_key = program_set_key(command_line);
     sr_session.identity->serial = last_serial = 0;
 }
@@ -110,7 +110,7 @@ uint32_t sr_register_process(void)
     if (atomic_exchange(&identity->registering, 1))
         return identity->serial;
     if (!identity->serial) {
-        uint64_t pid_namespace = shared_pid_namespace();
+        uint64_t pid_namespace = sr_pid_namespace();
         identity->pid = getpid();
         identity->has_other_ids =
             sr_session.settings.is_sampled_from_outside && is_in_inner_namespace(pid_namespace);
@@ -128,7 +128,7 @@ void sr_notify_exit(void)
     struct sr_message message;
     if (!begin(&message, MESSAGE_EXIT))
         return;
-    add_usage(&message);
+    add_number(&message, (uint64_t)clock_ns(CLOCK_PROCESS_CPUTIME_ID));
     sr_message_commit(&message);
 }
 

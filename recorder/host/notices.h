@@ -10,6 +10,9 @@
 /* For a new recording, whose collector has not heard of this process. */
 void sr_notices_restart(void);
 
+/* As shared_pid_namespace, but asked only once in each process. */
+uint64_t sr_pid_namespace(void);
+
 /* Tells the collector of this process if it has not been told. Returns the serial, or 0. */
 uint32_t sr_register_process(void);
 

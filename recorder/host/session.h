@@ -16,6 +16,7 @@ struct sr_identity {
     _Atomic uint32_t serial; /* 0 until the collector has been told of this process */
     _Atomic uint32_t registering;
     int pid;
+    uint64_t pid_namespace; /* 0 until it is known */
     bool has_other_ids; /* than its samples from outside have, being in an inner pid namespace */
 };
 

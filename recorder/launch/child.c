@@ -212,13 +212,11 @@ static pid_t reap_one(struct child *child, int options)
     siginfo_t ended = {0};
     if (waitid(P_ALL, 0, &ended, WEXITED | WNOWAIT | __WALL | options) != 0)
         return -1;
-    bool is_command = ended.si_pid == child->pid && !child->has_ended;
-    if (is_command) {
-        forward_to = 0;
-        child->has_ended = true;
-    }
-    return ended.si_pid ? waitpid(ended.si_pid, is_command ? &child->wait_status : NULL, __WALL)
-                        : 0;
+    if (ended.si_pid != child->pid || child->has_ended)
+        return ended.si_pid ? waitpid(ended.si_pid, NULL, __WALL) : 0;
+    forward_to = 0;
+    child->has_ended = true;
+    return wait4(child->pid, &child->wait_status, __WALL, &child->usage);
 }
 
 bool child_reap(struct child *child)

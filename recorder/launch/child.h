@@ -2,6 +2,7 @@
 #ifndef STACKREEL_RECORDER_LAUNCH_CHILD_H
 #define STACKREEL_RECORDER_LAUNCH_CHILD_H
 
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include "recorder/common/shared.h"
@@ -11,6 +12,7 @@ struct child {
     int link; /* a byte lets the child exec; if that fails, errno comes back */
     bool has_ended;
     int wait_status;
+    struct rusage usage;
 };
 
 /* Call before opening anything. From here on SIGINT and its like no longer end this process. */

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "recorder/common/environment.h"
+#include "recorder/common/usage.h"
 #include "recorder/launch/child.h"
 #include "recorder/launch/earlier_log.h"
 #include "recorder/launch/perf_access.h"
@@ -22,6 +23,9 @@
 #define LOW_RATE_SHARE 0.8
 #define LOW_RATE_LEAST_NS (100 * MILLISECOND)
 
+/* Of a longer one, readings miss at most the last quarter. */
+#define SHORT_COMMAND_NS (4 * SECOND)
+
 struct run {
     const struct record_job *job;
     const struct run_plan *plan;
@@ -31,6 +35,7 @@ struct run {
     enum perf_access access;    /* known only if the library is to record CPU time */
     bool is_sampled_from_outside;
     int64_t earlier_children_ns;
+    int64_t earlier_shared_bytes;
 };
 
 /* It has what every process used that has been reaped, whether a source knew of it or not. */
@@ -40,6 +45,27 @@ static int64_t children_cpu_ns(void)
     getrusage(RUSAGE_CHILDREN, &usage);
     return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND +
            (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000;
+}
+
+/* The collector reads each page of the shared memory that a program has written. */
+static int64_t own_shared_bytes(void)
+{
+    struct reel_usage own = {0};
+    usage_read("/proc/self", &own);
+    return own.rss_bytes - own.anonymous_bytes;
+}
+
+/* A command may be too short for the collector to read. The kernel's peak stands in, unless it
+ * could be that of an earlier program or of a child. */
+static struct memory_peak peak_of_short_command(void *context, const struct process *process)
+{
+    struct run *run = context;
+    if (run->collector.processes.started_count > 1 || process->last_heard_ns > SHORT_COMMAND_NS ||
+        process->pid != (uint32_t)run->child.pid)
+        return (struct memory_peak){0};
+    child_reap(&run->child);
+    return (struct memory_peak){run->child.usage.ru_maxrss * 1024, run->child.usage.ru_minflt,
+                                own_shared_bytes() - run->earlier_shared_bytes};
 }
 
 /* AddressSanitizer ends a program in which it is not the first library. The library tells it not
@@ -132,8 +158,12 @@ static enum record_outcome begin(struct run *run, struct reel_error *error)
         earlier_log_drop(&earlier);
         return abandon(run);
     }
-    if (run->slots)
+    if (run->slots) {
         child_ring_on_signal(slots_source_area(run->slots));
+        run->collector.peak_of = peak_of_short_command;
+        run->collector.context = run;
+        run->earlier_shared_bytes = own_shared_bytes();
+    }
     if (is_user_only)
         job->warn("only user time is sampled; for kernel time, run as root or set "
                   "kernel.perf_event_paranoid to 1");

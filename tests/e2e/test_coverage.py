@@ -24,9 +24,9 @@ class Recorded(Truth):
                 facts = self.measure(growth(), "with_threads", record=flags)
                 rows = self.rows("select cpu_ns, threads from process_stats order by time_ns")
                 self.assertIn(4, [threads for _, threads in rows])
-                self.assertEqual((rows[0][1], rows[-1][1]), (1, 1))
+                self.assertEqual((rows[0][1], rows[-1][1]), (1, None))
                 self.assertAlmostEqual(len(rows), self.value(
-                    "select duration_ns / 1e9 + 1.5 from recordings"), delta=1.5)
+                    "select duration_ns / 1e9 + 2.5 from recordings"), delta=1.5)
                 self.assertWithin(rows[-1][0], facts["cpu"], 0.05)
                 recorded, expected = self.coverage("cpu")
                 self.assertEqual(recorded, self.total("cpu"))
@@ -65,6 +65,19 @@ class Recorded(Truth):
             self.assertRegex(overview, told)
             self.assertNotRegex(overview, "Losses: +none")
         self.assertNotIn("explains", self.stackreel("top", "run.db", "-k", "cpu").stderr)
+
+    def test_a_young_process_is_read_more_often(self):
+        self.measure(growth(), "in_a_young_child", record=("--heap-interval", "4K"))
+        recorded, expected = self.coverage("inuse")
+        self.assertWithin(recorded, 3 * MIB, 0.1)
+        self.assertWithin(expected, 43 * MIB, 0.1)
+
+    def test_the_peak_of_a_short_command_is_not_all_growth(self):
+        (self.dir / "large").write_bytes(b"\1" * 40 * MIB)
+        self.measure(growth(), "reads_a_file_and_records")
+        self.assertGreater(self.value("select max(rss_bytes) from process_stats"), 50 * MIB)
+        self.assertNotIn("resident", self.stackreel("top", "run.reel", "-k", "alloc").stderr)
+        self.assertLess(self.coverage("inuse")[1], 8 * MIB)
 
     def test_drops_bear_only_on_their_own_time(self):
         recorder = self.start(STACKREEL, "record", "-e", "none", "--", growth(), "drops_then_works")

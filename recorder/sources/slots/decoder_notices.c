@@ -100,13 +100,12 @@ static void take_process(struct notice *notice, uint32_t serial)
 
 static void take_exit(struct notice *notice)
 {
-    struct reel_usage usage = read_usage(notice);
+    int64_t cpu_ns = read_cpu_time(notice);
     if (!notice->sender || notice->fields->failed)
         return;
     struct process *process = notice->sender->process;
     process->has_exited = true;
-    process->cpu_ns = MAX(process->cpu_ns, usage.cpu_ns);
-    process_usage_log(notice->decoder->processes, process, usage);
+    process->cpu_ns = MAX(process->cpu_ns, cpu_ns);
     if (!process->is_watched)
         processes_note_gone(notice->decoder->processes, process,
                             process->last_heard_ns + EXIT_GRACE_NS);

@@ -450,12 +450,17 @@ static void only_asks(void)
     report_cpu_account();
 }
 
+/* The recorder cannot see this filter. It must not look at /proc, or ask if there is a filter. */
 static void unseen_ban_on_opening(void)
 {
     witness();
-    make_filter((const int[]){SYS_openat, -1}, SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
+    make_filter(CALLS(SYS_openat, SYS_prctl), SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
     CHECK(sr_syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, (long)&filter, 0, 0, 0) == 0);
     say("installed");
+    pid_t child = fork();
+    if (child == 0)
+        exit(0);
+    CHECK(child > 0 && wait_status(child) == 0);
 }
 
 MAIN(SCENARIO(unseen_ban_on_opening), SCENARIO(ways_in), SCENARIO(actions), SCENARIO(what_follows),

@@ -34,6 +34,33 @@ static void by_mmap(void)
         touched(malloc(MIB), MIB);
 }
 
+/* It is another's child, and ends long before its first second does. */
+static void in_a_young_child(void)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        nap(300 * MS);
+        by_mmap();
+        nap(450 * MS);
+        _exit(0);
+    }
+    CHECK(child > 0 && waitpid(child, NULL, 0) == child);
+}
+
+/* Neither a file's pages nor the recorder's are the program's growth. */
+static void reads_a_file_and_records(void)
+{
+    int file = open("large", O_RDONLY), kind = stackreel_kind("work", "count");
+    const volatile char *bytes = mmap(NULL, 40 * MIB, PROT_READ, MAP_PRIVATE, file, 0);
+    CHECK(bytes != MAP_FAILED);
+    for (size_t at = 0; at < 40 * MIB; at += 4 * KIB)
+        CHECK(bytes[at] == 1);
+    CHECK(kill(getppid(), SIGSTOP) == 0);
+    for (int i = 0; i < 1500000; i++)
+        stackreel_event(kind, INT64_C(1) << 40, 0);
+    CHECK(kill(getppid(), SIGCONT) == 0);
+}
+
 /* The last block keeps the allocator from giving the others back. */
 static void freed_but_kept(void)
 {
@@ -74,4 +101,4 @@ static void drops_then_works(void)
 }
 
 MAIN(SCENARIO(by_malloc), SCENARIO(by_mmap), SCENARIO(freed_but_kept), SCENARIO(with_threads),
-     SCENARIO(drops_then_works))
+     SCENARIO(drops_then_works), SCENARIO(in_a_young_child), SCENARIO(reads_a_file_and_records))
