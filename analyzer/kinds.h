@@ -20,6 +20,9 @@ enum builtin {
 /* Users' word for `alloc` and `inuse` together. It is reserved too. */
 #define HEAP_KINDS_NAME "heap"
 
+/* The coverage of threads' lifetimes. The name is not reserved, so look up no kind by it. */
+#define WALL_COVERAGE "wall"
+
 struct builtin_kind {
     struct kind kind;
     enum builtin source; /* the kind whose events it is computed from; mostly itself */

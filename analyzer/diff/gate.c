@@ -51,7 +51,8 @@ static struct gap gap_of(const struct side *side)
     struct gap gap = {0, is_cpu};
     for (size_t i = 0; i < summary->recordings.count; i++) {
         const struct recording *log = &summary->recordings.items[i];
-        const struct coverage *coverage = coverage_find(log, is_cpu ? BUILTIN_CPU : BUILTIN_INUSE);
+        const struct coverage *coverage =
+            coverage_find(log, builtins[is_cpu ? BUILTIN_CPU : BUILTIN_INUSE].kind.name);
         gap.is_of_all &= coverage && log->state == RECORDING_FINISHED && !log->complete_from_ns;
         if (coverage)
             gap.size += fmax(0, (double)coverage->expected - (double)coverage->recorded);

@@ -27,6 +27,7 @@ void coverage_init(struct coverage_check *check, struct contexts *contexts)
     const struct reel_summary *summary = contexts->summary;
     *check = (struct coverage_check){
         contexts, .accounts = must_alloc(summary->process_count, sizeof *check->accounts)};
+    thread_time_init(&check->thread_time, summary);
     for (size_t i = 0, first = 0; i < summary->usage_count; i++) {
         const struct reel_usage *usage = &summary->usages[i];
         store_usage(contexts->store, contexts_process_id(contexts, usage->process), usage);
@@ -45,6 +46,7 @@ void coverage_deinit(struct coverage_check *check)
     for (size_t id = 0; id < check->contexts->summary->process_count; id++)
         sweep_deinit(&check->accounts[id].heap);
     free(check->accounts);
+    thread_time_deinit(&check->thread_time);
 }
 
 void coverage_add_sample(struct coverage_check *check, const struct reel_event *sample)
@@ -95,11 +97,20 @@ static void store_heap(const struct coverage_check *check)
     store_coverage(check->contexts->store, &heap);
 }
 
-static bool has_sampling(const struct reel_summary *summary, enum reel_sampling sampling)
+static void store_wall(const struct coverage_check *check)
 {
-    for (size_t i = 0; i < summary->kind_count; i++)
-        if (summary->kinds[i]->sampling == sampling)
+    struct coverage wall = thread_time_coverage(&check->thread_time);
+    if (wall.expected)
+        store_coverage(check->contexts->store, &wall);
+}
+
+static bool has_kind(const struct reel_summary *summary, enum builtin builtin)
+{
+    for (size_t i = 0; i < summary->kind_count; i++) {
+        struct kind kind = kind_from_log(summary->kinds[i]);
+        if (builtin_of(&kind) == &builtins[builtin])
             return true;
+    }
     return false;
 }
 
@@ -109,8 +120,10 @@ void coverage_store(struct coverage_check *check)
     bool knows_memory = false;
     for (size_t i = 0; i < summary->usage_count; i++)
         knows_memory |= summary->usages[i].anonymous_bytes > 0;
-    if (has_sampling(summary, REEL_SAMPLING_CPU))
+    if (has_kind(summary, BUILTIN_CPU))
         store_cpu(check);
-    if (has_sampling(summary, REEL_SAMPLING_HEAP) && knows_memory)
+    if (has_kind(summary, BUILTIN_ALLOC) && knows_memory)
         store_heap(check);
+    if (has_kind(summary, BUILTIN_BLOCK)) /* without it, idle time was not asked for */
+        store_wall(check);
 }

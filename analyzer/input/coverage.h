@@ -3,6 +3,7 @@
 #define STACKREEL_ANALYZER_INPUT_COVERAGE_H
 
 #include "analyzer/input/contexts.h"
+#include "analyzer/input/thread_time.h"
 #include "analyzer/profile/live.h"
 
 /* What the kernel says of one process between its first reading and its last. */
@@ -18,6 +19,7 @@ struct coverage_check {
     struct process_account *accounts; /* by the processes' ids in the log */
     int64_t cpu_ns;                   /* in all samples */
     int64_t windows_cpu_ns, windows_clock_ns;
+    struct thread_time thread_time;
 };
 
 /* Also stores the readings. */

@@ -88,6 +88,7 @@ static void add_event(struct log_input *input, const struct item *item)
         .samples = 1,
     };
     if (event->kind->sampling == REEL_SAMPLING_WAIT) {
+        thread_time_add_wait(&input->coverage.thread_time, event, row.value);
         add_wait(input, event, &row, phase);
         return;
     }

@@ -71,7 +71,7 @@ bool function_is_address(const char *name);
 bool function_lacks_name(const char *name);
 
 /* NULL if the recording has none of this kind. */
-const struct coverage *coverage_find(const struct recording *recording, enum builtin kind);
+const struct coverage *coverage_find(const struct recording *recording, const char *kind);
 
 /* The profile's own copy of a built-in kind, or NULL. */
 const struct kind *profile_builtin(const struct profile *profile, enum builtin builtin);

@@ -16,7 +16,7 @@ struct view {
     window_list windows;
     unsigned scope;      /* of enum reel_loss_scope */
     bool is_of_all_time; /* no filter limits it */
-    bool has_flow, has_peak;
+    bool has_flow, has_peak, has_idle_time;
 };
 
 static unsigned scope_of(const struct kind *kind, bool is_of_all_time)
@@ -42,10 +42,11 @@ static struct view view_of(const struct question *question, const struct recordi
         view.scope |= scope_of(kind, view.is_of_all_time);
         view.has_flow |= !kind_is_level(kind);
         view.has_peak |= kind->shape == KIND_PEAK;
+        view.has_idle_time |= builtin_of(kind) == &builtins[BUILTIN_BLOCK];
     }
     if (!view.scope) {
         view.scope = REEL_BEARS_ON_ALL;
-        view.has_flow = true;
+        view.has_flow = view.has_idle_time = true;
     }
     return view;
 }
@@ -160,24 +161,42 @@ static bool assess_losses(struct quality *quality, const struct view *view)
     return lacks_cpu_time;
 }
 
-static void assess_coverage(struct quality *quality, const struct view *view, enum builtin kind)
+/* How to tell of a coverage that is off. */
+struct shortfall {
+    const char *kind, *unit, *subject, *meaning;
+    enum reel_loss_effect effect;
+};
+
+static const struct shortfall cpu_shortfall = {
+    "cpu", "nanoseconds", "CPU time differs from the kernel's account",
+    "The cpu totals are off by that much.", REEL_LOSS_VALUE};
+
+static const struct shortfall heap_shortfall = {
+    "inuse", "bytes", "Memory grew outside the recorded heap",
+    "The rest is in mappings of the program's own, an allocator that is not recorded, static data, "
+    "threads' stacks, or the allocator's overhead.",
+    REEL_LOSS_VALUE};
+
+/* No kind's total should have held that time, so it changes no verdict. */
+static const struct shortfall wall_shortfall = {
+    WALL_COVERAGE, "nanoseconds", "Most of the threads' time is not recorded",
+    "The rest was spent in I/O or other calls that are not recorded, or waiting for a core.",
+    REEL_LOSS_DETAIL};
+
+static void assess_coverage(struct quality *quality, const struct view *view,
+                            const struct shortfall *shortfall)
 {
-    const struct coverage *coverage = coverage_find(view->recording, kind);
+    const struct coverage *coverage = coverage_find(view->recording, shortfall->kind);
     if (!coverage || !coverage_is_off(quality->profile, coverage))
         return;
     double gap = (double)coverage->expected - (double)coverage->recorded;
-    struct notice notice = {"CPU time differs from the kernel's account", coverage_text(coverage),
-                            "The cpu totals are off by that much.",       view->recording,
-                            gap > 0 ? REEL_LOSS_VALUE : REEL_LOSS_DETAIL, .count = fmax(gap, 0)};
-    if (kind == BUILTIN_INUSE) {
-        notice.subject = "Memory grew outside the recorded heap";
-        notice.meaning = "The rest is in mappings of the program's own, an allocator that is not "
-                         "recorded, static data, threads' stacks, or the allocator's overhead.";
-    }
-    struct notice *all = add(quality, notice);
+    struct notice *all = add(
+        quality, (struct notice){shortfall->subject, coverage_text(coverage), shortfall->meaning,
+                                 view->recording, gap > 0 ? shortfall->effect : REEL_LOSS_DETAIL,
+                                 .count = fmax(gap, 0)});
     if (!all->recording)
         set_extent(all, must_format("by %s in several recordings",
-                                    quantity_of(all->count, builtins[kind].kind.unit).text));
+                                    quantity_of(all->count, shortfall->unit).text));
 }
 
 static void add_share(struct quality *quality, const struct kind *kind, double share,
@@ -250,9 +269,11 @@ struct quality quality_assess(const struct profile *profile, const struct questi
             assess_wrap(&quality, &view);
             assess_running(&quality, &view);
             if (!assess_losses(&quality, &view) && (view.scope & REEL_BEARS_ON_CPU))
-                assess_coverage(&quality, &view, BUILTIN_CPU);
+                assess_coverage(&quality, &view, &cpu_shortfall);
             if (view.scope & REEL_BEARS_ON_HEAP)
-                assess_coverage(&quality, &view, BUILTIN_INUSE);
+                assess_coverage(&quality, &view, &heap_shortfall);
+            if (view.has_idle_time)
+                assess_coverage(&quality, &view, &wall_shortfall);
         }
         free(view.windows.items);
     }
