@@ -79,22 +79,27 @@ static double size_of(const struct notice *notice, const struct quality *other, 
     }
 }
 
+/* What each of a side's notices is measured by. */
+struct scale {
+    double event_size;
+    struct gap gap, other_gap;
+};
+
 /* Neither is a gap that both runs have. And no loss of CPU samples exceeds the gap. */
 static double divided_size_of(const struct notice *notice, const struct side *side,
-                              const struct side *other)
+                              const struct side *other, const struct scale *scale)
 {
-    double size = size_of(notice, &other->quality, heaviest_sample(&side->selection.tally));
-    struct gap gap = gap_of(side);
+    double size = size_of(notice, &other->quality, scale->event_size);
     bool is_in_account = notice->effect == REEL_LOSS_EVENTS ||
                          (notice->effect == REEL_LOSS_PROCESSES &&
                           reel_loss_type(notice->subject)->scope == REEL_BEARS_ON_ALL);
-    if (gap.is_of_all && is_in_account)
-        size = fmin(size, gap.size);
+    if (scale->gap.is_of_all && is_in_account)
+        size = fmin(size, scale->gap.size);
     size /= side->exposure.divisor;
     if (notice->effect != REEL_LOSS_VALUE || side->profile == other->profile)
         return size;
     const struct notice *twin = quality_find(&other->quality, notice->subject);
-    double shared = twin ? twin->count : gap_of(other).size;
+    double shared = twin ? twin->count : scale->other_gap.size;
     return fmax(0, size - GAP_VARIATION * shared / other->exposure.divisor);
 }
 
@@ -125,13 +130,15 @@ static struct bounds bounds_of(const struct comparison *comparison, int which)
     const struct side *side = &comparison->sides[which], *other = &comparison->sides[!which];
     bool is_level = kind_is_level(side->selection.kind);
     bool is_rate = comparison->options.per && !comparison->options.requests[which] && !is_level;
+    struct scale scale = {heaviest_sample(&side->selection.tally), gap_of(side), gap_of(other)};
     struct bounds bounds = {0};
     for (size_t i = 0; i < side->quality.notices.count; i++) {
         const struct notice *notice = &side->quality.notices.items[i];
         /* Two logs that have both wrapped, or both been cut, are taken to cover like times. */
         bool spares_rate = is_rate && quality_find(&other->quality, notice->subject);
-        double size =
-            notice->lacks_time && !spares_rate ? INFINITY : divided_size_of(notice, side, other);
+        double size = notice->lacks_time && !spares_rate
+                          ? INFINITY
+                          : divided_size_of(notice, side, other, &scale);
         if (notice->effect != REEL_LOSS_FREES)
             bounds.missing += size;
         if (notice->effect == REEL_LOSS_FREES ||
