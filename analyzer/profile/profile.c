@@ -25,7 +25,7 @@ void profile_warn_of_options(const struct profile *profile, warn_function *warn)
             "%s is already analyzed: --binary, --debug-dir, --sysroot and --rules do not change it",
             profile->path);
     for (size_t i = 0; i < profile->rule_warnings.count; i++)
-        warn("%s", profile->rule_warnings.items[i]);
+        warn("%s: %s", profile->path, profile->rule_warnings.items[i]);
 }
 
 bool function_is_address(const char *name)

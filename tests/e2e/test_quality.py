@@ -1,6 +1,7 @@
 """Each answer comes with what bears on it, and the gate weighs that."""
 
 import json
+import re
 
 from made_profiles import write_cpu_profile
 from scripted import HEAP, MS, OPEN, Script, ScriptedScenario
@@ -48,6 +49,16 @@ class Warnings(ScriptedScenario):
                 warnings = [line for line in self.said(*command.split()).splitlines() if "warning" in line]
                 self.assertEqual(len(warnings), len(expected), warnings)
                 self.assertEqual({text for text in expected if text in "".join(warnings)}, expected)
+
+    def test_an_idle_rule_is_told_with_its_side(self):
+        for name, stack in (("old.reel", "ab"), ("new.reel", "ac")):
+            script = Script().kind("work", "count")
+            script.event("work", stack, 1, 1)
+            self.write_log(script, MS, name)
+        (self.dir / "my.rules").write_text("drop fn_b\ndrop fn_c\n")
+        said = self.stackreel("diff", "old.reel", "new.reel", "--rules", "my.rules").stderr
+        self.assertEqual(re.findall(r"(\S+): my.rules:(\d): this rule", said),
+                         [("old.reel", "2"), ("new.reel", "1")])
 
     def test_drops_are_told_with_the_times_that_they_touch(self):
         self.analyze(work().loss("events_dropped", 7, 100 * MS, 200 * MS), 1000 * MS)
