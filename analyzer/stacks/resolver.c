@@ -4,6 +4,7 @@
 #include "analyzer/stacks/explain.h"
 #include "analyzer/stacks/steps.h"
 #include "analyzer/stacks/wait_kinds.h"
+#include "analyzer/symbols/debuginfod.h"
 #include "common/memory.h"
 
 enum {
@@ -19,6 +20,7 @@ struct resolver {
 
 struct resolver *resolver_create(const struct symbol_options *options, struct reel_error *error)
 {
+    debuginfod_configure();
     struct resolver *resolver = must_alloc(1, sizeof *resolver);
     expansion_init(&resolver->expansion, &options->paths);
     bool ok =

@@ -160,6 +160,7 @@ bool bundle_logs(const char *const *logs, size_t log_count, const struct bundle_
                  struct bundle_summary *summary, struct reel_error *error)
 {
     end_when_any_allocation_fails();
+    debuginfod_configure();
     struct binaries binaries = {.paths = options->paths};
     bool ok = search_paths_check(&options->paths, error);
     for (size_t i = 0; ok && i < log_count; i++)

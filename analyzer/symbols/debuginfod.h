@@ -10,7 +10,7 @@ enum debuginfod_item {
 };
 
 /* Adds our defaults to the environment, where the client library reads its settings. Call it before
- * there are other threads. */
+ * any search, and before there are other threads. */
 void debuginfod_configure(void);
 
 /* The path of the file in debuginfod's cache, from malloc; else NULL. A server that fails is not

@@ -380,7 +380,6 @@ static bool check_folder(const char *option, const char *path, struct reel_error
 
 bool search_paths_check(const struct search_paths *paths, struct reel_error *error)
 {
-    debuginfod_configure();
     for (size_t i = 0; i < paths->debug_dirs.count; i++)
         if (!check_folder("--debug-dir", paths->debug_dirs.items[i], error))
             return false;

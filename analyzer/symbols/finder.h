@@ -43,8 +43,7 @@ struct elf_file *open_loadable_file(const char *path, struct reel_error *error);
 /* Whether a file lies under a --debug-dir, however either is spelled. */
 bool is_in_debug_dir(const struct search_paths *paths, const char *path);
 
-/* Call before any search, and before there are other threads. Fails if a folder or the binary that
- * the user named is not there. */
+/* Fails if a folder or the binary that the user named is not there. */
 bool search_paths_check(const struct search_paths *paths, struct reel_error *error);
 
 #endif

@@ -16,6 +16,7 @@ struct symbolizer *symbolizer_open(const char *path, const struct search_paths *
                                    struct reel_error *error)
 {
     end_when_any_allocation_fails();
+    debuginfod_configure();
     struct elf_file *file =
         search_paths_check(paths, error) ? open_loadable_file(path, error) : NULL;
     if (!file)
