@@ -74,6 +74,7 @@ from stack s
 left join function f on f.function_id = s.leaf_function_id
 left join stack_text t on t.stack_id = s.stack_id;
 
+-- `defined_in` is the file of most locations, as in main_files of analyzer/profile/namesakes.c.
 create view function_totals as
 select k.name as kind, f.name as function, t.self, t.total,
        coalesce((select l.file from location l where l.function_id = t.function_id and l.file <> ''

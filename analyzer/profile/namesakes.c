@@ -5,7 +5,8 @@
 #include "common/memory.h"
 #include "common/text/strings.h"
 
-/* For each function, the file of most of its locations: a body may include other files. */
+/* For each function, the file of most of its locations: a body may include other files.
+ * `defined_in` in schema/views.sql is the same for SQL. */
 static const char **main_files(const struct profile *profile)
 {
     const char **files = must_alloc(profile->functions.count + 1, sizeof *files);

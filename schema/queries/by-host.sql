@@ -3,6 +3,7 @@
 -- :limit = 20
 with covered as (
     -- Less what waits had lasted before the time from which a wrapped log is complete.
+    -- The query by-phase clips them in the same way.
     select r.host, r.duration_ns - coalesce(r.complete_from_ns, 0) as duration_ns,
            t.value - case when r.complete_from_ns > 0 and t.kind in ('mutex', 'block') then
                (select cast(total(value * min(1, 1.0 * (r.complete_from_ns - time_ns) / raw_value))

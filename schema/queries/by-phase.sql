@@ -8,6 +8,7 @@ with parts as (
     select phase, null, 0, sum(value), total(count) from costs where kind = :kind group by phase
     union all
     -- Less what waits had lasted before the time from which a wrapped log is complete.
+    -- The query by-host clips them in the same way.
     select phase, null, 0,
            -cast(total(value * min(1, 1.0 * (complete_from_ns - time_ns) / raw_value)) as integer),
            -total(count)
