@@ -20,7 +20,8 @@ void process_usage_log(struct processes *processes, struct process *process,
     if (!process->definition)
         return;
     if (process->pid == (uint32_t)getpid() && process_is_visible(processes, process)) {
-        /* The collector's own time can be left out, but not its memory. */
+        /* The collector's own time and thread can be left out, but not its memory. */
+        usage.threads -= usage.threads > 1;
         usage.cpu_ns = MAX(0, usage.cpu_ns - clock_ns(CLOCK_THREAD_CPUTIME_ID));
         usage.anonymous_bytes = 0;
     }

@@ -1,6 +1,7 @@
 #include "recorder/launch/run.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -25,6 +26,7 @@
 
 /* Of a longer one, readings miss at most the last quarter. */
 #define SHORT_COMMAND_NS (4 * SECOND)
+#define TEARDOWN_PATIENCE_MS 1000
 
 struct run {
     const struct record_job *job;
@@ -63,6 +65,9 @@ static struct memory_peak peak_of_short_command(void *context, const struct proc
     if (run->collector.processes.started_count > 1 || process->last_heard_ns > SHORT_COMMAND_NS ||
         process->pid != (uint32_t)run->child.pid)
         return (struct memory_peak){0};
+    /* Perf events tell of an exit a little before the process can be reaped. */
+    if (process->pidfd >= 0)
+        poll(&(struct pollfd){process->pidfd, POLLIN, 0}, 1, TEARDOWN_PATIENCE_MS);
     child_reap(&run->child);
     return (struct memory_peak){run->child.usage.ru_maxrss * 1024, run->child.usage.ru_minflt,
                                 own_shared_bytes() - run->earlier_shared_bytes};

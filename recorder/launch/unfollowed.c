@@ -1,22 +1,22 @@
 #include "recorder/launch/unfollowed.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "common/arch/arch.h"
 #include "recorder/launch/target.h"
 
 enum {
-    CAUSE_SIZE = 256
+    CAUSE_SIZE = 256,
+    EXPLANATION_SIZE = 2 * CAUSE_SIZE + PATH_MAX
 };
 
-/* NULL if nothing in the file keeps the library out, or the file is not to be found from here. */
-static const char *cause_in_file(const char *program)
+/* NULL if nothing in the file keeps the library out. */
+static const char *cause_in_file(const struct target *target)
 {
-    struct target target;
-    if (!target_find(program, &target, &(struct reel_error){0}))
-        return NULL;
-    switch (target.kind) {
+    switch (target->kind) {
     case TARGET_STATIC:
         return "it is statically linked; record it directly or with --pid";
     case TARGET_GO:
@@ -30,7 +30,7 @@ static const char *cause_in_file(const char *program)
     }
 }
 
-static const char *certain_cause(const char *program, enum exec_obstacle obstacle)
+static const char *certain_cause(enum exec_obstacle obstacle)
 {
     if (obstacle == OBSTACLE_OTHER_RECORDING)
         return "it was started by another `stackreel record`, and is in that one's log";
@@ -38,7 +38,7 @@ static const char *certain_cause(const char *program, enum exec_obstacle obstacl
         return "it inherited a seccomp filter that forbids calls of the recorder's";
     if (obstacle == OBSTACLE_LIBRARY_UNREADABLE)
         return "libstackreel cannot be read by its user, or is not under its root";
-    return cause_in_file(program);
+    return NULL;
 }
 
 static const char *likely_cause(struct exec_outlook outlook, char text[CAUSE_SIZE])
@@ -56,11 +56,33 @@ static const char *likely_cause(struct exec_outlook outlook, char text[CAUSE_SIZ
     return text;
 }
 
+/* A name that is not absolute is looked up from here, but the program may have had another working
+ * directory or PATH. */
+static const char *probable_cause(const char *program, struct exec_outlook outlook,
+                                  char text[EXPLANATION_SIZE])
+{
+    char limit[CAUSE_SIZE], path[PATH_MAX];
+    const char *likely = likely_cause(outlook, limit);
+    struct target target;
+    bool is_found =
+        target_find(program, &target, &(struct reel_error){0}) && realpath(target.path, path);
+    const char *in_file = is_found ? cause_in_file(&target) : NULL;
+    if (in_file && *program == '/')
+        return in_file;
+    if (in_file)
+        snprintf(text, EXPLANATION_SIZE, "%s. That is if it is %s; otherwise %s", in_file, path,
+                 likely);
+    else
+        snprintf(text, EXPLANATION_SIZE, "%s%s", likely,
+                 is_found ? "" : ". Or it is static, written in Go or setuid");
+    return text;
+}
+
 void unfollowed_explain(const struct record_job *job, const char *program,
                         struct exec_outlook outlook, bool is_sampled_from_outside)
 {
-    char text[CAUSE_SIZE];
-    const char *cause = certain_cause(program, outlook.obstacle) ?: likely_cause(outlook, text);
+    char text[EXPLANATION_SIZE];
+    const char *cause = certain_cause(outlook.obstacle) ?: probable_cause(program, outlook, text);
     if (is_sampled_from_outside)
         job->warn("at most the CPU time of %s was recorded: %s", program, cause);
     else

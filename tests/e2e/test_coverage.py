@@ -107,7 +107,8 @@ class Scripted(ScriptedScenario):
     def test_cpu_time_may_be_off_either_way(self):
         for sampled_ms, is_off in ((990, False), (600, True), (1500, True)):
             self.analyze(self.cpu_script(sampled_ms), SECOND)
-            self.assertEqual(self.rows("select * from coverage"), [(1, "cpu", sampled_ms * MS, SECOND)])
+            self.assertEqual(self.rows("select * from coverage where kind = 'cpu'"),
+                             [(1, "cpu", sampled_ms * MS, SECOND)])
             said = self.stackreel("top", "run.db").stderr
             self.assertEqual("of the 1.00 s that the kernel counted" in said, is_off, said)
 
@@ -115,7 +116,8 @@ class Scripted(ScriptedScenario):
         script = self.cpu_script(1000)
         script.add("used", 3 * SECOND)
         self.analyze(script, SECOND)
-        self.assertEqual(self.rows("select recorded, expected from coverage"), [(SECOND, 3 * SECOND)])
+        self.assertEqual(self.rows("select recorded, expected from coverage where kind = 'cpu'"),
+                         [(SECOND, 3 * SECOND)])
 
     def test_a_wrapped_log_is_checked_over_the_time_that_it_has(self):
         script = Script().builtin_kinds()
@@ -125,7 +127,7 @@ class Scripted(ScriptedScenario):
                 script.usage(step * 2 * MS + 1000, cpu=step * MS)
         script.add("used", 60 * SECOND)
         self.analyze(script, 121 * SECOND, size=64 << 10)
-        [(recorded, expected)] = self.rows("select recorded, expected from coverage")
+        [(recorded, expected)] = self.rows("select recorded, expected from coverage where kind = 'cpu'")
         self.assertEqual(recorded, expected)
         self.assertLess(expected, 50 * SECOND)
 
@@ -140,8 +142,18 @@ class Scripted(ScriptedScenario):
             script.usage(2, anonymous=MIB, process=process)
             script.usage(9, anonymous=(1 + size) * MIB, process=process)
         self.analyze(script, 10)
-        self.assertEqual(self.rows("select kind, recorded, expected from coverage"),
+        self.assertEqual(self.rows("select kind, recorded, expected from coverage where kind = 'inuse'"),
                          [("inuse", 10 * MIB, 40 * MIB)])
+
+    def test_the_heap_is_compared_only_while_memory_was_read(self):
+        script = Script().builtin_kinds()
+        script.usage(2, anonymous=MIB)
+        script.usage(5, anonymous=41 * MIB)
+        script.event("alloc", "a", 7, 50 * MIB)
+        script.usage(9, cpu=1)
+        self.analyze(script, 10)
+        self.assertEqual(self.rows("select recorded, expected from coverage where kind = 'inuse'"),
+                         [(0, 40 * MIB)])
 
     def test_a_reading_after_its_process_has_ended_is_dropped(self):
         script = Script(end=50).builtin_kinds()

@@ -13,9 +13,9 @@ def own_allocator(*flags):
 
 
 class HeapBypass(Truth):
-    def run_doors(self, *arguments, allocator="", record=EVERY_BLOCK, **options):
+    def run_doors(self, *arguments, allocator="", record=EVERY_BLOCK, flags=(), **options):
         plugin = build("heap/plugin.c", *LIBRARY)
-        program = build("heap/side_doors.c", f"-Wl,-rpath,{plugin.parent}")
+        program = build("heap/side_doors.c", f"-Wl,-rpath,{plugin.parent}", *flags)
         self.command = ("env", f"LD_PRELOAD={allocator}", program, *arguments)
         return self.measure(*self.command, record=record, **options)
 
@@ -41,9 +41,21 @@ class HeapBypass(Truth):
         self.assertBlocks(("plugin_allocate", 5000, True), ("plugin_allocate", 6000, False))
 
     def test_the_waits_of_a_deeply_bound_plugin(self):
-        self.run_doors("deep_waits", record=("-e", "mutex,block", "--wait-threshold", "0"))
-        self.assertEqual([self.total(kind, "plugin_wait", "count") for kind in ("mutex", "block")],
-                         [1, 1])
+        for flags in ((), ("-fno-pie", "-no-pie")):
+            self.run_doors("deep_waits", flags=flags,
+                           record=("-e", "mutex,block", "--wait-threshold", "0"))
+            self.assertEqual([self.total(kind, "plugin_wait", "count") for kind in ("mutex", "block")],
+                             [1, 1])
+
+    def test_a_plugin_whose_symbols_cannot_be_read_at_exit(self):
+        self.run_doors("protects_a_plugin")
+        self.assertEqual(self.losses(), {})
+
+    def test_a_wrapper_that_adds_a_header_leaks_nothing(self):
+        self.run_doors("frees_all", allocator=build("heap/header_wrapper.c", *LIBRARY, "-Wl,-z,lazy"))
+        blocks = self.rows("select size / 1000, free_ns is null from allocations join stacks using"
+                           " (stack_id) where folded like '%frees_all%' and size >= 1000 order by 1")
+        self.assertEqual(blocks, [(1, False), (2, False), (3, False), (4, False)])
 
     def test_another_namespace_is_a_loss(self):
         self.run_doors("new_namespace", record=("-e", "heap,mutex"))

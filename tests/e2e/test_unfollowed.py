@@ -39,3 +39,13 @@ class Unfollowed(Truth):
         self.assertEqual(self.losses()["exec_not_followed"], 3)
         self.assertEqual({program: cause.split()[2] for program, cause in causes.items()},
                          {"./static": "statically", "./special": "setuid,"})
+
+    def test_a_relative_name_may_be_another_files(self):
+        (self.dir / "sub").mkdir()
+        for name in ("same", "sub/other"):
+            shutil.copy(build("hosts/processes.c", "-static"), self.dir / name)
+        shutil.copy("/usr/bin/true", self.dir / "sub/same")
+        causes = self.causes("sh", "-c", "cd sub; ./other; ulimit -n 3; ./same")
+        self.assertIn(f"if it is {self.dir.resolve()}/same; otherwise it ran under `ulimit -n 3`",
+                      causes["./same"])
+        self.assertIn("static", causes["./other"])

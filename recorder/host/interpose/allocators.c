@@ -7,6 +7,7 @@
 #include "recorder/host/interpose/library_list.h"
 #include "recorder/host/interpose/next.h"
 #include "recorder/unwind/image.h"
+#include "recorder/unwind/readable.h"
 
 /* Each API's sign in the library where it is hooked. There are hooks for only one. */
 static const ElfW(Sym) * hooked_signs[SR_ALLOCATOR_API_COUNT];
@@ -43,7 +44,8 @@ static int hook_library(struct dl_phdr_info *library, size_t size, void *unused)
         return 0;
     if (sr_library_is_libc(library)) {
         hook(library, &exports);
-        hook(library, &sr_libc_hooks);
+        /* A wrapper's references too, or its allocations could be seen and its frees not. */
+        has_missed_one |= !sr_redirect(library, &sr_libc_hooks, NULL);
         return 0;
     }
     bool has_malloc = sr_library_holds(library, next_malloc), is_allocator = has_malloc;
@@ -64,8 +66,21 @@ static int hook_library(struct dl_phdr_info *library, size_t size, void *unused)
     return 0;
 }
 
+/* A program may protect a library in which it has nothing more to look up. */
+static bool has_readable_symbols(const struct link_map *library)
+{
+    static const int64_t tags[] = {DT_GNU_HASH, DT_SYMTAB, DT_STRTAB};
+    for (size_t i = 0; i < REEL_COUNT_OF(tags); i++)
+        if (!sr_is_readable((uintptr_t)sr_dynamic_table(library->l_ld, library->l_addr, tags[i]),
+                            1))
+            return false;
+    return true;
+}
+
 static bool is_unhooked_allocator(const struct link_map *library)
 {
+    if (!has_readable_symbols(library))
+        return false;
     for (size_t api = 0; api < SR_ALLOCATOR_API_COUNT; api++) {
         const ElfW(Sym) *sign =
             sr_dynamic_function(library->l_ld, library->l_addr, sr_allocator_apis[api].sign, NULL);

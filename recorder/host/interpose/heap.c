@@ -89,39 +89,43 @@ __attribute__((aligned(64))) SR_EXPORT void free(void *block)
         next(block);
 }
 
-SR_EXPORT void *calloc(size_t count, size_t size)
+/* Only this outermost call counts. A wrapper's inner block may begin earlier, with a header, and
+ * the free of that one may not be seen. */
+static inline __attribute__((always_inline)) void *sr_resume_with(void *block, size_t size,
+                                                                  struct sr_heap_pause pause)
 {
-    uint64_t progress = sr_heap_progress();
-    return sr_heap_allocated(SR_NEXT(calloc)(count, size), count * size, progress, sr_at_point);
+    sr_heap_resume(pause);
+    return sr_heap_allocated(block, size, sr_heap_progress(), sr_at_point);
 }
 
 SR_EXPORT void *realloc(void *old, size_t size)
 {
-    uint64_t progress = sr_heap_progress();
     struct sr_resize resize = sr_heap_resizing(old);
+    struct sr_heap_pause pause = sr_heap_pause();
     void *block = SR_NEXT(realloc)(old, size);
     sr_heap_resized(resize, block || !size);
-    return sr_heap_allocated(block, size, progress, sr_at_point);
+    return sr_resume_with(block, size, pause);
 }
 
 SR_EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
 {
-    uint64_t progress = sr_heap_progress();
+    struct sr_heap_pause pause = sr_heap_pause();
     int failure = SR_NEXT(posix_memalign)(block, alignment, size);
-    sr_heap_allocated(failure ? NULL : *block, size, progress, sr_at_point);
+    sr_resume_with(failure ? NULL : *block, size, pause);
     return failure;
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `parameters` and `arguments` cannot take them */
-#define ALLOCATOR(name, parameters, arguments)                                                     \
+#define ALLOCATOR(name, parameters, arguments, bytes)                                              \
     SR_EXPORT void *name parameters                                                                \
     {                                                                                              \
-        uint64_t progress = sr_heap_progress();                                                    \
-        return sr_heap_allocated(SR_NEXT(name) arguments, size, progress, sr_at_point);            \
+        struct sr_heap_pause pause = sr_heap_pause();                                              \
+        return sr_resume_with(SR_NEXT(name) arguments, bytes, pause);                              \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-ALLOCATOR(aligned_alloc, (size_t alignment, size_t size), (alignment, size))
-ALLOCATOR(memalign, (size_t alignment, size_t size), (alignment, size))
-ALLOCATOR(valloc, (size_t size), (size))
-ALLOCATOR(pvalloc, (size_t size), (size))
+ALLOCATOR(calloc, (size_t count, size_t size), (count, size), (count * size))
+ALLOCATOR(aligned_alloc, (size_t alignment, size_t size), (alignment, size), size)
+ALLOCATOR(memalign, (size_t alignment, size_t size), (alignment, size), size)
+ALLOCATOR(valloc, (size_t size), (size), size)
+ALLOCATOR(pvalloc, (size_t size), (size), size)

@@ -24,16 +24,19 @@ static int redirect_in_libc(struct dl_phdr_info *library, size_t size, void *red
     return sr_redirect_symbol(library, *(struct sr_redirection *)redirection) ? 1 : -1;
 }
 
-/* NULL if we only call the function, or another library's comes first. */
-static void *interposer_of(const struct sr_next *next)
+/* NULL if we only call the function, or cannot tell which of our versions it is. */
+static void *interposer_of(const struct sr_next *next, bool *has_failed)
 {
+    if (sr_own_version_count(next->name) < 2)
+        return sr_own_function(next->name);
     void *first = next->version ? dlvsym(RTLD_DEFAULT, next->name, next->version)
                                 : dlsym(RTLD_DEFAULT, next->name);
     struct dl_find_object found, own;
-    return _dl_find_object(first, &found) == 0 && _dl_find_object(interposer_of, &own) == 0 &&
-                   found.dlfo_link_map == own.dlfo_link_map
-               ? first
-               : NULL;
+    bool is_ours = _dl_find_object(first, &found) == 0 &&
+                   _dl_find_object(interposer_of, &own) == 0 &&
+                   found.dlfo_link_map == own.dlfo_link_map;
+    *has_failed |= !is_ours;
+    return is_ours ? first : NULL;
 }
 
 /* A library that is bound deeply takes the C library's symbols, so those are made to lead to us. */
@@ -46,7 +49,8 @@ __attribute__((noinline)) static void sr_prepare_deep_binding(void)
     int saved_errno = errno;
     bool has_failed = false;
     for (struct sr_next *next = __start_sr_next; next < __stop_sr_next; next++) {
-        struct sr_redirection redirection = {next->name, interposer_of(next), &next->function};
+        struct sr_redirection redirection = {next->name, interposer_of(next, &has_failed),
+                                             &next->function};
         if (redirection.replacement && next->function)
             has_failed |= dl_iterate_phdr(redirect_in_libc, &redirection) < 0;
     }

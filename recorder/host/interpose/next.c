@@ -53,11 +53,25 @@ struct sr_next *sr_next_named(const char *name)
     return next;
 }
 
+extern char __ehdr_start[] __attribute__((visibility("hidden")));
+
+static const ElfW(Sym) * own_symbol(const char *name, const ElfW(Sym) * after)
+{
+    return sr_dynamic_function(_DYNAMIC, (uintptr_t)__ehdr_start, name, after);
+}
+
 void *sr_own_function(const char *name)
 {
-    extern char __ehdr_start[] __attribute__((visibility("hidden")));
-    return __ehdr_start +
-           sr_dynamic_function(_DYNAMIC, (uintptr_t)__ehdr_start, name, NULL)->st_value;
+    const ElfW(Sym) *symbol = own_symbol(name, NULL);
+    return symbol ? __ehdr_start + symbol->st_value : NULL;
+}
+
+unsigned sr_own_version_count(const char *name)
+{
+    unsigned count = 0;
+    for (const ElfW(Sym) *symbol = NULL; (symbol = own_symbol(name, symbol));)
+        count++;
+    return count;
 }
 
 bool sr_defines_first(const char *name)

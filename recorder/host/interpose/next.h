@@ -45,9 +45,12 @@ static inline int sr_as_errno(int result)
     return result < 0 ? -1 : result;
 }
 
-/* For a function that the library exports, in one version: its entry, and our definition. */
+/* For a function that the library exports, in one version. */
 struct sr_next *sr_next_named(const char *name);
+
+/* Our definition of any one version, or NULL. */
 void *sr_own_function(const char *name);
+unsigned sr_own_version_count(const char *name);
 
 /* Whether the program's references to `name` reach this library's definition. */
 bool sr_defines_first(const char *name);

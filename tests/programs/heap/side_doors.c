@@ -61,8 +61,27 @@ static void *wait_in_plugin(void *held)
 static void deep_waits(void)
 {
     static pthread_mutex_t held = PTHREAD_MUTEX_INITIALIZER;
+    /* A position-dependent program lends these an address of its own. */
+    sink = usleep;
+    sink = pthread_mutex_timedlock;
     pthread_mutex_lock(&held);
     pthread_join(start_thread(wait_in_plugin, &held), NULL);
+}
+
+static void protects_a_plugin(void)
+{
+    Dl_info plugin;
+    CHECK(dladdr(function_of(dlopen("plugin", RTLD_NOW), "plugin_allocate"), &plugin));
+    CHECK(mprotect(plugin.dli_fbase, 1, PROT_NONE) == 0);
+}
+
+static void frees_all(void)
+{
+    void *(*own_call)(size_t, int) = function_of(dlopen(NULL, RTLD_NOW), "mallocx");
+    void *blocks[] = {make(1000), keep(calloc(2, 1000)), keep(realloc(NULL, 3000)),
+                      own_call(4000, 0)};
+    for (size_t i = 0; i < COUNT(blocks); i++)
+        free(blocks[i]);
 }
 
 static void new_namespace(void)
@@ -196,7 +215,8 @@ static void hands_over(void)
     fact("blocks", count);
 }
 
-MAIN(SCENARIO(deep_binding), SCENARIO(deep_waits), SCENARIO(new_namespace),
-     SCENARIO(same_namespace), SCENARIO(by_handle), SCENARIO(sized_calls), SCENARIO(usable_size),
-     SCENARIO(looks_for_symbols), SCENARIO(loads_allocator), SCENARIO(many_blocks),
-     SCENARIO(hands_over), SCENARIO(exits_beside_loader_lock), SCENARIO(deep_binding_in_sandbox))
+MAIN(SCENARIO(deep_binding), SCENARIO(new_namespace), SCENARIO(same_namespace), SCENARIO(by_handle),
+     SCENARIO(sized_calls), SCENARIO(usable_size), SCENARIO(looks_for_symbols),
+     SCENARIO(loads_allocator), SCENARIO(many_blocks), SCENARIO(hands_over),
+     SCENARIO(exits_beside_loader_lock), SCENARIO(deep_binding_in_sandbox), SCENARIO(deep_waits),
+     SCENARIO(protects_a_plugin), SCENARIO(frees_all))
