@@ -27,7 +27,8 @@ void process_usage_log(struct processes *processes, struct process *process,
     }
     usage.process = process->definition;
     journal_usage(processes->journal, &usage);
-    if (usage.time_ns >= process->usage.time_ns)
+    /* A process that is ending has no memory left to read. */
+    if (usage.time_ns >= process->usage.time_ns && (usage.rss_bytes || !process->usage.rss_bytes))
         process->usage = usage;
 }
 

@@ -24,6 +24,10 @@
 #define LOW_RATE_SHARE 0.8
 #define LOW_RATE_LEAST_NS (100 * MILLISECOND)
 
+/* Beyond this the kernel may skip samples, whose time is then lost. A tick carries all the time
+ * since the last one. */
+#define MOST_OUTSIDE_HZ 10000
+
 /* Of a longer one, readings miss at most the last quarter. */
 #define SHORT_COMMAND_NS (4 * SECOND)
 #define TEARDOWN_PATIENCE_MS 1000
@@ -128,7 +132,7 @@ static void spare_command_signals(struct run *run)
     bool is_user_only;
     const struct record_options *options = &run->job->options;
     if (options->clock == RECORD_CLOCK_AUTO && !options->lossless &&
-        run->access == PERF_ACCESS_ALL_TIME &&
+        options->hz <= MOST_OUTSIDE_HZ && run->access == PERF_ACCESS_ALL_TIME &&
         add_perf(run, &is_user_only, &(struct reel_error){0}))
         slots_source_leave_cpu_to_others(run->slots);
 }
@@ -219,6 +223,8 @@ static const char *cause_of_low_rate(const struct run *run)
     if (run->is_sampled_from_outside)
         return "some threads were sampled by signals, because they were short, had large stacks "
                "or outran the collector";
+    if (run->job->options.hz > MOST_OUTSIDE_HZ)
+        return "this rate needs signals, and they may take only a quarter of a thread's time";
     return "signals sample system time, short threads and threads that block or handle SIGTRAP "
            "only at the "
            "kernel's tick; --cpu-clock auto needs none as root or with kernel.perf_event_paranoid "
