@@ -16,9 +16,8 @@ ROOT = HERE.parents[1]
 Command = Sequence[object]
 Result = TypeVar("Result")
 
-# Losses that say a stack is less detailed than it might be. CPU time is checked against the
-# kernel's account instead. Any other loss means that data is missing.
-HARMLESS_LOSSES = ("skip_", "binary_", "folded_function", "cpu_unsampled_ns")
+# Losses that say a stack is less detailed than it might be. Any other means that data is missing.
+HARMLESS_LOSSES = ("skip_", "binary_", "folded_function")
 
 
 class Failed(Exception):

@@ -57,6 +57,17 @@ bool proc_status(pid_t pid, struct proc_status *status)
     return true;
 }
 
+bool proc_schedule(pid_t tid, struct proc_schedule *schedule)
+{
+    char text[80], *rest;
+    if (!proc_text(tid, "schedstat", text, sizeof text))
+        return false;
+    schedule->cpu_ns = strtoll(text, &rest, 10);
+    strtoull(rest, &rest, 10); /* the time spent waiting for a processor */
+    schedule->switches = strtoull(rest, NULL, 10);
+    return schedule->cpu_ns > 0;
+}
+
 struct proc_identity proc_identity(pid_t pid, uint64_t ours)
 {
     char path[PATH_SIZE], text[8192];

@@ -36,6 +36,14 @@ struct proc_ticks proc_ticks(void);
 
 bool proc_status(pid_t pid, struct proc_status *status);
 
+/* The scheduler's account of one thread. */
+struct proc_schedule {
+    int64_t cpu_ns;
+    uint64_t switches; /* how often it was given a processor */
+};
+
+bool proc_schedule(pid_t tid, struct proc_schedule *schedule);
+
 /* A process as it knows itself. All is 0 once it has gone. */
 struct proc_identity {
     uint64_t pid_namespace;

@@ -108,9 +108,10 @@ static void take_sample(struct perf_decoder *decoder, const struct sampler_recor
     if (decoder->overflow_count)
         invite(decoder, task);
     samples_settle(&decoder->samples, task, time_ns);
-    unsigned mode = record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
-    struct reel_stack *stack = unwind(decoder, task, &body, mode != PERF_RECORD_MISC_USER);
-    samples_add(&decoder->samples, task, stack, time_ns);
+    bool is_in_kernel =
+        (record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
+    struct reel_stack *stack = unwind(decoder, task, &body, is_in_kernel);
+    samples_add(&decoder->samples, task, stack, time_ns, is_in_kernel);
     reel_release(stack);
 }
 

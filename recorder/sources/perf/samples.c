@@ -65,11 +65,14 @@ static int64_t period_of(const struct samples *samples)
 }
 
 void samples_add(struct samples *samples, struct task *task, struct reel_stack *stack,
-                 int64_t time_ns)
+                 int64_t time_ns, bool is_in_kernel)
 {
-    task->charged_ns += period_of(samples);
+    int64_t value = period_of(samples);
+    if (is_in_kernel)
+        value += missed_time_claim(&task->missed, value);
+    task->charged_ns += value;
     reel_release(task->last.stack);
-    task->last = (struct sample){task->tid, "", time_ns, period_of(samples), reel_hold(stack)};
+    task->last = (struct sample){task->tid, "", time_ns, value, reel_hold(stack)};
     memcpy(task->last.name, task->name, sizeof task->name);
     if (process_is_tentative(task->process)) {
         keep_for_later(samples, task);
@@ -84,6 +87,13 @@ void samples_add(struct samples *samples, struct task *task, struct reel_stack *
 void samples_skip(struct samples *samples, struct task *task)
 {
     task->charged_ns += period_of(samples);
+    task->missed = (struct missed_time){.lacks_origin = true, .read_at_ns = task->charged_ns};
+}
+
+void samples_review(struct samples *samples, int64_t lag_ns)
+{
+    REEL_TABLE_FOR_EACH (struct task, task, &samples->tasks->by_tid)
+        missed_time_review(&task->missed, task->tid, task->charged_ns, lag_ns);
 }
 
 /* A program that loses its place to another leaves that time unsampled. */
@@ -107,7 +117,7 @@ void samples_settle(struct samples *samples, struct task *task, int64_t time_ns)
         return;
     int64_t period_ns = period_of(samples), owed_ns = note->cpu_ns - task->charged_ns;
     task->charged_ns = note->cpu_ns;
-    note->cpu_ns = 0;
+    note->cpu_ns = task->missed.origin_ns = task->missed.owed_ns = 0;
     /* Each processor has a period of its own. More is owed only if samples were lost. */
     if (owed_ns > (int64_t)(samples->tasks->ring_count + 1) * period_ns)
         return;

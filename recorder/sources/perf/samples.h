@@ -20,9 +20,12 @@ struct samples {
     struct unclaimed_time unclaimed[251];
 };
 
-/* Charges the thread for one period. */
+/* Charges the thread for one period, and in the kernel for time that the events missed. */
 void samples_add(struct samples *samples, struct task *task, struct reel_stack *stack,
-                 int64_t time_ns);
+                 int64_t time_ns, bool is_in_kernel);
+
+/* Looks for missed time. Samples are yet to come for the last `lag_ns`. */
+void samples_review(struct samples *samples, int64_t lag_ns);
 
 /* For a period that the library has a sample of. */
 void samples_skip(struct samples *samples, struct task *task);

@@ -121,6 +121,9 @@ static void review(struct source *source, int64_t time_ns, bool is_last)
     tasks_review(&perf->decoder.tasks, perf->decoder.missed_records,
                  collector_now(source->collector));
     perf->decoder.missed_records = false;
+    /* After an overflow, missed time cannot be told from that of the lost samples. */
+    if (!perf->decoder.overflow_count && !perf->sampler.attributes.exclude_kernel)
+        samples_review(&perf->decoder.samples, collector_now(source->collector) - time_ns);
     if (is_last)
         count_cpu(perf);
 }

@@ -89,6 +89,7 @@ static struct task *add_thread(struct tasks *tasks, struct process *process, pid
         task_rename(task, name);
     else
         proc_text(tid, "comm", task->name, sizeof task->name);
+    task->missed.lacks_origin = !name; /* it was found running */
     return task;
 }
 
@@ -247,7 +248,8 @@ void tasks_on_exec(struct tasks *tasks, pid_t pid, const char *name, int64_t tim
     if (earlier && state_of(tasks, earlier)->executable.is_next)
         return; /* the same exec, told twice */
     struct proc_status status = {0};
-    if (earlier && earlier->known.command)
+    bool has_run = earlier && earlier->known.command;
+    if (has_run)
         status.parent = (pid_t)earlier->known.parent_pid;
     else
         proc_status(pid, &status);
@@ -276,8 +278,10 @@ void tasks_on_exec(struct tasks *tasks, pid_t pid, const char *name, int64_t tim
         state_of(tasks, process)->early = early;
         state_of(tasks, process)->born_ns = time_ns;
         struct task *task = tasks_find(tasks, pid) ?: add_thread(tasks, process, pid, name);
-        if (task)
+        if (task) {
             task->charged_ns = charged_ns;
+            task->missed.lacks_origin = has_run; /* the clock may be another thread's */
+        }
     } else {
         free(early.items);
     }

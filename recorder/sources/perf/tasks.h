@@ -5,6 +5,7 @@
 #define STACKREEL_RECORDER_SOURCES_PERF_TASKS_H
 
 #include "recorder/sources/perf/mappings.h"
+#include "recorder/sources/perf/missed_time.h"
 
 enum {
     TASK_NAME_SIZE = 16
@@ -30,9 +31,10 @@ struct task {
     struct reel_thread *last_definition; /* held; the one that `last` was logged with, or NULL */
     int64_t charged_ns;                  /* how much of its CPU time is in samples */
     int64_t cut_ns;                      /* how much of that has stacks that outran their copy */
-    int invitations;                     /* that were tried */
-    int invitation;                      /* a descriptor, or -1 */
-    uint64_t event_ids[];                /* for each ring, the event whose samples count, or 0 */
+    struct missed_time missed;
+    int invitations;      /* that were tried */
+    int invitation;       /* a descriptor, or -1 */
+    uint64_t event_ids[]; /* for each ring, the event whose samples count, or 0 */
 };
 
 struct tasks {

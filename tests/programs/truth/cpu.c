@@ -103,5 +103,13 @@ static void family(void)
     report_cpu_account();
 }
 
-MAIN(SCENARIO(user_bound), SCENARIO(syscall_bound), SCENARIO(interleaved), SCENARIO(family),
-     SCENARIO(after_exec))
+/* Its processor falls idle each time, which makes waking dear. */
+NAMED void sleeps_often(void)
+{
+    while (thread_cpu_ns() < 1000 * MS)
+        nap(1);
+    report_cpu_account();
+}
+
+MAIN(SCENARIO(sleeps_often), SCENARIO(user_bound), SCENARIO(syscall_bound), SCENARIO(interleaved),
+     SCENARIO(family), SCENARIO(after_exec))

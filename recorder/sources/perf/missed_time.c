@@ -1,0 +1,40 @@
+#include "recorder/sources/perf/missed_time.h"
+
+#include <sys/param.h>
+
+#include "common/clock.h"
+#include "recorder/sources/perf/proc.h"
+
+#define CPU_BETWEEN_READINGS_NS (10 * MILLISECOND)
+
+/* More than this is not a switch's, but that of lost samples. It stays counted as unsampled. */
+#define MOST_NS_PER_SWITCH 20000
+
+/* A sample takes one period, or more if this many samples would not use up what is owed. */
+#define MOST_SHARES 16
+
+void missed_time_review(struct missed_time *missed, pid_t tid, int64_t charged_ns, int64_t lag_ns)
+{
+    struct proc_schedule schedule;
+    if (charged_ns - missed->read_at_ns < CPU_BETWEEN_READINGS_NS)
+        return;
+    missed->read_at_ns = charged_ns;
+    if (!proc_schedule(tid, &schedule))
+        return;
+    if (missed->lacks_origin)
+        missed->origin_ns = schedule.cpu_ns - charged_ns;
+    missed->lacks_origin = false;
+    int64_t gap_ns = schedule.cpu_ns - missed->origin_ns - charged_ns - lag_ns;
+    int64_t most_ns = (int64_t)(schedule.switches - missed->switches) * MOST_NS_PER_SWITCH;
+    missed->owed_ns = MAX(0, MIN(gap_ns, missed->owed_ns + most_ns));
+    missed->switches = schedule.switches;
+}
+
+int64_t missed_time_claim(struct missed_time *missed, int64_t period_ns)
+{
+    if (missed->owed_ns < period_ns)
+        return 0;
+    int64_t share_ns = MAX(1, missed->owed_ns / period_ns / MOST_SHARES) * period_ns;
+    missed->owed_ns -= share_ns;
+    return share_ns;
+}

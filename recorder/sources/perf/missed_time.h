@@ -1,0 +1,28 @@
+/* The scheduler charges a thread for waking it and switching to it, but a perf event's clock starts
+ * only after that. A server that sleeps often would lack several percent of its time. So the two
+ * clocks are compared, and the difference goes to the thread's samples in the kernel. */
+#ifndef STACKREEL_RECORDER_SOURCES_PERF_MISSED_TIME_H
+#define STACKREEL_RECORDER_SOURCES_PERF_MISSED_TIME_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* `charged_ns` below is the thread's time that is in samples. All zero suits a thread whose samples
+ * began with its life. */
+struct missed_time {
+    bool lacks_origin;
+    int64_t origin_ns;  /* what the scheduler had counted before the samples began */
+    int64_t read_at_ns; /* `charged_ns` at the last reading */
+    uint64_t switches;  /* at that reading */
+    int64_t owed_ns;
+};
+
+/* Reads the scheduler's account, if the thread has run enough since the last time. It may have run
+ * for `lag_ns` after the last sample that is charged. */
+void missed_time_review(struct missed_time *missed, pid_t tid, int64_t charged_ns, int64_t lag_ns);
+
+/* What to add to a sample in the kernel: whole periods, or nothing. */
+int64_t missed_time_claim(struct missed_time *missed, int64_t period_ns);
+
+#endif
