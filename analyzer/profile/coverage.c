@@ -10,8 +10,8 @@
 #define CPU_SLACK_NS 50e6   /* threads are charged late */
 #define HEAP_TOLERANCE 0.25 /* an allocator's headers and size classes take that much */
 #define HEAP_SLACK (8 << 20)
-#define WALL_TOLERANCE                                                                             \
-    (2.0 / 3) /* a busy machine, or a shell that waits for its child, takes half */
+/* A busy machine, or a shell that waits for its child, takes half. */
+#define WALL_TOLERANCE (2.0 / 3)
 #define WALL_SLACK_NS 1e9
 
 static bool is_of_cpu(const struct coverage *coverage)

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "recorder/collector/control_socket.h"
+#include "recorder/collector/process_usage.h"
 #include "recorder/common/shared.h"
 
 /* Together these bound what a killed collector loses. */
@@ -19,6 +20,16 @@
 #define FOR_EACH_SOURCE(name, collector)                                                           \
     for (struct source * (name), **place = (collector)->sources; ((name) = *place); place++)
 
+/* A process does not read its own memory as it exits: a seccomp filter that the library has not
+ * seen could kill it for that. */
+static void log_last_usage(struct collector *collector, struct process *process)
+{
+    struct reel_usage usage = {.time_ns = process->last_heard_ns, .cpu_ns = process->cpu_ns};
+    if (collector->add_to_last_usage)
+        collector->add_to_last_usage(collector->context, process, &usage);
+    process_usage_log(&collector->processes, process, usage);
+}
+
 static void on_leave(void *context, struct process *process, int64_t time_ns)
 {
     struct collector *collector = context;
@@ -26,9 +37,7 @@ static void on_leave(void *context, struct process *process, int64_t time_ns)
         if (process->source_state[source->index])
             source->type->forget(source, process, time_ns);
     if (process->has_exited)
-        process_usage_log_exit(&collector->processes, process,
-                               collector->peak_of ? collector->peak_of(collector->context, process)
-                                                  : (struct memory_peak){0});
+        log_last_usage(collector, process);
 }
 
 bool collector_init(struct collector *collector, const struct record_options *options,
@@ -190,6 +199,7 @@ void collector_count_cpu(struct collector *collector, struct cpu_account part)
 {
     collector->cpu.sample_count += part.sample_count;
     collector->cpu.sampled_ns += part.sampled_ns;
+    collector->cpu.added_ns += part.added_ns;
     collector->cpu.used_ns = MAX(collector->cpu.used_ns, part.used_ns);
 }
 

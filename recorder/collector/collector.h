@@ -5,7 +5,6 @@
 #define STACKREEL_RECORDER_COLLECTOR_COLLECTOR_H
 
 #include "common/clock.h"
-#include "recorder/collector/process_usage.h"
 #include "recorder/collector/processes.h"
 #include "recorder/collector/source.h"
 #include "recorder/common/contact.h"
@@ -15,7 +14,8 @@
 struct cpu_account {
     uint64_t sample_count;
     int64_t sampled_ns;
-    int64_t used_ns; /* the highest of the kernel's accounts, each of which may miss something */
+    int64_t used_ns;  /* the highest of the kernel's accounts, each of which may miss something */
+    int64_t added_ns; /* the part of `sampled_ns` that no sample could have been taken in */
 };
 
 struct collector {
@@ -28,8 +28,9 @@ struct collector {
     unsigned source_count;
     struct cpu_account cpu;
 
-    /* May be NULL. It is asked of each process that has exited. */
-    struct memory_peak (*peak_of)(void *context, const struct process *process);
+    /* May be NULL. It may fill in the memory of a process that has exited. */
+    void (*add_to_last_usage)(void *context, const struct process *process,
+                              struct reel_usage *usage);
     void *context;
 
     int64_t reached_ns; /* everything earlier has been decoded */

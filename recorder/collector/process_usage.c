@@ -27,8 +27,11 @@ void process_usage_log(struct processes *processes, struct process *process,
     }
     usage.process = process->definition;
     journal_usage(processes->journal, &usage);
-    /* A process that is ending has no memory left to read. */
-    if (usage.time_ns >= process->usage.time_ns && (usage.rss_bytes || !process->usage.rss_bytes))
+    if (!usage.rss_bytes) {
+        usage.rss_bytes = process->usage.rss_bytes;
+        usage.anonymous_bytes = process->usage.anonymous_bytes;
+    }
+    if (usage.time_ns >= process->usage.time_ns)
         process->usage = usage;
 }
 
@@ -49,7 +52,7 @@ static bool read_process(const struct processes *processes, struct process *proc
 
 static bool differs_notably(const struct reel_usage *usage, const struct reel_usage *last)
 {
-    return llabs(usage->rss_bytes - last->rss_bytes) >= NOTABLE_BYTES ||
+    return (usage->rss_bytes && llabs(usage->rss_bytes - last->rss_bytes) >= NOTABLE_BYTES) ||
            usage->threads != last->threads;
 }
 
@@ -69,21 +72,6 @@ void process_usage_poll(struct processes *processes, uint64_t capacity)
             (is_due || differs_notably(&usage, &process->usage)))
             process_usage_log(processes, process, usage);
     }
-}
-
-void process_usage_log_exit(struct processes *processes, struct process *process,
-                            struct memory_peak peak)
-{
-    struct reel_usage usage = {.time_ns = process->last_heard_ns, .cpu_ns = process->cpu_ns};
-    const struct reel_usage *last = &process->usage;
-    if (peak.rss_bytes && last->anonymous_bytes) {
-        /* A fault maps one anonymous page, or many pages of a file. */
-        int64_t rest = peak.rss_bytes - (last->rss_bytes - last->anonymous_bytes);
-        usage.rss_bytes = peak.rss_bytes;
-        usage.anonymous_bytes = MAX(last->anonymous_bytes,
-                                    MIN(rest, peak.faults * getpagesize()) - peak.recorder_bytes);
-    }
-    process_usage_log(processes, process, usage);
 }
 
 void process_usage_finish(struct processes *processes, int64_t time_ns)

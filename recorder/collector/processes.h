@@ -31,7 +31,7 @@ struct process {
     int64_t alive_ns;        /* the last time at which it is known to have lived */
     int64_t gone_ns;         /* a time by which it had ended; INT64_MAX until then */
     int64_t cpu_ns;          /* the highest reading of its CPU clock */
-    struct reel_usage usage; /* the last reading that was logged; without a process if none was */
+    struct reel_usage usage; /* the last figures that were logged; without a process if none were */
     int64_t usage_read_ns;   /* when the collector last took one, logged or not */
 };
 

@@ -4,8 +4,7 @@
 
 #include "format/model.h"
 
-/* Fills in the memory and the threads from a process's folder in /proc, as far as it can be read.
- */
+/* Fills in the memory and the threads from a process's folder in /proc, if it can be read. */
 void usage_read(const char *folder, struct reel_usage *usage);
 
 #endif

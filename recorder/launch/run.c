@@ -1,17 +1,16 @@
 #include "recorder/launch/run.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "recorder/common/environment.h"
-#include "recorder/common/usage.h"
 #include "recorder/launch/child.h"
 #include "recorder/launch/earlier_log.h"
 #include "recorder/launch/perf_access.h"
+#include "recorder/launch/short_command.h"
 #include "recorder/launch/unfollowed.h"
 #include "recorder/sources/perf/source.h"
 #include "recorder/sources/slots/source.h"
@@ -28,10 +27,6 @@
  * since the last one. */
 #define MOST_OUTSIDE_HZ 10000
 
-/* Of a longer one, readings miss at most the last quarter. */
-#define SHORT_COMMAND_NS (4 * SECOND)
-#define TEARDOWN_PATIENCE_MS 1000
-
 struct run {
     const struct record_job *job;
     const struct run_plan *plan;
@@ -41,7 +36,7 @@ struct run {
     enum perf_access access;    /* known only if the library is to record CPU time */
     bool is_sampled_from_outside;
     int64_t earlier_children_ns;
-    int64_t earlier_shared_bytes;
+    struct short_command short_command;
 };
 
 /* It has what every process used that has been reaped, whether a source knew of it or not. */
@@ -51,30 +46,6 @@ static int64_t children_cpu_ns(void)
     getrusage(RUSAGE_CHILDREN, &usage);
     return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND +
            (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000;
-}
-
-/* The collector reads each page of the shared memory that a program has written. */
-static int64_t own_shared_bytes(void)
-{
-    struct reel_usage own = {0};
-    usage_read("/proc/self", &own);
-    return own.rss_bytes - own.anonymous_bytes;
-}
-
-/* A command may be too short for the collector to read. The kernel's peak stands in, unless it
- * could be that of an earlier program or of a child. */
-static struct memory_peak peak_of_short_command(void *context, const struct process *process)
-{
-    struct run *run = context;
-    if (run->collector.processes.started_count > 1 || process->last_heard_ns > SHORT_COMMAND_NS ||
-        process->pid != (uint32_t)run->child.pid)
-        return (struct memory_peak){0};
-    /* Perf events tell of an exit a little before the process can be reaped. */
-    if (process->pidfd >= 0)
-        poll(&(struct pollfd){process->pidfd, POLLIN, 0}, 1, TEARDOWN_PATIENCE_MS);
-    child_reap(&run->child);
-    return (struct memory_peak){run->child.usage.ru_maxrss * 1024, run->child.usage.ru_minflt,
-                                own_shared_bytes() - run->earlier_shared_bytes};
 }
 
 /* AddressSanitizer ends a program in which it is not the first library. The library tells it not
@@ -169,9 +140,8 @@ static enum record_outcome begin(struct run *run, struct reel_error *error)
     }
     if (run->slots) {
         child_ring_on_signal(slots_source_area(run->slots));
-        run->collector.peak_of = peak_of_short_command;
-        run->collector.context = run;
-        run->earlier_shared_bytes = own_shared_bytes();
+        short_command_watch(&run->short_command, &run->collector, &run->child,
+                            slots_source_execs(run->slots));
     }
     if (is_user_only)
         job->warn("only user time is sampled; for kernel time, run as root or set "
@@ -243,7 +213,7 @@ static void add_slots_totals(const struct run *run, struct record_summary *summa
     const struct cpu_account *cpu = &run->collector.cpu;
     summary->sample_count = cpu->sample_count;
     summary->sampled_cpu_ns = cpu->sampled_ns;
-    double expected_count = (double)cpu->sampled_ns / 1e9 * job->options.hz;
+    double expected_count = (double)(cpu->sampled_ns - cpu->added_ns) / 1e9 * job->options.hz;
     if ((double)cpu->sample_count < LOW_RATE_SHARE * expected_count &&
         cpu->sampled_ns > LOW_RATE_LEAST_NS)
         summary->low_rate_cause = cause_of_low_rate(run);

@@ -2,7 +2,7 @@
 
 import gzip
 
-from harness import LINK_SHARED, ROOT, STACKREEL
+from harness import LINK_SHARED, LINK_STATIC, ROOT, STACKREEL
 from scripted import MS, Script, ScriptedScenario
 from truth import MIB, Truth, build
 
@@ -25,8 +25,9 @@ class Recorded(Truth):
                 rows = self.rows("select cpu_ns, threads from process_stats order by time_ns")
                 self.assertIn(4, [threads for _, threads in rows])
                 self.assertEqual((rows[0][1], rows[-1][1]), (1, None))
-                self.assertAlmostEqual(len(rows), self.value(
-                    "select duration_ns / 1e9 + 2.5 from recordings"), delta=1.5)
+                times = [time for time, in self.rows("select time_ns from process_stats order by 1")]
+                self.assertLess(max(b - a for a, b in zip(times, times[1:])), 1.5 * SECOND)
+                self.assertLessEqual(len(rows), times[-1] / SECOND + 6)
                 self.assertWithin(rows[-1][0], facts["cpu"], 0.05)
                 recorded, expected = self.coverage("cpu")
                 self.assertEqual(recorded, self.total("cpu"))
@@ -66,18 +67,23 @@ class Recorded(Truth):
             self.assertNotRegex(overview, "Losses: +none")
         self.assertNotIn("explains", self.stackreel("top", "run.db", "-k", "cpu").stderr)
 
-    def test_a_young_process_is_read_more_often(self):
-        self.measure(growth(), "in_a_young_child", record=("--heap-interval", "4K"))
-        recorded, expected = self.coverage("inuse")
-        self.assertWithin(recorded, 3 * MIB, 0.1)
-        self.assertWithin(expected, 43 * MIB, 0.1)
-
     def test_the_peak_of_a_short_command_is_not_all_growth(self):
-        (self.dir / "large").write_bytes(b"\1" * 40 * MIB)
+        (self.dir / "large").write_bytes(b"\1" * 200 * MIB)
         self.measure(growth(), "reads_a_file_and_records")
-        self.assertGreater(self.value("select max(rss_bytes) from process_stats"), 50 * MIB)
+        self.assertGreater(self.value("select max(rss_bytes) from process_stats"), 210 * MIB)
         self.assertNotIn("resident", self.stackreel("top", "run.reel", "-k", "alloc").stderr)
         self.assertLess(self.coverage("inuse")[1], 8 * MIB)
+
+    def test_the_peak_of_a_child_that_is_not_followed_is_not_its_parents(self):
+        child = build("truth/growth.c", "-static", *LINK_STATIC)
+        self.measure(growth(), "spawns", child, record=("-e", "heap"))
+        self.assertEqual(self.losses(), {"exec_not_followed": 1})
+        self.assertEqual(self.coverage("inuse"), (0, 0))
+
+    def test_a_process_whose_memory_cannot_be_read_is_not_read_more_often(self):
+        self.measure(growth(), "outlives_main")
+        self.assertLessEqual(self.value("select count(*) from process_stats"),
+                             self.value("select duration_ns / 1e9 + 5 from recordings"))
 
     def test_drops_bear_only_on_their_own_time(self):
         recorder = self.start(STACKREEL, "record", "-e", "none", "--", growth(), "drops_then_works")

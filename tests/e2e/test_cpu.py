@@ -4,7 +4,7 @@ import math
 import re
 
 from harness import PERF_LEVEL
-from truth import AS_ROOT, AS_USER, CLOCKS, EDGE_NS, Truth, build, denying, is_denied_perf_events
+from truth import AS_ROOT, AS_USER, CLOCKS, Truth, build, denying, is_denied_perf_events
 
 ONLY_CPU = ("-e", "cpu")
 USERS = {"root": AS_ROOT, "ordinary": AS_USER}
@@ -42,11 +42,6 @@ class CpuTime(Truth):
             self.assertWithin(in_read, facts["long_calls"] + facts["short_calls"], 0.1)
 
         self.each_setting("syscall_bound", check)
-
-    def test_the_time_that_it_takes_to_wake_a_thread(self):
-        facts = self.measure_as(AS_ROOT, build("truth/cpu.c"), "sleeps_often", record=ONLY_CPU)
-        self.assertAlmostEqual(self.total("cpu"), facts["cpu"], delta=0.03 * facts["cpu"] + EDGE_NS)
-        self.assertGreater(self.total("cpu", "sleeps_often"), 0.95 * self.total("cpu"))
 
     def test_system_time_between_stretches_of_user_time(self):
         # 500 ticks at the least give a share to within 0.023, and the margin is five times that.

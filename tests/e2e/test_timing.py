@@ -5,7 +5,7 @@ import os
 import signal
 
 from harness import LINK_SHARED, STACKREEL
-from truth import MS, Facts, Truth, build
+from truth import AS_ROOT, EDGE_NS, MIB, MS, Facts, Truth, build
 
 
 class Timing(Truth):
@@ -35,3 +35,27 @@ class Timing(Truth):
                     self.assertGreaterEqual(self.total(kind, function), 1000 * MS)
                     self.assertLess(self.total(kind, function), facts[function] + 300 * MS)
                     self.assertEqual(self.total(kind, function, "count"), 1)
+
+    def test_a_young_process_is_read_more_often(self):
+        self.measure(build("truth/growth.c", *LINK_SHARED), "in_a_young_child",
+                     record=("--heap-interval", "4K"))
+        [(recorded, expected)] = self.rows("select recorded, expected from coverage where kind = 'inuse'")
+        self.assertWithin(recorded, 3 * MIB, 0.1)
+        self.assertWithin(expected, 43 * MIB, 0.1)
+
+    def test_the_time_that_it_takes_to_wake_a_thread_on_an_idle_processor(self):
+        for flags in ((), ("-static",)):  # the second is sampled as in attaching
+            with self.subTest(flags):
+                facts = self.measure_as(AS_ROOT, build("truth/cpu.c", *flags), "sleeps_often",
+                                        record=("-e", "cpu"))
+                self.assertAlmostEqual(self.total("cpu"), facts["cpu"], delta=0.03 * facts["cpu"] + EDGE_NS)
+                self.assertGreater(self.total("cpu", "sleeps_often"), 0.95 * self.total("cpu"))
+                self.assertNotIn("signals", self.summary)
+
+    def test_that_time_is_in_the_account_of_an_attached_process(self):
+        process = self.start(build("truth/cpu.c"), "sleeps_often")
+        self.execute(*AS_ROOT, STACKREEL, "record", "--pid", process.pid)
+        self.execute(*AS_ROOT, "chmod", "a+r", "run.reel")
+        self.analyze()
+        [(recorded, expected)] = self.rows("select recorded, expected from coverage")
+        self.assertWithin(recorded, expected, 0.05)

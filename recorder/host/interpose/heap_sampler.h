@@ -22,8 +22,8 @@ static inline bool sr_heap_passes(size_t size)
     return true;
 }
 
-/* Changes whenever an allocation is counted. An allocator may build one entry point on another, and
- * then only the inner call must count. */
+/* Changes whenever an allocation is counted. An allocator may build one entry point on another.
+ * Its hooks then count only the inner call, since an exception may leave the outer one. */
 static inline uint64_t sr_heap_progress(void)
 {
     return sr_tls.heap_countdown + ((uint64_t)sr_tls.heap_samples << 44);

@@ -13,11 +13,15 @@
 /* A sample takes one period, or more if this many samples would not use up what is owed. */
 #define MOST_SHARES 16
 
+bool missed_time_comes_due(const struct missed_time *missed, int64_t charged_ns)
+{
+    return !missed->is_due && charged_ns - missed->read_at_ns >= CPU_BETWEEN_READINGS_NS;
+}
+
 void missed_time_review(struct missed_time *missed, pid_t tid, int64_t charged_ns, int64_t lag_ns)
 {
     struct proc_schedule schedule;
-    if (charged_ns - missed->read_at_ns < CPU_BETWEEN_READINGS_NS)
-        return;
+    missed->is_due = false;
     missed->read_at_ns = charged_ns;
     if (!proc_schedule(tid, &schedule))
         return;

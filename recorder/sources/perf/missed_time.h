@@ -11,15 +11,17 @@
 /* `charged_ns` below is the thread's time that is in samples. All zero suits a thread whose samples
  * began with its life. */
 struct missed_time {
-    bool lacks_origin;
+    bool lacks_origin, is_due;
     int64_t origin_ns;  /* what the scheduler had counted before the samples began */
     int64_t read_at_ns; /* `charged_ns` at the last reading */
     uint64_t switches;  /* at that reading */
     int64_t owed_ns;
 };
 
-/* Reads the scheduler's account, if the thread has run enough since the last time. It may have run
- * for `lag_ns` after the last sample that is charged. */
+/* Whether the thread has run enough for another reading, and is not marked as due yet. */
+bool missed_time_comes_due(const struct missed_time *missed, int64_t charged_ns);
+
+/* Reads the scheduler's account. The thread may have run for `lag_ns` after its last sample. */
 void missed_time_review(struct missed_time *missed, pid_t tid, int64_t charged_ns, int64_t lag_ns);
 
 /* What to add to a sample in the kernel: whole periods, or nothing. */

@@ -67,10 +67,12 @@ static int64_t period_of(const struct samples *samples)
 void samples_add(struct samples *samples, struct task *task, struct reel_stack *stack,
                  int64_t time_ns, bool is_in_kernel)
 {
-    int64_t value = period_of(samples);
-    if (is_in_kernel)
-        value += missed_time_claim(&task->missed, value);
+    int64_t missed_ns = is_in_kernel ? missed_time_claim(&task->missed, period_of(samples)) : 0;
+    int64_t value = period_of(samples) + missed_ns;
+    samples->missed_ns += missed_ns;
     task->charged_ns += value;
+    if (samples->looks_for_missed_time && missed_time_comes_due(&task->missed, task->charged_ns))
+        task->missed.is_due = reel_array_push(&samples->due, task->tid);
     reel_release(task->last.stack);
     task->last = (struct sample){task->tid, "", time_ns, value, reel_hold(stack)};
     memcpy(task->last.name, task->name, sizeof task->name);
@@ -92,8 +94,11 @@ void samples_skip(struct samples *samples, struct task *task)
 
 void samples_review(struct samples *samples, int64_t lag_ns)
 {
-    REEL_TABLE_FOR_EACH (struct task, task, &samples->tasks->by_tid)
-        missed_time_review(&task->missed, task->tid, task->charged_ns, lag_ns);
+    while (samples->due.count) {
+        struct task *task = tasks_find(samples->tasks, samples->due.items[--samples->due.count]);
+        if (task && task->missed.is_due)
+            missed_time_review(&task->missed, task->tid, task->charged_ns, lag_ns);
+    }
 }
 
 /* A program that loses its place to another leaves that time unsampled. */

@@ -17,6 +17,9 @@ struct samples {
     struct reel_kind *kind;
     uint64_t count;
     int64_t total_ns;
+    int64_t missed_ns; /* the part of that which the events' clock lacks */
+    bool looks_for_missed_time;
+    pid_list due; /* threads whose missed time is to be read; the caller frees it */
     struct unclaimed_time unclaimed[251];
 };
 
@@ -24,7 +27,8 @@ struct samples {
 void samples_add(struct samples *samples, struct task *task, struct reel_stack *stack,
                  int64_t time_ns, bool is_in_kernel);
 
-/* Looks for missed time. Samples are yet to come for the last `lag_ns`. */
+/* Reads the missed time of the threads that are due. Samples are yet to come for the last `lag_ns`.
+ */
 void samples_review(struct samples *samples, int64_t lag_ns);
 
 /* For a period that the library has a sample of. */

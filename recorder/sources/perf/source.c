@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -15,6 +16,7 @@ enum {
     GO_STACK_COPY = 16 << 10,     /* frame pointers give the rest, and Go's heap fills any copy */
     MOST_BACKLOG = 256 << 20,
     LIBRARY_PATIENCE_NS = 100000000, /* for a new program to load it */
+    MOST_LAG_NS = 5000000,           /* at which samples are still worth comparing with a clock */
     PRIORITY_GAIN = 10,
 };
 
@@ -36,7 +38,9 @@ static void start(struct source *source)
     tasks->ring_count = sampler->rings.count;
     perf->decoder.journal = collector->journal;
     perf->decoder.samples =
-        (struct samples){.tasks = tasks, .kind = collector_kind(collector, RECORD_CPU)};
+        (struct samples){.tasks = tasks,
+                         .kind = collector_kind(collector, RECORD_CPU),
+                         .looks_for_missed_time = !sampler->attributes.exclude_kernel};
     journal_loss(collector->journal, "attach_processes_refused", sampler->refused_count);
 
     /* A ring may last only 50 ms, and on a crowded processor our turn would come less often. */
@@ -72,7 +76,7 @@ static int64_t fetch(struct source *source, int64_t now_ns)
     return now_ns;
 }
 
-static int64_t decode(struct source *source, int64_t limit_ns, size_t *budget)
+static int64_t decode_records(struct source *source, int64_t limit_ns, size_t *budget)
 {
     struct perf_source *perf = (struct perf_source *)source;
     int64_t origin_ns = source->collector->processes.origin_ns;
@@ -88,6 +92,18 @@ static int64_t decode(struct source *source, int64_t limit_ns, size_t *budget)
         perf_ring_release(ring, &record.header);
     }
     return INT64_MAX;
+}
+
+static int64_t decode(struct source *source, int64_t limit_ns, size_t *budget)
+{
+    struct samples *samples = &((struct perf_source *)source)->decoder.samples;
+    int64_t next_ns = decode_records(source, limit_ns, budget);
+    if (samples->due.count) {
+        int64_t now_ns = collector_now(source->collector), lag_ns = MAX(0, now_ns - next_ns);
+        if (lag_ns < MOST_LAG_NS)
+            samples_review(samples, lag_ns);
+    }
+    return next_ns;
 }
 
 static void forget(struct source *source, struct process *process, int64_t time_ns)
@@ -106,9 +122,11 @@ static void count_cpu(const struct perf_source *perf)
         journal_loss(decoder->journal, "attach_samples_lost",
                      counts.lost - decoder->overflow_count);
     uint64_t counted_twice_ns = decoder->duplicate_count * perf->setup.period_ns;
-    collector_count_cpu(perf->source.collector,
-                        (struct cpu_account){decoder->samples.count, decoder->samples.total_ns,
-                                             (int64_t)(counts.cpu_ns - counted_twice_ns)});
+    const struct samples *samples = &decoder->samples;
+    int64_t used_ns = (int64_t)(counts.cpu_ns - counted_twice_ns) + samples->missed_ns;
+    collector_count_cpu(
+        perf->source.collector,
+        (struct cpu_account){samples->count, samples->total_ns, used_ns, samples->missed_ns});
 }
 
 static void review(struct source *source, int64_t time_ns, bool is_last)
@@ -121,9 +139,6 @@ static void review(struct source *source, int64_t time_ns, bool is_last)
     tasks_review(&perf->decoder.tasks, perf->decoder.missed_records,
                  collector_now(source->collector));
     perf->decoder.missed_records = false;
-    /* After an overflow, missed time cannot be told from that of the lost samples. */
-    if (!perf->decoder.overflow_count && !perf->sampler.attributes.exclude_kernel)
-        samples_review(&perf->decoder.samples, collector_now(source->collector) - time_ns);
     if (is_last)
         count_cpu(perf);
 }
@@ -139,6 +154,7 @@ static void deinit(struct source *source)
     struct perf_source *perf = (struct perf_source *)source;
     sampler_deinit(&perf->sampler);
     tasks_deinit(&perf->decoder.tasks);
+    free(perf->decoder.samples.due.items);
     free(perf->decoder.walk.frames);
 }
 

@@ -24,6 +24,7 @@ static struct history *history_of(struct execs *execs, uint32_t pid)
 void execs_attempted(struct execs *execs, uint32_t pid, int64_t time_ns,
                      struct exec_outlook outlook, const char *path)
 {
+    execs->has_attempts = true;
     struct history *history = history_of(execs, pid);
     if (!history)
         return;

@@ -18,6 +18,7 @@ struct unfollowed_program {
 struct execs {
     struct journal *journal;
     struct reel_table by_pid;
+    bool has_attempts;
     uint64_t unfollowed_count;
     struct unfollowed_program named[MOST_NAMED_PROGRAMS]; /* the first that differ */
     unsigned named_count;

@@ -143,7 +143,8 @@ static void count_cpu(const struct slots_source *slots)
     const struct decoder *decoder = &slots->decoder;
     if (!decoder->cpu)
         return;
-    struct cpu_account account = {decoder->sample_count, decoder->sampled_cpu_ns, 0};
+    struct cpu_account account = {.sample_count = decoder->sample_count,
+                                  .sampled_ns = decoder->sampled_cpu_ns};
     if (!slots->settings.is_sampled_from_outside)
         account.used_ns = decoder->used_cpu_ns;
     if (slots->setup.is_in_process)

@@ -106,7 +106,7 @@ static void family(void)
 /* Its processor falls idle each time, which makes waking dear. */
 NAMED void sleeps_often(void)
 {
-    while (thread_cpu_ns() < 1000 * MS)
+    while (thread_cpu_ns() < 600 * MS)
         nap(1);
     report_cpu_account();
 }

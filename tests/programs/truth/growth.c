@@ -1,4 +1,5 @@
 /* Memory and threads that grow in known ways. */
+#include <spawn.h>
 #include <stackreel.h>
 
 #include "tests/programs/truth/truth.h"
@@ -51,13 +52,13 @@ static void in_a_young_child(void)
 static void reads_a_file_and_records(void)
 {
     int file = open("large", O_RDONLY), kind = stackreel_kind("work", "count");
-    const volatile char *bytes = mmap(NULL, 40 * MIB, PROT_READ, MAP_PRIVATE, file, 0);
-    CHECK(bytes != MAP_FAILED);
-    for (size_t at = 0; at < 40 * MIB; at += 4 * KIB)
+    const volatile char *bytes = mmap(NULL, 200 * MIB, PROT_READ, MAP_PRIVATE, file, 0);
+    CHECK(bytes != MAP_FAILED && kill(getppid(), SIGSTOP) == 0);
+    for (size_t at = 0; at < 200 * MIB; at += 4 * KIB)
         CHECK(bytes[at] == 1);
-    CHECK(kill(getppid(), SIGSTOP) == 0);
     for (int i = 0; i < 1500000; i++)
         stackreel_event(kind, INT64_C(1) << 40, 0);
+    CHECK(munmap((void *)bytes, 200 * MIB) == 0);
     CHECK(kill(getppid(), SIGCONT) == 0);
 }
 
@@ -75,6 +76,21 @@ static void *sleep_a_while(void *unused)
 {
     nap(2300 * MS);
     return unused;
+}
+
+static void spawns(void)
+{
+    pid_t child;
+    char *words[] = {arguments[2], "by_mmap", NULL};
+    CHECK(posix_spawn(&child, words[0], NULL, NULL, words, environ) == 0);
+    CHECK(waitpid(child, NULL, 0) == child);
+}
+
+/* /proc shows no memory once the first thread has ended. */
+static void outlives_main(void)
+{
+    start_thread(sleep_a_while, NULL);
+    pthread_exit(NULL);
 }
 
 static void with_threads(void)
@@ -100,5 +116,6 @@ static void drops_then_works(void)
         stackreel_event(kind, 1, 0);
 }
 
-MAIN(SCENARIO(by_malloc), SCENARIO(by_mmap), SCENARIO(freed_but_kept), SCENARIO(with_threads),
-     SCENARIO(drops_then_works), SCENARIO(in_a_young_child), SCENARIO(reads_a_file_and_records))
+MAIN(SCENARIO(spawns), SCENARIO(outlives_main), SCENARIO(by_malloc), SCENARIO(by_mmap),
+     SCENARIO(freed_but_kept), SCENARIO(with_threads), SCENARIO(drops_then_works),
+     SCENARIO(in_a_young_child), SCENARIO(reads_a_file_and_records))
