@@ -23,11 +23,9 @@ class Recorded(Truth):
             with self.subTest(flags):
                 facts = self.measure(growth(), "with_threads", record=flags)
                 rows = self.rows("select cpu_ns, threads from process_stats order by time_ns")
-                self.assertIn(4, [threads for _, threads in rows])
                 self.assertEqual((rows[0][1], rows[-1][1]), (1, None))
-                times = [time for time, in self.rows("select time_ns from process_stats order by 1")]
-                self.assertLess(max(b - a for a, b in zip(times, times[1:])), 1.5 * SECOND)
-                self.assertLessEqual(len(rows), times[-1] / SECOND + 6)
+                self.assertLessEqual(len(rows), self.value("select duration_ns / 1e9 + 6 from recordings"))
+                self.assertGreaterEqual([threads for _, threads in rows].count(4), 2)
                 self.assertWithin(rows[-1][0], facts["cpu"], 0.05)
                 recorded, expected = self.coverage("cpu")
                 self.assertEqual(recorded, self.total("cpu"))

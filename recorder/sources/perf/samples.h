@@ -17,7 +17,7 @@ struct samples {
     struct reel_kind *kind;
     uint64_t count;
     int64_t total_ns;
-    int64_t missed_ns; /* the part of that which the events' clock lacks */
+    int64_t missed_ns; /* the part of that which was added from the scheduler's account */
     bool looks_for_missed_time;
     pid_list due; /* threads whose missed time is to be read; the caller frees it */
     struct unclaimed_time unclaimed[251];

@@ -123,7 +123,10 @@ static void count_cpu(const struct perf_source *perf)
                      counts.lost - decoder->overflow_count);
     uint64_t counted_twice_ns = decoder->duplicate_count * perf->setup.period_ns;
     const struct samples *samples = &decoder->samples;
-    int64_t used_ns = (int64_t)(counts.cpu_ns - counted_twice_ns) + samples->missed_ns;
+    int64_t counted_ns = (int64_t)(counts.cpu_ns - counted_twice_ns);
+    /* Missed time includes begun periods, which the events have counted. It only explains an
+     * excess. */
+    int64_t used_ns = MAX(counted_ns, MIN(samples->total_ns, counted_ns + samples->missed_ns));
     collector_count_cpu(
         perf->source.collector,
         (struct cpu_account){samples->count, samples->total_ns, used_ns, samples->missed_ns});
