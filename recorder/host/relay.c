@@ -141,12 +141,36 @@ static inline __attribute__((always_inline)) bool is_fault(const siginfo_t *info
 void sr_relay_note_handler(uint64_t mask)
 {
     sr_tls.handlers_run++;
+    sr_tls.masked_call.is_open = false;
     sr_tick_sources_after_blocking(mask);
 }
 
 static inline __attribute__((always_inline)) bool is_shielded(unsigned long flags)
 {
     return stacks_are_tight && (flags & SA_ONSTACK);
+}
+
+/* A signal that ended a call such as ppoll is handled under that call's mask. If a tick came with
+ * it, the tick's return has put the thread's own mask back first. */
+static inline __attribute__((always_inline)) bool has_lost_call_mask(int number,
+                                                                     const ucontext_t *context)
+{
+    return sr_tls.masked_call.is_open &&
+           sr_tls.masked_call.signals_postponed != sr_tls.signals_postponed &&
+           !(sr_tls.masked_call.mask & SR_SIGNAL_BIT(number)) &&
+           (long)sr_context_register(context, SR_RESULT) == -EINTR;
+}
+
+__attribute__((noinline)) static void
+note_handler_under_call_mask(int number, const struct sr_saved_action *program)
+{
+    uint64_t mask = sr_tls.masked_call.mask | program->mask;
+    if (!(program->flags & SA_NODEFER))
+        mask |= SR_SIGNAL_BIT(number);
+    if (is_shielded(program->flags))
+        mask |= SR_SIGNAL_BIT(SR_TIMER_SIGNAL);
+    sr_relay_note_handler(mask);
+    sr_kernel_mask(SIG_SETMASK, mask);
 }
 
 /* The thread has yet to leave the tight stack, so a tick that has waited is dropped. */
@@ -195,7 +219,10 @@ SR_SIGNAL_EDGE static void sr_relay(int number, siginfo_t *info, void *context, 
             return;
     }
     const struct sr_saved_action *program = sr_saved_action(index);
-    sr_relay_note_handler(sr_mask_of(&((ucontext_t *)context)->uc_sigmask) | program->mask);
+    if (unlikely(has_lost_call_mask(number, context)))
+        note_handler_under_call_mask(number, program);
+    else
+        sr_relay_note_handler(sr_mask_of(&((ucontext_t *)context)->uc_sigmask) | program->mask);
     if (unlikely(is_shielded(program->flags)))
         sr_call_shielded(number, info, context, program->handler);
     else

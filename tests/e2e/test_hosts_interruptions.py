@@ -19,6 +19,9 @@ class Interruptions(Comparison):
     def test_a_handler_with_sa_restart_restarts(self):
         self.scenario("handler_restarts")
 
+    def test_a_handler_runs_under_the_mask_of_the_call_that_it_ends(self):
+        self.compare(build("hosts/interruptions.c"), "handler_has_the_calls_mask", 1000, check=is_sampled)
+
     def test_stopped_and_continued_in_a_wait(self):
         self.scenario("stopped_and_continued")
 

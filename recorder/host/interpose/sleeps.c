@@ -120,16 +120,30 @@ SR_EXPORT int pause(void)
     return SR_BLOCKING(is_timed(true), SR_NEXT(pause)(), SR_NEXT(pause)());
 }
 
-/* A handler that ends the call runs under this mask. */
-static inline void before_waiting_under(const sigset_t *mask)
+static inline bool enter_masked_call(const sigset_t *mask)
 {
-    if (mask && sr_relay_is_on())
-        sr_tick_sources_before_blocking(sr_mask_of(mask));
+    if (!mask || !sr_relay_is_on())
+        return false;
+    sr_tick_sources_before_blocking(sr_mask_of(mask));
+    sr_tls.masked_call.mask = sr_mask_of(mask);
+    sr_tls.masked_call.signals_postponed = sr_tls.signals_postponed;
+    sr_tls.masked_call.is_open = true;
+    return true;
 }
+
+static inline void leave_masked_call(const bool *has_entered)
+{
+    if (*has_entered)
+        sr_tls.masked_call.is_open = false;
+}
+
+/* For the rest of the function. A handler that ends the call runs under this mask. */
+#define WAIT_UNDER(mask)                                                                           \
+    __attribute__((cleanup(leave_masked_call), unused)) bool has_mask = enter_masked_call(mask)
 
 SR_EXPORT int sigsuspend(const sigset_t *mask)
 {
-    before_waiting_under(mask);
+    WAIT_UNDER(mask);
     return SR_RESTARTING(SR_NEXT(sigsuspend)(mask), SR_NEXT(sigsuspend)(mask));
 }
 
@@ -155,7 +169,7 @@ SR_EXPORT int __poll_chk(struct pollfd *files, nfds_t count, int limit, size_t r
 SR_EXPORT int ppoll(struct pollfd *files, nfds_t count, time_limit limit, const sigset_t *mask)
 {
     struct timeout timeout = timeout_on(CLOCK_MONOTONIC);
-    before_waiting_under(mask);
+    WAIT_UNDER(mask);
     return SR_BLOCKING(is_timed(is_not_zero(limit)), SR_NEXT(ppoll)(files, count, limit, mask),
                        SR_NEXT(ppoll)(files, count, rest_of(&timeout, limit), mask));
 }
@@ -164,7 +178,7 @@ SR_EXPORT int __ppoll_chk(struct pollfd *files, nfds_t count, time_limit limit,
                           const sigset_t *mask, size_t room)
 {
     struct timeout timeout = timeout_on(CLOCK_MONOTONIC);
-    before_waiting_under(mask);
+    WAIT_UNDER(mask);
     return SR_BLOCKING(is_timed(is_not_zero(limit)),
                        SR_NEXT(__ppoll_chk)(files, count, limit, mask, room),
                        SR_NEXT(ppoll)(files, count, rest_of(&timeout, limit), mask));
@@ -182,7 +196,7 @@ SR_EXPORT int pselect(int count, fd_set *in, fd_set *out, fd_set *urgent, time_l
                       const sigset_t *mask)
 {
     struct timeout timeout = timeout_on(CLOCK_MONOTONIC);
-    before_waiting_under(mask);
+    WAIT_UNDER(mask);
     return SR_BLOCKING(is_timed(is_not_zero(limit)),
                        SR_NEXT(pselect)(count, in, out, urgent, limit, mask),
                        SR_NEXT(pselect)(count, in, out, urgent, rest_of(&timeout, limit), mask));
@@ -202,14 +216,14 @@ SR_EXPORT int epoll_wait(int set, struct epoll_event *events, int most, int limi
 SR_EXPORT int epoll_pwait(int set, struct epoll_event *events, int most, int limit,
                           const sigset_t *mask)
 {
-    before_waiting_under(mask);
+    WAIT_UNDER(mask);
     return EPOLL_UNDER_MASK(limit, SR_NEXT(epoll_pwait)(set, events, most, limit, mask));
 }
 
 SR_EXPORT int epoll_pwait2(int set, struct epoll_event *events, int most, time_limit limit,
                            const sigset_t *mask)
 {
-    before_waiting_under(mask);
+    WAIT_UNDER(mask);
     return EPOLL_UNDER_MASK(is_not_zero(limit),
                             SR_NEXT(epoll_pwait2)(set, events, most, limit, mask));
 }

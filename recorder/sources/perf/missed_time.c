@@ -36,7 +36,7 @@ void missed_time_review(struct missed_time *missed, pid_t tid, int64_t charged_n
 
 int64_t missed_time_claim(struct missed_time *missed, int64_t period_ns)
 {
-    if (missed->owed_ns < period_ns)
+    if (!period_ns || missed->owed_ns < period_ns)
         return 0;
     int64_t share_ns = MAX(1, missed->owed_ns / period_ns / MOST_SHARES) * period_ns;
     missed->owed_ns -= share_ns;

@@ -284,5 +284,44 @@ static void no_handler(void)
     witness();
 }
 
-MAIN(SCENARIO(handler_interrupts), SCENARIO(handler_restarts), SCENARIO(stopped_and_continued),
-     SCENARIO(no_handler))
+static sigset_t handlers_mask;
+
+static void note_mask(int number)
+{
+    (void)number;
+    sigprocmask(SIG_BLOCK, NULL, &handlers_mask);
+}
+
+static long ppoll_without_sigusr2(void)
+{
+    sigset_t mask;
+    sigemptyset(&mask);
+    sigaddset(&mask, SIGUSR2);
+    return ppoll(quiet, COUNT(quiet), NULL, &mask);
+}
+
+static void send_sigusr1(void)
+{
+    CHECK(kill(sender.program, SIGUSR1) == 0);
+}
+
+/* The thread's own mask lets the signal in too, so it could be handled under either. */
+static void handler_has_the_calls_mask(void)
+{
+    int wrong = 0;
+    set_up();
+    set_handler(SIGUSR1, note_mask, 0);
+    start_sender(send_sigusr1);
+    for (int i = 0; i < atoi(arguments[2]); i++) {
+        CHECK(call_with_sender(ppoll_without_sigusr2) == EINTR);
+        wrong += !sigismember(&handlers_mask, SIGUSR2) || !sigismember(&handlers_mask, SIGUSR1);
+    }
+    stop_sender();
+    note_mask(0);
+    say("%d handlers had another mask; blocked afterwards: %d", wrong,
+        sigismember(&handlers_mask, SIGUSR2));
+    witness();
+}
+
+MAIN(SCENARIO(handler_has_the_calls_mask), SCENARIO(handler_interrupts), SCENARIO(handler_restarts),
+     SCENARIO(stopped_and_continued), SCENARIO(no_handler))
