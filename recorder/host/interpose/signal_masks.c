@@ -85,6 +85,7 @@ BLOCKS(swapcontext, (ucontext_t *saved, const ucontext_t *next), (saved, next),
 /* A jump may also leave a wait. If it stays inside the handler, the rest is a wait of its own. */
 __attribute__((noinline)) static void before_jump(const struct __jmp_buf_tag *target)
 {
+    sr_tls.masked_call.is_open = false;
     if (target->__mask_was_saved)
         sr_tick_sources_before_blocking(sr_mask_of(&target->__saved_mask));
     else if (sr_tls.is_shielded)

@@ -1,6 +1,7 @@
 /* Sleeps, polls and waits for a signal: timed as the `block` kind, and restarted after a tick. */
 #undef _FORTIFY_SOURCE /* it would define poll here */
 #include <poll.h>
+#include <pthread.h>
 #include <sys/epoll.h>
 #include <sys/msg.h>
 #include <sys/select.h>
@@ -124,6 +125,7 @@ static inline bool enter_masked_call(const sigset_t *mask)
 {
     if (!mask || !sr_relay_is_on())
         return false;
+    pthread_testcancel(); /* or the call would, and leave it open */
     sr_tick_sources_before_blocking(sr_mask_of(mask));
     sr_tls.masked_call.mask = sr_mask_of(mask);
     sr_tls.masked_call.signals_postponed = sr_tls.signals_postponed;

@@ -311,15 +311,18 @@ static void handler_has_the_calls_mask(void)
     int wrong = 0;
     set_up();
     set_handler(SIGUSR1, note_mask, 0);
+    sigaddset(&handlers_mask, SIGHUP);
+    CHECK(sigprocmask(SIG_SETMASK, &handlers_mask, NULL) == 0);
     start_sender(send_sigusr1);
     for (int i = 0; i < atoi(arguments[2]); i++) {
         CHECK(call_with_sender(ppoll_without_sigusr2) == EINTR);
-        wrong += !sigismember(&handlers_mask, SIGUSR2) || !sigismember(&handlers_mask, SIGUSR1);
+        wrong += !sigismember(&handlers_mask, SIGUSR2) || !sigismember(&handlers_mask, SIGUSR1) ||
+                 sigismember(&handlers_mask, SIGHUP);
     }
     stop_sender();
     note_mask(0);
-    say("%d handlers had another mask; blocked afterwards: %d", wrong,
-        sigismember(&handlers_mask, SIGUSR2));
+    say("%d handlers had another mask; blocked afterwards: SIGHUP %d, SIGUSR2 %d", wrong,
+        sigismember(&handlers_mask, SIGHUP), sigismember(&handlers_mask, SIGUSR2));
     witness();
 }
 
