@@ -24,7 +24,7 @@ make_wrappers() (
     set -- --start-no-unused-arguments "$@" --gcc-toolchain="$CONDA" -Wl,--build-id
     wrap clang clang "$@" --end-no-unused-arguments
     wrap clang++ clang++ "$@" -stdlib=libc++ --end-no-unused-arguments
-    for name in go ld.lld llvm-objcopy llvm-profdata llvm-symbolizer sqlite3; do
+    for name in go ld.lld llvm-dwp llvm-objcopy llvm-profdata llvm-symbolizer sqlite3; do
         wrap "$name" "$name"
     done
 )
