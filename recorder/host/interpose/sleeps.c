@@ -125,7 +125,7 @@ static inline bool enter_masked_call(const sigset_t *mask)
 {
     if (!mask || !sr_relay_is_on())
         return false;
-    pthread_testcancel(); /* or the call would, and leave it open */
+    pthread_testcancel(); /* the call would act on a pending request, and stay open */
     sr_tick_sources_before_blocking(sr_mask_of(mask));
     sr_tls.masked_call.mask = sr_mask_of(mask);
     sr_tls.masked_call.signals_postponed = sr_tls.signals_postponed;
