@@ -43,11 +43,11 @@ install_toolchains() {
     rm -f "$CONDA"/lib/libdebuginfod* # a stub, which would hide this machine's
     # gcc gives a search path to -static-pie programs too, which then crash as they start.
     sed -i 's/%{!static:-rpath [^}]*}/%{!static-pie:&}/' "$CONDA"/lib/gcc/*/*/specs
-    make_wrappers
     touch "$TOOLCHAINS/installed"
 }
 
 use_toolchains() {
+    make_wrappers
     export PATH="$TOOLCHAINS/bin:$PATH" PKG_CONFIG_PATH="$CONDA/lib/pkgconfig"
     export CC=gcc CXX=g++ GOTOOLCHAIN=local
     echo "gcc $(gcc -dumpfullversion), clang $(clang -dumpversion), $(go env GOVERSION)," \
