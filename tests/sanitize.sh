@@ -1,5 +1,6 @@
 #!/bin/sh
-# Runs the unit tests, and end-to-end tests of the analyzer and the collector, under ASan and UBSan.
+# Runs the unit tests, and end-to-end tests of the analyzer and the collector, under ASan and UBSan,
+# and the analyzer's threads under TSan.
 # A sanitized libstackreel cannot be preloaded, so the libraries come from an ordinary build.
 #
 # Usage: tests/sanitize.sh [ORDINARY_BUILD [TEST...]]     a TEST is a name such as test_journal
@@ -9,7 +10,8 @@ ordinary=$(cd "${1:-$root/build}" && pwd)
 build=${STACKREEL_SANITIZE_BUILD:-$root/build-sanitize}
 [ $# -eq 0 ] || shift
 
-scenarios="test_commands test_diff test_export test_fixtures test_import_formats test_live_log
+scenarios="analyzer_tsan
+    test_commands test_diff test_export test_fixtures test_import_formats test_live_log
     test_import_producers test_import_quality.Cuts
     test_log_format test_query test_stacks_steps test_store.Filters test_symbol_sources
     test_debug_forms

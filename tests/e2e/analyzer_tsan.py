@@ -1,6 +1,7 @@
 """The analyzer's two threads under ThreadSanitizer: one decodes a log, the other stores its events.
 
-Each log has many times more events than the threads' queue holds, so that they work side by side."""
+Each log has many times more events than the threads' queue holds, so that they work side by side.
+It needs a build of its own, so tests/sanitize.sh runs it and tests/run.sh does not."""
 
 import os
 import pty
@@ -26,9 +27,11 @@ def setUpModule():
 class AnalyzerThreads(Scenario):
     def sanitized(self, *arguments, status=0, wrapper=(), **options):
         # ThreadSanitizer's fixed layout does not survive every kernel's address randomisation.
+        # It also reads UBSAN_OPTIONS, whose log_path would replace its own.
         result = self.execute("setarch", "-R", *wrapper, TSAN_BUILD / "bin" / "stackreel",
                               *arguments, status=None, **options,
-                              env={"TSAN_OPTIONS": "log_path=tsan verbosity=1", "TERM": "xterm"})
+                              env={"TSAN_OPTIONS": "log_path=tsan verbosity=1", "UBSAN_OPTIONS": "",
+                                   "TERM": "xterm"})
         (log,) = self.dir.glob("tsan.*")
         report = log.read_text()
         log.unlink()
