@@ -125,7 +125,8 @@ static inline bool enter_masked_call(const sigset_t *mask)
 {
     if (!mask || !sr_relay_is_on())
         return false;
-    pthread_testcancel(); /* the call would act on a pending request, and stay open */
+    /* Otherwise a pending cancellation would unwind out of the call and leave is_open set. */
+    pthread_testcancel();
     sr_tick_sources_before_blocking(sr_mask_of(mask));
     sr_tls.masked_call.mask = sr_mask_of(mask);
     sr_tls.masked_call.signals_postponed = sr_tls.signals_postponed;
