@@ -31,6 +31,8 @@ trap 'rm -rf "$stage"' EXIT
 mkdir "$stage/bin" "$stage/reports"
 cp "$build/bin/stackreel" "$stage/bin"
 ln -s "$ordinary/lib" "$stage/lib"
+mkdir -p "$ordinary/tsan"
+ln -s "$ordinary/tsan" "$stage/tsan"
 
 # Reports go to files, so that none hides in a command that a test expects to fail.
 export ASAN_OPTIONS="log_path=$stage/reports/asan:allocator_may_return_null=1:exitcode=99"

@@ -11,7 +11,7 @@ import threading
 
 from harness import BUILD, LINK_SHARED, ROOT, Scenario, drain
 
-TSAN_BUILD = BUILD / "tsan"
+TSAN_BUILD = (BUILD / "tsan").resolve()  # a link, by which sanitize.sh keeps the build
 MANY_EVENTS = 100_000
 
 
@@ -27,7 +27,7 @@ def setUpModule():
 class AnalyzerThreads(Scenario):
     def sanitized(self, *arguments, status=0, wrapper=(), **options):
         # ThreadSanitizer's fixed layout does not survive every kernel's address randomisation.
-        # It also reads UBSAN_OPTIONS, whose log_path would replace its own.
+        # TSan also reads UBSAN_OPTIONS, where a log_path would override the one below.
         result = self.execute("setarch", "-R", *wrapper, TSAN_BUILD / "bin" / "stackreel",
                               *arguments, status=None, **options,
                               env={"TSAN_OPTIONS": "log_path=tsan verbosity=1", "UBSAN_OPTIONS": "",
