@@ -32,9 +32,12 @@ class Threads(Truth):
         def check(facts):
             self.assertCpuAccounted(facts)
             self.assertWithin(self.total("alloc", "short_life"), facts["short_life"], 0.001)
-            for name, allowed in (("private_kib", 1000), ("mappings", 100), ("timer_lines", 0)):
+            for name, allowed in (("private_kib", 1000), ("mappings", 100)):
                 after_400, after_4000 = facts.each[name]
                 self.assertLessEqual(after_4000 - after_400, allowed, name)
+            self.assertEqual(facts.each["other_timers"], [0, 0])
+            # Sampled from outside, the main thread may move to ticks at any moment.
+            self.assertLessEqual(max(facts.each["own_timers"]), 1)
 
         self.scenario("thousands_short", check=check)
 

@@ -52,6 +52,23 @@ static int64_t count_lines(const char *path)
     return lines;
 }
 
+static void report_timers(void)
+{
+    int64_t own = 0, others = 0;
+    char line[100], own_line[100];
+    snprintf(own_line, sizeof own_line, "notify: signal/tid.%d\n", gettid());
+    FILE *file = keep(fopen("/proc/self/timers", "r"));
+    CHECK(file);
+    while (fgets(line, sizeof line, file))
+        if (strcmp(line, own_line) == 0)
+            own++;
+        else
+            others += strncmp(line, "notify:", strlen("notify:")) == 0;
+    fclose(file);
+    fact("own_timers", own);
+    fact("other_timers", others);
+}
+
 static void report_footprint(void)
 {
     long resident = 0, shared = 0;
@@ -60,7 +77,7 @@ static void report_footprint(void)
     fclose(file);
     fact("private_kib", (resident - shared) * getpagesize() / 1024);
     fact("mappings", count_lines("/proc/self/maps"));
-    fact("timer_lines", count_lines("/proc/self/timers"));
+    report_timers();
 }
 
 NAMED void *short_life(void *index)
