@@ -1,5 +1,6 @@
 """Futex waits are `mutex` only if they are for a lock. Each program names a thread after its wait."""
 
+import re
 import shutil
 
 from harness import PROGRAMS
@@ -35,18 +36,23 @@ class IdleWaits(Truth):
         self.assertGreaterEqual(self.losses()["wait_kind_guessed"], len(RUST_LOCKS | RUST_IDLE))
 
     def test_cxx(self):
-        program = build("truth/idle_waits.cpp", "-std=c++20")
-        self.assertEqual(self.waiters(program), [{"mutex"}, {"future", "latch", "atomic"}])
-        locks = self.stackreel("query", "run.db", "lock-waits", "--no-header").stdout
-        self.assertEqual(len(locks.splitlines()), 1, locks)
-        self.assertEqual(self.losses(), {})
+        for compiler in ("g++", "clang++"):  # the matrix's clang++ uses libc++
+            with self.subTest(compiler):
+                program = self.compile("truth/idle_waits.cpp", "-std=c++20", compiler=compiler)
+                self.assertEqual(self.waiters(program), [{"mutex"}, {"future", "latch", "atomic"}])
+                locks = self.stackreel("query", "run.db", "lock-waits", "--no-header").stdout
+                self.assertEqual(len(locks.splitlines()), 1, locks)
+                self.assertEqual(self.losses(), {})
 
     def test_only_futex_waits_are_guesses_when_the_binary_is_gone(self):
-        shutil.copy(build("truth/idle_waits.cpp", "-std=c++20"), self.dir / "gone")
+        program = build("truth/idle_waits.cpp", "-std=c++20")
+        shutil.copy(program, self.dir / "gone")
         self.waiters("./gone")
         self.assertRegex(self.stackreel("info", "run.reel").stdout, "Losses: +none")
         (self.dir / "gone").unlink()
         said = self.stackreel("info", "run.reel").stdout
-        # The latch's and the atomic's: the future waits in libstdc++, and the rest are no futex calls.
-        self.assertIn("wait_kind_guessed: 2\n", said)
+        # The future waits in libstdc++, and the rest are no futex calls. Before GCC 16, the latch
+        # and the atomic make their futex calls in the program itself.
+        calls_futex = " U syscall" in self.execute("nm", "-D", program).stdout
+        self.assertEqual(re.findall(r"wait_kind_guessed: (\d+)", said), ["2"] if calls_futex else [])
         self.assertNotIn("Modules", said)
