@@ -450,10 +450,13 @@ static void only_asks(void)
     report_cpu_account();
 }
 
-/* The recorder cannot see this filter. It must not look at /proc, or ask if there is a filter. */
+/* The recorder cannot see this filter. At a fork or an exit it must not look at /proc, or ask if
+ * there is a filter. A sample may need both calls, so ticks are blocked. */
 static void unseen_ban_on_opening(void)
 {
+    uint64_t all = UINT64_MAX;
     witness();
+    CHECK(sr_syscall(SYS_rt_sigprocmask, SIG_BLOCK, (long)&all, 0, sizeof all, 0, 0) == 0);
     make_filter(CALLS(SYS_openat, SYS_prctl), SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
     CHECK(sr_syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, (long)&filter, 0, 0, 0) == 0);
     say("installed");
