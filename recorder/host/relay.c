@@ -161,13 +161,16 @@ static inline __attribute__((always_inline)) bool has_lost_call_mask(int number,
            (long)sr_context_register(context, SR_RESULT) == -EINTR;
 }
 
-__attribute__((noinline)) static void
-note_handler_under_call_mask(int number, const struct sr_saved_action *program)
+/* A saved action lacks SA_NODEFER and most of the mask. The kernel's has them, even once
+ * SA_RESETHAND has acted. */
+__attribute__((noinline)) static void note_handler_under_call_mask(int number, unsigned long flags)
 {
-    uint64_t mask = sr_tls.masked_call.mask | program->mask;
-    if (!(program->flags & SA_NODEFER))
+    struct sr_action action = {0};
+    sr_kernel_action(number, NULL, &action);
+    uint64_t mask = sr_tls.masked_call.mask | action.mask;
+    if (!(action.flags & SA_NODEFER))
         mask |= SR_SIGNAL_BIT(number);
-    if (is_shielded(program->flags))
+    if (is_shielded(flags))
         mask |= SR_SIGNAL_BIT(SR_TIMER_SIGNAL);
     sr_relay_note_handler(mask);
     sr_kernel_mask(SIG_SETMASK, mask);
@@ -220,7 +223,7 @@ SR_SIGNAL_EDGE static void sr_relay(int number, siginfo_t *info, void *context, 
     }
     const struct sr_saved_action *program = sr_saved_action(index);
     if (unlikely(has_lost_call_mask(number, context)))
-        note_handler_under_call_mask(number, program);
+        note_handler_under_call_mask(number, program->flags);
     else
         sr_relay_note_handler(sr_mask_of(&((ucontext_t *)context)->uc_sigmask) | program->mask);
     if (unlikely(is_shielded(program->flags)))

@@ -310,14 +310,17 @@ static void handler_has_the_calls_mask(void)
 {
     int wrong = 0;
     set_up();
-    set_handler(SIGUSR1, note_mask, 0);
     sigaddset(&handlers_mask, SIGHUP);
     CHECK(sigprocmask(SIG_SETMASK, &handlers_mask, NULL) == 0);
     start_sender(send_sigusr1);
     for (int i = 0; i < atoi(arguments[2]); i++) {
+        struct sigaction action = {.sa_handler = note_mask,
+                                   .sa_mask = set_of(bit_of(SIGTERM)),
+                                   .sa_flags = i % 2 ? SA_NODEFER : 0};
+        CHECK(sigaction(SIGUSR1, &action, NULL) == 0);
         CHECK(call_with_sender(ppoll_without_sigusr2) == EINTR);
-        wrong += !sigismember(&handlers_mask, SIGUSR2) || !sigismember(&handlers_mask, SIGUSR1) ||
-                 sigismember(&handlers_mask, SIGHUP);
+        wrong += bits_of(&handlers_mask) !=
+                 (bit_of(SIGUSR2) | bit_of(SIGTERM) | (i % 2 ? 0 : bit_of(SIGUSR1)));
     }
     stop_sender();
     note_mask(0);
