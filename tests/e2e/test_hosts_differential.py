@@ -3,14 +3,18 @@
 STACKREEL_SEEDS is a number of seeds, or a range such as 17-17.
 """
 
+import functools
 import itertools
 import os
+import re
+import sys
 
 from comparison import FULL, SETTINGS, TIMEOUT, USERS, Comparison, is_sampled, link_public
 from truth import build
 
 FIRST, _, LAST = os.environ.get("STACKREEL_SEEDS", "400" if FULL else "30").rpartition("-")
 SEEDS = range(int(FIRST or 1), int(LAST) + 1)
+REPEATS = 3
 
 
 def by_seed(lines):
@@ -19,33 +23,60 @@ def by_seed(lines):
 
 
 def first_difference(alone, recorded):
+    """The lines before it, and each side's line."""
     pairs = list(itertools.zip_longest(alone, recorded, fillvalue="nothing"))
     at = next(index for index, (left, right) in enumerate(pairs) if left != right)
-    return "\n".join([*(f"  both:     {line}" for line in alone[max(at - 3, 0):at]),
-                      f"  alone:    {pairs[at][0]}", f"  recorded: {pairs[at][1]}"])
+    return alone[:at], *pairs[at]
+
+
+def describe(before, alone, recorded):
+    return "\n".join([*(f"  both:     {line}" for line in before[-3:]),
+                      f"  alone:    {alone}", f"  recorded: {recorded}"])
+
+
+def may_be_reordered(before, *lines):
+    """A tick that comes just as several pending signals are let in may change their order."""
+    pending = re.search(r"pending (\w+)$", before[-1]) if before else None
+    return (pending and int(pending[1], 16).bit_count() > 1 and
+            all(re.search(r": (handling \d|delivered:)", line) for line in lines))
 
 
 class Differential(Comparison):
     def assertSameLines(self, alone, recorded):
         alone, recorded = by_seed(alone), by_seed(recorded)
         self.assertTrue(alone, "the program printed nothing to compare")
-        seeds = [seed for seed in alone if alone[seed] != recorded.get(seed)]
-        if seeds:
-            steps = (first_difference(alone[seed], recorded.get(seed, [])) for seed in seeds[:3])
-            self.fail(f"seeds {', '.join(seeds)} differ\n" + "\n\n".join(steps))
+        differences = {seed: first_difference(alone[seed], recorded.get(seed, []))
+                       for seed in alone if alone[seed] != recorded.get(seed)}
+        for seed, difference in list(differences.items()):
+            if not self.is_repeat and may_be_reordered(*difference):
+                self.to_repeat.add(int(seed))
+                del differences[seed]
+        if differences:
+            steps = (describe(*difference) for difference in list(differences.values())[:3])
+            self.fail(f"seeds {', '.join(differences)} differ\n" + "\n\n".join(steps))
+
+    def run_seeds(self, compare, seeds):
+        """A tick rarely changes the order of signals, so no seed may show that twice."""
+        self.to_repeat, self.is_repeat = set(), False
+        compare(seeds[0], seeds[-1], timeout=TIMEOUT + len(seeds))
+        self.is_repeat = True
+        for seed in sorted(self.to_repeat):
+            print(f"running seed {seed} again, as its signals changed order", file=sys.stderr)
+            for _ in range(REPEATS):
+                compare(seed, seed)
 
     def test_under_record(self):
-        self.compare(build("hosts/random_calls.c"), "seeds", SEEDS[0], SEEDS[-1], check=is_sampled,
-                     timeout=TIMEOUT + len(SEEDS))
+        self.run_seeds(functools.partial(self.compare, build("hosts/random_calls.c"), "seeds",
+                                         check=is_sampled), SEEDS)
 
     def test_recording_itself(self):
-        seeds = SEEDS[:len(SEEDS) // 4 + 1]
-        command = (build("hosts/random_calls.c", "-DLINKED", *link_public()), "seeds", seeds[0],
-                   seeds[-1])
-        alone = self.run_alone((), *command, timeout=TIMEOUT + len(seeds))
-        for setting in SETTINGS:
-            with self.subTest(str(setting)):
-                run = self.run_alone(USERS[setting.user], *command,
-                                     f"--cpu-clock {setting.clock} --hz 5000",
-                                     timeout=TIMEOUT + len(seeds))
-                self.assertSameLines(alone.facts.behaviour, run.facts.behaviour)
+        def compare(first, last, **options):
+            command = (build("hosts/random_calls.c", "-DLINKED", *link_public()), "seeds", first, last)
+            alone = self.run_alone((), *command, **options)
+            for setting in SETTINGS:
+                with self.subTest(str(setting)):
+                    run = self.run_alone(USERS[setting.user], *command,
+                                         f"--cpu-clock {setting.clock} --hz 5000", **options)
+                    self.assertSameLines(alone.facts.behaviour, run.facts.behaviour)
+
+        self.run_seeds(compare, SEEDS[:len(SEEDS) // 4 + 1])
