@@ -162,18 +162,21 @@ static inline __attribute__((always_inline)) bool has_lost_call_mask(int number,
 }
 
 /* A saved action lacks SA_NODEFER and most of the mask. The kernel's has them, even once
- * SA_RESETHAND has acted. */
-__attribute__((noinline)) static void note_handler_under_call_mask(int number, unsigned long flags)
+ * SA_RESETHAND has acted. False if that cannot be read, or has been replaced. */
+__attribute__((noinline)) static bool note_handler_under_call_mask(int number, unsigned index)
 {
     struct sr_action action = {0};
-    sr_kernel_action(number, NULL, &action);
+    if (sr_kernel_action(number, NULL, &action) != 0 ||
+        (action.handler ?: last_relay[number]) != sr_relay_entries[index])
+        return false;
     uint64_t mask = sr_tls.masked_call.mask | action.mask;
     if (!(action.flags & SA_NODEFER))
         mask |= SR_SIGNAL_BIT(number);
-    if (is_shielded(flags))
+    if (is_shielded(action.flags))
         mask |= SR_SIGNAL_BIT(SR_TIMER_SIGNAL);
     sr_relay_note_handler(mask);
     sr_kernel_mask(SIG_SETMASK, mask);
+    return true;
 }
 
 /* The thread has yet to leave the tight stack, so a tick that has waited is dropped. */
@@ -222,9 +225,8 @@ SR_SIGNAL_EDGE static void sr_relay(int number, siginfo_t *info, void *context, 
             return;
     }
     const struct sr_saved_action *program = sr_saved_action(index);
-    if (unlikely(has_lost_call_mask(number, context)))
-        note_handler_under_call_mask(number, program->flags);
-    else
+    if (!unlikely(has_lost_call_mask(number, context)) ||
+        !note_handler_under_call_mask(number, index))
         sr_relay_note_handler(sr_mask_of(&((ucontext_t *)context)->uc_sigmask) | program->mask);
     if (unlikely(is_shielded(program->flags)))
         sr_call_shielded(number, info, context, program->handler);

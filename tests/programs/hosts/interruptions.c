@@ -317,6 +317,7 @@ static void handler_has_the_calls_mask(void)
         struct sigaction action = {.sa_handler = note_mask,
                                    .sa_mask = set_of(bit_of(SIGTERM)),
                                    .sa_flags = i % 2 ? SA_NODEFER : 0};
+        action.sa_flags |= i % 4 >= 2 ? (int)SA_RESETHAND : 0;
         CHECK(sigaction(SIGUSR1, &action, NULL) == 0);
         CHECK(call_with_sender(ppoll_without_sigusr2) == EINTR);
         wrong += bits_of(&handlers_mask) !=
