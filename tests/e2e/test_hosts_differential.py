@@ -35,10 +35,13 @@ def describe(before, alone, recorded):
 
 
 def may_be_reordered(before, *lines):
-    """A tick that comes just as several pending signals are let in may change their order."""
+    """A tick that comes just as several pending signals are let in may change their order. Another
+    signal's handler then begins first, or finds other signals pending."""
     pending = re.search(r"pending (\w+)$", before[-1]) if before else None
-    return (pending and int(pending[1], 16).bit_count() > 1 and
-            all(re.search(r": (handling \d|delivered:)", line) for line in lines))
+    handlers = [re.search(r": (?:handling|delivered: signal) (\d+).* pending (\w+)$", line)
+                for line in lines]
+    return (pending and int(pending[1], 16).bit_count() > 1 and all(handlers) and
+            handlers[0].groups() != handlers[1].groups())
 
 
 class Differential(Comparison):
@@ -49,6 +52,7 @@ class Differential(Comparison):
                        for seed in alone if alone[seed] != recorded.get(seed)}
         for seed, difference in list(differences.items()):
             if not self.is_repeat and may_be_reordered(*difference):
+                print(f"seed {seed} will run again:\n{describe(*difference)}", file=sys.stderr)
                 self.to_repeat.add(int(seed))
                 del differences[seed]
         if differences:
@@ -60,8 +64,8 @@ class Differential(Comparison):
         self.to_repeat, self.is_repeat = set(), False
         compare(seeds[0], seeds[-1], timeout=TIMEOUT + len(seeds))
         self.is_repeat = True
+        self.assertLessEqual(len(self.to_repeat), 2 + len(seeds) // 100, self.to_repeat)
         for seed in sorted(self.to_repeat):
-            print(f"running seed {seed} again, as its signals changed order", file=sys.stderr)
             for _ in range(REPEATS):
                 compare(seed, seed)
 
