@@ -8,6 +8,7 @@ from truth import Truth, build
 
 RUST_LOCKS = {"mutex", "reader", "writer", "late_reader"}
 RUST_IDLE = {"channel", "park", "condition0", "condition1", "condition2", "late_condition", "once"}
+CXX_IDLE = {"future", "latch", "atomic", "semaphore"}
 
 
 class IdleWaits(Truth):
@@ -39,7 +40,7 @@ class IdleWaits(Truth):
         for compiler in ("g++", "clang++"):  # the matrix's clang++ uses libc++
             with self.subTest(compiler):
                 program = self.compile("truth/idle_waits.cpp", "-std=c++20", compiler=compiler)
-                self.assertEqual(self.waiters(program), [{"mutex"}, {"future", "latch", "atomic"}])
+                self.assertEqual(self.waiters(program), [{"mutex"}, CXX_IDLE])
                 locks = self.stackreel("query", "run.db", "lock-waits", "--no-header").stdout
                 self.assertEqual(len(locks.splitlines()), 1, locks)
                 self.assertEqual(self.losses(), {})
@@ -51,8 +52,8 @@ class IdleWaits(Truth):
         self.assertRegex(self.stackreel("info", "run.reel").stdout, "Losses: +none")
         (self.dir / "gone").unlink()
         said = self.stackreel("info", "run.reel").stdout
-        # The future waits in libstdc++, and the rest are no futex calls. Before GCC 16, the latch
-        # and the atomic make their futex calls in the program itself.
+        # The future waits in libstdc++, and the rest are no futex calls. Before GCC 16, the latch,
+        # the atomic and the semaphore make their futex calls in the program itself.
         calls_futex = " U syscall" in self.execute("nm", "-D", program).stdout
-        self.assertEqual(re.findall(r"wait_kind_guessed: (\d+)", said), ["2"] if calls_futex else [])
+        self.assertEqual(re.findall(r"wait_kind_guessed: (\d+)", said), ["3"] if calls_futex else [])
         self.assertNotIn("Modules", said)

@@ -3,6 +3,7 @@
 #include <fstream>
 #include <future>
 #include <latch>
+#include <semaphore>
 #include <string>
 #include <thread>
 
@@ -47,6 +48,10 @@ int main()
     static std::atomic<int> word = 2;
     pair(
         "atomic", [] { word.wait(2); }, [] { word++, word.notify_one(); });
+    std::binary_semaphore semaphore(0);
+    pair(
+        "semaphore", [&] { (void)semaphore.try_acquire_for(std::chrono::minutes(1)); },
+        [&] { semaphore.release(); });
 #endif
 
     std::mutex mutex;
