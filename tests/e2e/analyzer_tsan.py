@@ -11,7 +11,7 @@ import threading
 
 from harness import BUILD, LINK_SHARED, ROOT, Scenario, drain
 
-TSAN_BUILD = (BUILD / "tsan").resolve()  # a link, by which sanitize.sh keeps the build
+TSAN_BUILD = (BUILD / "tsan").resolve()  # sanitize.sh links it to a folder that outlives the run
 MANY_EVENTS = 100_000
 
 

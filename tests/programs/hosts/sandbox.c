@@ -451,7 +451,7 @@ static void only_asks(void)
 }
 
 /* The recorder cannot see this filter. At a fork or an exit it must not look at /proc, or ask if
- * there is a filter. A sample may need both calls, so ticks are blocked. */
+ * there is a filter. A sample may need openat and prctl, so ticks are blocked. */
 static void unseen_ban_on_opening(void)
 {
     uint64_t all = UINT64_MAX;
