@@ -36,7 +36,8 @@ def describe(before, alone, recorded):
 
 def may_be_reordered(before, *lines):
     """A tick that comes just as several pending signals are let in may change their order. Another
-    signal's handler then begins first, or finds other signals pending."""
+    signal's handler then begins first, or finds other signals pending. With a real-time signal
+    queued twice only the mask may differ; that looks like a wrong mask, and is not excused."""
     pending = re.search(r"pending (\w+)$", before[-1]) if before else None
     handlers = [re.search(r": (?:handling|delivered: signal) (\d+).* pending (\w+)$", line)
                 for line in lines]
