@@ -45,6 +45,12 @@ static inline bool sr_is_handled(const struct sr_action *action)
     return action->handler && !sr_is_ignored(action);
 }
 
+/* What the kernel adds to the mask while this action's handler runs. */
+static inline uint64_t sr_handler_mask(int number, const struct sr_action *action)
+{
+    return action->mask | (action->flags & SA_NODEFER ? 0 : SR_SIGNAL_BIT(number));
+}
+
 static inline uint64_t sr_mask_of(const sigset_t *set)
 {
     uint64_t mask;

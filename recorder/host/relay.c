@@ -169,9 +169,7 @@ __attribute__((noinline)) static bool note_handler_under_call_mask(int number, u
     if (sr_kernel_action(number, NULL, &action) != 0 ||
         (action.handler ?: last_relay[number]) != sr_relay_entries[index])
         return false;
-    uint64_t mask = sr_tls.masked_call.mask | action.mask;
-    if (!(action.flags & SA_NODEFER))
-        mask |= SR_SIGNAL_BIT(number);
+    uint64_t mask = sr_tls.masked_call.mask | sr_handler_mask(number, &action);
     if (is_shielded(action.flags))
         mask |= SR_SIGNAL_BIT(SR_TIMER_SIGNAL);
     sr_relay_note_handler(mask);

@@ -71,8 +71,7 @@ __attribute__((noinline)) static sr_handler *prepare_for_program(siginfo_t *info
         action.handler = NULL;
         remember(number, &action);
     }
-    uint64_t mask = sr_mask_of(&context->uc_sigmask) | action.mask |
-                    (action.flags & SA_NODEFER ? 0 : SR_SIGNAL_BIT(number));
+    uint64_t mask = sr_mask_of(&context->uc_sigmask) | sr_handler_mask(number, &action);
     sr_relay_note_handler(mask);
     sr_tls.tick_depth--;
     sr_kernel_mask(SIG_SETMASK, mask);
