@@ -49,16 +49,18 @@ class Differential(Comparison):
     def assertSameLines(self, alone, recorded):
         alone, recorded = by_seed(alone), by_seed(recorded)
         self.assertTrue(alone, "the program printed nothing to compare")
-        differences = {seed: first_difference(alone[seed], recorded.get(seed, []))
-                       for seed in alone if alone[seed] != recorded.get(seed)}
-        for seed, difference in list(differences.items()):
+        faults = {}
+        for seed, lines in alone.items():
+            if lines == recorded.get(seed):
+                continue
+            difference = first_difference(lines, recorded.get(seed, []))
             if not self.is_repeat and may_be_reordered(*difference):
                 print(f"seed {seed} will run again:\n{describe(*difference)}", file=sys.stderr)
                 self.to_repeat.add(int(seed))
-                del differences[seed]
-        if differences:
-            steps = (describe(*difference) for difference in list(differences.values())[:3])
-            self.fail(f"seeds {', '.join(differences)} differ\n" + "\n\n".join(steps))
+            else:
+                faults[seed] = describe(*difference)
+        if faults:
+            self.fail(f"seeds {', '.join(faults)} differ\n" + "\n\n".join(list(faults.values())[:3]))
 
     def run_seeds(self, compare, seeds):
         """A tick rarely changes the order of signals, so no seed may show that twice."""
