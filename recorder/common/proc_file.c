@@ -3,18 +3,19 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <unistd.h>
+
+#include "recorder/common/system_call.h"
 
 bool read_proc_file(const char *path, char *text, size_t capacity)
 {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t size = file < 0 ? 0 : read(file, text, capacity - 1);
+    long file = sr_call(SYS_openat, AT_FDCWD, (long)path, O_RDONLY | O_CLOEXEC);
+    long size = file < 0 ? 0 : sr_call(SYS_read, file, (long)text, (long)capacity - 1);
     if (file >= 0)
-        close(file);
+        sr_call(SYS_close, file);
     while (size > 0 && !text[size - 1])
         size--;
     text[size > 0 ? size : 0] = '\0';
-    for (ssize_t i = 0; i < size; i++)
+    for (long i = 0; i < size; i++)
         if (!text[i])
             text[i] = ' ';
     return size > 0;

@@ -5,18 +5,19 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "recorder/common/proc_file.h"
 #include "recorder/common/system_call.h"
 
 enum {
     PATH_ROOM = 40
 };
 
-static long path_of(char path[PATH_ROOM], const char *folder, const char *name)
+static const char *path_of(char path[PATH_ROOM], const char *folder, const char *name)
 {
     size_t size = strlen(folder);
     memcpy(path, folder, size + 1);
     memcpy(path + size, name, strlen(name) + 1);
-    return (long)path;
+    return path;
 }
 
 static uint64_t next_number(const char **text)
@@ -31,13 +32,9 @@ static uint64_t next_number(const char **text)
 /* statm begins with the pages that are mapped, resident, and resident in files or shared memory. */
 static void read_memory(const char *folder, struct reel_usage *usage)
 {
-    char path[PATH_ROOM], text[80] = "";
-    long file =
-        sr_call(SYS_openat, AT_FDCWD, path_of(path, folder, "/statm"), O_RDONLY | O_CLOEXEC);
-    if (file < 0)
+    char path[PATH_ROOM], text[80];
+    if (!read_proc_file(path_of(path, folder, "/statm"), text, sizeof text))
         return;
-    sr_call(SYS_read, file, (long)text, sizeof text - 1);
-    sr_call(SYS_close, file);
     const char *rest = text;
     next_number(&rest);
     uint64_t resident = next_number(&rest), shared = next_number(&rest);
@@ -50,7 +47,8 @@ void usage_read(const char *folder, struct reel_usage *usage)
     read_memory(folder, usage);
     char path[PATH_ROOM];
     struct stat tasks = {0}; /* it has a link for each thread, and two more */
-    if (sr_call(SYS_newfstatat, AT_FDCWD, path_of(path, folder, "/task"), (long)&tasks) == 0 &&
+    if (sr_call(SYS_newfstatat, AT_FDCWD, (long)path_of(path, folder, "/task"), (long)&tasks) ==
+            0 &&
         tasks.st_nlink > 2)
         usage->threads = (uint32_t)(tasks.st_nlink - 2);
 }

@@ -37,6 +37,8 @@ static void after_fork_in_child(void)
     int saved_errno = errno;
     *sr_session.identity = (struct sr_identity){.pid = getpid()};
     sr_tls.heap_session = 0; /* or every child would sample the same allocations */
+    if (sr_tls.thread)
+        sr_tls.thread->tid = (uint32_t)sr_session.identity->pid;
     sr_cpu_forked();
     if (sr_session_check()) {
         begin_in_this_process();

@@ -31,6 +31,9 @@ static _Atomic bool nothing_is_allowed;
 /* A child of vfork that has a filter of its own. It runs in the memory of its parent's thread. */
 static __thread long muted_pid __attribute__((tls_model("initial-exec")));
 
+/* One that this thread has yet to install. */
+static __thread const struct sr_filter *coming __attribute__((tls_model("initial-exec")));
+
 bool sr_filter_has_muted_child(void)
 {
     if (muted_pid && sr_syscall(SYS_getpid, 0, 0, 0, 0, 0, 0) != muted_pid)
@@ -168,14 +171,16 @@ static bool allows_call(const long call[7])
     struct seccomp_data data = {(int)call[0], SR_SECCOMP_ARCH, (uintptr_t)allows_call, {0}};
     memcpy(data.args, call + 1, sizeof data.args);
     for (const struct sr_filter *filter = enforced; filter; filter = filter->next)
-        if (!filter->is_withdrawn && !run(filter->steps, filter->count, &data, sizeof data))
+        if (!filter->is_withdrawn && filter != coming &&
+            !run(filter->steps, filter->count, &data, sizeof data))
             return false;
-    return !nothing_is_allowed;
+    return !nothing_is_allowed || coming == &allows_nothing;
 }
 
-void sr_filter_enforce(struct sr_filter *filter)
+void sr_filter_enforce(struct sr_filter *filter, void (*last_task)(void))
 {
     muted_pid = 0;
+    coming = nothing_is_allowed ? NULL : filter;
     if (filter == &allows_nothing) {
         nothing_is_allowed = true;
     } else {
@@ -184,6 +189,9 @@ void sr_filter_enforce(struct sr_filter *filter)
             continue;
     }
     sr_call_guard = allows_call;
+    if (last_task)
+        last_task();
+    coming = NULL;
 }
 
 bool sr_filter_mute_child(const struct sock_fprog *program)

@@ -15,8 +15,9 @@ struct sr_filter *sr_filter_copy(const struct sock_fprog *program);
 /* Whether it allows each of these calls, whatever their arguments are. The list ends with -1. */
 bool sr_filter_allows(const struct sr_filter *filter, const int *numbers);
 
-/* Makes sr_call keep to it, on every thread. */
-void sr_filter_enforce(struct sr_filter *filter);
+/* Makes sr_call keep to it, on every thread. `last_task`, unless NULL, runs once the other threads
+ * are bound and before the caller is. */
+void sr_filter_enforce(struct sr_filter *filter, void (*last_task)(void));
 
 /* In a child of vfork, in place of that: lets the child make no call but getpid, by which the
  * parent can tell itself apart. False if the filter forbids that one too. */

@@ -105,6 +105,8 @@ void sr_thread_adopt(struct sr_thread *thread)
         sr_thread_give_back(thread);
         return;
     }
+    thread->tid = SR_TID_UNREAD; /* so that others wait for this first call too */
+    thread->tid = (uint32_t)gettid();
     /* glibc allocates for all but its first 32 keys, which a signal handler must not. */
     if (exit_key < 32 || thread->exit_rounds)
         pthread_setspecific(exit_key, thread);

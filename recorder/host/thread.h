@@ -69,13 +69,14 @@ struct sr_labels {
 enum {
     SR_EVENT_WORKSPACES = 3,
     SR_SIGNAL_STACK_SIZE = 256 << 10,
+    SR_TID_UNREAD = 1 << 23, /* more than any thread's id */
 };
 
 struct sr_thread {
     struct sr_workspace workspaces[SR_EVENT_WORKSPACES];
     struct sr_workspace tick_workspace;
     uint32_t serial; /* of the process in which the next three were read */
-    uint32_t tid;
+    _Atomic uint32_t tid;
     uint32_t names_version;
     char name[THREAD_NAME_SIZE];
     int64_t name_read_ns;
@@ -90,7 +91,8 @@ struct sr_thread {
     } start;
     struct sr_thread *_Atomic next_free;
     struct sr_thread *next_of_all;
-    volatile bool is_sampling; /* in a tick, as other threads can see */
+    volatile bool is_sampling;           /* in a tick, as other threads can see */
+    _Atomic int64_t watched_from_cpu_ns; /* by sr_wait_for_other_threads */
     struct sr_labels labels;
 };
 

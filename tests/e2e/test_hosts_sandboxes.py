@@ -18,6 +18,13 @@ class Sandboxes(Comparison):
     def test_every_way_of_installing_a_filter(self):
         self.scenario("ways_in")
 
+    def test_a_filter_for_all_threads_while_one_is_preempted_in_a_tick(self):
+        def check(run):
+            self.assertEqual(run.losses()["processes_sandboxed"], len(run.facts.behaviour))
+            self.assertNotIn("shared_memory_damaged", run.losses())
+
+        self.scenario("starved", check=check)
+
     def test_filters_that_kill_trap_or_refuse(self):
         self.scenario("actions", killed=["killing_for_the_programs_own_call"])
 

@@ -102,7 +102,7 @@ static enum verdict compare_calls(void)
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0)
         return 0;
-    sr_filter_enforce(sr_filter_copy(&program));
+    sr_filter_enforce(sr_filter_copy(&program), NULL);
     unsigned verdict = 0;
     for (int i = 0; i < CALLS; i++) {
         long call[7] = {SYS_getppid};

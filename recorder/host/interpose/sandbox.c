@@ -2,52 +2,17 @@
 
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
-#include <sys/single_threaded.h>
 
-#include "common/clock.h"
 #include "recorder/host/cpu.h"
 #include "recorder/host/interpose/next.h"
 #include "recorder/host/needed_calls.h"
+#include "recorder/host/other_threads.h"
 #include "recorder/host/seccomp.h"
 #include "recorder/host/self_recording.h"
 #include "recorder/host/tick_signal.h"
 #include "recorder/unwind/readable.h"
 
-#define QUIET_PAUSE_NS (2 * MILLISECOND)
-#define QUIET_PATIENCE_NS SECOND
-
 SR_DECLARE_NEXT(prctl);
-
-static bool is_in_recorder(const struct sr_thread *thread)
-{
-    bool is_busy = thread->is_sampling;
-    for (int i = 0; i < SR_EVENT_WORKSPACES; i++)
-        is_busy |= thread->workspaces[i].busy;
-    return is_busy && thread != sr_tls.thread;
-}
-
-/* Another thread may have asked the old filters about a call that it has yet to make. */
-static void wait_for_other_threads(void)
-{
-    struct timespec pause = timespec_of(QUIET_PAUSE_NS);
-    int64_t pauses_left = QUIET_PATIENCE_NS / QUIET_PAUSE_NS;
-    const struct sr_thread *thread = sr_all_threads;
-    do {
-        sr_syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, (long)&pause, 0, 0, 0);
-        while (thread && !is_in_recorder(thread))
-            thread = thread->next_of_all;
-    } while (thread && --pauses_left);
-}
-
-/* Returns whether the process will lack samples. */
-static bool stop_ticks(void)
-{
-    if (sr_tls.thread)
-        sr_cpu_settle(sr_tls.thread);
-    bool had_ticks = sr_cpu_stop_ticks();
-    sr_tick_signal_give_up();
-    return had_ticks && !sr_session.settings.is_sampled_from_outside;
-}
 
 static void give_up_what_is_forbidden(const struct sr_filter *filter)
 {
@@ -57,11 +22,19 @@ static void give_up_what_is_forbidden(const struct sr_filter *filter)
         sr_self_stop();
     }
     bool must_leave = sr_records(SR_RECORDING) && !sr_filter_allows(filter, sr_calls_for_events);
-    bool loses_samples = !sr_filter_allows(filter, sr_calls_for_ticks) && stop_ticks();
-    if (must_leave || loses_samples)
+    bool forbids_ticks = !sr_filter_allows(filter, sr_calls_for_ticks);
+    if (forbids_ticks && sr_tls.thread)
+        sr_cpu_settle(sr_tls.thread);
+    bool had_ticks = forbids_ticks && sr_cpu_stop_ticks();
+    if (must_leave || (had_ticks && !sr_session.settings.is_sampled_from_outside))
         sr_count_loss(LOSS_SANDBOXED);
     if (must_leave)
         sr_session_leave();
+    /* Events and ticks that are under way still need their calls, and the tick's handler. */
+    if (must_leave || had_ticks)
+        sr_wait_for_other_threads();
+    if (forbids_ticks)
+        sr_tick_signal_give_up();
 }
 
 static bool is_readable(const struct sock_fprog *program)
@@ -74,7 +47,6 @@ static bool is_readable(const struct sock_fprog *program)
 static struct sr_filter *before_installing(const struct sock_fprog *program, bool is_for_all)
 {
     static const int calls_to_read[] = {SYS_rt_sigprocmask, -1};
-    static const int calls_to_wait[] = {SYS_clock_nanosleep, -1};
     if (sr_filter_has_muted_child() && sr_filter_mute_child(program))
         return NULL;
     if (!sr_filters_allow(calls_to_read))
@@ -89,10 +61,8 @@ static struct sr_filter *before_installing(const struct sock_fprog *program, boo
         sr_count_loss(LOSS_SANDBOXED); /* its parent will have to keep to the filter too */
     else
         give_up_what_is_forbidden(filter);
-    bool must_wait = is_for_all && !__libc_single_threaded && sr_filters_allow(calls_to_wait);
-    sr_filter_enforce(filter);
-    if (must_wait)
-        wait_for_other_threads();
+    /* Another thread may have asked the old filters about a call that it has yet to make. */
+    sr_filter_enforce(filter, is_for_all ? sr_wait_for_other_threads : NULL);
     return filter;
 }
 

@@ -17,6 +17,7 @@
 #define THREAD_CALLS                                                                               \
     SYS_clone, SYS_clone3, SYS_exit, SYS_madvise, SYS_mprotect, SYS_rseq, SYS_rt_sigaction,        \
         SYS_rt_sigprocmask, SYS_set_robust_list
+#define THREAD_END_CALLS SYS_exit, SYS_madvise, SYS_mprotect, SYS_rt_sigprocmask
 #define FORK_CALLS SYS_clone, SYS_rt_sigprocmask, SYS_set_robust_list, SYS_wait4
 #ifdef __x86_64__
 #define LOADER_CALLS SYS_access, SYS_arch_prctl
@@ -185,8 +186,7 @@ static void over_running_threads(void)
                            start_thread(sleep_across_the_change, &go_on)};
     while (started < (int)COUNT(threads))
         nap(MS);
-    allow_only(CALLS(WORK_CALLS, SYS_exit, SYS_madvise, SYS_mprotect, SYS_rt_sigprocmask),
-               SECCOMP_FILTER_FLAG_TSYNC);
+    allow_only(CALLS(WORK_CALLS, THREAD_END_CALLS), SECCOMP_FILTER_FLAG_TSYNC);
     is_shut_in = true;
     CHECK(sem_post(&go_on) == 0);
     for (size_t i = 0; i < COUNT(threads); i++)
@@ -194,10 +194,60 @@ static void over_running_threads(void)
     say("%d threads finished", finished);
 }
 
+static atomic_int starved_tid;
+
+static void *compute_meekly(void *unused)
+{
+    CHECK(setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10) == 0);
+    starved_tid = gettid();
+    while (!is_shut_in)
+        continue;
+    return unused;
+}
+
+static void *take_the_processor(void *semaphore)
+{
+    CHECK(sem_wait(semaphore) == 0);
+    for (int64_t end = now_ns() + 2 * TICK_NS; !is_shut_in && now_ns() < end;)
+        continue;
+    return NULL;
+}
+
+/* Only a tick blocks signals in that thread. */
+static bool is_in_a_tick(int tid)
+{
+    char path[64], status[4096] = "";
+    snprintf(path, sizeof path, "/proc/self/task/%d/status", tid);
+    int file = open(path, O_RDONLY);
+    CHECK(read(file, status, sizeof status - 1) > 0 && close(file) == 0);
+    return !strstr(status, "SigBlk:\t0000000000000000");
+}
+
+/* A thread is preempted somewhere in a tick, and is kept there while the filter is installed. */
+static void over_a_starved_thread(void)
+{
+    sem_t go_on;
+    CHECK(sem_init(&go_on, 0, 0) == 0);
+    stay_on_this_processor();
+    pthread_t threads[] = {start_thread(compute_meekly, NULL),
+                           start_thread(take_the_processor, &go_on)};
+    make_filter(CALLS(WORK_CALLS, THREAD_END_CALLS), SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS);
+    CHECK(prctl(PR_SET_TIMERSLACK, 1) == 0);
+    int64_t end = now_ns() + 3 * TICK_NS;
+    do
+        nap(MS / 50);
+    while (!starved_tid || (now_ns() < end && !is_in_a_tick(starved_tid)));
+    CHECK(sem_post(&go_on) == 0);
+    install(SECCOMP_FILTER_FLAG_TSYNC);
+    is_shut_in = true;
+    for (size_t i = 0; i < COUNT(threads); i++)
+        join_thread(threads[i]);
+}
+
 static void *shut_in_this_thread(void *unused)
 {
     allocate();
-    allow_only(CALLS(WORK_CALLS, SYS_exit, SYS_madvise, SYS_mprotect, SYS_rt_sigprocmask), 0);
+    allow_only(CALLS(WORK_CALLS, THREAD_END_CALLS), 0);
     work();
     return unused;
 }
@@ -354,6 +404,13 @@ static void ways_in(void)
     run_cases(cases, COUNT(cases));
 }
 
+static void starved(void)
+{
+    dump_no_core();
+    for (int i = 0; i < 20; i++)
+        run_apart("over_a_starved_thread", over_a_starved_thread);
+}
+
 static void actions(void)
 {
     static const struct scenario cases[] = {SCENARIO(killing_the_thread), SCENARIO(trapping),
@@ -468,4 +525,4 @@ static void unseen_ban_on_opening(void)
 
 MAIN(SCENARIO(unseen_ban_on_opening), SCENARIO(ways_in), SCENARIO(actions), SCENARIO(what_follows),
      SCENARIO(one_call_banned), SCENARIO(only_asks), SCENARIO(in_new_program),
-     SCENARIO(in_a_vforked_child), SCENARIO(witness))
+     SCENARIO(in_a_vforked_child), SCENARIO(starved), SCENARIO(witness))

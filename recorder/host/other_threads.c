@@ -1,0 +1,73 @@
+/* No flag can cover the edges of a tick: the kernel delivers it before our code runs, and its
+ * rt_sigreturn follows our last instruction. A thread may be preempted there for any time. So a
+ * thread is clear only if it has no flag set, and has since run for a while or fallen asleep. */
+#include "recorder/host/other_threads.h"
+
+#include <stdio.h>
+#include <sys/single_threaded.h>
+
+#include "common/clock.h"
+#include "recorder/common/proc_file.h"
+#include "recorder/host/tick_sources.h"
+
+#define PAUSE_NS MILLISECOND
+#define PATIENCE_NS (10 * SECOND)
+#define PATIENCE_WITH_FLAGS_NS SECOND /* a longjmp out of an event leaves its flag set */
+#define PATIENCE_IN_DOUBT_NS (200 * MILLISECOND)
+#define LONGER_THAN_AN_EDGE_NS (MILLISECOND / 5)
+
+/* 0 if the thread has ended, or is the parent's. */
+static int64_t cpu_time(const struct sr_thread *thread)
+{
+    return thread->tid ? clock_ns(sr_thread_clock((int)thread->tid, SR_EXACT)) : 0;
+}
+
+static bool is_in_recorder(const struct sr_thread *thread)
+{
+    bool is_busy = thread->is_sampling || thread->cpu.changing;
+    for (int i = 0; i < SR_EVENT_WORKSPACES; i++)
+        is_busy |= thread->workspaces[i].busy;
+    return is_busy;
+}
+
+/* The state D may be a page fault in a tick, or a long call. Without /proc, a thread that sleeps
+ * looks like one that waits for a processor. */
+static bool is_asleep(const struct sr_thread *thread, int64_t waited_ns)
+{
+    char path[40], stat[48];
+    snprintf(path, sizeof path, "/proc/self/task/%u/stat", thread->tid);
+    const char *name_end = read_proc_file(path, stat, sizeof stat) ? strrchr(stat, ')') : NULL;
+    int state = name_end && name_end[1] ? name_end[2] : '?';
+    return state == 'S' || state == 'Z' || (state != 'R' && waited_ns >= PATIENCE_IN_DOUBT_NS);
+}
+
+static bool is_clear(struct sr_thread *thread, int64_t waited_ns)
+{
+    if (thread->tid == SR_TID_UNREAD)
+        return waited_ns >= PATIENCE_WITH_FLAGS_NS;
+    int64_t cpu_ns = thread == sr_tls.thread ? 0 : cpu_time(thread);
+    if (!cpu_ns)
+        return true;
+    if (is_in_recorder(thread) && waited_ns < PATIENCE_WITH_FLAGS_NS) {
+        thread->watched_from_cpu_ns = cpu_ns;
+        return false;
+    }
+    return cpu_ns - thread->watched_from_cpu_ns >= LONGER_THAN_AN_EDGE_NS ||
+           is_asleep(thread, waited_ns);
+}
+
+void sr_wait_for_other_threads(void)
+{
+    if (__libc_single_threaded)
+        return;
+    struct sr_thread *thread = sr_all_threads;
+    for (struct sr_thread *each = thread; each; each = each->next_of_all)
+        each->watched_from_cpu_ns = cpu_time(each);
+    struct timespec pause = timespec_of(PAUSE_NS);
+    for (int64_t waited_ns = 0; thread && waited_ns < PATIENCE_NS; waited_ns += PAUSE_NS) {
+        if (sr_call(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, (long)&pause) == -EPERM)
+            return;
+        while (thread && is_clear(thread, waited_ns))
+            thread = thread->next_of_all;
+    }
+}
