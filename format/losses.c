@@ -28,14 +28,23 @@ static const struct reel_loss_type types[] = {
     {"heap_not_interposed", REEL_BEARS_ON_HEAP, REEL_LOSS_UNBOUNDED,
      "Processes have an allocator that is linked in or comes before "
      "libstackreel, so their allocations are missing."},
+    {"interruption_uncertain", REEL_BEARS_ON_PROGRAM, REEL_LOSS_DETAIL,
+     "A sampling signal came just as a call of the program's was interrupted. In rare cases that "
+     "changes whether the call fails with EINTR, or the mask of the handler that ends it."},
     {"processes_sandboxed", REEL_BEARS_ON_ALL, REEL_LOSS_PROCESSES,
      "Processes installed a seccomp filter that forbids calls of the recorder's, "
      "so their later events are missing, in part or whole."},
     {"recorder_out_of_memory", REEL_BEARS_ON_ALL, REEL_LOSS_EVENTS,
      "Events went unrecorded, as the recorder had used up its "
      "share of the program's memory. Raise `ulimit -v`."},
+    {"seccomp_filter_unseen", REEL_BEARS_ON_ALL, REEL_LOSS_DETAIL,
+     "Processes had a seccomp filter that was installed past the C library, so it may have refused "
+     "the recorder's calls or killed them for one. Attach with --pid to avoid that."},
     {"shared_memory_damaged", REEL_BEARS_ON_ALL, REEL_LOSS_UNBOUNDED,
      "The program wrote over the recorder's shared memory, and what was there was discarded."},
+    {"signal_order_uncertain", REEL_BEARS_ON_PROGRAM, REEL_LOSS_DETAIL,
+     "A sampling signal came together with several of the program's, whose handlers may then have "
+     "run in another order."},
     {"start_option_repeated", REEL_BEARS_ON_ALL, REEL_LOSS_DETAIL,
      "stackreel_start was given an option more than once, and dropped all "
      "but its last value."},

@@ -170,8 +170,9 @@ enum reel_loss_scope {
     REEL_BEARS_ON_WAITS = 8,
     REEL_BEARS_ON_OWN = 16,
     REEL_BEARS_ON_EARLIER_LIVE = 32, /* in a window of time */
+    REEL_BEARS_ON_PROGRAM = 64,      /* how it behaved, and so no total */
     REEL_BEARS_ON_HEAP = REEL_BEARS_ON_ALLOCATED | REEL_BEARS_ON_LIVE,
-    REEL_BEARS_ON_ALL = 63,
+    REEL_BEARS_ON_ALL = 127,
 };
 
 /* What it does to their totals. */

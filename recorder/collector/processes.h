@@ -22,6 +22,8 @@ struct process {
     struct reel_process *definition; /* NULL while tentative, or launched and yet to exec */
     struct reel_process known;       /* what it is, or would be, defined as; it owns the command */
     enum tick_use tick_use;
+    bool has_unseen_filter; /* of seccomp, which may kill it for a tick */
+    int64_t next_filter_look_ns;
     struct address_space space;
     struct reel_table thread_notes;
     void *source_state[MAX_SOURCES]; /* by source; NULL where the source has not told of it */
@@ -42,7 +44,9 @@ struct processes {
     bool proc_has_our_ids; /* not so in a pid namespace that has kept the /proc of an outer one */
     bool has_ticks_in_inner_namespace;                  /* some process there samples itself */
     struct program_set *needing_ticks, *lacking_stacks; /* those in the shared memory, or NULL */
-    int watch;                                          /* an epoll set of pidfds */
+    const _Atomic uint32_t *filters_seen;               /* likewise */
+    uint64_t filters_inherited;
+    int watch; /* an epoll set of pidfds */
     struct reel_table by_key;
     size_t gone_count;
     uint64_t started_count;

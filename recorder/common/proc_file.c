@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "recorder/common/system_call.h"
 
@@ -19,6 +21,12 @@ bool read_proc_file(const char *path, char *text, size_t capacity)
         if (!text[i])
             text[i] = ' ';
     return size > 0;
+}
+
+uint64_t proc_field(const char *text, const char *label, int base)
+{
+    const char *line = text ? strstr(text, label) : NULL;
+    return line ? strtoull(line + strlen(label), NULL, base) : 0;
 }
 
 void read_command_line(int pid, char line[REEL_MAX_PATH + 1])

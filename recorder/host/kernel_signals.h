@@ -71,6 +71,14 @@ static inline uint64_t sr_kernel_mask(int how, uint64_t mask)
     return old;
 }
 
+/* Of those that are blocked. */
+static inline uint64_t sr_pending_signals(void)
+{
+    uint64_t pending = 0;
+    sr_call(SYS_rt_sigpending, (long)&pending, SR_MASK_SIZE);
+    return pending;
+}
+
 /* Makes a signal pending for the calling thread, with all that `info` says of its sender. */
 static inline bool sr_signal_queue(const siginfo_t *info)
 {

@@ -9,6 +9,7 @@
 #include "recorder/host/hooks.h"
 #include "recorder/host/kinds.h"
 #include "recorder/host/notices.h"
+#include "recorder/host/seccomp.h"
 #include "recorder/host/signal_stack.h"
 #include "recorder/host/tick_safety.h"
 #include "recorder/unwind/startup.h"
@@ -75,6 +76,7 @@ bool sr_session_join(struct shared_area *area, uint32_t small_slot_count)
     if (!settings_are_sound(&sr_session.settings) || !shared_is_collected(area) || !prepare_once())
         return false;
     sr_session.area = area;
+    area->filters_seen += sr_filters_count(); /* by libraries that began before this one */
     sr_session.small_slot_count = small_slot_count;
     sr_notices_restart();
     if (sr_runs_under_valgrind())

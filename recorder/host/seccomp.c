@@ -153,6 +153,14 @@ bool sr_filter_allows(const struct sr_filter *filter, const int *numbers)
     return true;
 }
 
+uint32_t sr_filters_count(void)
+{
+    uint32_t count = nothing_is_allowed;
+    for (const struct sr_filter *filter = enforced; filter; filter = filter->next)
+        count++;
+    return count;
+}
+
 bool sr_filters_allow(const int *numbers)
 {
     if (sr_filter_has_muted_child())

@@ -5,6 +5,7 @@
 
 #include <linux/filter.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 struct sr_filter;
 
@@ -26,6 +27,9 @@ bool sr_filter_has_muted_child(void); /* and the caller is that child */
 
 /* For a filter that the kernel has refused. */
 void sr_filter_withdraw(struct sr_filter *filter);
+
+/* How many have been enforced, in this process or before it was forked. */
+uint32_t sr_filters_count(void);
 
 /* As sr_filter_allows, for all that are enforced. */
 bool sr_filters_allow(const int *numbers);

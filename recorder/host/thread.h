@@ -108,6 +108,7 @@ struct sr_tls {
     volatile bool is_shielded;    /* it has entered a handler that blocks ticks for our sake */
     volatile uint32_t tick_depth; /* nonzero in the handler of a tick */
     volatile uint32_t ticks_taken, handlers_run, signals_postponed;
+    volatile uint64_t late_signals; /* a mask of those postponed since the last handler began */
     volatile struct {
         bool is_open; /* until the call returns, or a handler runs */
         uint32_t signals_postponed;

@@ -78,14 +78,18 @@ __attribute__((noinline)) static sr_handler *prepare_for_program(siginfo_t *info
     return handler;
 }
 
+static bool has_failed_with_eintr(const ucontext_t *context)
+{
+    return (int64_t)sr_context_register(context, SR_RESULT) == -EINTR;
+}
+
 /* Does the relay's work for a signal that has interrupted a call, but that the tick blocks. */
 static void settle_call_for_held_signal(ucontext_t *context)
 {
-    uint64_t pending = 0;
-    if (sr_context_restarted_call(context) >= 0 ||
-        (int64_t)sr_context_register(context, SR_RESULT) == -EINTR)
-        sr_call(SYS_rt_sigpending, (long)&pending, SR_MASK_SIZE);
-    for (pending &= ~sr_mask_of(&context->uc_sigmask); pending; pending &= pending - 1) {
+    if (sr_context_restarted_call(context) < 0 && !has_failed_with_eintr(context))
+        return;
+    uint64_t pending = sr_pending_signals() & ~sr_mask_of(&context->uc_sigmask);
+    for (; pending; pending &= pending - 1) {
         struct sr_action action = {0};
         if (sr_kernel_action(__builtin_ctzll(pending) + 1, NULL, &action) == 0 &&
             sr_is_handled(&action) && action.handler != sr_on_tick_signal) {
@@ -111,8 +115,12 @@ __attribute__((noinline)) static void run_tick(ucontext_t *context, enum sr_tick
     sr_tls.ticks_taken++;
     if (thread)
         thread->is_sampling = true;
-    if (origin == SR_FROM_TIMER && sr_relay_is_on())
+    if (origin == SR_FROM_TIMER && sr_relay_is_on()) {
         settle_call_for_held_signal(context);
+        /* The relay and the interposers mend nearly all of these, but cannot know which not. */
+        if (has_failed_with_eintr(context))
+            sr_count_loss(LOSS_INTERRUPTION);
+    }
     if (stack && !sr_signal_stack_fits_tick(context->uc_stack.ss_size) &&
         (uintptr_t)&tick - (uintptr_t)stack >= SR_SIGNAL_STACK_SIZE)
         move_to_own_stack(&tick, stack);

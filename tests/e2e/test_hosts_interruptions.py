@@ -49,3 +49,29 @@ class MaskedWaits(Comparison):
 
     def test_sigwait_and_signalfd_take_every_real_signal_and_no_other(self):
         self.scenario("only_real_signals_are_taken")
+
+
+class WithATick(Comparison):
+    def scenario(self, name, **counts):
+        command = (build("hosts/with_a_tick.c"), name)
+        run = self.run_recorded((), "timer", *command)
+        self.assertSameLines(self.run_alone((), *command).facts.behaviour, run.facts.behaviour)
+        self.assertEqual({reason: count for reason, count in run.losses().items()
+                          if reason.endswith("_uncertain")}, counts)
+        for reason in counts:
+            self.assertIn(reason, run.summary)
+
+    def test_one_signal_has_no_order_to_lose(self):
+        self.scenario("one_signal")
+
+    def test_two_signals_are_counted_in_each_round(self):
+        self.scenario("two_signals", signal_order_uncertain=3)
+
+    def test_the_mask_of_a_call_that_a_jump_has_left_reaches_no_later_handler(self):
+        self.scenario("after_a_jump", interruption_uncertain=1)
+
+    def test_nor_does_that_of_a_cancelled_call(self):
+        self.scenario("after_cancelling", interruption_uncertain=1)
+
+    def test_a_handler_keeps_the_threads_mask_if_its_action_cannot_be_read(self):
+        self.scenario("when_actions_cannot_be_read", interruption_uncertain=1)

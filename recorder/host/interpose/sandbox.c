@@ -47,6 +47,8 @@ static bool is_readable(const struct sock_fprog *program)
 static struct sr_filter *before_installing(const struct sock_fprog *program, bool is_for_all)
 {
     static const int calls_to_read[] = {SYS_rt_sigprocmask, -1};
+    if (sr_session.area)
+        sr_session.area->filters_seen++;
     if (sr_filter_has_muted_child() && sr_filter_mute_child(program))
         return NULL;
     if (!sr_filters_allow(calls_to_read))

@@ -27,15 +27,9 @@ bool proc_text(pid_t pid, const char *name, char *text, size_t capacity)
     return size > 0;
 }
 
-static uint64_t field_in_base(const char *text, const char *label, int base)
-{
-    const char *line = text ? strstr(text, label) : NULL;
-    return line ? strtoull(line + strlen(label), NULL, base) : 0;
-}
-
 static uint64_t field(const char *text, const char *label)
 {
-    return field_in_base(text, label, 10);
+    return proc_field(text, label, 10);
 }
 
 bool proc_status(pid_t pid, struct proc_status *status)
@@ -49,8 +43,8 @@ bool proc_status(pid_t pid, struct proc_status *status)
         .parent = (pid_t)field(text, "\nPPid:"),
         .user = (uid_t)field(text, "\nUid:"),
         .has_ended = strstr(text, "\nState:\tZ") && field(text, "\nThreads:") == 1,
-        .caught_signals = field_in_base(text, "\nSigCgt:", 16),
-        .blocked_signals = field_in_base(text, "\nSigBlk:", 16),
+        .caught_signals = proc_field(text, "\nSigCgt:", 16),
+        .blocked_signals = proc_field(text, "\nSigBlk:", 16),
     };
     uint64_t queued = field(text, "\nSigQ:"), limit = field(strstr(text, "\nSigQ:"), "/");
     status->room_for_signals = limit > queued ? limit - queued : 0;

@@ -1,6 +1,7 @@
 #include "recorder/sources/perf/records.h"
 
 #include "common/arch/arch.h"
+#include "recorder/collector/unseen_filters.h"
 #include "recorder/sources/perf/invitation.h"
 
 enum {
@@ -41,13 +42,14 @@ static bool read_state(struct cursor *body, struct remote_sample *sample)
 
 static void invite(const struct perf_decoder *decoder, struct task *task)
 {
-    const struct process *process = task->process;
+    struct process *process = task->process;
     if (process->tick_use == TICKS_FOR_SOME && task->invitation < 0 &&
         task->invitations < MOST_INVITATIONS &&
         !program_set_has(decoder->tasks.processes->lacking_stacks,
                          program_set_key(process->known.command))) {
         task->invitations++;
-        task->invitation = invitation_send(task->tid);
+        if (!unseen_filters_look(decoder->tasks.processes, process, (uint32_t)task->tid))
+            task->invitation = invitation_send(task->tid);
     }
 }
 
@@ -62,10 +64,11 @@ static void note_cut_stack(struct perf_decoder *decoder, struct task *task, bool
     if (!fills_copy && (task->cut_ns < LEAST_CUT_SAMPLES * period_ns ||
                         task->cut_ns * CUT_TIME_PARTS < task->charged_ns))
         return;
-    /* Its like may end before an invitation reaches them, so they begin with ticks. */
-    program_set_add(decoder->tasks.processes->needing_ticks,
-                    program_set_key(process->known.command));
     invite(decoder, task);
+    /* Its like may end before an invitation reaches them, so they begin with ticks. */
+    if (!process->has_unseen_filter)
+        program_set_add(decoder->tasks.processes->needing_ticks,
+                        program_set_key(process->known.command));
 }
 
 static struct reel_stack *unwind(struct perf_decoder *decoder, struct task *task,

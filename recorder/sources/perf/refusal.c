@@ -23,8 +23,7 @@ static bool is_administrator(void)
     if (read_proc_file("/proc/self/uid_map", text, sizeof text) && !strstr(text, " 4294967295"))
         return false;
     read_proc_file("/proc/self/status", text, sizeof text);
-    const char *line = strstr(text, "\nCapEff:");
-    return line && strtoull(line + strlen("\nCapEff:"), NULL, 16) >> CAP_SYS_ADMIN & 1;
+    return proc_field(text, "\nCapEff:", 16) >> CAP_SYS_ADMIN & 1;
 }
 
 /* Levels above 2 are the distributions' own: Debian's kernels start at 3, and Ubuntu's at 4. */

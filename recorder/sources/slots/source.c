@@ -4,6 +4,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "recorder/collector/unseen_filters.h"
 #include "recorder/sources/slots/area.h"
 #include "recorder/sources/slots/merger.h"
 
@@ -47,6 +48,7 @@ static void start(struct source *source)
     decoder->source = source->index;
     collector->processes.needing_ticks = &slots->intake.area->needing_ticks;
     collector->processes.lacking_stacks = &slots->intake.area->lacking_stacks;
+    unseen_filters_start(&collector->processes, &slots->intake.area->filters_seen);
     decoder->first_serial = first_serial();
     decoder->cpu = kind_if_on(slots, RECORD_CPU);
     decoder->alloc = kind_if_on(slots, RECORD_HEAP);
@@ -116,6 +118,8 @@ static void count_losses(struct slots_source *slots, int64_t settled_ns)
         [LOSS_WAITS_NOT_INTERPOSED] = "waits_not_interposed",
         [LOSS_SANDBOXED] = "processes_sandboxed",
         [LOSS_NO_MEMORY] = "recorder_out_of_memory",
+        [LOSS_SIGNAL_ORDER] = "signal_order_uncertain",
+        [LOSS_INTERRUPTION] = "interruption_uncertain",
     };
     struct journal *journal = slots->decoder.journal;
     struct intake *intake = &slots->intake;
@@ -173,8 +177,10 @@ static void review(struct source *source, int64_t time_ns, bool is_last)
     intake_reclaim_strays(&slots->intake, monotonic_ns(), is_alive, &slots->decoder);
     FOR_EACH_PROCESS (process, slots->decoder.processes) {
         struct sender *sender = process->source_state[source->index];
-        if (sender)
-            waits_publish(&sender->waits, time_ns);
+        if (!sender)
+            continue;
+        waits_publish(&sender->waits, time_ns);
+        unseen_filters_poll(slots->decoder.processes, process);
     }
     count_losses(slots, time_ns - EXEC_PATIENCE_NS);
 }

@@ -507,6 +507,12 @@ static void only_asks(void)
     report_cpu_account();
 }
 
+static void install_unseen(const int *banned_calls)
+{
+    make_filter(banned_calls, SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
+    CHECK(sr_syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, (long)&filter, 0, 0, 0) == 0);
+}
+
 /* The recorder cannot see this filter. At a fork or an exit it must not look at /proc, or ask if
  * there is a filter. A sample may need openat and prctl, so ticks are blocked. */
 static void unseen_ban_on_opening(void)
@@ -514,8 +520,7 @@ static void unseen_ban_on_opening(void)
     uint64_t all = UINT64_MAX;
     witness();
     CHECK(sr_syscall(SYS_rt_sigprocmask, SIG_BLOCK, (long)&all, 0, sizeof all, 0, 0) == 0);
-    make_filter(CALLS(SYS_openat, SYS_prctl), SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
-    CHECK(sr_syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, (long)&filter, 0, 0, 0) == 0);
+    install_unseen(CALLS(SYS_openat, SYS_prctl));
     say("installed");
     pid_t child = fork();
     if (child == 0)
@@ -523,6 +528,38 @@ static void unseen_ban_on_opening(void)
     CHECK(child > 0 && wait_status(child) == 0);
 }
 
-MAIN(SCENARIO(unseen_ban_on_opening), SCENARIO(ways_in), SCENARIO(actions), SCENARIO(what_follows),
-     SCENARIO(one_call_banned), SCENARIO(only_asks), SCENARIO(in_new_program),
-     SCENARIO(in_a_vforked_child), SCENARIO(starved), SCENARIO(witness))
+NAMED void compute_on_a_large_stack(void)
+{
+    char large[256 * KIB];
+    memset(keep(large), 1, sizeof large);
+    spin(10 * TICK_NS);
+    keep(large);
+}
+
+/* From outside, such a stack would have the thread invited to make a timer. */
+static void unseen_ban_on_timers(void)
+{
+    install_unseen(CALLS(SYS_timer_create));
+    compute_on_a_large_stack();
+    nap(2 * SECOND); /* for the collector to look */
+    say("worked");
+}
+
+static void seen_ban_on_rebooting(void)
+{
+    make_filter(CALLS(SYS_reboot), SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
+    install(0);
+    nap(SECOND / 2);
+    say("worked");
+}
+
+static void unseen_ban_on_clocks(void)
+{
+    dump_no_core();
+    install_unseen(CALLS(SYS_clock_gettime));
+}
+
+MAIN(SCENARIO(unseen_ban_on_timers), SCENARIO(seen_ban_on_rebooting),
+     SCENARIO(unseen_ban_on_clocks), SCENARIO(unseen_ban_on_opening), SCENARIO(ways_in),
+     SCENARIO(actions), SCENARIO(what_follows), SCENARIO(one_call_banned), SCENARIO(only_asks),
+     SCENARIO(in_new_program), SCENARIO(in_a_vforked_child), SCENARIO(starved), SCENARIO(witness))
