@@ -38,8 +38,8 @@ static const struct reel_loss_type types[] = {
      "Events went unrecorded, as the recorder had used up its "
      "share of the program's memory. Raise `ulimit -v`."},
     {"seccomp_filter_unseen", REEL_BEARS_ON_ALL, REEL_LOSS_DETAIL,
-     "Processes had a seccomp filter that was installed past the C library, so it may have refused "
-     "the recorder's calls or killed them for one. Attach with --pid to avoid that."},
+     "Processes had a seccomp filter that libstackreel did not see being installed. It may have "
+     "refused the recorder's calls or killed them for one; attaching with --pid makes none."},
     {"shared_memory_damaged", REEL_BEARS_ON_ALL, REEL_LOSS_UNBOUNDED,
      "The program wrote over the recorder's shared memory, and what was there was discarded."},
     {"signal_order_uncertain", REEL_BEARS_ON_PROGRAM, REEL_LOSS_DETAIL,

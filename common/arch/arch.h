@@ -28,7 +28,11 @@ static inline uint64_t sr_context_register(const ucontext_t *context, unsigned n
 /* The number of the interrupted system call that the kernel has set up to run again, or -1. */
 long sr_context_restarted_call(const ucontext_t *context);
 
-/* Lets that call run again, or fail with EINTR. Either way it no longer counts as restarted. */
+/* Whether a system call has just failed with EINTR. */
+bool sr_context_follows_eintr(const ucontext_t *context);
+
+/* Lets the restarted call run again, or fail with EINTR. Either way it no longer counts as
+ * restarted. */
 void sr_context_settle_call(ucontext_t *context, bool restarts);
 
 struct sr_registers {

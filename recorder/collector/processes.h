@@ -42,11 +42,12 @@ struct processes {
     int64_t origin_ns; /* the recording's start on CLOCK_MONOTONIC */
     uint64_t pid_namespace;
     bool proc_has_our_ids; /* not so in a pid namespace that has kept the /proc of an outer one */
-    bool has_ticks_in_inner_namespace;                  /* some process there samples itself */
-    struct program_set *needing_ticks, *lacking_stacks; /* those in the shared memory, or NULL */
-    const _Atomic uint32_t *filters_seen;               /* likewise */
-    uint64_t filters_inherited;
-    int watch; /* an epoll set of pidfds */
+    bool has_ticks_in_inner_namespace; /* some process there samples itself */
+    /* These four are in the shared memory, or NULL. */
+    struct program_set *needing_ticks, *lacking_stacks, *with_unseen_filters;
+    const _Atomic uint32_t *filters_seen;
+    uint64_t filters_inherited; /* by the collector */
+    int watch;                  /* an epoll set of pidfds */
     struct reel_table by_key;
     size_t gone_count;
     uint64_t started_count;

@@ -8,7 +8,7 @@
 
 #define LONGEST_PAUSE_NS (2 * SECOND)
 
-static uint64_t filter_count(const char *status_path)
+static uint64_t filters_in_kernel(const char *status_path)
 {
     char status[8192];
     read_proc_file(status_path, status, sizeof status);
@@ -16,13 +16,14 @@ static uint64_t filter_count(const char *status_path)
     return proc_field(status, "\nSeccomp_filters:", 10) ?: !!proc_field(status, "\nSeccomp:", 10);
 }
 
-void unseen_filters_start(struct processes *processes, const _Atomic uint32_t *seen_count)
+void unseen_filters_start(struct processes *processes, struct shared_area *area)
 {
-    processes->filters_inherited = filter_count("/proc/self/status");
-    processes->filters_seen = seen_count;
+    processes->filters_inherited = filters_in_kernel("/proc/self/status");
+    processes->filters_seen = &area->filters_seen;
+    processes->with_unseen_filters = &area->with_unseen_filters;
 }
 
-bool unseen_filters_look(struct processes *processes, struct process *process, uint32_t tid)
+bool unseen_filters_detect(struct processes *processes, struct process *process, uint32_t tid)
 {
     if (process->has_unseen_filter || !processes->proc_has_our_ids ||
         !process_is_visible(processes, process))
@@ -30,10 +31,12 @@ bool unseen_filters_look(struct processes *processes, struct process *process, u
     char path[32];
     snprintf(path, sizeof path, "/proc/%u/status", tid);
     /* In this order, as the library counts a filter before it is installed. */
-    uint64_t count = filter_count(path);
-    process->has_unseen_filter = count > processes->filters_inherited + *processes->filters_seen;
-    journal_loss(processes->journal, "seccomp_filter_unseen", process->has_unseen_filter);
-    return process->has_unseen_filter;
+    uint64_t count = filters_in_kernel(path);
+    if (count <= processes->filters_inherited + *processes->filters_seen)
+        return false;
+    program_set_add(processes->with_unseen_filters, program_set_key(process->known.command));
+    journal_loss(processes->journal, "seccomp_filter_unseen", 1);
+    return process->has_unseen_filter = true;
 }
 
 /* More often while it is young, as most programs shut themselves in as they start. */
@@ -43,5 +46,5 @@ void unseen_filters_poll(struct processes *processes, struct process *process)
     if (now_ns < process->next_filter_look_ns)
         return;
     process->next_filter_look_ns = now_ns + MIN(now_ns - process->known.start_ns, LONGEST_PAUSE_NS);
-    unseen_filters_look(processes, process, process->pid);
+    unseen_filters_detect(processes, process, process->pid);
 }

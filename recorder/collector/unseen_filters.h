@@ -5,12 +5,14 @@
 #define STACKREEL_RECORDER_COLLECTOR_UNSEEN_FILTERS_H
 
 #include "recorder/collector/processes.h"
+#include "recorder/common/shared.h"
 
-/* `seen_count` is the library's, in the shared memory. Call this before the next two. */
-void unseen_filters_start(struct processes *processes, const _Atomic uint32_t *seen_count);
+/* Call this before the next two. */
+void unseen_filters_start(struct processes *processes, struct shared_area *area);
 
-/* Looks at one thread now. Returns `has_unseen_filter`, and counts the process as it sets that. */
-bool unseen_filters_look(struct processes *processes, struct process *process, uint32_t tid);
+/* Looks at one thread now, and returns `has_unseen_filter`. The first finding is counted as a loss,
+ * and keeps threads of that program from moving to ticks. */
+bool unseen_filters_detect(struct processes *processes, struct process *process, uint32_t tid);
 
 /* Looks at its first thread, if that is due. */
 void unseen_filters_poll(struct processes *processes, struct process *process);

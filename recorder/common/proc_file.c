@@ -1,7 +1,6 @@
 #include "recorder/common/proc_file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +9,7 @@
 
 bool read_proc_file(const char *path, char *text, size_t capacity)
 {
-    long file = sr_call(SYS_openat, AT_FDCWD, (long)path, O_RDONLY | O_CLOEXEC);
+    long file = sr_open(path);
     long size = file < 0 ? 0 : sr_call(SYS_read, file, (long)text, (long)capacity - 1);
     if (file >= 0)
         sr_call(SYS_close, file);

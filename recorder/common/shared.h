@@ -56,11 +56,12 @@ struct shared_area {
     _Atomic uint32_t next_serial;
     _Atomic uint32_t next_slot;
     _Alignas(128) _Atomic uint64_t losses[PROGRAM_LOSS_COUNT];
-    _Atomic uint64_t misplaced_system_ns; /* charged to the user code that ran after it */
-    _Atomic uint32_t filters_seen;        /* of seccomp, by the library in any process */
-    _Atomic bool filter_forbids_perf;     /* one that some process has handed on by exec */
-    struct program_set needing_ticks;     /* sampling from outside has failed them */
-    struct program_set lacking_stacks;    /* some thread has no signal stack for an invitation */
+    _Atomic uint64_t misplaced_system_ns;   /* charged to the user code that ran after it */
+    _Atomic uint32_t filters_seen;          /* of seccomp, by the library in any process */
+    _Atomic bool filter_forbids_perf;       /* one that some process has handed on by exec */
+    struct program_set needing_ticks;       /* sampling from outside has failed them */
+    struct program_set lacking_stacks;      /* some thread has no signal stack for an invitation */
+    struct program_set with_unseen_filters; /* see collector/unseen_filters.h */
     struct slot slots[SLOT_COUNT];
     _Alignas(4096) uint8_t small_data[SMALL_SLOT_COUNT][SMALL_SLOT_SIZE];
     uint8_t large_data[LARGE_SLOT_COUNT][LARGE_SLOT_SIZE];

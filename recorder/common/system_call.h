@@ -4,6 +4,7 @@
 #define STACKREEL_RECORDER_COMMON_SYSTEM_CALL_H
 
 #include <errno.h>
+#include <fcntl.h>
 
 #include "common/arch/arch.h"
 
@@ -20,5 +21,14 @@ static inline long sr_call_guarded(const long call[7])
 
 /* Takes the number and up to six arguments. It leaves errno alone: failure is -errno. */
 #define sr_call(...) sr_call_guarded((const long[7]){__VA_ARGS__})
+
+/* For reading. It fails if a filter would not let the file be closed again. */
+static inline long sr_open(const char *path)
+{
+    bool (*allows)(const long[7]) = sr_call_guard;
+    if (allows && !allows((const long[7]){SYS_close}))
+        return -EPERM;
+    return sr_call(SYS_openat, AT_FDCWD, (long)path, O_RDONLY | O_CLOEXEC);
+}
 
 #endif

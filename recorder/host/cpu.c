@@ -90,10 +90,13 @@ static void read_coarse_clocks(struct sr_cpu_clock *cpu, int64_t *user_ns, int64
     *system_ns = cpu->system_ns - system_before;
 }
 
-/* The collector could not tell which of the kernel's samples to leave out for such a thread. */
-static bool would_be_sampled_twice(void)
+/* The collector could not tell which samples to leave out for a thread with other ids, and an
+ * unseen filter may forbid timers. */
+static bool must_stay_sampled_from_outside(void)
 {
-    return is_sampled_from_outside() && sr_session.identity->has_other_ids;
+    return is_sampled_from_outside() &&
+           (sr_session.identity->has_other_ids ||
+            program_set_has(&sr_session.area->with_unseen_filters, sr_session.program_key));
 }
 
 /* `context` is NULL outside a tick. */
@@ -108,7 +111,7 @@ static bool arm(struct sr_thread *thread, enum sr_cpu_start start, ucontext_t *c
     cpu->charged_ns = start == SR_CPU_FROM_NOW ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
     if (start == SR_CPU_FROM_NOW && safety == SR_USER_MODE_TICKS)
         read_coarse_clocks(cpu, &(int64_t){0}, &(int64_t){0});
-    if (sr_serial() && !would_be_sampled_twice() && sr_timer_is_affordable() &&
+    if (sr_serial() && !must_stay_sampled_from_outside() && sr_timer_is_affordable() &&
         sr_signal_stack_install(thread, context)) {
         prepare_signals();
         sr_tick_sources_add_timer(cpu);

@@ -38,6 +38,7 @@ static void after_fork_in_child(void)
     int saved_errno = errno;
     *sr_session.identity = (struct sr_identity){.pid = getpid()};
     sr_tls.heap_session = 0; /* or every child would sample the same allocations */
+    sr_tls.late_signals = 0;
     if (sr_tls.thread)
         sr_tls.thread->tid = (uint32_t)sr_session.identity->pid;
     sr_cpu_forked();
@@ -76,7 +77,7 @@ bool sr_session_join(struct shared_area *area, uint32_t small_slot_count)
     if (!settings_are_sound(&sr_session.settings) || !shared_is_collected(area) || !prepare_once())
         return false;
     sr_session.area = area;
-    area->filters_seen += sr_filters_count(); /* by libraries that began before this one */
+    area->filters_seen += sr_filters_enforced(); /* before it joined */
     sr_session.small_slot_count = small_slot_count;
     sr_notices_restart();
     if (sr_runs_under_valgrind())

@@ -3,7 +3,6 @@
  * thread is clear only if it has no flag set, and has since run for a while or fallen asleep. */
 #include "recorder/host/other_threads.h"
 
-#include <stdio.h>
 #include <sys/single_threaded.h>
 
 #include "common/clock.h"
@@ -19,7 +18,8 @@
 /* 0 if the thread has ended, or is the parent's. */
 static int64_t cpu_time(const struct sr_thread *thread)
 {
-    return thread->tid ? clock_ns(sr_thread_clock((int)thread->tid, SR_EXACT)) : 0;
+    int tid = (int)thread->tid; /* -EPERM if a filter has refused gettid */
+    return tid > 0 ? clock_ns(sr_thread_clock(tid, SR_EXACT)) : 0;
 }
 
 static bool is_in_recorder(const struct sr_thread *thread)
@@ -30,14 +30,24 @@ static bool is_in_recorder(const struct sr_thread *thread)
     return is_busy;
 }
 
+/* Its letter in /proc, or 0. A sanitizer may intercept snprintf and strrchr. */
+static int scheduler_state(uint32_t tid)
+{
+    char path[] = "/proc/self/task////////////stat", stat[48];
+    for (char *digit = path + sizeof path - sizeof "/stat"; tid; tid /= 10)
+        *--digit = (char)('0' + tid % 10);
+    read_proc_file(path, stat, sizeof stat);
+    for (size_t end = strlen(stat); end >= 3; end--)
+        if (stat[end - 3] == ')')
+            return stat[end - 1];
+    return 0;
+}
+
 /* The state D may be a page fault in a tick, or a long call. Without /proc, a thread that sleeps
  * looks like one that waits for a processor. */
 static bool is_asleep(const struct sr_thread *thread, int64_t waited_ns)
 {
-    char path[40], stat[48];
-    snprintf(path, sizeof path, "/proc/self/task/%u/stat", thread->tid);
-    const char *name_end = read_proc_file(path, stat, sizeof stat) ? strrchr(stat, ')') : NULL;
-    int state = name_end && name_end[1] ? name_end[2] : '?';
+    int state = scheduler_state(thread->tid);
     return state == 'S' || state == 'Z' || (state != 'R' && waited_ns >= PATIENCE_IN_DOUBT_NS);
 }
 
@@ -56,6 +66,14 @@ static bool is_clear(struct sr_thread *thread, int64_t waited_ns)
            is_asleep(thread, waited_ns);
 }
 
+/* 0 if a filter forbids it. The vDSO might make the call unasked. */
+static int64_t guarded_time(void)
+{
+    struct timespec now = {0};
+    sr_call(SYS_clock_gettime, CLOCK_MONOTONIC, (long)&now);
+    return now.tv_sec * SECOND + now.tv_nsec;
+}
+
 void sr_wait_for_other_threads(void)
 {
     if (__libc_single_threaded)
@@ -63,11 +81,13 @@ void sr_wait_for_other_threads(void)
     struct sr_thread *thread = sr_all_threads;
     for (struct sr_thread *each = thread; each; each = each->next_of_all)
         each->watched_from_cpu_ns = cpu_time(each);
-    struct timespec pause = timespec_of(PAUSE_NS);
-    for (int64_t waited_ns = 0; thread && waited_ns < PATIENCE_NS; waited_ns += PAUSE_NS) {
+    int64_t began_ns = guarded_time();
+    for (int64_t now_ns = began_ns; thread && now_ns && now_ns - began_ns < PATIENCE_NS;) {
+        struct timespec pause = timespec_of(PAUSE_NS);
         if (sr_call(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, (long)&pause) == -EPERM)
-            return;
-        while (thread && is_clear(thread, waited_ns))
+            sr_call(SYS_sched_yield);
+        now_ns = guarded_time();
+        while (thread && is_clear(thread, now_ns - began_ns))
             thread = thread->next_of_all;
     }
 }

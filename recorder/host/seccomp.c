@@ -31,8 +31,9 @@ static _Atomic bool nothing_is_allowed;
 /* A child of vfork that has a filter of its own. It runs in the memory of its parent's thread. */
 static __thread long muted_pid __attribute__((tls_model("initial-exec")));
 
-/* One that this thread has yet to install. */
-static __thread const struct sr_filter *coming __attribute__((tls_model("initial-exec")));
+/* By this thread, which it therefore does not bind. */
+static __thread const struct sr_filter *not_yet_installed
+    __attribute__((tls_model("initial-exec")));
 
 bool sr_filter_has_muted_child(void)
 {
@@ -153,7 +154,7 @@ bool sr_filter_allows(const struct sr_filter *filter, const int *numbers)
     return true;
 }
 
-uint32_t sr_filters_count(void)
+uint32_t sr_filters_enforced(void)
 {
     uint32_t count = nothing_is_allowed;
     for (const struct sr_filter *filter = enforced; filter; filter = filter->next)
@@ -179,16 +180,16 @@ static bool allows_call(const long call[7])
     struct seccomp_data data = {(int)call[0], SR_SECCOMP_ARCH, (uintptr_t)allows_call, {0}};
     memcpy(data.args, call + 1, sizeof data.args);
     for (const struct sr_filter *filter = enforced; filter; filter = filter->next)
-        if (!filter->is_withdrawn && filter != coming &&
+        if (!filter->is_withdrawn && filter != not_yet_installed &&
             !run(filter->steps, filter->count, &data, sizeof data))
             return false;
-    return !nothing_is_allowed || coming == &allows_nothing;
+    return !nothing_is_allowed || not_yet_installed == &allows_nothing;
 }
 
-void sr_filter_enforce(struct sr_filter *filter, void (*last_task)(void))
+void sr_filter_enforce(struct sr_filter *filter, void (*before_binding_caller)(void))
 {
     muted_pid = 0;
-    coming = nothing_is_allowed ? NULL : filter;
+    not_yet_installed = nothing_is_allowed ? NULL : filter;
     if (filter == &allows_nothing) {
         nothing_is_allowed = true;
     } else {
@@ -197,9 +198,9 @@ void sr_filter_enforce(struct sr_filter *filter, void (*last_task)(void))
             continue;
     }
     sr_call_guard = allows_call;
-    if (last_task)
-        last_task();
-    coming = NULL;
+    if (before_binding_caller)
+        before_binding_caller();
+    not_yet_installed = NULL;
 }
 
 bool sr_filter_mute_child(const struct sock_fprog *program)

@@ -16,9 +16,9 @@ struct sr_filter *sr_filter_copy(const struct sock_fprog *program);
 /* Whether it allows each of these calls, whatever their arguments are. The list ends with -1. */
 bool sr_filter_allows(const struct sr_filter *filter, const int *numbers);
 
-/* Makes sr_call keep to it, on every thread. `last_task`, unless NULL, runs once the other threads
- * are bound and before the caller is. */
-void sr_filter_enforce(struct sr_filter *filter, void (*last_task)(void));
+/* Makes sr_call keep to it, on every thread. `before_binding_caller`, unless NULL, runs once the
+ * other threads are bound and before the caller is. */
+void sr_filter_enforce(struct sr_filter *filter, void (*before_binding_caller)(void));
 
 /* In a child of vfork, in place of that: lets the child make no call but getpid, by which the
  * parent can tell itself apart. False if the filter forbids that one too. */
@@ -29,7 +29,7 @@ bool sr_filter_has_muted_child(void); /* and the caller is that child */
 void sr_filter_withdraw(struct sr_filter *filter);
 
 /* How many have been enforced, in this process or before it was forked. */
-uint32_t sr_filters_count(void);
+uint32_t sr_filters_enforced(void);
 
 /* As sr_filter_allows, for all that are enforced. */
 bool sr_filters_allow(const int *numbers);

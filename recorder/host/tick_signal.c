@@ -78,15 +78,11 @@ __attribute__((noinline)) static sr_handler *prepare_for_program(siginfo_t *info
     return handler;
 }
 
-static bool has_failed_with_eintr(const ucontext_t *context)
-{
-    return (int64_t)sr_context_register(context, SR_RESULT) == -EINTR;
-}
-
 /* Does the relay's work for a signal that has interrupted a call, but that the tick blocks. */
 static void settle_call_for_held_signal(ucontext_t *context)
 {
-    if (sr_context_restarted_call(context) < 0 && !has_failed_with_eintr(context))
+    if (sr_context_restarted_call(context) < 0 &&
+        (int64_t)sr_context_register(context, SR_RESULT) != -EINTR)
         return;
     uint64_t pending = sr_pending_signals() & ~sr_mask_of(&context->uc_sigmask);
     for (; pending; pending &= pending - 1) {
@@ -118,7 +114,7 @@ __attribute__((noinline)) static void run_tick(ucontext_t *context, enum sr_tick
     if (origin == SR_FROM_TIMER && sr_relay_is_on()) {
         settle_call_for_held_signal(context);
         /* The relay and the interposers mend nearly all of these, but cannot know which not. */
-        if (has_failed_with_eintr(context))
+        if (sr_context_follows_eintr(context))
             sr_count_loss(LOSS_INTERRUPTION);
     }
     if (stack && !sr_signal_stack_fits_tick(context->uc_stack.ss_size) &&

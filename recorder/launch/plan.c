@@ -72,9 +72,10 @@ enum record_outcome recorder_run(const struct record_job *job, int *exit_status,
     int wait_status = 0;
     enum record_outcome outcome = run_recording(job, &plan, &wait_status, error);
     if (plan.library && WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGSYS)
-        job->warn("%s was killed by SIGSYS; if it installs a seccomp filter past the C library, a "
-                  "call of the recorder's may be the cause, which attaching with --pid avoids",
-                  job->argv[0]);
+        job->warn(
+            "%s was killed by SIGSYS; if it has a seccomp filter that libstackreel did not see, a "
+            "call of the recorder's may be the cause; attaching with --pid makes none",
+            job->argv[0]);
     if (outcome == RECORD_DONE || outcome == RECORD_CUT_SHORT)
         *exit_status = child_mirror_status(wait_status);
     return outcome;

@@ -1,6 +1,5 @@
 #include "recorder/unwind/image.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "common/binary/build_id.h"
@@ -192,7 +191,7 @@ static bool find_eh_frame(long file, Elf64_Shdr *section)
 
 bool sr_image_cfi_from_file(const struct sr_image *image, const char *path, struct sr_cfi *cfi)
 {
-    long file = sr_call(SYS_openat, AT_FDCWD, (long)path, O_RDONLY | O_CLOEXEC);
+    long file = sr_open(path);
     if (file < 0)
         return false;
     Elf64_Shdr section = {0};

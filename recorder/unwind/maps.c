@@ -1,14 +1,11 @@
 #include "recorder/unwind/maps.h"
 
-#include <fcntl.h>
-
 #include "recorder/common/system_call.h"
 
 bool sr_maps_open(struct sr_maps *maps, char *input, size_t capacity)
 {
     *maps = (struct sr_maps){.input = input, .capacity = capacity};
-    maps->file =
-        sr_call(SYS_openat, AT_FDCWD, (long)"/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+    maps->file = sr_open("/proc/thread-self/maps");
     return maps->file >= 0;
 }
 

@@ -59,6 +59,10 @@ class Gcc(Sanitizers, Comparison):
 class Clang(Sanitizers, Comparison):
     compiler = "clang"
 
+    def test_memorysanitizer_reports_nothing_as_a_filter_is_installed(self):
+        program = self.compile("hosts/sandbox.c", "-fsanitize=memory", "-lseccomp", compiler="clang")
+        self.compare(program, "beside_a_sleeper", users=FIXED_LAYOUT)
+
 
 class Valgrind(Comparison):
     COMMAND = ("valgrind", "-q", "--vgdb=no", "--read-inline-info=no", f"--error-exitcode={FOUND}")

@@ -64,6 +64,9 @@ class WithATick(Comparison):
     def test_one_signal_has_no_order_to_lose(self):
         self.scenario("one_signal")
 
+    def test_a_value_that_only_looks_like_eintr_is_not_counted(self):
+        self.scenario("eintr_by_chance")
+
     def test_two_signals_are_counted_in_each_round(self):
         self.scenario("two_signals", signal_order_uncertain=3)
 

@@ -30,6 +30,11 @@ class HardToCopy(Comparison):
                 self.assertEqual(ending, "unwind")
                 self.assertIn("attach_stack_too_large", self.losses())
 
+    def test_no_thread_moves_to_ticks_behind_a_filter_that_is_not_seen(self):
+        self.measure_as(AS_ROOT, build("hosts/sandbox.c", "-lseccomp"), "unseen_ban_on_timers")
+        self.assertEqual(self.losses()["seccomp_filter_unseen"], 1)
+        self.assertIn("attach_stack_too_large", self.losses())
+
     def test_stacks_that_the_kernel_does_not_copy_are_whole(self):
         for scenario, levels, frame_size in (("deep", 900, 1024), ("deep", 3, MIB),
                                              ("untouched_page", 1, 16384),

@@ -8,13 +8,13 @@ from truth import build
 
 
 class Sandboxes(Comparison):
-    def scenario(self, name, check=is_sampled_and_counted, killed=(), **options):
+    def scenario(self, name, check=is_sampled_and_counted, killed=()):
         def check_both(run):
             failed_alone = re.findall(r"(?m)^(.*): status 0x", "\n".join(run.alone.facts.behaviour))
             self.assertEqual(failed_alone, list(killed), "the C library needs more calls")
             check(run)
 
-        self.compare(build("hosts/sandbox.c", "-lseccomp"), name, check=check_both, **options)
+        self.compare(build("hosts/sandbox.c", "-lseccomp"), name, check=check_both)
 
     def test_every_way_of_installing_a_filter(self):
         self.scenario("ways_in")
@@ -38,14 +38,10 @@ class Sandboxes(Comparison):
     def test_a_filter_that_is_not_seen_forbids_opening(self):
         self.scenario("unseen_ban_on_opening", check=is_sampled)
 
-    def test_a_filter_that_is_not_seen_is_counted_and_spared_an_invitation(self):
-        self.scenario("unseen_ban_on_timers",
-                      check=lambda run: self.assertEqual(run.losses()["seccomp_filter_unseen"], 1),
-                      at_once=8)
-
-    def test_a_filter_that_is_seen_is_not_counted_as_unseen(self):
-        run = self.run_recorded((), "auto", build("hosts/sandbox.c", "-lseccomp"), "seen_ban_on_rebooting")
-        self.assertNotIn("seccomp_filter_unseen", run.losses())
+    def test_only_a_filter_that_is_not_seen_is_counted_as_such(self):
+        for name, count in ("unseen_ban_on_rebooting", 1), ("seen_ban_on_rebooting", None):
+            run = self.run_recorded((), "auto", build("hosts/sandbox.c", "-lseccomp"), name)
+            self.assertEqual(run.losses().get("seccomp_filter_unseen"), count)
 
     def test_record_says_that_it_may_be_why_a_filter_has_killed_the_command(self):
         program = build("hosts/sandbox.c", "-lseccomp")

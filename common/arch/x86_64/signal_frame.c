@@ -31,6 +31,12 @@ long sr_context_restarted_call(const ucontext_t *context)
     return has_run && code[0] == 0x0f && code[1] == 0x05 ? registers[REG_RAX] : -1;
 }
 
+bool sr_context_follows_eintr(const ucontext_t *context)
+{
+    const greg_t *registers = context->uc_mcontext.gregs;
+    return registers[REG_RAX] == -EINTR && registers[REG_RCX] == registers[REG_RIP];
+}
+
 void sr_context_settle_call(ucontext_t *context, bool restarts)
 {
     greg_t *registers = context->uc_mcontext.gregs;

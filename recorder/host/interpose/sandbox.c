@@ -16,6 +16,9 @@ SR_DECLARE_NEXT(prctl);
 
 static void give_up_what_is_forbidden(const struct sr_filter *filter)
 {
+    /* A thread that finds all given up must still wait with the one that has done so. */
+    static _Atomic int threads_here;
+    threads_here++;
     if (sr_self_is_recording() && !(sr_filter_allows(filter, sr_calls_to_join) &&
                                     sr_filter_allows(filter, sr_calls_to_collect))) {
         sr_count_loss(LOSS_SANDBOXED);
@@ -31,10 +34,11 @@ static void give_up_what_is_forbidden(const struct sr_filter *filter)
     if (must_leave)
         sr_session_leave();
     /* Events and ticks that are under way still need their calls, and the tick's handler. */
-    if (must_leave || had_ticks)
+    if (must_leave || had_ticks || threads_here > 1)
         sr_wait_for_other_threads();
     if (forbids_ticks)
         sr_tick_signal_give_up();
+    threads_here--;
 }
 
 static bool is_readable(const struct sock_fprog *program)
@@ -47,8 +51,6 @@ static bool is_readable(const struct sock_fprog *program)
 static struct sr_filter *before_installing(const struct sock_fprog *program, bool is_for_all)
 {
     static const int calls_to_read[] = {SYS_rt_sigprocmask, -1};
-    if (sr_session.area)
-        sr_session.area->filters_seen++;
     if (sr_filter_has_muted_child() && sr_filter_mute_child(program))
         return NULL;
     if (!sr_filters_allow(calls_to_read))
@@ -64,28 +66,48 @@ static struct sr_filter *before_installing(const struct sock_fprog *program, boo
     else
         give_up_what_is_forbidden(filter);
     /* Another thread may have asked the old filters about a call that it has yet to make. */
-    sr_filter_enforce(filter, is_for_all ? sr_wait_for_other_threads : NULL);
+    bool must_wait = is_for_all && !(sr_filter_allows(filter, sr_calls_to_join) &&
+                                     sr_filter_allows(filter, sr_calls_for_perf));
+    sr_filter_enforce(filter, must_wait ? sr_wait_for_other_threads : NULL);
     return filter;
 }
 
-static struct sr_filter *before_setting_mode(bool is_strict, const void *argument, bool is_for_all)
+/* An attempt to install a filter; all 0 for any other call. */
+struct attempt {
+    struct sr_filter *filter;
+    struct shared_area *counted_in;
+};
+
+static struct attempt begin_attempt(bool is_strict, const void *argument, bool is_for_all)
 {
+    if (!is_strict && !argument)
+        return (struct attempt){0};
     int saved_errno = errno;
-    struct sr_filter *filter =
-        is_strict || argument ? before_installing(is_strict ? NULL : argument, is_for_all) : NULL;
+    struct attempt attempt = {before_installing(is_strict ? NULL : argument, is_for_all),
+                              sr_session.area};
+    if (attempt.counted_in)
+        attempt.counted_in->filters_seen++;
     errno = saved_errno;
-    return filter;
+    return attempt;
+}
+
+static void withdraw(struct attempt attempt)
+{
+    if (attempt.filter)
+        sr_filter_withdraw(attempt.filter);
+    if (attempt.counted_in)
+        attempt.counted_in->filters_seen--;
 }
 
 long sr_seccomp_call(unsigned operation, unsigned flags, void *argument)
 {
     bool is_strict = operation == SECCOMP_SET_MODE_STRICT && !flags && !argument;
-    struct sr_filter *filter = NULL;
+    struct attempt attempt = {0};
     if (is_strict || operation == SECCOMP_SET_MODE_FILTER)
-        filter = before_setting_mode(is_strict, argument, flags & SECCOMP_FILTER_FLAG_TSYNC);
+        attempt = begin_attempt(is_strict, argument, flags & SECCOMP_FILTER_FLAG_TSYNC);
     long result = sr_syscall(SYS_seccomp, operation, flags, (long)argument, 0, 0, 0);
-    if (filter && result < 0)
-        sr_filter_withdraw(filter);
+    if (result < 0)
+        withdraw(attempt);
     return result;
 }
 
@@ -93,12 +115,12 @@ SR_EXPORT int sr_any_prctl(int option, long a, long b, long c, long d) __asm__("
 
 int sr_any_prctl(int option, long a, long b, long c, long d)
 {
-    struct sr_filter *filter = NULL;
+    struct attempt attempt = {0};
     if (option == PR_SET_SECCOMP && (a == SECCOMP_MODE_STRICT || a == SECCOMP_MODE_FILTER))
-        filter = before_setting_mode(a == SECCOMP_MODE_STRICT, (const void *)b, false);
+        attempt = begin_attempt(a == SECCOMP_MODE_STRICT, (const void *)b, false);
     int result = SR_NEXT(prctl)(option, a, b, c, d);
-    if (filter && result < 0)
-        sr_filter_withdraw(filter);
+    if (result < 0)
+        withdraw(attempt);
     if (option == PR_SET_NAME)
         sr_names_version++;
     return result;

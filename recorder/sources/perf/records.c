@@ -48,7 +48,7 @@ static void invite(const struct perf_decoder *decoder, struct task *task)
         !program_set_has(decoder->tasks.processes->lacking_stacks,
                          program_set_key(process->known.command))) {
         task->invitations++;
-        if (!unseen_filters_look(decoder->tasks.processes, process, (uint32_t)task->tid))
+        if (!unseen_filters_detect(decoder->tasks.processes, process, (uint32_t)task->tid))
             task->invitation = invitation_send(task->tid);
     }
 }
@@ -66,9 +66,8 @@ static void note_cut_stack(struct perf_decoder *decoder, struct task *task, bool
         return;
     invite(decoder, task);
     /* Its like may end before an invitation reaches them, so they begin with ticks. */
-    if (!process->has_unseen_filter)
-        program_set_add(decoder->tasks.processes->needing_ticks,
-                        program_set_key(process->known.command));
+    program_set_add(decoder->tasks.processes->needing_ticks,
+                    program_set_key(process->known.command));
 }
 
 static struct reel_stack *unwind(struct perf_decoder *decoder, struct task *task,

@@ -48,7 +48,7 @@ static void start(struct source *source)
     decoder->source = source->index;
     collector->processes.needing_ticks = &slots->intake.area->needing_ticks;
     collector->processes.lacking_stacks = &slots->intake.area->lacking_stacks;
-    unseen_filters_start(&collector->processes, &slots->intake.area->filters_seen);
+    unseen_filters_start(&collector->processes, slots->intake.area);
     decoder->first_serial = first_serial();
     decoder->cpu = kind_if_on(slots, RECORD_CPU);
     decoder->alloc = kind_if_on(slots, RECORD_HEAP);

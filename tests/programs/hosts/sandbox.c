@@ -258,6 +258,20 @@ static void in_one_thread(void)
     work();
 }
 
+static void *work_and_install(void *unused)
+{
+    compute(turns_in_a_tick / 2);
+    install(0);
+    work();
+    return unused;
+}
+
+static void in_several_threads_at_once(void)
+{
+    make_filter(CALLS(WORK_CALLS, THREAD_END_CALLS), SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS);
+    run_threads(4, work_and_install);
+}
+
 static void killing_the_thread(void)
 {
     make_filter(CALLS(WORK_CALLS), SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_THREAD);
@@ -400,7 +414,8 @@ static void ways_in(void)
                                             SCENARIO(by_two_filters),
                                             SCENARIO(in_strict_mode),
                                             SCENARIO(over_running_threads),
-                                            SCENARIO(in_one_thread)};
+                                            SCENARIO(in_one_thread),
+                                            SCENARIO(in_several_threads_at_once)};
     run_cases(cases, COUNT(cases));
 }
 
@@ -428,6 +443,29 @@ static void without_ioctl(void)
     say("%d descriptors were opened", dup(STDIN_FILENO) - before - 1);
 }
 
+static void *sleep_for_good(void *unused)
+{
+    pause();
+    return unused;
+}
+
+/* This filter has the recorder look at the other thread. */
+static void beside_a_sleeper(void)
+{
+    start_thread(sleep_for_good, NULL);
+    int before = dup(STDIN_FILENO);
+    make_filter(CALLS(SYS_timer_create), SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
+    install(SECCOMP_FILTER_FLAG_TSYNC);
+    say("%d descriptors were opened", dup(STDIN_FILENO) - before - 1);
+}
+
+static void without_close_or_sleep(void)
+{
+    make_filter(CALLS(SYS_close, SYS_clock_nanosleep), SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
+    install(0);
+    beside_a_sleeper();
+}
+
 /* The filters are the child's alone, so its parent's next program is recorded. */
 static void in_a_vforked_child(void)
 {
@@ -447,10 +485,13 @@ static void in_a_vforked_child(void)
 
 static void what_follows(void)
 {
-    static const struct scenario cases[] = {
-        SCENARIO(then_threads),      SCENARIO(then_fork),
-        SCENARIO(then_exec),         SCENARIO(then_exec_with_no_environment),
-        SCENARIO(then_signal_calls), SCENARIO(without_ioctl)};
+    static const struct scenario cases[] = {SCENARIO(then_threads),
+                                            SCENARIO(then_fork),
+                                            SCENARIO(then_exec),
+                                            SCENARIO(then_exec_with_no_environment),
+                                            SCENARIO(then_signal_calls),
+                                            SCENARIO(without_ioctl),
+                                            SCENARIO(without_close_or_sleep)};
     run_cases(cases, COUNT(cases));
 }
 
@@ -541,8 +582,15 @@ static void unseen_ban_on_timers(void)
 {
     install_unseen(CALLS(SYS_timer_create));
     compute_on_a_large_stack();
-    nap(2 * SECOND); /* for the collector to look */
-    say("worked");
+    run_threads(1, work_in_thread);
+}
+
+/* The collector gets time to look. The refused filter must not pass for the other. */
+static void unseen_ban_on_rebooting(void)
+{
+    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == -1);
+    install_unseen(CALLS(SYS_reboot));
+    nap(2 * SECOND);
 }
 
 static void seen_ban_on_rebooting(void)
@@ -550,7 +598,6 @@ static void seen_ban_on_rebooting(void)
     make_filter(CALLS(SYS_reboot), SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
     install(0);
     nap(SECOND / 2);
-    say("worked");
 }
 
 static void unseen_ban_on_clocks(void)
@@ -559,7 +606,8 @@ static void unseen_ban_on_clocks(void)
     install_unseen(CALLS(SYS_clock_gettime));
 }
 
-MAIN(SCENARIO(unseen_ban_on_timers), SCENARIO(seen_ban_on_rebooting),
-     SCENARIO(unseen_ban_on_clocks), SCENARIO(unseen_ban_on_opening), SCENARIO(ways_in),
-     SCENARIO(actions), SCENARIO(what_follows), SCENARIO(one_call_banned), SCENARIO(only_asks),
-     SCENARIO(in_new_program), SCENARIO(in_a_vforked_child), SCENARIO(starved), SCENARIO(witness))
+MAIN(SCENARIO(unseen_ban_on_timers), SCENARIO(unseen_ban_on_rebooting),
+     SCENARIO(seen_ban_on_rebooting), SCENARIO(unseen_ban_on_clocks),
+     SCENARIO(unseen_ban_on_opening), SCENARIO(ways_in), SCENARIO(actions), SCENARIO(what_follows),
+     SCENARIO(one_call_banned), SCENARIO(only_asks), SCENARIO(in_new_program),
+     SCENARIO(in_a_vforked_child), SCENARIO(starved), SCENARIO(beside_a_sleeper), SCENARIO(witness))

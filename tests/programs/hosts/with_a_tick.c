@@ -163,5 +163,14 @@ static void when_actions_cannot_be_read(void)
     say("handled %llx under %llx", handled, handlers_mask);
 }
 
-MAIN(SCENARIO(one_signal), SCENARIO(two_signals), SCENARIO(after_a_jump),
+/* The number sits in the register that would hold a call's result. */
+static void eintr_by_chance(void)
+{
+    for (int64_t end = thread_cpu_ns() + 5 * TICK_NS; thread_cpu_ns() < end;)
+        for (int i = 0; i < 1000000; i++)
+            __asm__ volatile("" : : "a"((long)-EINTR));
+    say("worked");
+}
+
+MAIN(SCENARIO(eintr_by_chance), SCENARIO(one_signal), SCENARIO(two_signals), SCENARIO(after_a_jump),
      SCENARIO(after_cancelling), SCENARIO(when_actions_cannot_be_read))
