@@ -31,7 +31,7 @@ class HardToCopy(Comparison):
                 self.assertIn("attach_stack_too_large", self.losses())
 
     def test_no_thread_moves_to_ticks_behind_a_filter_that_is_not_seen(self):
-        self.measure_as(AS_ROOT, build("hosts/sandbox.c", "-lseccomp"), "unseen_ban_on_timers")
+        self.measure_as(AS_ROOT, build("hosts/unseen_filter.c"), "unseen_ban_on_timers")
         self.assertEqual(self.losses()["seccomp_filter_unseen"], 1)
         self.assertIn("attach_stack_too_large", self.losses())
 

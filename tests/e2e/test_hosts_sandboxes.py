@@ -35,22 +35,24 @@ class Sandboxes(Comparison):
     def test_filters_that_forbid_one_call(self):
         self.scenario("one_call_banned", check=is_counted)
 
-    def test_a_filter_that_is_not_seen_forbids_opening(self):
-        self.scenario("unseen_ban_on_opening", check=is_sampled)
-
-    def test_only_a_filter_that_is_not_seen_is_counted_as_such(self):
-        for name, count in ("unseen_ban_on_rebooting", 1), ("seen_ban_on_rebooting", None):
-            run = self.run_recorded((), "auto", build("hosts/sandbox.c", "-lseccomp"), name)
-            self.assertEqual(run.losses().get("seccomp_filter_unseen"), count)
-
-    def test_record_says_that_it_may_be_why_a_filter_has_killed_the_command(self):
-        program = build("hosts/sandbox.c", "-lseccomp")
-        self.execute(program, "unseen_ban_on_clocks")
-        result = self.stackreel("record", "--", program, "unseen_ban_on_clocks", status=-signal.SIGSYS)
-        self.assertIn("killed by SIGSYS", result.stderr)
-
     def test_sampling_goes_on_after_a_filter_is_refused(self):
         self.scenario("only_asks")
 
     def test_the_filter_of_a_vforked_child_does_not_bind_its_parent(self):
         self.scenario("in_a_vforked_child", check=is_sampled)
+
+
+class UnseenFilters(Comparison):
+    def test_a_filter_that_is_not_seen_forbids_opening(self):
+        self.compare(build("hosts/unseen_filter.c"), "unseen_ban_on_opening", check=is_sampled)
+
+    def test_only_a_filter_that_is_not_seen_is_counted_as_such(self):
+        for name, count in ("unseen_ban_on_rebooting", 1), ("seen_ban_on_rebooting", None):
+            run = self.run_recorded((), "auto", build("hosts/unseen_filter.c"), name)
+            self.assertEqual(run.losses().get("seccomp_filter_unseen"), count)
+
+    def test_record_says_that_it_may_be_why_a_filter_has_killed_the_command(self):
+        program = build("hosts/unseen_filter.c")
+        self.execute(program, "unseen_ban_on_clocks")
+        result = self.stackreel("record", "--", program, "unseen_ban_on_clocks", status=-signal.SIGSYS)
+        self.assertIn("killed by SIGSYS", result.stderr)

@@ -1,15 +1,10 @@
 /* Children that shut themselves in with seccomp, and then go on with their work. Each list of calls
  * is what the C library needs for that work, so any other call is the recorder's. */
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <seccomp.h>
 #include <semaphore.h>
 #include <stdatomic.h>
-#include <stddef.h>
-#include <sys/prctl.h>
 
-#include "common/arch/arch.h"
-#include "tests/programs/hosts/observe.h"
+#include "tests/programs/hosts/filters.h"
 
 #define WORK_CALLS                                                                                 \
     SYS_brk, SYS_clock_nanosleep, SYS_exit_group, SYS_futex, SYS_getrandom, SYS_mmap, SYS_munmap,  \
@@ -27,9 +22,6 @@
 #define EXEC_CALLS                                                                                 \
     LOADER_CALLS, SYS_close, SYS_execve, SYS_fstat, SYS_mprotect, SYS_newfstatat, SYS_openat,      \
         SYS_pread64, SYS_prlimit64, SYS_read, SYS_rseq, SYS_set_robust_list, SYS_set_tid_address
-
-#define END (-1)
-#define CALLS(...) ((const int[]){__VA_ARGS__, END})
 
 /* A sandbox may not read a clock, so work is measured out beforehand. */
 static long turns_in_a_tick;
@@ -70,31 +62,6 @@ static void *work_in_thread(void *unused)
 {
     work();
     return unused;
-}
-
-static struct sock_filter steps[128];
-static struct sock_fprog filter = {0, steps};
-
-static void add_step(unsigned short code, unsigned operand, unsigned char skip_if_not)
-{
-    steps[filter.len++] = (struct sock_filter)BPF_JUMP(code, operand, 0, skip_if_not);
-}
-
-static void make_filter(const int *calls, unsigned for_these, unsigned for_others)
-{
-    filter.len = 0;
-    add_step(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr), 0);
-    for (; *calls != END; calls++) {
-        add_step(BPF_JMP | BPF_JEQ | BPF_K, (unsigned)*calls, 1);
-        add_step(BPF_RET | BPF_K, for_these, 0);
-    }
-    add_step(BPF_RET | BPF_K, for_others, 0);
-    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-}
-
-static void install(unsigned flags)
-{
-    CHECK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &filter) == 0);
 }
 
 static void allow_only(const int *calls, unsigned flags)
@@ -548,66 +515,6 @@ static void only_asks(void)
     report_cpu_account();
 }
 
-static void install_unseen(const int *banned_calls)
-{
-    make_filter(banned_calls, SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
-    CHECK(sr_syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, (long)&filter, 0, 0, 0) == 0);
-}
-
-/* The recorder cannot see this filter. At a fork or an exit it must not look at /proc, or ask if
- * there is a filter. A sample may need openat and prctl, so ticks are blocked. */
-static void unseen_ban_on_opening(void)
-{
-    uint64_t all = UINT64_MAX;
-    witness();
-    CHECK(sr_syscall(SYS_rt_sigprocmask, SIG_BLOCK, (long)&all, 0, sizeof all, 0, 0) == 0);
-    install_unseen(CALLS(SYS_openat, SYS_prctl));
-    say("installed");
-    pid_t child = fork();
-    if (child == 0)
-        exit(0);
-    CHECK(child > 0 && wait_status(child) == 0);
-}
-
-NAMED void compute_on_a_large_stack(void)
-{
-    char large[256 * KIB];
-    memset(keep(large), 1, sizeof large);
-    spin(10 * TICK_NS);
-    keep(large);
-}
-
-/* From outside, such a stack would have the thread invited to make a timer. */
-static void unseen_ban_on_timers(void)
-{
-    install_unseen(CALLS(SYS_timer_create));
-    compute_on_a_large_stack();
-    run_threads(1, work_in_thread);
-}
-
-/* The collector gets time to look. The refused filter must not pass for the other. */
-static void unseen_ban_on_rebooting(void)
-{
-    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == -1);
-    install_unseen(CALLS(SYS_reboot));
-    nap(2 * SECOND);
-}
-
-static void seen_ban_on_rebooting(void)
-{
-    make_filter(CALLS(SYS_reboot), SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
-    install(0);
-    nap(SECOND / 2);
-}
-
-static void unseen_ban_on_clocks(void)
-{
-    dump_no_core();
-    install_unseen(CALLS(SYS_clock_gettime));
-}
-
-MAIN(SCENARIO(unseen_ban_on_timers), SCENARIO(unseen_ban_on_rebooting),
-     SCENARIO(seen_ban_on_rebooting), SCENARIO(unseen_ban_on_clocks),
-     SCENARIO(unseen_ban_on_opening), SCENARIO(ways_in), SCENARIO(actions), SCENARIO(what_follows),
-     SCENARIO(one_call_banned), SCENARIO(only_asks), SCENARIO(in_new_program),
-     SCENARIO(in_a_vforked_child), SCENARIO(starved), SCENARIO(beside_a_sleeper), SCENARIO(witness))
+MAIN(SCENARIO(ways_in), SCENARIO(starved), SCENARIO(beside_a_sleeper), SCENARIO(actions),
+     SCENARIO(what_follows), SCENARIO(one_call_banned), SCENARIO(only_asks),
+     SCENARIO(in_new_program), SCENARIO(in_a_vforked_child), SCENARIO(witness))

@@ -1,14 +1,9 @@
 /* Signals that arrive in the same instant as a tick. System calls that the recorder cannot see hold
  * the tick back until that instant. */
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <poll.h>
 #include <setjmp.h>
-#include <stddef.h>
-#include <sys/prctl.h>
 
-#include "common/arch/arch.h"
-#include "tests/programs/hosts/observe.h"
+#include "tests/programs/hosts/filters.h"
 
 #define TICK_SIGNAL 32
 #define ROUNDS 3
@@ -150,15 +145,8 @@ static void after_cancelling(void)
 
 static void when_actions_cannot_be_read(void)
 {
-    struct sock_filter steps[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_rt_sigaction, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
-    struct sock_fprog filter = {COUNT(steps), steps};
     prepare_interruption();
-    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-    CHECK(sr_syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, (long)&filter, 0, 0, 0) == 0);
+    install_unseen(CALLS(SYS_rt_sigaction), SECCOMP_RET_ERRNO | EPERM);
     wait_without_sighup();
     say("handled %llx under %llx", handled, handlers_mask);
 }
