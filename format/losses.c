@@ -39,7 +39,8 @@ static const struct reel_loss_type types[] = {
      "share of the program's memory. Raise `ulimit -v`."},
     {"seccomp_filter_unseen", REEL_BEARS_ON_ALL, REEL_LOSS_DETAIL,
      "Processes had a seccomp filter that libstackreel did not see being installed. It may have "
-     "refused the recorder's calls or killed them for one; attaching with --pid makes none."},
+     "refused the recorder's calls or killed them for one. Recording with --pid makes no calls in "
+     "a program."},
     {"shared_memory_damaged", REEL_BEARS_ON_ALL, REEL_LOSS_UNBOUNDED,
      "The program wrote over the recorder's shared memory, and what was there was discarded."},
     {"signal_order_uncertain", REEL_BEARS_ON_PROGRAM, REEL_LOSS_DETAIL,

@@ -90,13 +90,17 @@ static void read_coarse_clocks(struct sr_cpu_clock *cpu, int64_t *user_ns, int64
     *system_ns = cpu->system_ns - system_before;
 }
 
-/* The collector could not tell which samples to leave out for a thread with other ids, and an
- * unseen filter may forbid timers. */
-static bool must_stay_sampled_from_outside(void)
+static bool may_have_unseen_filter(void)
+{
+    return program_set_has(&sr_session.area->with_unseen_filters, sr_session.program_key);
+}
+
+/* The collector could not tell which samples to leave out for a thread with other ids. An unseen
+ * filter may forbid timers, but the collector no longer samples a thread that has had one. */
+static bool must_stay_sampled_from_outside(const struct sr_cpu_clock *cpu)
 {
     return is_sampled_from_outside() &&
-           (sr_session.identity->has_other_ids ||
-            program_set_has(&sr_session.area->with_unseen_filters, sr_session.program_key));
+           (sr_session.identity->has_other_ids || (may_have_unseen_filter() && !cpu->was_armed));
 }
 
 /* `context` is NULL outside a tick. */
@@ -111,7 +115,7 @@ static bool arm(struct sr_thread *thread, enum sr_cpu_start start, ucontext_t *c
     cpu->charged_ns = start == SR_CPU_FROM_NOW ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
     if (start == SR_CPU_FROM_NOW && safety == SR_USER_MODE_TICKS)
         read_coarse_clocks(cpu, &(int64_t){0}, &(int64_t){0});
-    if (sr_serial() && !must_stay_sampled_from_outside() && sr_timer_is_affordable() &&
+    if (sr_serial() && !must_stay_sampled_from_outside(cpu) && sr_timer_is_affordable() &&
         sr_signal_stack_install(thread, context)) {
         prepare_signals();
         sr_tick_sources_add_timer(cpu);
@@ -362,7 +366,7 @@ static void on_tick(void *argument)
 /* See tasks_leave_to_library. */
 static void sample_itself_in_inner_namespace(void)
 {
-    if (!is_sampled_from_outside() || safety == SR_NO_TICKS)
+    if (!is_sampled_from_outside() || safety == SR_NO_TICKS || may_have_unseen_filter())
         return;
     uint64_t own = sr_pid_namespace();
     if (own && own != sr_session.settings.pid_namespace && sr_timer_is_affordable())

@@ -13,7 +13,10 @@
 #define PATIENCE_NS (10 * SECOND)
 #define PATIENCE_WITH_FLAGS_NS SECOND /* a longjmp out of an event leaves its flag set */
 #define PATIENCE_IN_DOUBT_NS (200 * MILLISECOND)
+#define PATIENCE_FOR_TURN_NS (2 * PATIENCE_NS)
 #define LONGER_THAN_AN_EDGE_NS (MILLISECOND / 5)
+
+static struct sr_tls *_Atomic has_turn;
 
 /* 0 if the thread has ended, or is the parent's. */
 static int64_t cpu_time(const struct sr_thread *thread)
@@ -45,7 +48,7 @@ static int scheduler_state(uint32_t tid)
 
 /* The state D may be a page fault in a tick, or a long call. Without /proc, a thread that sleeps
  * looks like one that waits for a processor. */
-static bool is_asleep(const struct sr_thread *thread, int64_t waited_ns)
+static bool seems_asleep(const struct sr_thread *thread, int64_t waited_ns)
 {
     int state = scheduler_state(thread->tid);
     return state == 'S' || state == 'Z' || (state != 'R' && waited_ns >= PATIENCE_IN_DOUBT_NS);
@@ -59,11 +62,13 @@ static bool is_clear(struct sr_thread *thread, int64_t waited_ns)
     if (!cpu_ns)
         return true;
     if (is_in_recorder(thread) && waited_ns < PATIENCE_WITH_FLAGS_NS) {
-        thread->watched_from_cpu_ns = cpu_ns;
+        thread->unflagged_from_cpu_ns = 0;
         return false;
     }
-    return cpu_ns - thread->watched_from_cpu_ns >= LONGER_THAN_AN_EDGE_NS ||
-           is_asleep(thread, waited_ns);
+    if (!thread->unflagged_from_cpu_ns)
+        thread->unflagged_from_cpu_ns = cpu_ns;
+    return cpu_ns - thread->unflagged_from_cpu_ns >= LONGER_THAN_AN_EDGE_NS ||
+           seems_asleep(thread, waited_ns);
 }
 
 /* 0 if a filter forbids it. The vDSO might make the call unasked. */
@@ -74,20 +79,37 @@ static int64_t guarded_time(void)
     return now.tv_sec * SECOND + now.tv_nsec;
 }
 
+/* Returns the time since `began_ns`, or INT64_MAX if that cannot be told. */
+static int64_t pause_briefly(int64_t began_ns)
+{
+    struct timespec pause = timespec_of(PAUSE_NS);
+    if (sr_call(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, (long)&pause) == -EPERM)
+        sr_call(SYS_sched_yield);
+    int64_t now_ns = guarded_time();
+    return now_ns ? now_ns - began_ns : INT64_MAX;
+}
+
 void sr_wait_for_other_threads(void)
 {
-    if (__libc_single_threaded)
-        return;
-    struct sr_thread *thread = sr_all_threads;
+    int64_t began_ns = __libc_single_threaded ? 0 : guarded_time();
+    struct sr_thread *thread = began_ns ? sr_all_threads : NULL;
     for (struct sr_thread *each = thread; each; each = each->next_of_all)
-        each->watched_from_cpu_ns = cpu_time(each);
-    int64_t began_ns = guarded_time();
-    for (int64_t now_ns = began_ns; thread && now_ns && now_ns - began_ns < PATIENCE_NS;) {
-        struct timespec pause = timespec_of(PAUSE_NS);
-        if (sr_call(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, (long)&pause) == -EPERM)
-            sr_call(SYS_sched_yield);
-        now_ns = guarded_time();
-        while (thread && is_clear(thread, now_ns - began_ns))
+        each->unflagged_from_cpu_ns = is_in_recorder(each) ? 0 : cpu_time(each);
+    for (int64_t waited_ns; thread && (waited_ns = pause_briefly(began_ns)) < PATIENCE_NS;)
+        while (thread && is_clear(thread, waited_ns))
             thread = thread->next_of_all;
-    }
+}
+
+void sr_turn_take(void)
+{
+    int64_t began_ns = guarded_time();
+    for (struct sr_tls *other = NULL;
+         !atomic_compare_exchange_strong(&has_turn, &other, &sr_tls) && other != &sr_tls;)
+        if (pause_briefly(began_ns) < PATIENCE_FOR_TURN_NS)
+            other = NULL;
+}
+
+void sr_turn_end(void)
+{
+    has_turn = NULL;
 }

@@ -117,7 +117,7 @@ __attribute__((noinline)) static bool postpone(int number, siginfo_t *info, ucon
     /* Those that were stacked on this one stay blocked too, or each would come round again. */
     sr_mask_store(&context->uc_sigmask, mask | SR_SIGNAL_BIT(number));
     sr_tls.signals_postponed++;
-    sr_tls.late_signals |= SR_SIGNAL_BIT(number);
+    sr_tls.postponed_set |= SR_SIGNAL_BIT(number);
     return true;
 }
 
@@ -129,10 +129,11 @@ static inline __attribute__((always_inline)) bool is_at_edge(const ucontext_t *c
 
 /* A postponed signal is in the thread's queue, which the kernel serves before the process's. That
  * shows only if another was postponed too, is pending, or has just been delivered. */
-__attribute__((noinline)) static void count_if_order_is_open(int number, const ucontext_t *context)
+__attribute__((noinline)) static void count_if_order_is_uncertain(int number,
+                                                                  const ucontext_t *context)
 {
-    uint64_t others = sr_tls.late_signals;
-    sr_tls.late_signals = 0;
+    uint64_t others = sr_tls.postponed_set;
+    sr_tls.postponed_set = 0;
     others |= sr_pending_signals() & ~sr_mask_of(&context->uc_sigmask) & ~SR_TICK_MASK;
     if ((others & ~SR_SIGNAL_BIT(number)) || is_at_edge(context))
         sr_count_loss(LOSS_SIGNAL_ORDER);
@@ -237,8 +238,8 @@ SR_SIGNAL_EDGE static void sr_relay(int number, siginfo_t *info, void *context, 
         if (is_postponed)
             return;
     }
-    if (unlikely(sr_tls.late_signals))
-        count_if_order_is_open(number, context);
+    if (unlikely(sr_tls.postponed_set))
+        count_if_order_is_uncertain(number, context);
     const struct sr_saved_action *program = sr_saved_action(index);
     if (!unlikely(has_lost_call_mask(number, context)) ||
         !note_handler_under_call_mask(number, index))

@@ -91,8 +91,8 @@ struct sr_thread {
     } start;
     struct sr_thread *_Atomic next_free;
     struct sr_thread *next_of_all;
-    volatile bool is_sampling;           /* in a tick, as other threads can see */
-    _Atomic int64_t watched_from_cpu_ns; /* by sr_wait_for_other_threads */
+    volatile bool is_sampling;             /* in a tick, as other threads can see */
+    _Atomic int64_t unflagged_from_cpu_ns; /* for sr_wait_for_other_threads */
     struct sr_labels labels;
 };
 
@@ -108,7 +108,7 @@ struct sr_tls {
     volatile bool is_shielded;    /* it has entered a handler that blocks ticks for our sake */
     volatile uint32_t tick_depth; /* nonzero in the handler of a tick */
     volatile uint32_t ticks_taken, handlers_run, signals_postponed;
-    volatile uint64_t late_signals; /* a mask of those postponed since the last handler began */
+    volatile uint64_t postponed_set; /* a mask of those postponed since the last handler began */
     volatile struct {
         bool is_open; /* until the call returns, or a handler runs */
         uint32_t signals_postponed;

@@ -74,7 +74,8 @@ enum record_outcome recorder_run(const struct record_job *job, int *exit_status,
     if (plan.library && WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGSYS)
         job->warn(
             "%s was killed by SIGSYS; if it has a seccomp filter that libstackreel did not see, a "
-            "call of the recorder's may be the cause; attaching with --pid makes none",
+            "call of the recorder's may be the cause; recording with --pid makes no calls in a "
+            "program",
             job->argv[0]);
     if (outcome == RECORD_DONE || outcome == RECORD_CUT_SHORT)
         *exit_status = child_mirror_status(wait_status);

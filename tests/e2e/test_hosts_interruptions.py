@@ -52,13 +52,16 @@ class MaskedWaits(Comparison):
 
 
 class WithATick(Comparison):
-    def scenario(self, name, **counts):
+    def scenario(self, name, **least_counts):
+        """A second tick may come at the same place, and count too."""
         command = (build("hosts/with_a_tick.c"), name)
         run = self.run_recorded((), "timer", *command)
         self.assertSameLines(self.run_alone((), *command).facts.behaviour, run.facts.behaviour)
-        self.assertEqual({reason: count for reason, count in run.losses().items()
-                          if reason.endswith("_uncertain")}, counts)
-        for reason in counts:
+        losses = run.losses()
+        self.assertEqual({reason for reason in losses if reason.endswith("_uncertain")},
+                         least_counts.keys())
+        for reason, count in least_counts.items():
+            self.assertIn(losses[reason], (count, count + 1))
             self.assertIn(reason, run.summary)
 
     def test_one_signal_has_no_order_to_lose(self):

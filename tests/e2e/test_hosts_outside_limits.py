@@ -32,7 +32,7 @@ class HardToCopy(Comparison):
 
     def test_no_thread_moves_to_ticks_behind_a_filter_that_is_not_seen(self):
         self.measure_as(AS_ROOT, build("hosts/unseen_filter.c"), "unseen_ban_on_timers")
-        self.assertEqual(self.losses()["seccomp_filter_unseen"], 1)
+        self.assertIn("seccomp_filter_unseen", self.losses())
         self.assertIn("attach_stack_too_large", self.losses())
 
     def test_stacks_that_the_kernel_does_not_copy_are_whole(self):

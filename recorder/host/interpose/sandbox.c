@@ -16,9 +16,6 @@ SR_DECLARE_NEXT(prctl);
 
 static void give_up_what_is_forbidden(const struct sr_filter *filter)
 {
-    /* A thread that finds all given up must still wait with the one that has done so. */
-    static _Atomic int threads_here;
-    threads_here++;
     if (sr_self_is_recording() && !(sr_filter_allows(filter, sr_calls_to_join) &&
                                     sr_filter_allows(filter, sr_calls_to_collect))) {
         sr_count_loss(LOSS_SANDBOXED);
@@ -34,11 +31,10 @@ static void give_up_what_is_forbidden(const struct sr_filter *filter)
     if (must_leave)
         sr_session_leave();
     /* Events and ticks that are under way still need their calls, and the tick's handler. */
-    if (must_leave || had_ticks || threads_here > 1)
+    if (must_leave || had_ticks)
         sr_wait_for_other_threads();
     if (forbids_ticks)
         sr_tick_signal_give_up();
-    threads_here--;
 }
 
 static bool is_readable(const struct sock_fprog *program)
@@ -61,6 +57,7 @@ static struct sr_filter *before_installing(const struct sock_fprog *program, boo
     if (is_vfork_child && sr_filter_mute_child(program))
         return NULL;
     struct sr_filter *filter = sr_filter_copy(program);
+    sr_turn_take();
     if (is_vfork_child)
         sr_count_loss(LOSS_SANDBOXED); /* its parent will have to keep to the filter too */
     else
@@ -69,6 +66,7 @@ static struct sr_filter *before_installing(const struct sock_fprog *program, boo
     bool must_wait = is_for_all && !(sr_filter_allows(filter, sr_calls_to_join) &&
                                      sr_filter_allows(filter, sr_calls_for_perf));
     sr_filter_enforce(filter, must_wait ? sr_wait_for_other_threads : NULL);
+    sr_turn_end();
     return filter;
 }
 

@@ -175,8 +175,8 @@ static void *compute_meekly(void *unused)
 static void *take_the_processor(void *semaphore)
 {
     CHECK(sem_wait(semaphore) == 0);
-    for (int64_t end = now_ns() + 2 * TICK_NS; !is_shut_in && now_ns() < end;)
-        continue;
+    for (int i = 0; i < 20 && !is_shut_in; i++)
+        compute(turns_in_a_tick / 10);
     return NULL;
 }
 
@@ -235,8 +235,10 @@ static void *work_and_install(void *unused)
 
 static void in_several_threads_at_once(void)
 {
+    int before = dup(STDIN_FILENO);
     make_filter(CALLS(WORK_CALLS, THREAD_END_CALLS), SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS);
     run_threads(4, work_and_install);
+    say("%d descriptors were opened", dup(STDIN_FILENO) - before - 1);
 }
 
 static void killing_the_thread(void)
@@ -388,7 +390,7 @@ static void ways_in(void)
 
 static void starved(void)
 {
-    dump_no_core();
+    set_up();
     for (int i = 0; i < 20; i++)
         run_apart("over_a_starved_thread", over_a_starved_thread);
 }
@@ -412,6 +414,7 @@ static void without_ioctl(void)
 
 static void *sleep_for_good(void *unused)
 {
+    started++;
     pause();
     return unused;
 }
@@ -419,8 +422,10 @@ static void *sleep_for_good(void *unused)
 /* This filter has the recorder look at the other thread. */
 static void beside_a_sleeper(void)
 {
-    start_thread(sleep_for_good, NULL);
     int before = dup(STDIN_FILENO);
+    start_thread(sleep_for_good, NULL);
+    while (!started)
+        sched_yield();
     make_filter(CALLS(SYS_timer_create), SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
     install(SECCOMP_FILTER_FLAG_TSYNC);
     say("%d descriptors were opened", dup(STDIN_FILENO) - before - 1);

@@ -30,13 +30,16 @@ static void *work_a_little(void *unused)
     return unused;
 }
 
-/* From outside, such a stack would move this thread and later ones to timers. */
+/* From outside, such a stack would move this thread and later ones to timers, as a pid namespace
+ * would a child. */
 static void unseen_ban_on_timers(void)
 {
     install_unseen(CALLS(SYS_timer_create), SECCOMP_RET_KILL_PROCESS);
     compute_on_a_large_stack();
     nap(SECOND); /* until the collector has seen it */
     run_threads(1, work_a_little);
+    CHECK(unshare(CLONE_NEWPID) == 0);
+    CHECK(wait_status(start_child(compute_on_a_large_stack)) == 0);
 }
 
 /* The collector gets time to look. The refused filter must not pass for the other. */
