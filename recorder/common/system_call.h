@@ -26,7 +26,7 @@ static inline long sr_call_guarded(const long call[7])
 static inline long sr_open(const char *path)
 {
     bool (*allows)(const long[7]) = sr_call_guard;
-    const long close_some_file[7] = {SYS_close, 100};
+    const long close_some_file[7] = {SYS_close, 100}; /* filters may guard the standard streams */
     if (allows && !allows(close_some_file))
         return -EPERM;
     return sr_call(SYS_openat, AT_FDCWD, (long)path, O_RDONLY | O_CLOEXEC);

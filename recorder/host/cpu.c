@@ -96,11 +96,11 @@ static bool may_have_unseen_filter(void)
 }
 
 /* The collector could not tell which samples to leave out for a thread with other ids. An unseen
- * filter may forbid timers, but the collector no longer samples a thread that has had one. */
-static bool must_stay_sampled_from_outside(const struct sr_cpu_clock *cpu)
+ * filter may forbid timers, even to a thread that has had one and now goes unsampled. */
+static bool must_stay_sampled_from_outside(void)
 {
     return is_sampled_from_outside() &&
-           (sr_session.identity->has_other_ids || (may_have_unseen_filter() && !cpu->was_armed));
+           (sr_session.identity->has_other_ids || may_have_unseen_filter());
 }
 
 /* `context` is NULL outside a tick. */
@@ -115,7 +115,7 @@ static bool arm(struct sr_thread *thread, enum sr_cpu_start start, ucontext_t *c
     cpu->charged_ns = start == SR_CPU_FROM_NOW ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
     if (start == SR_CPU_FROM_NOW && safety == SR_USER_MODE_TICKS)
         read_coarse_clocks(cpu, &(int64_t){0}, &(int64_t){0});
-    if (sr_serial() && !must_stay_sampled_from_outside(cpu) && sr_timer_is_affordable() &&
+    if (sr_serial() && !must_stay_sampled_from_outside() && sr_timer_is_affordable() &&
         sr_signal_stack_install(thread, context)) {
         prepare_signals();
         sr_tick_sources_add_timer(cpu);

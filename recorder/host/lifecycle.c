@@ -9,7 +9,6 @@
 #include "recorder/host/hooks.h"
 #include "recorder/host/kinds.h"
 #include "recorder/host/notices.h"
-#include "recorder/host/other_threads.h"
 #include "recorder/host/seccomp.h"
 #include "recorder/host/signal_stack.h"
 #include "recorder/host/tick_safety.h"
@@ -40,7 +39,6 @@ static void after_fork_in_child(void)
     *sr_session.identity = (struct sr_identity){.pid = getpid()};
     sr_tls.heap_session = 0; /* or every child would sample the same allocations */
     sr_tls.postponed_set = 0;
-    sr_turn_end();
     if (sr_tls.thread)
         sr_tls.thread->tid = (uint32_t)sr_session.identity->pid;
     sr_cpu_forked();

@@ -3,6 +3,7 @@
  * thread is clear only if it has no flag set, and has since run for a while or fallen asleep. */
 #include "recorder/host/other_threads.h"
 
+#include <linux/futex.h>
 #include <sys/single_threaded.h>
 
 #include "common/clock.h"
@@ -15,8 +16,6 @@
 #define PATIENCE_IN_DOUBT_NS (200 * MILLISECOND)
 #define PATIENCE_FOR_TURN_NS (2 * PATIENCE_NS)
 #define LONGER_THAN_AN_EDGE_NS (MILLISECOND / 5)
-
-static struct sr_tls *_Atomic has_turn;
 
 /* 0 if the thread has ended, or is the parent's. */
 static int64_t cpu_time(const struct sr_thread *thread)
@@ -65,7 +64,8 @@ static bool is_clear(struct sr_thread *thread, int64_t waited_ns)
         thread->unflagged_from_cpu_ns = 0;
         return false;
     }
-    if (!thread->unflagged_from_cpu_ns)
+    /* The clock goes back if a new thread has taken over the state. */
+    if (!thread->unflagged_from_cpu_ns || cpu_ns < thread->unflagged_from_cpu_ns)
         thread->unflagged_from_cpu_ns = cpu_ns;
     return cpu_ns - thread->unflagged_from_cpu_ns >= LONGER_THAN_AN_EDGE_NS ||
            seems_asleep(thread, waited_ns);
@@ -79,37 +79,46 @@ static int64_t guarded_time(void)
     return now.tv_sec * SECOND + now.tv_nsec;
 }
 
-/* Returns the time since `began_ns`, or INT64_MAX if that cannot be told. */
-static int64_t pause_briefly(int64_t began_ns)
+/* Takes and returns the time waited since `began_ns`. Without a clock, the pauses are added up. */
+static int64_t pause_briefly(int64_t began_ns, int64_t waited_ns)
 {
     struct timespec pause = timespec_of(PAUSE_NS);
     if (sr_call(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, (long)&pause) == -EPERM)
-        sr_call(SYS_sched_yield);
-    int64_t now_ns = guarded_time();
-    return now_ns ? now_ns - began_ns : INT64_MAX;
+        sr_call(SYS_futex, (long)&(int){0}, FUTEX_WAIT_PRIVATE, 0, (long)&pause);
+    int64_t now_ns = began_ns ? guarded_time() : 0;
+    return now_ns ? now_ns - began_ns : waited_ns + PAUSE_NS;
 }
 
 void sr_wait_for_other_threads(void)
 {
-    int64_t began_ns = __libc_single_threaded ? 0 : guarded_time();
+    int64_t began_ns = __libc_single_threaded ? 0 : guarded_time(), waited_ns = 0;
     struct sr_thread *thread = began_ns ? sr_all_threads : NULL;
     for (struct sr_thread *each = thread; each; each = each->next_of_all)
         each->unflagged_from_cpu_ns = is_in_recorder(each) ? 0 : cpu_time(each);
-    for (int64_t waited_ns; thread && (waited_ns = pause_briefly(began_ns)) < PATIENCE_NS;)
+    while (thread && (waited_ns = pause_briefly(began_ns, waited_ns)) < PATIENCE_NS)
         while (thread && is_clear(thread, waited_ns))
             thread = thread->next_of_all;
 }
 
+static bool pass_turn(void *from, void *to)
+{
+    struct sr_identity *identity = sr_session.identity;
+    return !identity || atomic_compare_exchange_strong(&identity->has_turn, &from, to) ||
+           from == to;
+}
+
 void sr_turn_take(void)
 {
-    int64_t began_ns = guarded_time();
-    for (struct sr_tls *other = NULL;
-         !atomic_compare_exchange_strong(&has_turn, &other, &sr_tls) && other != &sr_tls;)
-        if (pause_briefly(began_ns) < PATIENCE_FOR_TURN_NS)
-            other = NULL;
+    if (pass_turn(NULL, &sr_tls))
+        return;
+    int64_t began_ns = guarded_time(), waited_ns = 0;
+    while ((waited_ns = pause_briefly(began_ns, waited_ns)) < PATIENCE_FOR_TURN_NS)
+        if (pass_turn(NULL, &sr_tls))
+            return;
+    sr_session.identity->has_turn = &sr_tls;
 }
 
 void sr_turn_end(void)
 {
-    has_turn = NULL;
+    pass_turn(&sr_tls, NULL);
 }

@@ -9,6 +9,6 @@ void sr_wait_for_other_threads(void);
 /* Threads that wait, and then bind the others, go one at a time. One that has waited in vain for
  * its turn takes it all the same, so a handler that jumps out of a turn hangs nobody. */
 void sr_turn_take(void);
-void sr_turn_end(void); /* also in a forked child, whoever had it */
+void sr_turn_end(void);
 
 #endif

@@ -18,6 +18,7 @@ struct sr_identity {
     int pid;
     uint64_t pid_namespace; /* 0 until it is known */
     bool has_other_ids; /* than its samples from outside have, being in an inner pid namespace */
+    void *_Atomic has_turn; /* names a thread: see sr_turn_take */
 };
 
 struct sr_session {

@@ -52,15 +52,15 @@ class MaskedWaits(Comparison):
 
 
 class WithATick(Comparison):
-    def scenario(self, name, **least_counts):
+    def scenario(self, name, **counts):
         """A second tick may come at the same place, and count too."""
         command = (build("hosts/with_a_tick.c"), name)
         run = self.run_recorded((), "timer", *command)
         self.assertSameLines(self.run_alone((), *command).facts.behaviour, run.facts.behaviour)
         losses = run.losses()
         self.assertEqual({reason for reason in losses if reason.endswith("_uncertain")},
-                         least_counts.keys())
-        for reason, count in least_counts.items():
+                         counts.keys())
+        for reason, count in counts.items():
             self.assertIn(losses[reason], (count, count + 1))
             self.assertIn(reason, run.summary)
 

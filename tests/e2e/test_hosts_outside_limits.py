@@ -35,6 +35,12 @@ class HardToCopy(Comparison):
         self.assertIn("seccomp_filter_unseen", self.losses())
         self.assertIn("attach_stack_too_large", self.losses())
 
+    def test_no_thread_returns_to_ticks_behind_a_filter_that_is_not_seen(self):
+        facts = self.measure_as(AS_ROOT, build("hosts/unseen_filter.c"), "unseen_ban_over_ticks")
+        self.assertTrue(facts["had_ticks"])
+        self.assertIn("seccomp_filter_unseen", self.losses())
+        self.assertIn("cpu_unsampled_ns", self.losses())
+
     def test_stacks_that_the_kernel_does_not_copy_are_whole(self):
         for scenario, levels, frame_size in (("deep", 900, 1024), ("deep", 3, MIB),
                                              ("untouched_page", 1, 16384),

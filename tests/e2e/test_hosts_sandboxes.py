@@ -42,6 +42,18 @@ class Sandboxes(Comparison):
         self.scenario("in_a_vforked_child", check=is_sampled)
 
 
+class Installers(Comparison):
+    def scenario(self, name):
+        self.compare(build("hosts/installers.c"), name, check=lambda run: self.assertNotIn(
+            "shared_memory_damaged", run.losses()))
+
+    def test_a_clone_does_not_wait_for_a_thread_of_its_parent(self):
+        self.scenario("cloning")
+
+    def test_two_filters_for_all_threads_of_which_the_first_forbids_clocks(self):
+        self.scenario("without_a_clock")
+
+
 class UnseenFilters(Comparison):
     def test_a_filter_that_is_not_seen_forbids_opening(self):
         self.compare(build("hosts/unseen_filter.c"), "unseen_ban_on_opening", check=is_sampled)

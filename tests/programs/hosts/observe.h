@@ -139,6 +139,15 @@ static inline void stall_collector(void)
     CHECK(kill(getppid(), SIGCONT) == 0);
 }
 
+static inline bool has_timer(pid_t tid)
+{
+    char text[4096] = "", wanted[32];
+    int file = open("/proc/self/timers", O_RDONLY);
+    CHECK(read(file, text, sizeof text - 1) >= 0 && close(file) == 0);
+    snprintf(wanted, sizeof wanted, "tid.%d\n", tid);
+    return strstr(text, wanted);
+}
+
 static inline void dump_no_core(void)
 {
     struct rlimit none = {0, 0};

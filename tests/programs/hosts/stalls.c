@@ -29,24 +29,15 @@ static void work_on_a_full_stack(void)
         continue;
 }
 
-static bool worker_has_timer(void)
-{
-    char text[4096] = "", wanted[32];
-    int file = open("/proc/self/timers", O_RDONLY);
-    CHECK(read(file, text, sizeof text - 1) >= 0 && close(file) == 0);
-    snprintf(wanted, sizeof wanted, "tid.%d\n", worker);
-    return strstr(text, wanted);
-}
-
 static void stall_until_invited(void)
 {
     while (!worker)
         nap(MS);
-    CHECK(!worker_has_timer());
+    CHECK(!has_timer(worker));
     stall_collector();
-    for (int i = 0; i < 100 && !worker_has_timer(); i++)
+    for (int i = 0; i < 100 && !has_timer(worker); i++)
         nap(10 * MS);
-    fact("was_invited", worker_has_timer());
+    fact("was_invited", has_timer(worker));
     fiber_may_end = true;
 }
 
@@ -93,9 +84,9 @@ static void work_until_invited(int number)
     (void)number;
     worker = gettid();
     stall_collector();
-    for (int i = 0; i < 100 && !worker_has_timer(); i++)
+    for (int i = 0; i < 100 && !has_timer(worker); i++)
         spin(10 * MS);
-    fact("was_invited", worker_has_timer());
+    fact("was_invited", has_timer(worker));
 }
 
 /* The first tick comes in the handler that ends the wait. */

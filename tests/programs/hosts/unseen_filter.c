@@ -42,6 +42,20 @@ static void unseen_ban_on_timers(void)
     CHECK(wait_status(start_child(compute_on_a_large_stack)) == 0);
 }
 
+/* The thread has ticks when the filter comes. They are stopped for an exec, which fails. */
+static void unseen_ban_over_ticks(void)
+{
+    for (int i = 0; i < 100 && !has_timer(gettid()); i++)
+        compute_on_a_large_stack();
+    CHECK(execl("/", "/", NULL) == -1);
+    fact("had_ticks", has_timer(gettid()));
+    install_unseen(CALLS(SYS_timer_create), SECCOMP_RET_KILL_PROCESS);
+    nap(3 * SECOND); /* until the collector has seen it */
+    CHECK(wait_status(start_child(compute_on_a_large_stack)) == 0);
+    CHECK(execl("/", "/", NULL) == -1);
+    witness();
+}
+
 /* The collector gets time to look. The refused filter must not pass for the other. */
 static void unseen_ban_on_rebooting(void)
 {
@@ -64,5 +78,5 @@ static void unseen_ban_on_clocks(void)
 }
 
 MAIN(SCENARIO(unseen_ban_on_opening), SCENARIO(unseen_ban_on_timers),
-     SCENARIO(unseen_ban_on_rebooting), SCENARIO(seen_ban_on_rebooting),
-     SCENARIO(unseen_ban_on_clocks))
+     SCENARIO(unseen_ban_over_ticks), SCENARIO(unseen_ban_on_rebooting),
+     SCENARIO(seen_ban_on_rebooting), SCENARIO(unseen_ban_on_clocks))
