@@ -52,6 +52,13 @@ class CpuTime(Truth):
                 self.assertAlmostEqual(self.total("cpu", "read_zeros") / self.total("cpu"), truth,
                                        delta=0.115)
 
+    def test_threads_that_wake_in_step_with_the_samples(self):
+        # The margin is what docs/cpu.md allows 10,000 samples, and a little for being late.
+        facts = self.measure_as(AS_ROOT, build("truth/cpu.c"), "beside_nappers",
+                                record=(*ONLY_CPU, "--hz", 5000))
+        self.assertWithin(self.total("cpu", "preempted"), facts["preempted"], 0.06)
+        self.assertWithin(self.total("cpu"), facts["cpu"], 0.06)
+
     def assertRates(self, user, most):
         for hz in (50, 1000, 4000):
             with self.subTest(user=user, hz=hz):

@@ -1,5 +1,6 @@
 #include "recorder/sources/perf/missed_time.h"
 
+#include <math.h>
 #include <sys/param.h>
 
 #include "common/clock.h"
@@ -13,6 +14,10 @@
 /* A sample takes one period, or more if this many samples would not use up what is owed. */
 #define MOST_SHARES 16
 
+/* An excess is let pass up to this share of the time, plus this many standard deviations. */
+#define HARMLESS_SHARE 0.02
+#define HARMLESS_DEVIATIONS 3
+
 bool missed_time_comes_due(const struct missed_time *missed, int64_t charged_ns)
 {
     return !missed->is_due && charged_ns - missed->read_at_ns >= CPU_BETWEEN_READINGS_NS;
@@ -25,13 +30,29 @@ void missed_time_review(struct missed_time *missed, pid_t tid, int64_t charged_n
     missed->read_at_ns = charged_ns;
     if (!proc_schedule(tid, &schedule))
         return;
-    if (missed->lacks_origin)
+    if (missed->lacks_origin) {
         missed->origin_ns = schedule.cpu_ns - charged_ns;
+        missed->judged.charged_ns = charged_ns;
+        missed->judged.excess_ns = 0;
+    }
     missed->lacks_origin = false;
-    int64_t gap_ns = schedule.cpu_ns - missed->origin_ns - charged_ns - lag_ns;
+    missed->excess_ns = charged_ns - (schedule.cpu_ns - missed->origin_ns);
+    int64_t gap_ns = -missed->excess_ns - lag_ns;
     int64_t most_ns = (int64_t)(schedule.switches - missed->switches) * MOST_NS_PER_SWITCH;
     missed->owed_ns = MAX(0, MIN(gap_ns, missed->owed_ns + most_ns));
     missed->switches = schedule.switches;
+}
+
+bool missed_time_shows_excess(struct missed_time *missed, int64_t period_ns)
+{
+    double span_ns = (double)(missed->read_at_ns - missed->judged.charged_ns);
+    double over_ns =
+        (double)(missed->excess_ns - missed->judged.excess_ns) - HARMLESS_SHARE * span_ns;
+    if (over_ns <= HARMLESS_DEVIATIONS * sqrt(span_ns * (double)period_ns))
+        return false;
+    missed->judged.charged_ns = missed->read_at_ns;
+    missed->judged.excess_ns = missed->excess_ns;
+    return true;
 }
 
 int64_t missed_time_claim(struct missed_time *missed, int64_t period_ns)

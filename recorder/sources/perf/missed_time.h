@@ -16,6 +16,10 @@ struct missed_time {
     int64_t read_at_ns; /* `charged_ns` at the last reading */
     uint64_t switches;  /* at that reading */
     int64_t owed_ns;
+    int64_t excess_ns; /* by which `charged_ns` was ahead at that reading; it may be negative */
+    struct {
+        int64_t charged_ns, excess_ns;
+    } judged; /* when the thread was last found to be oversampled */
 };
 
 /* Whether the thread has run enough for another reading, and is not marked as due yet. */
@@ -23,6 +27,9 @@ bool missed_time_comes_due(const struct missed_time *missed, int64_t charged_ns)
 
 /* Reads the scheduler's account. The thread may have run for `lag_ns` after its last sample. */
 void missed_time_review(struct missed_time *missed, pid_t tid, int64_t charged_ns, int64_t lag_ns);
+
+/* Whether the last reading shows more samples than chance explains, since this last said so. */
+bool missed_time_shows_excess(struct missed_time *missed, int64_t period_ns);
 
 /* What to add to a sample in the kernel: whole periods, or nothing. */
 int64_t missed_time_claim(struct missed_time *missed, int64_t period_ns);

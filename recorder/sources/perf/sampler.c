@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -29,21 +30,23 @@ static int open_event(const struct perf_event_attr *attributes, pid_t tid, int c
     return (int)syscall(SYS_perf_event_open, attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
+static const struct perf_event_attr idle_event = {
+    .type = PERF_TYPE_SOFTWARE,
+    .size = sizeof idle_event,
+    .config = PERF_COUNT_SW_DUMMY,
+    .disabled = true,
+    .exclude_kernel = true,
+    .exclude_hv = true,
+    .use_clockid = true,
+    .clockid = CLOCK_MONOTONIC,
+};
+
 /* A ring belongs to an idle event on this process, so that it outlasts any thread of the target. */
 static int open_ring_owner(int cpu, size_t ring_size)
 {
-    struct perf_event_attr attributes = {
-        .type = PERF_TYPE_SOFTWARE,
-        .size = sizeof attributes,
-        .config = PERF_COUNT_SW_DUMMY,
-        .disabled = true,
-        .exclude_kernel = true,
-        .exclude_hv = true,
-        .watermark = true,
-        .wakeup_watermark = ring_size / 4 < WAKE_UP_BYTES ? (uint32_t)ring_size / 4 : WAKE_UP_BYTES,
-        .use_clockid = true,
-        .clockid = CLOCK_MONOTONIC,
-    };
+    struct perf_event_attr attributes = idle_event;
+    attributes.watermark = true;
+    attributes.wakeup_watermark = (uint32_t)MIN(ring_size / 4, WAKE_UP_BYTES);
     return open_event(&attributes, 0, cpu);
 }
 
@@ -240,6 +243,14 @@ void sampler_switch(struct sampler *sampler, bool on)
 {
     for (size_t i = 0; i < sampler->events.count; i++)
         ioctl(sampler->events.items[i], on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+/* The kernel stops taking a thread's events for a copy of its creator's once another is opened. */
+void sampler_separate(pid_t tid)
+{
+    int event = open_event(&idle_event, tid, -1);
+    if (event >= 0)
+        close(event);
 }
 
 bool sampler_peek(const struct sampler *sampler, struct sampler_record *record)

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "recorder/sources/perf/sampler.h"
+
 /* A thread that ends before its first sample has no stack. Its time is shared among the ending
  * threads of the same command that have one, up to this many periods each. What piles up beyond
  * that gets none. Commands that differ in their arguments share only parts of a period, which is
@@ -67,11 +69,12 @@ static int64_t period_of(const struct samples *samples)
 void samples_add(struct samples *samples, struct task *task, struct reel_stack *stack,
                  int64_t time_ns, bool is_in_kernel)
 {
-    int64_t missed_ns = is_in_kernel ? missed_time_claim(&task->missed, period_of(samples)) : 0;
+    bool may_claim = is_in_kernel && samples->claims_missed_time;
+    int64_t missed_ns = may_claim ? missed_time_claim(&task->missed, period_of(samples)) : 0;
     int64_t value = period_of(samples) + missed_ns;
     samples->missed_ns += missed_ns;
     task->charged_ns += value;
-    if (samples->looks_for_missed_time && missed_time_comes_due(&task->missed, task->charged_ns))
+    if (missed_time_comes_due(&task->missed, task->charged_ns))
         task->missed.is_due = reel_array_push(&samples->due, task->tid);
     reel_release(task->last.stack);
     task->last = (struct sample){task->tid, "", time_ns, value, reel_hold(stack)};
@@ -96,8 +99,11 @@ void samples_review(struct samples *samples, int64_t lag_ns)
 {
     while (samples->due.count) {
         struct task *task = tasks_find(samples->tasks, samples->due.items[--samples->due.count]);
-        if (task && task->missed.is_due)
-            missed_time_review(&task->missed, task->tid, task->charged_ns, lag_ns);
+        if (!task || !task->missed.is_due)
+            continue;
+        missed_time_review(&task->missed, task->tid, task->charged_ns, lag_ns);
+        if (missed_time_shows_excess(&task->missed, period_of(samples)))
+            sampler_separate(task->tid);
     }
 }
 

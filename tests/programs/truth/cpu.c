@@ -1,5 +1,7 @@
 /* Spends CPU time in known places, and reports it by the kernel's clocks. */
-#include "tests/programs/truth/truth.h"
+#include <stdatomic.h>
+
+#include "tests/programs/hosts/observe.h"
 
 NAMED void three_quarters(void)
 {
@@ -111,5 +113,31 @@ NAMED void sleeps_often(void)
     report_cpu_account();
 }
 
-MAIN(SCENARIO(sleeps_often), SCENARIO(user_bound), SCENARIO(syscall_bound), SCENARIO(interleaved),
-     SCENARIO(family), SCENARIO(after_exec))
+static atomic_bool is_over;
+
+static void *nap_until_over(void *unused)
+{
+    while (!is_over)
+        nap(20 * US);
+    return unused;
+}
+
+NAMED void preempted(void)
+{
+    fact("preempted", spin(2 * SECOND));
+}
+
+/* The interrupt that takes a sample also ends naps that are nearly over, so they fall into step. */
+static void beside_nappers(void)
+{
+    stay_on_this_processor();
+    pthread_t threads[] = {start_thread(nap_until_over, NULL), start_thread(nap_until_over, NULL)};
+    preempted();
+    is_over = true;
+    join_thread(threads[0]);
+    join_thread(threads[1]);
+    report_cpu_account();
+}
+
+MAIN(SCENARIO(beside_nappers), SCENARIO(sleeps_often), SCENARIO(user_bound),
+     SCENARIO(syscall_bound), SCENARIO(interleaved), SCENARIO(family), SCENARIO(after_exec))
