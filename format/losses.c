@@ -72,6 +72,9 @@ static const struct reel_loss_type types[] = {
     {"attach_samples_lost", REEL_BEARS_ON_CPU, REEL_LOSS_EVENTS,
      "The kernel's buffer overflowed, or memory ran out, before these "
      "samples were read. Lower --hz, or raise `ulimit -l`."},
+    {"attach_shares_uneven", REEL_BEARS_ON_CPU, REEL_LOSS_DETAIL,
+     "Threads were found to take other threads' samples, and the kernel refused the remedy, so "
+     "the threads' shares of cpu are off."},
     {"attach_stack_too_large", REEL_BEARS_ON_CPU, REEL_LOSS_DETAIL,
      "These samples' stacks went on beyond what the kernel copies, and lack their outer frames. "
      "A command that is started with --cpu-clock signal has them whole."},

@@ -18,6 +18,10 @@
 #define HARMLESS_SHARE 0.02
 #define HARMLESS_DEVIATIONS 3
 
+/* A harmless history of this many periods is halved, or it would hide a later excess. Dropping all
+ * of it would give chance a new try each time. */
+#define LONGEST_HISTORY 20000
+
 bool missed_time_comes_due(const struct missed_time *missed, int64_t charged_ns)
 {
     return !missed->is_due && charged_ns - missed->read_at_ns >= CPU_BETWEEN_READINGS_NS;
@@ -45,10 +49,14 @@ void missed_time_review(struct missed_time *missed, pid_t tid, int64_t charged_n
 
 bool missed_time_shows_excess(struct missed_time *missed, int64_t period_ns)
 {
-    double span_ns = (double)(missed->read_at_ns - missed->judged.charged_ns);
-    double over_ns =
-        (double)(missed->excess_ns - missed->judged.excess_ns) - HARMLESS_SHARE * span_ns;
-    if (over_ns <= HARMLESS_DEVIATIONS * sqrt(span_ns * (double)period_ns))
+    int64_t span_ns = MAX(0, missed->read_at_ns - missed->judged.charged_ns);
+    int64_t excess_ns = missed->excess_ns - missed->judged.excess_ns;
+    double over_ns = (double)excess_ns - HARMLESS_SHARE * (double)span_ns;
+    if (over_ns <= 0 && span_ns >= LONGEST_HISTORY * period_ns) {
+        missed->judged.charged_ns += span_ns / 2;
+        missed->judged.excess_ns += excess_ns / 2;
+    }
+    if (over_ns <= HARMLESS_DEVIATIONS * sqrt((double)span_ns * (double)period_ns))
         return false;
     missed->judged.charged_ns = missed->read_at_ns;
     missed->judged.excess_ns = missed->excess_ns;

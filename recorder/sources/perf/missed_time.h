@@ -19,7 +19,7 @@ struct missed_time {
     int64_t excess_ns; /* by which `charged_ns` was ahead at that reading; it may be negative */
     struct {
         int64_t charged_ns, excess_ns;
-    } judged; /* when the thread was last found to be oversampled */
+    } judged; /* the point from which an excess is reckoned */
 };
 
 /* Whether the thread has run enough for another reading, and is not marked as due yet. */

@@ -181,7 +181,6 @@ static void take_overflow(struct perf_decoder *decoder, struct cursor body)
     decoder->overflow_count += count;
     decoder->missed_records = true;
     decoder->samples.claims_missed_time = false; /* it cannot be told from the lost samples' */
-    decoder->samples.due.count = 0;
     if (decoder->tasks.expects_library)
         program_set_add_all(decoder->tasks.processes->needing_ticks);
 }

@@ -246,11 +246,13 @@ void sampler_switch(struct sampler *sampler, bool on)
 }
 
 /* The kernel stops taking a thread's events for a copy of its creator's once another is opened. */
-void sampler_separate(pid_t tid)
+bool sampler_separate(pid_t tid)
 {
     int event = open_event(&idle_event, tid, -1);
-    if (event >= 0)
-        close(event);
+    if (event < 0)
+        return errno == ESRCH;
+    close(event);
+    return true;
 }
 
 bool sampler_peek(const struct sampler *sampler, struct sampler_record *record)

@@ -43,8 +43,8 @@ void sampler_switch(struct sampler *sampler, bool on);
 
 /* Threads that have inherited the same events pass one running period between them at a switch.
  * That is cheap, but one that wakes in step with it takes the others' samples. This gives a thread
- * a period of its own, until it creates more threads. */
-void sampler_separate(pid_t tid);
+ * a period of its own, until it creates more threads. False if the kernel refuses. */
+bool sampler_separate(pid_t tid);
 
 /* Sets the time and the ring of the oldest record. False if all rings are empty. */
 bool sampler_peek(const struct sampler *sampler, struct sampler_record *record);

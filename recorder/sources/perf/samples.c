@@ -102,8 +102,9 @@ void samples_review(struct samples *samples, int64_t lag_ns)
         if (!task || !task->missed.is_due)
             continue;
         missed_time_review(&task->missed, task->tid, task->charged_ns, lag_ns);
-        if (missed_time_shows_excess(&task->missed, period_of(samples)))
-            sampler_separate(task->tid);
+        if (missed_time_shows_excess(&task->missed, period_of(samples)) &&
+            !sampler_separate(task->tid))
+            journal_loss(samples->tasks->processes->journal, "attach_shares_uneven", 1);
     }
 }
 
