@@ -40,10 +40,10 @@ void missed_time_review(struct missed_time *missed, pid_t tid, int64_t charged_n
         missed->judged.excess_ns = 0;
     }
     missed->lacks_origin = false;
-    missed->excess_ns = charged_ns - (schedule.cpu_ns - missed->origin_ns);
-    int64_t gap_ns = -missed->excess_ns - lag_ns;
+    int64_t gap_ns = schedule.cpu_ns - missed->origin_ns - charged_ns;
     int64_t most_ns = (int64_t)(schedule.switches - missed->switches) * MOST_NS_PER_SWITCH;
-    missed->owed_ns = MAX(0, MIN(gap_ns, missed->owed_ns + most_ns));
+    missed->owed_ns = MAX(0, MIN(gap_ns - lag_ns, missed->owed_ns + most_ns));
+    missed->excess_ns = missed->owed_ns - gap_ns;
     missed->switches = schedule.switches;
 }
 

@@ -16,7 +16,7 @@ struct missed_time {
     int64_t read_at_ns; /* `charged_ns` at the last reading */
     uint64_t switches;  /* at that reading */
     int64_t owed_ns;
-    int64_t excess_ns; /* by which `charged_ns` was ahead at that reading; it may be negative */
+    int64_t excess_ns; /* of charged and owed time over the scheduler's account; may be negative */
     struct {
         int64_t charged_ns, excess_ns;
     } judged; /* the point from which an excess is reckoned */

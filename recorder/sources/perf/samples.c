@@ -130,6 +130,7 @@ void samples_settle(struct samples *samples, struct task *task, int64_t time_ns)
     int64_t period_ns = period_of(samples), owed_ns = note->cpu_ns - task->charged_ns;
     task->charged_ns = note->cpu_ns;
     note->cpu_ns = task->missed.origin_ns = task->missed.owed_ns = 0;
+    task->missed.excess_ns = task->missed.judged.excess_ns = 0;
     /* Each processor has a period of its own. More is owed only if samples were lost. */
     if (owed_ns > (int64_t)(samples->tasks->ring_count + 1) * period_ns)
         return;
