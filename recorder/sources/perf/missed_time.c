@@ -4,7 +4,6 @@
 #include <sys/param.h>
 
 #include "common/clock.h"
-#include "recorder/sources/perf/proc.h"
 
 #define CPU_BETWEEN_READINGS_NS (10 * MILLISECOND)
 
@@ -27,24 +26,24 @@ bool missed_time_comes_due(const struct missed_time *missed, int64_t charged_ns)
     return !missed->is_due && charged_ns - missed->read_at_ns >= CPU_BETWEEN_READINGS_NS;
 }
 
-void missed_time_review(struct missed_time *missed, pid_t tid, int64_t charged_ns, int64_t lag_ns)
+void missed_time_review(struct missed_time *missed, const struct proc_schedule *schedule,
+                        int64_t charged_ns, int64_t lag_ns, bool is_claimed)
 {
-    struct proc_schedule schedule;
     missed->is_due = false;
     missed->read_at_ns = charged_ns;
-    if (!proc_schedule(tid, &schedule))
+    if (!schedule)
         return;
     if (missed->lacks_origin) {
-        missed->origin_ns = schedule.cpu_ns - charged_ns;
+        missed->origin_ns = schedule->cpu_ns - charged_ns;
         missed->judged.charged_ns = charged_ns;
         missed->judged.excess_ns = 0;
     }
     missed->lacks_origin = false;
-    int64_t gap_ns = schedule.cpu_ns - missed->origin_ns - charged_ns;
-    int64_t most_ns = (int64_t)(schedule.switches - missed->switches) * MOST_NS_PER_SWITCH;
-    missed->owed_ns = MAX(0, MIN(gap_ns - lag_ns, missed->owed_ns + most_ns));
+    int64_t gap_ns = schedule->cpu_ns - missed->origin_ns - charged_ns;
+    int64_t most_ns = (int64_t)(schedule->switches - missed->switches) * MOST_NS_PER_SWITCH;
+    missed->owed_ns = is_claimed ? MAX(0, MIN(gap_ns - lag_ns, missed->owed_ns + most_ns)) : 0;
     missed->excess_ns = missed->owed_ns - gap_ns;
-    missed->switches = schedule.switches;
+    missed->switches = schedule->switches;
 }
 
 bool missed_time_shows_excess(struct missed_time *missed, int64_t period_ns)

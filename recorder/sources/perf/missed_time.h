@@ -6,7 +6,8 @@
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/types.h>
+
+#include "recorder/sources/perf/proc.h"
 
 /* `charged_ns` below is the thread's time that is in samples. All zero suits a thread whose samples
  * began with its life. */
@@ -25,8 +26,11 @@ struct missed_time {
 /* Whether the thread has run enough for another reading, and is not marked as due yet. */
 bool missed_time_comes_due(const struct missed_time *missed, int64_t charged_ns);
 
-/* Reads the scheduler's account. The thread may have run for `lag_ns` after its last sample. */
-void missed_time_review(struct missed_time *missed, pid_t tid, int64_t charged_ns, int64_t lag_ns);
+/* Takes in the scheduler's account, which is NULL if it could not be read. The thread may have run
+ * for `lag_ns` after its last sample. Nothing is owed unless it `is_claimed` later, or the gap
+ * that lost samples leave would turn into debt, and that would look like an excess. */
+void missed_time_review(struct missed_time *missed, const struct proc_schedule *schedule,
+                        int64_t charged_ns, int64_t lag_ns, bool is_claimed);
 
 /* Whether the last reading shows more samples than chance explains, since this last said so. */
 bool missed_time_shows_excess(struct missed_time *missed, int64_t period_ns);

@@ -101,7 +101,9 @@ void samples_review(struct samples *samples, int64_t lag_ns)
         struct task *task = tasks_find(samples->tasks, samples->due.items[--samples->due.count]);
         if (!task || !task->missed.is_due)
             continue;
-        missed_time_review(&task->missed, task->tid, task->charged_ns, lag_ns);
+        struct proc_schedule schedule;
+        missed_time_review(&task->missed, proc_schedule(task->tid, &schedule) ? &schedule : NULL,
+                           task->charged_ns, lag_ns, samples->claims_missed_time);
         if (missed_time_shows_excess(&task->missed, period_of(samples)) &&
             !sampler_separate(task->tid))
             journal_loss(samples->tasks->processes->journal, "attach_shares_uneven", 1);

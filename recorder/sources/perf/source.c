@@ -37,8 +37,10 @@ static void start(struct source *source)
     tasks->source = source->index;
     tasks->ring_count = sampler->rings.count;
     perf->decoder.journal = collector->journal;
-    perf->decoder.samples = (struct samples){
-        .tasks = tasks, .kind = collector_kind(collector, RECORD_CPU), .claims_missed_time = true};
+    perf->decoder.samples =
+        (struct samples){.tasks = tasks,
+                         .kind = collector_kind(collector, RECORD_CPU),
+                         .claims_missed_time = !sampler->attributes.exclude_kernel};
     journal_loss(collector->journal, "attach_processes_refused", sampler->refused_count);
 
     /* A ring may last only 50 ms, and on a crowded processor our turn would come less often. */
