@@ -10,6 +10,9 @@ static const struct reel_loss_type types[] = {
     {"calls_refused", REEL_BEARS_ON_OWN, REEL_LOSS_DETAIL,
      "Calls to the C API were ignored: an unknown kind, too long a text, too many labels, "
      "or a label set by a signal handler while another was being set."},
+    {"cpu_between_ticks_ns", REEL_BEARS_ON_CPU, REEL_LOSS_DETAIL,
+     "This much CPU time kept falling between the scheduler's ticks, where no timer fires, and is "
+     "charged to code that ran later. Sampling with perf events sees it."},
     {"cpu_unsampled_ns", REEL_BEARS_ON_CPU, REEL_LOSS_VALUE,
      "This much CPU time was spent where no sample could be taken, so cpu "
      "totals are too low by it."},

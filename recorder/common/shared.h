@@ -11,7 +11,7 @@
 #include "recorder/common/slots.h"
 
 /* Changes with this layout and with messages.h: a library meets only its own collector. */
-#define SHARED_LAYOUT UINT64_C(0x5352454c00000004)
+#define SHARED_LAYOUT UINT64_C(0x5352454c00000005)
 #define SHARED_FILE_NAME "stackreel"
 
 enum {
@@ -57,6 +57,7 @@ struct shared_area {
     _Atomic uint32_t next_slot;
     _Alignas(128) _Atomic uint64_t losses[PROGRAM_LOSS_COUNT];
     _Atomic uint64_t misplaced_system_ns;   /* charged to the user code that ran after it */
+    _Atomic uint64_t between_ticks_ns;      /* that the scheduler's tick missed, charged likewise */
     _Atomic uint32_t filters_seen;          /* of seccomp, by the library in any process */
     _Atomic bool filter_forbids_perf;       /* one that some process has handed on by exec */
     struct program_set needing_ticks;       /* sampling from outside has failed them */

@@ -14,6 +14,9 @@
 /* Walking stacks for ticks takes at most one part in this many of a thread's time. */
 #define DUTY_PARTS 4
 
+/* A thread that runs at random moments has under 1% of its time in gaps of more ticks than this. */
+#define MOST_TICKS_MISSED 6
+
 /* New threads get ticks once those too short to be sampled from outside have used this much time,
  * and one part in this many of the process's. */
 #define SHORT_THREADS_LEAST_NS (10 * MILLISECOND)
@@ -111,7 +114,7 @@ static bool arm(struct sr_thread *thread, enum sr_cpu_start start, ucontext_t *c
     release_clocks(cpu);
     cpu->pid = getpid();
     cpu->has_ticked = cpu->is_suspended = false;
-    cpu->resume_ns = 0;
+    cpu->resume_ns = cpu->seen_ns = 0;
     cpu->charged_ns = start == SR_CPU_FROM_NOW ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
     if (start == SR_CPU_FROM_NOW && safety == SR_USER_MODE_TICKS)
         read_coarse_clocks(cpu, &(int64_t){0}, &(int64_t){0});
@@ -303,6 +306,17 @@ static void rest_if_slow(struct sr_cpu_clock *cpu, int64_t began_ns, int64_t beg
         cpu->resume_ns = began_cpu_ns + cost_ns * DUTY_PARTS;
 }
 
+/* A timer fires only when the scheduler's tick finds its thread running. Work that keeps falling
+ * between ticks moves the exact clock but not the coarse one, and ends up in this sample. */
+static void count_time_between_ticks(struct sr_cpu_clock *cpu, int64_t value)
+{
+    int64_t seen_before = cpu->seen_ns;
+    cpu->seen_ns = clock_ns(sr_thread_clock(0, SR_USER_AND_SYSTEM));
+    int64_t unseen_ns = value - (cpu->seen_ns - seen_before);
+    if (unseen_ns > MOST_TICKS_MISSED * longest_gap_ns())
+        sr_session.area->between_ticks_ns += (uint64_t)unseen_ns;
+}
+
 static void take_sample(struct sr_thread *thread, const struct sr_tick *tick)
 {
     struct sr_cpu_clock *cpu = &thread->cpu;
@@ -324,6 +338,8 @@ static void take_sample(struct sr_thread *thread, const struct sr_tick *tick)
             return;
         sr_count_loss(thread->tick_workspace.walker ? LOSS_EVENTS_DROPPED : LOSS_NO_MEMORY);
     }
+    if (tick->origin == SR_FROM_TIMER)
+        count_time_between_ticks(cpu, value);
     cpu->charged_ns += value;
 }
 

@@ -59,6 +59,19 @@ class CpuTime(Truth):
         self.assertWithin(self.total("cpu", "preempted"), facts["preempted"], 0.06)
         self.assertWithin(self.total("cpu"), facts["cpu"], 0.06)
 
+    def test_work_between_the_schedulers_ticks_is_counted(self):
+        facts = self.measure_as(AS_USER, build("truth/cpu.c"), "between_ticks",
+                                record=ONLY_CPU + CLOCKS["timer"])
+        self.assertCpuAccounted(facts)
+        self.assertWithin(self.losses()["cpu_between_ticks_ns"], facts["in_bursts"], 0.5)
+        self.assertIn("cpu_between_ticks_ns", self.summary)
+
+    def test_a_call_that_lasts_many_ticks_is_not_between_them(self):
+        facts = self.measure_as(AS_USER, build("truth/cpu.c"), "one_call",
+                                record=ONLY_CPU + CLOCKS["timer"])
+        self.assertLess(self.losses().get("cpu_between_ticks_ns", 0), facts["one_call"] / 2)
+        self.assertCpu(facts, "one_call")
+
     def assertRates(self, user, most):
         for hz in (50, 1000, 4000):
             with self.subTest(user=user, hz=hz):

@@ -59,7 +59,7 @@ class Limits(Comparison):
     def test_a_generous_limit_on_the_address_space_costs_no_data(self):
         def check(run):
             is_sampled(run)
-            self.assertEqual(run.losses().keys() - {"cpu_unsampled_ns"}, set())
+            self.assertLessEqual(run.losses().keys(), {"cpu_unsampled_ns", "cpu_between_ticks_ns"})
 
         self.compare("prlimit", f"--as={1024 * MIB}", self.program, "witness_among_threads",
                      check=check)

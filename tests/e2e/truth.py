@@ -29,7 +29,7 @@ AS_ROOT = () if IS_ROOT else ("sudo", "-n")
 AS_USER = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups") if IS_ROOT else ()
 
 # A timer fires on the kernel's tick, and on a busy machine may miss a few, so either end of a
-# stretch of work can be charged to its neighbour.
+# stretch of work can be charged to its neighbour. More than this is counted as a loss.
 EDGE_NS = 30 * MS
 
 
@@ -134,8 +134,9 @@ class Truth(Scenario):
 
     def assertCpu(self, facts, function, fact=None):
         stretches = facts.each[fact or function]
-        self.assertAlmostEqual(self.total("cpu", function), sum(stretches),
-                               delta=EDGE_NS * len(stretches) ** 0.5, msg=f"CPU in {function}")
+        margin = EDGE_NS * len(stretches) ** 0.5 + self.losses().get("cpu_between_ticks_ns", 0)
+        self.assertAlmostEqual(self.total("cpu", function), sum(stretches), delta=margin,
+                               msg=f"CPU in {function}")
 
     def assertCpuAccounted(self, facts):
         """All CPU time is either in a sample or counted as lacking one."""

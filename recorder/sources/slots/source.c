@@ -142,6 +142,13 @@ static void count_losses(struct slots_source *slots, int64_t settled_ns)
     journal_loss(journal, "exec_not_followed", execs_settle(&slots->decoder.execs, settled_ns));
 }
 
+static void count_misplaced(const struct slots_source *slots, const char *reason, uint64_t ns)
+{
+    ns = MIN(ns, (uint64_t)slots->decoder.sampled_cpu_ns);
+    if (collector_cpu_matters(slots->source.collector, (int64_t)ns))
+        journal_loss(slots->decoder.journal, reason, ns);
+}
+
 static void count_cpu(const struct slots_source *slots)
 {
     const struct decoder *decoder = &slots->decoder;
@@ -154,11 +161,8 @@ static void count_cpu(const struct slots_source *slots)
     if (slots->setup.is_in_process)
         account.used_ns -= clock_ns(CLOCK_THREAD_CPUTIME_ID);
     collector_count_cpu(slots->source.collector, account);
-
-    uint64_t misplaced_ns =
-        MIN(slots->intake.area->misplaced_system_ns, (uint64_t)account.sampled_ns);
-    if (collector_cpu_matters(slots->source.collector, (int64_t)misplaced_ns))
-        journal_loss(decoder->journal, "system_time_misplaced_ns", misplaced_ns);
+    count_misplaced(slots, "system_time_misplaced_ns", slots->intake.area->misplaced_system_ns);
+    count_misplaced(slots, "cpu_between_ticks_ns", slots->intake.area->between_ticks_ns);
 }
 
 static bool is_alive(void *decoder, uint32_t serial)

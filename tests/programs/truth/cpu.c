@@ -1,5 +1,6 @@
 /* Spends CPU time in known places, and reports it by the kernel's clocks. */
 #include <stdatomic.h>
+#include <sys/uio.h>
 
 #include "tests/programs/hosts/observe.h"
 
@@ -139,5 +140,47 @@ static void beside_nappers(void)
     report_cpu_account();
 }
 
-MAIN(SCENARIO(beside_nappers), SCENARIO(sleeps_often), SCENARIO(user_bound),
-     SCENARIO(syscall_bound), SCENARIO(interleaved), SCENARIO(family), SCENARIO(after_exec))
+/* The coarse clock moves at the scheduler's tick. */
+static int64_t coarse_lag_ns(void)
+{
+    int64_t coarse_ns = clock_ns(CLOCK_MONOTONIC_COARSE);
+    return now_ns() - coarse_ns;
+}
+
+/* Works only in the first half of each of the scheduler's ticks, and then without a break. */
+static void between_ticks(void)
+{
+    struct timespec tick;
+    CHECK(clock_getres(CLOCK_MONOTONIC_COARSE, &tick) == 0);
+    int64_t lag_at_tick_ns = INT64_MAX;
+    while (thread_cpu_ns() < 100 * MS) {
+        int64_t lag_ns = coarse_lag_ns();
+        lag_at_tick_ns = lag_ns < lag_at_tick_ns ? lag_ns : lag_at_tick_ns;
+    }
+    int64_t start_ns = thread_cpu_ns();
+    while (thread_cpu_ns() - start_ns < 400 * MS) {
+        int64_t phase_ns = (coarse_lag_ns() - lag_at_tick_ns) % tick.tv_nsec;
+        if (phase_ns > tick.tv_nsec / 2)
+            nap(tick.tv_nsec * 9 / 8 - phase_ns);
+    }
+    fact("in_bursts", thread_cpu_ns() - start_ns);
+    spin(100 * MS);
+    report_cpu_account();
+}
+
+NAMED void one_call(void)
+{
+    static char buffer[MIB];
+    struct iovec parts[64];
+    for (size_t i = 0; i < 64; i++)
+        parts[i] = (struct iovec){buffer, sizeof buffer};
+    int source = open("/dev/urandom", O_RDONLY);
+    int64_t start_ns = thread_cpu_ns();
+    CHECK(readv(source, parts, 64) > 0);
+    fact("one_call", thread_cpu_ns() - start_ns);
+    close(source);
+}
+
+MAIN(SCENARIO(between_ticks), SCENARIO(one_call), SCENARIO(beside_nappers), SCENARIO(sleeps_often),
+     SCENARIO(user_bound), SCENARIO(syscall_bound), SCENARIO(interleaved), SCENARIO(family),
+     SCENARIO(after_exec))
