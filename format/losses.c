@@ -12,7 +12,7 @@ static const struct reel_loss_type types[] = {
      "or a label set by a signal handler while another was being set."},
     {"cpu_between_ticks_ns", REEL_BEARS_ON_CPU, REEL_LOSS_DETAIL,
      "This much CPU time kept falling between the scheduler's ticks, where no timer fires, and is "
-     "charged to code that ran later. Sampling with perf events sees it."},
+     "charged to code that ran later. Sampling from outside sees it."},
     {"cpu_unsampled_ns", REEL_BEARS_ON_CPU, REEL_LOSS_VALUE,
      "This much CPU time was spent where no sample could be taken, so cpu "
      "totals are too low by it."},

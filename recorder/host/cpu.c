@@ -83,12 +83,17 @@ void sr_cpu_disarm(struct sr_thread *thread)
     set_changing(&thread->cpu, false);
 }
 
+static int64_t coarse_cpu_ns(void)
+{
+    return clock_ns(sr_thread_clock(0, SR_USER_AND_SYSTEM));
+}
+
 /* How far the two clocks that move at the scheduler's tick have moved since the last call. */
 static void read_coarse_clocks(struct sr_cpu_clock *cpu, int64_t *user_ns, int64_t *system_ns)
 {
     int64_t user_before = cpu->user_ns, system_before = cpu->system_ns;
     cpu->user_ns = clock_ns(sr_thread_clock(0, SR_USER_ONLY));
-    cpu->system_ns = clock_ns(sr_thread_clock(0, SR_USER_AND_SYSTEM)) - cpu->user_ns;
+    cpu->system_ns = coarse_cpu_ns() - cpu->user_ns;
     *user_ns = cpu->user_ns - user_before;
     *system_ns = cpu->system_ns - system_before;
 }
@@ -114,8 +119,9 @@ static bool arm(struct sr_thread *thread, enum sr_cpu_start start, ucontext_t *c
     release_clocks(cpu);
     cpu->pid = getpid();
     cpu->has_ticked = cpu->is_suspended = false;
-    cpu->resume_ns = cpu->seen_ns = 0;
+    cpu->resume_ns = 0;
     cpu->charged_ns = start == SR_CPU_FROM_NOW ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
+    cpu->seen_ns = start == SR_CPU_FROM_NOW ? coarse_cpu_ns() : 0;
     if (start == SR_CPU_FROM_NOW && safety == SR_USER_MODE_TICKS)
         read_coarse_clocks(cpu, &(int64_t){0}, &(int64_t){0});
     if (sr_serial() && !must_stay_sampled_from_outside() && sr_timer_is_affordable() &&
@@ -261,6 +267,7 @@ static void claim_share_of_ended_threads(struct sr_cpu_clock *cpu)
     if (share > 0) {
         unclaimed_ns -= share;
         cpu->charged_ns -= share;
+        cpu->seen_ns -= share;
     }
 }
 
@@ -310,9 +317,10 @@ static void rest_if_slow(struct sr_cpu_clock *cpu, int64_t began_ns, int64_t beg
  * between ticks moves the exact clock but not the coarse one, and ends up in this sample. */
 static void count_time_between_ticks(struct sr_cpu_clock *cpu, int64_t value)
 {
-    int64_t seen_before = cpu->seen_ns;
-    cpu->seen_ns = clock_ns(sr_thread_clock(0, SR_USER_AND_SYSTEM));
-    int64_t unseen_ns = value - (cpu->seen_ns - seen_before);
+    int64_t seen_ns = coarse_cpu_ns(), unseen_ns = value - (seen_ns - cpu->seen_ns);
+    if (!seen_ns)
+        return;
+    cpu->seen_ns = seen_ns;
     if (unseen_ns > MOST_TICKS_MISSED * longest_gap_ns())
         sr_session.area->between_ticks_ns += (uint64_t)unseen_ns;
 }
@@ -326,6 +334,8 @@ static void take_sample(struct sr_thread *thread, const struct sr_tick *tick)
     if (cpu_ns < cpu->resume_ns)
         return;
     int64_t value = periods_to_charge(cpu, tick->origin == SR_FROM_PERF, cpu_ns) * period_ns;
+    if (tick->origin == SR_FROM_TIMER && value <= 0)
+        count_time_between_ticks(cpu, 0);
     if (value <= 0)
         return;
     int64_t began_ns = monotonic_ns();

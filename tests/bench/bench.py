@@ -17,7 +17,7 @@ Command = Sequence[object]
 Result = TypeVar("Result")
 
 # Losses that say a stack is less detailed than it might be. Any other means that data is missing.
-HARMLESS_LOSSES = ("skip_", "binary_", "folded_function")
+HARMLESS_LOSSES = ("cpu_between_ticks_ns", "skip_", "binary_", "folded_function")
 
 
 class Failed(Exception):
