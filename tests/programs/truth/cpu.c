@@ -153,13 +153,14 @@ static void between_ticks(void)
     struct timespec tick;
     CHECK(clock_getres(CLOCK_MONOTONIC_COARSE, &tick) == 0);
     int64_t lag_at_tick_ns = INT64_MAX;
-    while (thread_cpu_ns() < 100 * MS) {
+    for (int64_t end_ns = thread_cpu_ns() + 100 * MS; thread_cpu_ns() < end_ns;) {
         int64_t lag_ns = coarse_lag_ns();
         lag_at_tick_ns = lag_ns < lag_at_tick_ns ? lag_ns : lag_at_tick_ns;
     }
     int64_t start_ns = thread_cpu_ns();
     while (thread_cpu_ns() - start_ns < 400 * MS) {
-        int64_t phase_ns = (coarse_lag_ns() - lag_at_tick_ns) % tick.tv_nsec;
+        /* Waking an idle processor may move the coarse clock a whole tick early. */
+        int64_t phase_ns = (coarse_lag_ns() + tick.tv_nsec - lag_at_tick_ns) % tick.tv_nsec;
         if (phase_ns > tick.tv_nsec / 2)
             nap(tick.tv_nsec * 9 / 8 - phase_ns);
     }
