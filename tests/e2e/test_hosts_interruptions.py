@@ -70,6 +70,9 @@ class WithATick(Comparison):
     def test_a_value_that_only_looks_like_eintr_is_not_counted(self):
         self.scenario("eintr_by_chance")
 
+    def test_a_signal_that_the_tick_blocks_is_handled_before_epoll_pwait_fails(self):
+        self.scenario("sigtrap_ends_epoll", interruption_uncertain=2)
+
     def test_two_signals_are_counted_in_each_round(self):
         self.scenario("two_signals", signal_order_uncertain=3)
 

@@ -1,5 +1,17 @@
 #include "recorder/host/interpose/restart.h"
 
+#include "recorder/host/tick_sources.h"
+#include "recorder/unwind/readable.h"
+
+bool sr_attempt_lost_signal(const struct sr_attempt *attempt, const sigset_t *mask)
+{
+    if (attempt->signals_postponed != sr_tls.signals_postponed)
+        return true;
+    return mask && attempt->ticks_taken != sr_tls.ticks_taken &&
+           sr_is_readable((uint64_t)mask, SR_MASK_SIZE) &&
+           (sr_pending_signals() & ~sr_mask_of(mask) & ~SR_SIGNAL_BIT(SR_TIMER_SIGNAL));
+}
+
 static int64_t elapsed_ns(clockid_t clock, int64_t origin_ns)
 {
     int64_t now_ns = origin_ns ? clock_ns(clock) : 0;

@@ -45,10 +45,13 @@ static inline bool sr_attempt_again(struct sr_attempt *attempt)
 #define SR_FAILED_WITH_EINTR (result == -1 && errno == EINTR)
 #define SR_RESTARTING(first, again) SR_RESTARTING_IF(SR_FAILED_WITH_EINTR, first, again)
 
+/* Whether a tick has kept back a signal that `mask` lets in. The relay has then postponed it, or
+ * the tick's own mask has left it pending. `mask` may be NULL. */
+bool sr_attempt_lost_signal(const struct sr_attempt *attempt, const sigset_t *mask);
+
 /* A call that never resumes silently is to be made again only if it came with a mask of its own,
  * which the tick has put back before the signal that the call was interrupted for. */
-#define SR_LOST_ITS_SIGNAL                                                                         \
-    (SR_FAILED_WITH_EINTR && attempt.signals_postponed != sr_tls.signals_postponed)
+#define SR_LOST_ITS_SIGNAL(mask) (SR_FAILED_WITH_EINTR && sr_attempt_lost_signal(&attempt, mask))
 
 /* The same as SR_RESTARTING, as a wait of the kind `block` if `is_timed`. */
 #define SR_BLOCKING(is_timed, first, again)                                                        \

@@ -213,21 +213,22 @@ SR_EXPORT int epoll_wait(int set, struct epoll_event *events, int most, int limi
 }
 
 /* The lost signal is still pending, so the second attempt does not wait. */
-#define EPOLL_UNDER_MASK(may_wait, call)                                                           \
-    SR_WAITING_IF(is_timed(may_wait), WAIT_BLOCK, SR_RESTARTING_IF(SR_LOST_ITS_SIGNAL, call, call))
+#define EPOLL_UNDER_MASK(mask, may_wait, call)                                                     \
+    SR_WAITING_IF(is_timed(may_wait), WAIT_BLOCK,                                                  \
+                  SR_RESTARTING_IF(SR_LOST_ITS_SIGNAL(mask), call, call))
 
 SR_EXPORT int epoll_pwait(int set, struct epoll_event *events, int most, int limit,
                           const sigset_t *mask)
 {
     WAIT_UNDER(mask);
-    return EPOLL_UNDER_MASK(limit, SR_NEXT(epoll_pwait)(set, events, most, limit, mask));
+    return EPOLL_UNDER_MASK(mask, limit, SR_NEXT(epoll_pwait)(set, events, most, limit, mask));
 }
 
 SR_EXPORT int epoll_pwait2(int set, struct epoll_event *events, int most, time_limit limit,
                            const sigset_t *mask)
 {
     WAIT_UNDER(mask);
-    return EPOLL_UNDER_MASK(is_not_zero(limit),
+    return EPOLL_UNDER_MASK(mask, is_not_zero(limit),
                             SR_NEXT(epoll_pwait2)(set, events, most, limit, mask));
 }
 

@@ -1,6 +1,7 @@
 /* What programs do through `syscall`: futex waits, which is how Rust's locks sleep, and all that
  * the other interposers would have seen. */
 #include <fcntl.h>
+#include <linux/io_uring.h>
 #include <sys/prctl.h>
 
 #include "recorder/host/interpose/exec.h"
@@ -70,6 +71,17 @@ static bool takes_mask(long number)
     return number == SYS_epoll_pwait || number == SYS_epoll_pwait2 || number == SYS_io_uring_enter;
 }
 
+/* It is the fifth argument of each, but io_uring may have a structure there. */
+static const sigset_t *mask_of_call(long number, long flags, long argument)
+{
+    if (number != SYS_io_uring_enter || !(flags & IORING_ENTER_EXT_ARG))
+        return (const sigset_t *)argument;
+    const struct io_uring_getevents_arg *extended = (const void *)argument;
+    return sr_is_readable((uint64_t)extended, sizeof *extended)
+               ? (const sigset_t *)(uintptr_t)extended->sigmask
+               : NULL;
+}
+
 /* The other calls have an absolute timeout, or the kernel has shortened it in place. */
 static long call_again(int64_t origin_ns, PARAMETERS)
 {
@@ -98,7 +110,8 @@ __attribute__((noinline)) static long sr_wait_in_call(PARAMETERS)
     return SR_WAITING_AS(
         is_futex_wait(number, b) && sr_records(RECORD_MUTEX | (is_guess ? RECORD_BLOCK : 0)),
         kind_of_wait(number, a, b, c), is_guess,
-        SR_RESTARTING_IF(takes_mask(number) ? SR_LOST_ITS_SIGNAL : SR_FAILED_WITH_EINTR,
+        SR_RESTARTING_IF(takes_mask(number) ? SR_LOST_ITS_SIGNAL(mask_of_call(number, d, e))
+                                            : SR_FAILED_WITH_EINTR,
                          SR_NEXT(syscall)(ARGUMENTS), call_again(origin_ns, ARGUMENTS)));
 }
 

@@ -2,6 +2,7 @@
  * the tick back until that instant. */
 #include <poll.h>
 #include <setjmp.h>
+#include <sys/epoll.h>
 
 #include "tests/programs/hosts/filters.h"
 
@@ -151,6 +152,26 @@ static void when_actions_cannot_be_read(void)
     say("handled %llx under %llx", handled, handlers_mask);
 }
 
+/* A tick blocks SIGTRAP, and its return puts back the thread's mask, which does too. */
+static void sigtrap_ends_epoll(void)
+{
+    struct epoll_event event;
+    sigset_t mask = set_of(NO_SIGNALS);
+    int epoll = epoll_create1(0);
+    set_handler(SIGTRAP, note_signal, 0);
+    for (int is_raw = 0; is_raw < 2; is_raw++) {
+        handled = 0;
+        mask_unseen(SIG_SETMASK, bit_of(SIGTRAP) | bit_of(TICK_SIGNAL));
+        CHECK(kill(getpid(), SIGTRAP) == 0);
+        work_until_a_tick_is_pending();
+        long result = is_raw ? syscall(SYS_epoll_pwait, epoll, &event, 1, -1, &mask, sizeof handled)
+                             : epoll_pwait(epoll, &event, 1, -1, &mask);
+        CHECK(result == -1 && errno == EINTR);
+        say("handled %llx", handled);
+        mask_unseen(SIG_SETMASK, NO_SIGNALS);
+    }
+}
+
 /* The number sits in the register that would hold a call's result. */
 static void eintr_by_chance(void)
 {
@@ -160,5 +181,6 @@ static void eintr_by_chance(void)
     say("worked");
 }
 
-MAIN(SCENARIO(eintr_by_chance), SCENARIO(one_signal), SCENARIO(two_signals), SCENARIO(after_a_jump),
-     SCENARIO(after_cancelling), SCENARIO(when_actions_cannot_be_read))
+MAIN(SCENARIO(sigtrap_ends_epoll), SCENARIO(eintr_by_chance), SCENARIO(one_signal),
+     SCENARIO(two_signals), SCENARIO(after_a_jump), SCENARIO(after_cancelling),
+     SCENARIO(when_actions_cannot_be_read))
