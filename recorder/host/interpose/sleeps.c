@@ -212,7 +212,7 @@ SR_EXPORT int epoll_wait(int set, struct epoll_event *events, int most, int limi
     return SR_WAITING(WAIT_BLOCK, SR_NEXT(epoll_wait)(set, events, most, limit));
 }
 
-/* The lost signal is still pending, so the second attempt does not wait. */
+/* The second attempt finds the lost signal and does not wait, unless another thread took it. */
 #define EPOLL_UNDER_MASK(mask, may_wait, call)                                                     \
     SR_WAITING_IF(is_timed(may_wait), WAIT_BLOCK,                                                  \
                   SR_RESTARTING_IF(SR_LOST_ITS_SIGNAL(mask), call, call))
