@@ -216,8 +216,10 @@ static inline void report_cpu_account(void)
 /* Known work, which shows that a recording still sees this thread. */
 NAMED void witness(void)
 {
-    fact("witness_cpu", spin(100 * MS));
-    free(keep(malloc(32 * MIB)));
+    int64_t start_ns = thread_cpu_ns();
+    spin(100 * MS);
+    free(keep(malloc(32 * MIB))); /* costly where a sanitizer poisons it */
+    fact("witness_cpu", thread_cpu_ns() - start_ns);
     fact("witness_alloc", 32 * MIB);
     fact("witness_block", nap(5 * MS));
 }
