@@ -3,6 +3,7 @@
 # calls, and runs the linters.
 #
 # Usage: tests/lint.sh [FILE...]     all tracked files if none is given; named ones are analyzed deeper
+#        tests/lint.sh --install     only installs the linters
 # It needs the build that tests/run.sh makes, for its flags, generated headers and objects.
 set -eu
 STACKREEL_ROOT=$(cd "$(dirname "$0")/.." && pwd)
@@ -10,6 +11,7 @@ build=${STACKREEL_BUILD:-$STACKREEL_ROOT/build}
 # shellcheck source=packaging/debian-packages.sh
 . "$STACKREEL_ROOT/packaging/debian-packages.sh"
 install_missing clang-format clang-tidy git libunwind-dev mypy node-typescript shellcheck
+[ "${1:-}" != --install ] || exit 0
 cd "$STACKREEL_ROOT"
 
 # What earlier releases left in tests/compat never changes.

@@ -49,6 +49,29 @@ run_both_kernels() {
     cat "$results/output"
 }
 
+run_userlands() {
+    run debian13
+    run toolchains
+    run pythons
+    [ "$form" = short ] || run jits
+    run speedscope
+}
+
+# Downloading and unpacking take most of the userlands' short forms, and leave a core for an emulator.
+run_short_forms() {
+    prepare_kernels linux6.1 linux6.12
+    { run linux6.1 && run linux6.12; } >"$results/output" 2>&1 &
+    run_userlands
+    wait
+    cat "$results/output"
+}
+
+run_full_forms() {
+    run_userlands
+    run_both_kernels
+    run processors
+}
+
 form=full
 if [ "${1:-}" = --short ]; then
     form=short
@@ -59,15 +82,7 @@ trap 'rm -rf "$results"' EXIT
 trap 'exit 130' HUP INT TERM
 
 case ${1:-} in
-'')
-    run debian13
-    run toolchains
-    run pythons
-    [ "$form" = short ] || run jits
-    run speedscope
-    run_both_kernels
-    [ "$form" = short ] || run processors
-    ;;
+'') "run_${form}_forms" ;;
 processors)
     prepare_kernels linux6.1 linux6.12
     run "$@"

@@ -8,6 +8,11 @@ root=$(cd "$(dirname "$0")/../.." && pwd)
 build=$1
 shift
 
+# CI begins this build in its spare time, and may need it before that has ended.
+mkdir -p "$build"
+exec 9<"$build"
+flock 9
+
 launcher=$(command -v ccache || true)
 cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING \
     -DCMAKE_C_COMPILER=clang -DCMAKE_C_COMPILER_LAUNCHER="$launcher" \

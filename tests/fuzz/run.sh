@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs libFuzzer targets under ASan and UBSan.
+# Runs libFuzzer targets under ASan and UBSan, as many at once as there are processors.
 #
 # Usage: tests/fuzz/run.sh SECONDS [NAME...]     each NAME is a fuzz_NAME.c; all if none is given
 #
@@ -36,7 +36,7 @@ for word; do
     names="$names $name" targets="$targets fuzz_$name"
 done
 # shellcheck disable=SC2086 # a list of words
-"$here/build.sh" "$build" $targets
+[ -n "${FUZZERS_ARE_BUILT:-}" ] || "$here/build.sh" "$build" $targets
 
 fuzz() {
     work=$build/fuzz/$1
@@ -51,15 +51,16 @@ fuzz() {
         -artifact_prefix="$work." ${dictionary:+"-dict=$dictionary"} $options "$work.corpus"
 }
 
-status=0
-for name in $names; do
-    log=$build/fuzz/$name.log
-    if fuzz "$name" >"$log" 2>&1; then
-        echo "fuzz_$name: $(grep DONE "$log" | tail -n 1)"
-    else
-        tail -n 60 "$log"
-        echo "fuzz_$name: FAILED; see $log"
-        status=1
-    fi
-done
-exit $status
+if [ $# -gt 1 ]; then
+    echo "$names" | FUZZERS_ARE_BUILT=1 xargs -n 1 -P "$(nproc)" "$0" "$seconds" || exit 1
+    exit 0
+fi
+
+log=$build/fuzz/$name.log
+if fuzz "$name" >"$log" 2>&1; then
+    echo "fuzz_$name: $(grep DONE "$log" | tail -n 1)"
+else
+    tail -n 60 "$log"
+    echo "fuzz_$name: FAILED; see $log"
+    exit 1
+fi
