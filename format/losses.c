@@ -53,8 +53,8 @@ static const struct reel_loss_type types[] = {
      "This much waiting for locks has no known holder: the lock was never released, is a spin "
      "lock or is built on futexes, or its holder was not recorded."},
     {"inject_calls_cut_short", REEL_BEARS_ON_PROGRAM, REEL_LOSS_DETAIL,
-     "Threads began a call just as they were stopped to load the recorder. It may have returned "
-     "a short count or EINTR, as after SIGSTOP."},
+     "Threads were sent a signal that they ignore just as they were traced to load the recorder. "
+     "It may have made a call return a short count or EINTR."},
     {"inject_old_static_library", REEL_BEARS_ON_OWN, REEL_LOSS_UNBOUNDED,
      "Running processes had an older static libstackreel, so their own events, labels and marks "
      "are missing. Link them with this release's, or start them with `stackreel record`."},

@@ -13,6 +13,10 @@
 #error "Stackreel does not support this processor: common/arch/ has no folder for it"
 #endif
 
+/* A macro's value as text, for assembly. */
+#define SR_TEXT(value) #value
+#define SR_NUMBER(macro) SR_TEXT(macro)
+
 /* Calls `function` with the stack pointer at `top`, which is aligned to 16. */
 void sr_call_on_stack(void *argument, void (*function)(void *argument), void *top);
 
@@ -101,19 +105,13 @@ enum {
 
 /* The code, which may be copied to any address that is a multiple of 16. */
 #pragma GCC visibility push(hidden)
-extern const uint8_t sr_detour_start[], sr_detour_ready[], sr_detour_done[], sr_detour_rest[],
-    sr_detour_end[];
+extern const uint8_t sr_detour_start[], sr_detour_ready[], sr_detour_done[], sr_detour_end[];
 #pragma GCC visibility pop
 
 /* Saves the registers, and changes them to enter the copy at `code`. Returns the address, on the
  * thread's stack, at which `detour` must then be. */
 uint64_t sr_detour_prepare(struct sr_detour *detour, struct user_regs_struct *registers,
                            uint64_t code);
-
-/* After that, for a call that has come short: the thread only makes this one, on a stack at `sp`,
- * and goes back with the sum of both counts. */
-void sr_detour_prepare_rest(struct user_regs_struct *registers, const struct sr_stopped_call *call,
-                            uint64_t sp);
 
 /* Where a walk starts: a return address, and the stack and frame pointers after that return. */
 struct sr_caller {

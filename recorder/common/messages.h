@@ -69,6 +69,7 @@ enum message_type {
     MESSAGE_LEAVING,         /* the process goes on, but will tell of nothing more */
     MESSAGE_MOVED_CODE,      /* count; for each instruction, zigzag steps of address and origin */
     MESSAGE_ALLOCATOR,       /* not patched: family, obstacle, has own hooks, function, path */
+    MESSAGE_ENTRY_JUMP,      /* a function whose first byte was patched, path */
     MESSAGE_PYTHON_CODE,     /* id, generation, first line; for each python_part, width and bytes */
     MESSAGE_MAPPING,         /* a struct mapping_change, the age of its call, perhaps a stack */
 };

@@ -41,6 +41,7 @@ bool sr_find_shared_api(void *scope, struct sr_api *api);
  * a function of this type. An injected library calls it with its own handle, to be sent the API's
  * calls from then on. It is false if that copy is recording. */
 #define SR_HAND_OVER_NOTE "stackreel"
+#define SR_HAND_OVER_NOTE_TYPE 1
 typedef bool sr_hand_over_function(void *library);
 
 /* Gets the library ready if its constructor has not run yet. Returns the API of a preloaded copy

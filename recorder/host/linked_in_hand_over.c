@@ -45,10 +45,12 @@ bool sr_hand_over(void *library)
     return true;
 }
 
+/* clang-format off */
 __asm__(".pushsection .note.stackreel, \"a\", %note\n"
         ".balign 4\n"
-        ".long 2f - 1f, 4, 1\n"
+        ".long 2f - 1f, 4, " SR_NUMBER(SR_HAND_OVER_NOTE_TYPE) "\n"
         "1: .asciz \"" SR_HAND_OVER_NOTE "\"\n"
         "2: .balign 4\n"
         ".long sr_hand_over - .\n"
         ".popsection");
+/* clang-format on */

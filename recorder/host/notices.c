@@ -249,6 +249,15 @@ bool sr_notify_allocator(enum allocator_family family, enum allocator_obstacle o
     return end_with_text(&message, path);
 }
 
+void sr_notify_entry_jump(const char *function, const char *path)
+{
+    struct sr_message message;
+    if (!begin_as(&message, sr_serial(), MESSAGE_ENTRY_JUMP, NOTICE_ROOM + REEL_MAX_NAME))
+        return;
+    message.at = put_text(message.at, function, REEL_MAX_NAME);
+    end_with_text(&message, path);
+}
+
 bool sr_notify_python_code(uint64_t id, uint64_t generation, const struct python_code *code)
 {
     uint32_t room = (3 + 2 * PYTHON_PART_COUNT) * VARINT_ROOM;

@@ -37,6 +37,7 @@ bool sr_notify_module(const struct reel_module *module);
 void sr_notify_moved_code(const struct sr_moved *moved, size_t count);
 bool sr_notify_allocator(enum allocator_family family, enum allocator_obstacle obstacle,
                          bool has_own_hooks, const char *function, const char *path);
+void sr_notify_entry_jump(const char *function, const char *path);
 bool sr_notify_python_code(uint64_t id, uint64_t generation, const struct python_code *code);
 bool sr_notify_kind(int kind, const char *name, const char *unit);
 bool sr_notify_mark(const char *name);

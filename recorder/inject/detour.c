@@ -117,20 +117,3 @@ void detour_end(struct detour *detour)
         is_at(detour, sr_detour_done))
         tracee_set_registers(tracee, &detour->original);
 }
-
-uint64_t detour_room_for_rest(const struct tracee *tracee, size_t size)
-{
-    uint64_t sp = sr_stopped_registers(&tracee->registers).value[SR_SP];
-    return (sp - SR_RED_ZONE - sizeof(struct sr_detour) - size) & -(uint64_t)sizeof(max_align_t);
-}
-
-bool detour_for_rest(struct tracee *tracee, const struct program *program,
-                     const struct sr_stopped_call *rest, uint64_t room)
-{
-    struct sr_detour frame = {0};
-    struct user_regs_struct registers = tracee->registers;
-    uint64_t address = sr_detour_prepare(&frame, &registers, program->spare_code);
-    sr_detour_prepare_rest(&registers, rest, room);
-    return write_code(program) && tracee_write(tracee, address, &frame, sizeof frame) &&
-           tracee_set_registers(tracee, &registers);
-}

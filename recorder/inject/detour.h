@@ -38,10 +38,4 @@ uint64_t detour_copy(struct detour *detour, const void *bytes, size_t size);
 /* Leaves the thread to be released. */
 void detour_end(struct detour *detour);
 
-/* A short detour, on which the thread only makes the rest of a call once it is released. The first
- * gives the address of room on its stack, and the second takes that. */
-uint64_t detour_room_for_rest(const struct tracee *tracee, size_t size);
-bool detour_for_rest(struct tracee *tracee, const struct program *program,
-                     const struct sr_stopped_call *rest, uint64_t room);
-
 #endif

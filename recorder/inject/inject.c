@@ -85,8 +85,8 @@ static bool inject_one(struct injection *injection, pid_t pid, int64_t patience_
     struct journal *journal = injection->collector->journal;
     journal_loss(journal, "inject_calls_cut_short", answer.cut_calls);
     if (answer.cut_calls)
-        injection->warn("a thread of process %d began a call, such as a write, just as it was "
-                        "stopped; that call may have been cut short, as by SIGSTOP",
+        injection->warn("process %d was sent a signal that it ignores just as it was traced; a "
+                        "call such as a write may have been cut short by that",
                         pid);
     if (!is_in)
         return refuse(pid, &answer, error);

@@ -36,9 +36,15 @@ void allocator_entries_add(struct allocator_entries *entries, const struct regio
     struct elf_symbols symbols = elf_file_symbols(region->file->elf, ".symtab");
     if (!symbols.data)
         symbols = elf_file_symbols(region->file->elf, ".dynsym");
-    for (size_t i = 0; i < REEL_COUNT_OF(names) && entries->count < MOST_BREAKPOINTS; i++) {
-        uint64_t address = elf_symbols_find(&symbols, names[i]).st_value;
-        if (address && !allocator_entries_have(entries, region->module->bias + address))
-            entries->items[entries->count++] = region->module->bias + address;
+    uint64_t addresses[REEL_COUNT_OF(names)] = {0};
+    GElf_Sym symbol;
+    for (int index = 0; symbols.data && gelf_getsym(symbols.data, index, &symbol); index++) {
+        const char *name = symbol.st_shndx == SHN_UNDEF ? "" : elf_symbol_name(&symbols, &symbol);
+        for (size_t i = 0; i < REEL_COUNT_OF(names); i++)
+            if (!addresses[i] && strcmp(name, names[i]) == 0)
+                addresses[i] = region->module->bias + symbol.st_value;
     }
+    for (size_t i = 0; i < REEL_COUNT_OF(names) && entries->count < MOST_BREAKPOINTS; i++)
+        if (addresses[i] && !allocator_entries_have(entries, addresses[i]))
+            entries->items[entries->count++] = addresses[i];
 }

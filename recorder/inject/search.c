@@ -7,7 +7,6 @@
 
 #include "common/clock.h"
 #include "recorder/common/proc_file.h"
-#include "recorder/inject/cut_calls.h"
 #include "recorder/inject/filters.h"
 #include "recorder/inject/load.h"
 #include "recorder/inject/safe_point.h"
@@ -28,6 +27,7 @@ struct state {
     pid_list threads;
     REEL_ARRAY(struct thread_view) unsafe_sleeps; /* not to be interrupted again */
     char obstacle[256];                           /* the last, to follow "a thread was" */
+    const char *trap_denial;
     bool was_read, has_ended;
     unsigned cut_calls;
     struct reel_error *error;
@@ -72,13 +72,13 @@ static void *attempt(void *argument)
             note_obstacle(state, "traced by another program, or ptrace is forbidden here");
         return NULL;
     }
-    bool has_stopped = stopping_stop(&state->program, &tracee, &state->view);
-    enum cut_call cut = cut_call_carry_on(&state->program, &tracee);
-    state->cut_calls += cut == CALL_LEFT_SHORT;
-    if (has_stopped && cut == CALL_NOT_CUT)
+    const char *obstacle = NULL;
+    if (stopping_stop(&state->program, &tracee, &state->view, &obstacle))
         use_stopped_thread(state, &tracee);
-    else if (state->view.approach == APPROACH_RUNNING && state->program.has_allocator_in_executable)
-        note_obstacle(state, RUNNING_WITH_ALLOCATOR);
+    else if (stopping_may_have_cut(&tracee))
+        state->cut_calls++;
+    else if (obstacle)
+        note_obstacle(state, obstacle);
     tracee_release(&tracee);
     return NULL;
 }
@@ -128,6 +128,14 @@ static void try_threads(struct state *state, enum approach approach)
     }
 }
 
+static bool has_paused_thread(const struct state *state)
+{
+    for (size_t i = 0; i < state->threads.count; i++)
+        if (stopping_view(state->threads.items[i]).approach == APPROACH_PAUSED)
+            return true;
+    return false;
+}
+
 /* Returns a thread that is alive, or 0 with the reason why there is no use in trying. */
 static pid_t check_process(struct state *state, bool is_first, struct reel_error *error)
 {
@@ -166,6 +174,11 @@ static bool prepare_round(struct state *state, struct reel_error *error)
         return false;
     if (program_shares_file(tid, state->load.contact->memory_descriptor))
         return reel_fail(error, EALREADY, "it has joined already");
+    if (state->trap_denial && !has_paused_thread(state))
+        return reel_fail(error, EPERM,
+                         "it is unchanged, since without a breakpoint of perf's a stop could cut "
+                         "one of its calls short; %s",
+                         state->trap_denial);
     state->read_ns = monotonic_ns();
     if (!state->was_read) /* a large program takes a while */
         state->began_ns = state->read_ns;
@@ -182,6 +195,7 @@ void search_and_load(const struct search *search, struct search_answer *answer)
         .began_ns = monotonic_ns(),
         .obstacle = "waiting for a lock, or in a call that must not be interrupted, such as a "
                     "write or a read with a timeout",
+        .trap_denial = trap_denial(),
         .error = error};
     if (!state.load.library)
         return;
@@ -203,7 +217,8 @@ void search_and_load(const struct search *search, struct search_answer *answer)
             continue;
         }
         bool is_late = monotonic_ns() - state.began_ns > LAST_RESORT_NS;
-        for (enum approach way = 0; way < (is_late ? APPROACH_NONE : APPROACH_LAST_RESORT); way++)
+        enum approach end = is_late ? APPROACH_NONE : APPROACH_LAST_RESORT;
+        for (enum approach way = 0; way < (state.trap_denial ? APPROACH_PAUSED + 1 : end); way++)
             try_threads(&state, way);
     } while (is_wanted(&state, PAUSE_MS));
     if (!state.has_ended && !error->code)

@@ -2,6 +2,7 @@
 
 #include <linux/futex.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/socket.h>
@@ -9,11 +10,11 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "recorder/inject/safe_point.h"
 #include "recorder/inject/trap.h"
 
 #define USER_MODE_PATIENCE_NS (50 * MILLISECOND)
 #define STOP_PATIENCE_NS (30 * SECOND) /* to leave before the stop would leave its call failed */
-#define CALM_NS (100 * MILLISECOND)
 
 enum {
     EPOLL_TIMEOUT = 3, /* the argument */
@@ -52,11 +53,8 @@ enum approach stopping_approach(pid_t tid, long number, const uint64_t arguments
 #ifdef SYS_poll
     case SYS_poll:
     case SYS_select:
-    case SYS_pause:
 #endif
-    case SYS_ppoll:
     case SYS_pselect6:
-    case SYS_rt_sigsuspend:
     case SYS_nanosleep:
     case SYS_clock_nanosleep:
     case SYS_restart_syscall:
@@ -64,6 +62,13 @@ enum approach stopping_approach(pid_t tid, long number, const uint64_t arguments
     case SYS_waitid:
     case SYS_msgrcv:
         return APPROACH_RESUMING;
+#ifdef SYS_pause
+    case SYS_pause:
+#endif
+    case SYS_rt_sigsuspend:
+        return APPROACH_PAUSED;
+    case SYS_ppoll: /* with no descriptors and no timeout it stands in for pause */
+        return arguments[1] || arguments[2] ? APPROACH_RESUMING : APPROACH_PAUSED;
     case SYS_futex:
         return approach_to_futex(arguments[1]);
     case SYS_epoll_pwait2:
@@ -213,41 +218,33 @@ static void repeat_failed_call(const struct program *program, struct tracee *tra
     tracee_set_registers(tracee, &registers);
 }
 
-static bool interrupt(struct tracee *tracee)
-{
-    return tracee_request(tracee, PTRACE_INTERRUPT, 0, 0) == 0 &&
-           tracee_wait(tracee, monotonic_ns() + STOP_PATIENCE_NS) == TRACEE_INTERRUPTED;
-}
-
-/* For when perf events are denied: a thread that only computes is in no call. */
-static bool only_computes(struct tracee *tracee)
-{
-    long user = proc_stat_field(tracee->tid, STAT_USER_TIME);
-    long system = proc_stat_field(tracee->tid, STAT_SYSTEM_TIME);
-    return tracee_wait(tracee, monotonic_ns() + CALM_NS) == TRACEE_RUNS &&
-           proc_stat_field(tracee->tid, STAT_USER_TIME) > user + 1 &&
-           proc_stat_field(tracee->tid, STAT_SYSTEM_TIME) == system;
-}
-
+/* It leaves a thread that has gone to sleep in a call which a signal could cut short: see
+ * stopping_may_have_cut. */
 static bool await_trap(struct trap *trap, struct tracee *tracee)
 {
-    tracee_wait(tracee, monotonic_ns() + USER_MODE_PATIENCE_NS);
+    int64_t deadline_ns = monotonic_ns() + USER_MODE_PATIENCE_NS;
+    while (tracee_wait(tracee, monotonic_ns() + MILLISECOND) == TRACEE_RUNS &&
+           monotonic_ns() < deadline_ns && stopping_view(tracee->tid).approach != APPROACH_NONE)
+        continue;
     return trap_remove(trap, tracee);
 }
 
-static bool stop_in_user_mode(const struct program *program, struct tracee *tracee)
+static bool stop_in_user_mode(const struct program *program, struct tracee *tracee,
+                              const char **obstacle)
 {
     struct trap trap = {0};
     const struct allocator_entries *entries = &program->allocator_entries;
     if (trap_set(&trap, tracee->tid, entries->items, entries->count, false) &&
         await_trap(&trap, tracee))
         return true;
+    if (program->has_allocator_in_executable)
+        *obstacle = RUNNING_WITH_ALLOCATOR;
     if (program->has_allocator_in_executable || tracee->stop != TRACEE_RUNS)
         return false;
     if (trap_set(&trap, tracee->tid, &(uint64_t){0}, 1, false))
         return await_trap(&trap, tracee);
-    return only_computes(tracee) && stopping_view(tracee->tid).approach == APPROACH_RUNNING &&
-           interrupt(tracee);
+    *obstacle = "running, and " TRAP_HAS_NO_SIGNAL;
+    return false;
 }
 
 static bool is_still_harmless(const struct program *program, struct tracee *tracee,
@@ -272,30 +269,48 @@ static bool is_still_harmless(const struct program *program, struct tracee *trac
     return can_shorten_timeout(program, call->pc, *sleep);
 }
 
-/* A thread might wake and begin another call between the last look and the stop. So a trap is set
- * first, at the instruction that its call returns to. Where none can be, cut_calls.h is left. */
+/* PTRACE_INTERRUPT acts like a signal on whatever call the thread is in by then, and the thread
+ * might wake and begin another after the last look. So it must be certain to stop as it leaves this
+ * one: for a trap at the instruction that it returns to, or for the signal that ends a pause. */
 static bool stop_in_call(const struct program *program, struct tracee *tracee,
-                         const struct thread_view *view, struct sleep *sleep)
+                         const struct thread_view *view, struct sleep *sleep, const char **obstacle)
 {
     struct trap trap = {0};
-    trap_set(&trap, tracee->tid, &view->call.pc, 1, has_own_signal_mask(&view->call));
-    bool has_stopped = is_still_harmless(program, tracee, view, sleep) && interrupt(tracee);
+    if (view->approach != APPROACH_PAUSED &&
+        !trap_set(&trap, tracee->tid, &view->call.pc, 1, has_own_signal_mask(&view->call))) {
+        *obstacle = "in a call at whose end no breakpoint can be set: the processor has none free, "
+                    "or the thread " TRAP_HAS_NO_SIGNAL;
+        return false;
+    }
+    bool has_stopped = is_still_harmless(program, tracee, view, sleep) &&
+                       tracee_request(tracee, PTRACE_INTERRUPT, 0, 0) == 0 &&
+                       tracee_wait(tracee, monotonic_ns() + STOP_PATIENCE_NS) == TRACEE_INTERRUPTED;
     trap_remove(&trap, tracee);
     return has_stopped;
 }
 
 bool stopping_stop(const struct program *program, struct tracee *tracee,
-                   const struct thread_view *view)
+                   const struct thread_view *view, const char **obstacle)
 {
     struct sleep sleep = {0};
     if (view->approach == APPROACH_REPEATING)
         sleep = measure_sleep(tracee->tid);
     bool has_stopped = view->approach == APPROACH_RUNNING
-                           ? stop_in_user_mode(program, tracee)
-                           : stop_in_call(program, tracee, view, &sleep);
+                           ? stop_in_user_mode(program, tracee, obstacle)
+                           : stop_in_call(program, tracee, view, &sleep, obstacle);
     if (tracee->stop == TRACEE_RUNS)
         tracee_wait(tracee, 0);
     if (tracee->stop == TRACEE_INTERRUPTED || tracee->stop == TRACEE_AT_SIGNAL)
         repeat_failed_call(program, tracee, sleep);
     return has_stopped;
+}
+
+/* SIGPIPE comes from the call itself. */
+bool stopping_may_have_cut(const struct tracee *tracee)
+{
+    struct sr_stopped_call call = sr_stopped_call(&tracee->registers);
+    struct proc_status status;
+    return tracee->stop == TRACEE_AT_SIGNAL && tracee->signal != SIGPIPE &&
+           (call.has_failed || call.result > 0) && proc_status(tracee->tid, &status) &&
+           !(status.caught_signals >> (tracee->signal - 1) & 1);
 }

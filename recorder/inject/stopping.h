@@ -7,6 +7,7 @@
 
 /* How a thread can be stopped, best first. */
 enum approach {
+    APPROACH_PAUSED,      /* only a signal can wake it. All the others take a trap */
     APPROACH_RESUMING,    /* it sleeps in a call that the kernel resumes where it was */
     APPROACH_RUNNING,     /* it is stopped once it is in user mode */
     APPROACH_REPEATING,   /* its call fails, and is made again */
@@ -26,8 +27,13 @@ struct thread_view stopping_view(pid_t tid);
 enum approach stopping_approach(pid_t tid, long number, const uint64_t arguments[6]);
 
 /* For a thread that is seized. False if it has not stopped, or has stopped for the program's own
- * reasons. Either way it is ready to be released. */
+ * reasons; the obstacle may then be set, to follow "a thread was". Either way it is ready to be
+ * released. */
 bool stopping_stop(const struct program *program, struct tracee *tracee,
-                   const struct thread_view *view);
+                   const struct thread_view *view, const char **obstacle);
+
+/* After that. While a thread is seized, even a signal that it ignores wakes it, and someone else
+ * may have sent one. */
+bool stopping_may_have_cut(const struct tracee *tracee);
 
 #endif

@@ -1,14 +1,30 @@
 #include "recorder/inject/trap.h"
 
+#include <linux/perf_event.h>
 #include <signal.h>
 #include <unistd.h>
 
 #include "common/array.h"
 #include "recorder/sources/perf/invitation.h"
+#include "recorder/sources/perf/refusal.h"
 
 /* glibc catches it once there are threads, lets no program block it, and does nothing unless it
  * comes from tgkill. */
 #define SIGSETXID (__SIGRTMIN + 1)
+
+const char *trap_denial(void)
+{
+    struct perf_event_attr attributes = {.type = PERF_TYPE_SOFTWARE,
+                                         .size = sizeof attributes,
+                                         .config = PERF_COUNT_SW_DUMMY,
+                                         .exclude_kernel = true,
+                                         .exclude_hv = true};
+    int event = (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    if (event < 0)
+        return cause_of_own_refusal();
+    close(event);
+    return NULL;
+}
 
 static bool set_with(struct trap *trap, pid_t tid, const uint64_t *addresses, size_t count,
                      int signal)

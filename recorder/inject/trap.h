@@ -10,6 +10,12 @@ enum {
     MOST_BREAKPOINTS = 3 /* of the processor's four */
 };
 
+#define TRAP_HAS_NO_SIGNAL                                                                         \
+    "may block or catch all of SIGURG, SIGWINCH and SIGCHLD, one of which has to stop it"
+
+/* NULL if this process may open perf events; else why not, and what to do. */
+const char *trap_denial(void);
+
 /* A zeroed one is not set. */
 struct trap {
     int events[MOST_BREAKPOINTS], signal;

@@ -253,6 +253,14 @@ static bool expects_processes(const struct run *run, int64_t now_ns, int64_t *bu
     return now_ns - *busy_ns < JOINING_PATIENCE_NS;
 }
 
+/* Not only at the end, as a probe may be set meanwhile. */
+static void warn_of_entry_jumps(const struct run *run)
+{
+    if (run->slots)
+        allocator_warnings_tell(&slots_source_missed_allocators(run->slots)->entry_jumps,
+                                run->job->warn);
+}
+
 static bool collect(struct run *run, struct reel_error *error)
 {
     struct collector *collector = &run->collector;
@@ -262,6 +270,7 @@ static bool collect(struct run *run, struct reel_error *error)
            now_ns < deadline_ns && expects_processes(run, now_ns, &busy_ns)) {
         if (!collector_step(collector, error))
             return false;
+        warn_of_entry_jumps(run);
         now_ns = collector_now(collector);
     }
     if (run->job->cgroup && perf_source_has_lost_cgroup(run->perf))
@@ -303,9 +312,7 @@ static void add_slots_totals(const struct run *run, struct record_summary *summa
         unfollowed_explain(job, job->argv[0], run->plan->outlook, run->perf);
     for (unsigned i = 0; i < execs->named_count; i++)
         unfollowed_explain(job, execs->named[i].path, execs->named[i].outlook, run->perf);
-    const struct missed_allocators *missed = slots_source_missed_allocators(run->slots);
-    for (unsigned i = 0; i < missed->count; i++)
-        job->warn("%s", missed->warnings[i]);
+    allocator_warnings_tell(&slots_source_missed_allocators(run->slots)->missed, job->warn);
     if (job->options.omits_cpu || !job->argv)
         return;
     const struct cpu_account *cpu = &run->collector.cpu;
@@ -338,6 +345,7 @@ enum record_outcome run_recording(const struct record_job *job, const struct run
     struct run run = {.job = job, .plan = plan};
     enum record_outcome outcome = begin(&run, error);
     if (outcome == RECORD_DONE && collect(&run, error)) {
+        warn_of_entry_jumps(&run);
         summarize(&run);
     } else if (outcome == RECORD_DONE) {
         job->warn("the recording has stopped: %s", error->message);

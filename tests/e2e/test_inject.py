@@ -8,6 +8,7 @@ from pathlib import Path
 
 from harness import LIBRARY_DIR, LINK_SHARED, LINK_STATIC, STACKREEL, state_of
 from injecting import EVENTS, EXACT, INTACT, Injecting, Serving, children_of, maps_of
+from truth import denying
 
 AS_ROOT = [] if os.getuid() == 0 else ["sudo"]
 WITHOUT_ADMIN = ["setpriv", "--bounding-set", "-sys_admin", "--inh-caps", "-sys_admin"]
@@ -105,11 +106,21 @@ class Patients(Injecting):
                 self.assertNotIn("cut short", self.leave(self.attach(process.pid), analyze=False))
                 self.assertEqual(self.discharge(process), f"{'0 EDOM' if place == 'spin' else '-1 EINTR'} {INTACT}")
 
-    def test_a_thread_that_computes_needs_no_perf_events(self):
-        process = self.patient("spin")
-        self.execute(self.compile("truth/deny.c"), "perf_event_open", "refuse", STACKREEL, "record", "-e", EVENTS,
-                     "--pid", process.pid, "--duration", "1ms")
-        self.assertEqual(self.discharge(process), f"0 EDOM {INTACT}")
+    def test_without_perf_events_only_a_thread_that_pauses_is_traced(self):
+        without_perf = denying("perf_event_open")
+        for place in ("pause", "sigsuspend"):
+            with self.subTest(place):
+                process = self.patient(place)
+                self.execute(*without_perf, STACKREEL, "record", "-o", "paused.reel", "-e", EVENTS, "--pid", process.pid,
+                             "--duration", "1ms")
+                self.assertIn("libstackreel", maps_of(process.pid))
+                self.assertEqual(self.discharge(process), f"-1 EINTR {INTACT}")
+        for place in ("spin", "epoll", "sleep", "read"):
+            with self.subTest(place):
+                process = self.patient(place)
+                self.assertRegex(self.refusal(process, *without_perf, *denying("ptrace", "kill")),
+                                 "it is unchanged, since without a breakpoint.*perf")
+                self.assertIn(INTACT, self.discharge(process))
 
     def test_a_thread_with_little_stack_left(self):
         self.compile("inject/cramped.c", "-Wl,-z,now")
@@ -141,7 +152,7 @@ class Patients(Injecting):
         return said
 
     def test_it_gives_up_where_there_is_no_safe_point(self):
-        reasons = {"loader": "loader's lock", "handler": "signal handler", **dict.fromkeys(
+        reasons = {"loader": "loader's lock", "handler": "signal handler", "masked_poll": "no breakpoint", **dict.fromkeys(
             ("write", "timed_socket", "half_read_socket", "sigtimedwait"), "must not be interrupted")}
         processes = {place: self.patient(place) for place in reasons}
         reasons["cramped"] = "at the end of its stack"

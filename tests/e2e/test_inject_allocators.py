@@ -4,6 +4,7 @@ STACKREEL_INJECT_PROCESSES is how many fresh processes with each allocator are a
 
 import os
 import re
+import select
 import shutil
 from pathlib import Path
 
@@ -131,7 +132,7 @@ class Running(Serving):
         for name, (flags, _) in self.allocators("jemalloc", "tcmalloc").items():
             with self.subTest(name):
                 pid = self.run_server(program := build("inject/server.c", *flags))
-                self.leave(self.attach(pid, events="heap"), analyze=False)
+                self.assertNotIn("uprobe", self.leave(self.attach(pid, events="heap"), analyze=False))
                 self.probe_entry_points(pid, program)
                 self.server.kill()
 
@@ -145,9 +146,31 @@ class Running(Serving):
                 self.ask("leak 19")
                 said = self.server.communicate(timeout=60)[1]
                 self.assertEqual(self.server.returncode, 0, said)
+                self.assertNotIn("uprobe", said)
                 self.stackreel("analyze", "run.reel", "-o", "run.db")
                 self.assertEqual(self.total("inuse", "remember_session"), 20_000)
                 self.assertEqual(self.losses(), {})
+
+    def test_each_jump_at_an_entry_is_warned_of_while_the_program_runs(self):
+        program = build("heap/odd_calls.cpp", "-DCROWDED")
+        offsets = {name: int(address, 16) for address, name in re.findall(r"(?m)^(\w+) T (mi_\w+)$", self.execute("nm", program).stdout)}
+        for way in ("launch", "attach", "attach again"):
+            with self.subTest(way):
+                if way == "launch":
+                    recorder = self.start(STACKREEL, "record", "-o", "run.reel", "-e", "heap", "--", program, "on_demand", 10)
+                    self.assertEqual(recorder.stdout.readline(), "ok\n")
+                    [pid] = [child for child in children_of(recorder.pid) if mappings_of(child, program)]
+                else:
+                    pid = self.run_server(program, "on_demand", 10) if way == "attach" else pid
+                    recorder = self.attach(pid, events="heap")
+                changed = changed_code(pid, program)
+                at_entry = {name for name, offset in offsets.items() if offset in changed}
+                self.assertIn("mi_free_size", at_entry)
+                self.assertNotIn("mi_cfree", at_entry)
+                self.assertTrue(select.select([recorder.stderr], [], [], 30)[0], "no warning came before the end")
+                said = recorder.communicate("go\n", timeout=60)[1] if way == "launch" else self.leave(recorder, analyze=False)
+                self.assertNotIn("calls of the", said)
+                self.assertCountEqual(re.findall(rf"(\w+) in {program} is patched at its first byte.*uprobe", said), at_entry)
 
     def test_breakpoints_on_some_of_the_jumps_at_the_next_attach(self):
         program = build("heap/odd_calls.cpp")

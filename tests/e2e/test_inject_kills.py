@@ -71,9 +71,9 @@ class EveryStep(Injecting):
 class LateCalls(Injecting):
     """A thread wakes between the tracer's last look and its request to stop, and makes a long call."""
 
-    CALLS = "write writev send sendmsg sendfile splice recv recvmsg zero".split()
+    CALLS = ("write", "recv", "lowat", "sendmmsg")
 
-    def race(self, *arguments, prefix=(), **env):
+    def race(self, *arguments, **env):
         """Gives how far the thread came before the request, and how its call ended."""
         saboteur = build("inject/saboteur.c", "-shared", "-fPIC")
         process = self.start(build("inject/latecomer.c"), *arguments)
@@ -82,7 +82,7 @@ class LateCalls(Injecting):
         self.wait_until(lambda: all(state_of(task.name) == "S" for task in tasks), "it to sleep")
         woken = self.dir / "woken"
         woken.unlink(missing_ok=True)
-        recorder = self.start(*prefix, "env", f"LD_PRELOAD={saboteur}", STACKREEL, "record", "-o", "run.reel", "-e", EVENTS,
+        recorder = self.start("env", f"LD_PRELOAD={saboteur}", STACKREEL, "record", "-o", "run.reel", "-e", EVENTS,
                               "--pid", process.pid, "--duration", "1ms", env={"WAKE": str(process.pid), **env})
         self.wait_until(lambda: woken.exists() and "TracerPid:\t0" in Path(f"/proc/{process.pid}/status").read_text(),
                         "the stop to be over")
@@ -95,7 +95,7 @@ class LateCalls(Injecting):
         return woken.read_text(), outcome
 
     def test_the_thread_is_held_before_its_call(self):
-        for arguments in (["write"], ["recv"], ["sendmmsg"], ["zero"], ["write", "with all signals blocked"]):
+        for arguments in (*([call] for call in self.CALLS), ["write", "with all signals blocked"]):
             with self.subTest(arguments):
                 self.assertEqual(self.race(*arguments), ("held", "whole"))
                 self.assertNotIn("cut short", self.said)
@@ -106,18 +106,15 @@ class LateCalls(Injecting):
                 self.assertEqual(self.race("write", "with all signals blocked", STEP=str(step), VICTIM="both"),
                                  ("held", "whole"))
 
-    def test_without_perf_events_the_call_is_carried_on(self):
+    def test_a_call_that_began_before_the_breakpoint_is_left_alone(self):
         for call in self.CALLS:
             with self.subTest(call):
-                busy = {"BUSY": "1"} if call == "zero" else {}
-                self.assertEqual(self.race(call, prefix=denying("perf_event_open"), **busy), ("in its call", "whole"))
+                self.assertEqual(self.race(call, EARLY="1"), ("in its call", "whole"))
                 self.assertNotIn("cut short", self.said)
-        self.assertEqual(self.race("writev", prefix=denying("perf_event_open"), STEP="2", VICTIM="record"),
-                         ("in its call", "whole"))
 
-    def test_one_that_cannot_be_carried_on_is_told_of(self):
-        self.assertEqual(self.race("sendmmsg", prefix=denying("perf_event_open")), ("in its call", "short"))
-        self.assertRegex(self.said, "began a call.*cut short")
+    def test_an_ignored_signal_that_ends_such_a_call_is_told_of(self):
+        self.assertEqual(self.race("write", EARLY="1", NUDGE="1"), ("in its call", "short"))
+        self.assertRegex(self.said, "a signal that it ignores.*cut short")
         self.stackreel("analyze", "run.reel", "-o", "run.db")
         self.assertEqual(self.losses()["inject_calls_cut_short"], 1)
 
@@ -144,10 +141,16 @@ class Client(threading.Thread):
 
 class Servers(Injecting):
     def cycle(self, port, exchange, pid, others=()):
-        """One cycle in three has record killed as it attaches, and one has it killed as it records."""
+        """First without perf events. Then one cycle in three has record killed as it attaches, and one has it killed as it
+        records."""
         seed = random.randrange(1 << 32)
         chance = random.Random(seed)
         clients = [Client(port, exchange) for _ in range(3)]
+        for _ in range(CYCLES):  # Only nginx's master pauses.
+            said = self.execute(*denying("perf_event_open"), STACKREEL, "record", "-o", "run.reel", "-e", EVENTS, "--pid", pid,
+                                "--duration", "1ms", status=0 if others else 1).stderr
+            self.assertEqual(re.findall(r"process (\d+): it is unchanged", said), [str(one) for one in others or [pid]])
+        self.assertNotIn("libstackreel", "".join(map(maps_of, others or [pid])))
         attaching_s = 0.05
         for number in range(CYCLES):
             if number % 3 == 0:

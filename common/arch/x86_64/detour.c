@@ -4,9 +4,6 @@
 
 #include "common/arch/arch.h"
 
-#define TEXT(value) #value
-#define NUMBER(macro) TEXT(macro)
-
 /* Offsets in struct sr_detour. */
 #define ARGUMENTS 8
 #define RESULT_ADDRESS 56
@@ -19,7 +16,6 @@
 #define WORDS 112
 #define DESCRIPTORS 176
 #define SAVED 192
-#define SAVED_RESULT 280
 
 _Static_assert(offsetof(struct sr_detour, result_address) == RESULT_ADDRESS &&
                    offsetof(struct sr_detour, scratch) == SCRATCH &&
@@ -36,8 +32,6 @@ enum {
     SAVED_PC,
 };
 
-_Static_assert(SAVED + 8 * SAVED_GENERAL + offsetof(struct user_regs_struct, rax) == SAVED_RESULT,
-               "and this one");
 _Static_assert(SAVED_PC + 1 == SR_DETOUR_SAVED_WORDS, "the return address is last");
 
 #define VECTOR_COMPONENTS                                                                          \
@@ -55,34 +49,34 @@ __asm__(".pushsection .rodata\n"
         "  mov %rsp, %rbx\n"
         "  cld\n"
         "  xor %edi, %edi\n" /* SIG_BLOCK */
-        "  lea " NUMBER(BLOCKED) "(%rbx), %rsi\n"
+        "  lea " SR_NUMBER(BLOCKED) "(%rbx), %rsi\n"
         "  xor %edx, %edx\n"
         "  mov $8, %r10d\n"
-        "  mov $" NUMBER(SYS_rt_sigprocmask) ", %eax\n"
+        "  mov $" SR_NUMBER(SYS_rt_sigprocmask) ", %eax\n"
         "  syscall\n"
 
-        "  mov $" NUMBER(MAPPING_SIZE) ", %esi\n"
-        "  mov $" NUMBER(PROT_READ | PROT_WRITE) ", %edx\n"
-        "  mov $" NUMBER(MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK) ", %r10d\n"
+        "  mov $" SR_NUMBER(MAPPING_SIZE) ", %esi\n"
+        "  mov $" SR_NUMBER(PROT_READ | PROT_WRITE) ", %edx\n"
+        "  mov $" SR_NUMBER(MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK) ", %r10d\n"
         "  or $-1, %r8\n"
         "  xor %r9d, %r9d\n"
-        "  mov $" NUMBER(SYS_mmap) ", %eax\n"
+        "  mov $" SR_NUMBER(SYS_mmap) ", %eax\n"
         "  syscall\n"
         "  test %rax, %rax\n"
         "  js 9f\n"
-        "  mov %rax, " NUMBER(SCRATCH) "(%rbx)\n"
-        "  lea " NUMBER(STACK_TOP) "(%rax), %rsp\n"
+        "  mov %rax, " SR_NUMBER(SCRATCH) "(%rbx)\n"
+        "  lea " SR_NUMBER(STACK_TOP) "(%rax), %rsp\n"
 
         "  fxsave64 (%rsp)\n"
-        "  mov " NUMBER(SAVED) "(%rbx), %eax\n"
+        "  mov " SR_NUMBER(SAVED) "(%rbx), %eax\n"
         "  xor %edx, %edx\n"
         "  test %eax, %eax\n"
         "  jz 1f\n"
         "  xsave64 (%rsp)\n"
         "1:fninit\n"
-        "  ldmxcsr " NUMBER(SAVED) "+4(%rbx)\n"
+        "  ldmxcsr " SR_NUMBER(SAVED) "+4(%rbx)\n"
 
-        "2:mov $" NUMBER(SYS_getpid) ", %eax\n"
+        "2:mov $" SR_NUMBER(SYS_getpid) ", %eax\n"
         "  syscall\n"
         "sr_detour_ready:\n"
         "  xor %eax, %eax\n"
@@ -90,74 +84,67 @@ __asm__(".pushsection .rodata\n"
         "  xchg %rbp, (%rbx)\n"
         "  test %rbp, %rbp\n"
         "  jz 3f\n"
-        "  mov " NUMBER(ARGUMENTS) "(%rbx), %rdi\n"
-        "  mov " NUMBER(ARGUMENTS) "+8(%rbx), %rsi\n"
-        "  mov " NUMBER(ARGUMENTS) "+16(%rbx), %rdx\n"
-        "  mov " NUMBER(ARGUMENTS) "+24(%rbx), %rcx\n"
-        "  mov " NUMBER(ARGUMENTS) "+32(%rbx), %r8\n"
-        "  mov " NUMBER(ARGUMENTS) "+40(%rbx), %r9\n"
+        "  mov " SR_NUMBER(ARGUMENTS) "(%rbx), %rdi\n"
+        "  mov " SR_NUMBER(ARGUMENTS) "+8(%rbx), %rsi\n"
+        "  mov " SR_NUMBER(ARGUMENTS) "+16(%rbx), %rdx\n"
+        "  mov " SR_NUMBER(ARGUMENTS) "+24(%rbx), %rcx\n"
+        "  mov " SR_NUMBER(ARGUMENTS) "+32(%rbx), %r8\n"
+        "  mov " SR_NUMBER(ARGUMENTS) "+40(%rbx), %r9\n"
         "  call *%rbp\n"
-        "  mov " NUMBER(RESULT_ADDRESS) "(%rbx), %rdx\n"
+        "  mov " SR_NUMBER(RESULT_ADDRESS) "(%rbx), %rdx\n"
         "  mov %rax, (%rdx)\n"
         "  jmp 2b\n"
 
-        "3:mov " NUMBER(DESCRIPTORS) "(%rbx,%rbp,4), %edi\n"
-        "  mov $" NUMBER(SYS_close) ", %eax\n"
+        "3:mov " SR_NUMBER(DESCRIPTORS) "(%rbx,%rbp,4), %edi\n"
+        "  mov $" SR_NUMBER(SYS_close) ", %eax\n"
         "  syscall\n"
         "  inc %ebp\n"
         "  cmp $4, %ebp\n"
         "  jb 3b\n"
 
-        "  cmpl $0, " NUMBER(LOCK_FAILURE) "(%rbx)\n"
+        "  cmpl $0, " SR_NUMBER(LOCK_FAILURE) "(%rbx)\n"
         "  jne 4f\n"
-        "  mov " NUMBER(LOCK) "(%rbx), %rdi\n"
-        "  call *" NUMBER(UNLOCK) "(%rbx)\n"
+        "  mov " SR_NUMBER(LOCK) "(%rbx), %rdi\n"
+        "  call *" SR_NUMBER(UNLOCK) "(%rbx)\n"
 
         "4:xor %ecx, %ecx\n"
-        "5:mov " NUMBER(WORDS) "(%rbx,%rcx), %rdx\n"
+        "5:mov " SR_NUMBER(WORDS) "(%rbx,%rcx), %rdx\n"
         "  test %rdx, %rdx\n"
         "  jz 6f\n"
-        "  mov " NUMBER(WORDS) "+8(%rbx,%rcx), %eax\n"
+        "  mov " SR_NUMBER(WORDS) "+8(%rbx,%rcx), %eax\n"
         "  mov %eax, (%rdx)\n"
         "6:add $16, %ecx\n"
         "  cmp $48, %ecx\n"
         "  jb 5b\n"
 
         "  fxrstor64 (%rsp)\n"
-        "  mov " NUMBER(SAVED) "(%rbx), %eax\n"
+        "  mov " SR_NUMBER(SAVED) "(%rbx), %eax\n"
         "  xor %edx, %edx\n"
         "  test %eax, %eax\n"
         "  jz 7f\n"
         "  xrstor64 (%rsp)\n"
         "7:mov %rbx, %rsp\n"
-        "  mov " NUMBER(SCRATCH) "(%rbx), %rdi\n"
-        "  mov $" NUMBER(MAPPING_SIZE) ", %esi\n"
-        "  mov $" NUMBER(SYS_munmap) ", %eax\n"
+        "  mov " SR_NUMBER(SCRATCH) "(%rbx), %rdi\n"
+        "  mov $" SR_NUMBER(MAPPING_SIZE) ", %esi\n"
+        "  mov $" SR_NUMBER(SYS_munmap) ", %eax\n"
         "  syscall\n"
 
         "9:mov $2, %edi\n" /* SIG_SETMASK */
-        "  lea " NUMBER(OWN_MASK) "(%rbx), %rsi\n"
+        "  lea " SR_NUMBER(OWN_MASK) "(%rbx), %rsi\n"
         "  xor %edx, %edx\n"
         "  mov $8, %r10d\n"
-        "  mov $" NUMBER(SYS_rt_sigprocmask) ", %eax\n"
+        "  mov $" SR_NUMBER(SYS_rt_sigprocmask) ", %eax\n"
         "  syscall\n"
-        "sr_detour_done: 8:\n"
-        "  lea " NUMBER(SAVED) "+8(%rbx), %rsp\n"
+        "sr_detour_done:\n"
+        "  lea " SR_NUMBER(SAVED) "+8(%rbx), %rsp\n"
         "  .irp name, r15,r14,r13,r12,rbp,rbx,r11,r10,r9,r8,rax,rcx,rdx,rsi,rdi\n"
         "  pop %\\name\n"
         "  .endr\n"
         "  popfq\n"
         "  ret $128\n" /* over the red zone */
-
-        "sr_detour_rest:\n"
-        "  syscall\n"
-        "  test %rax, %rax\n"
-        "  js 8b\n"
-        "  add %rax, " NUMBER(SAVED_RESULT) "(%rbx)\n"
-        "  jmp 8b\n"
         "sr_detour_end:\n"
-        ".globl sr_detour_start, sr_detour_ready, sr_detour_done, sr_detour_rest, sr_detour_end\n"
-        ".hidden sr_detour_start, sr_detour_ready, sr_detour_done, sr_detour_rest, sr_detour_end\n"
+        ".globl sr_detour_start, sr_detour_ready, sr_detour_done, sr_detour_end\n"
+        ".hidden sr_detour_start, sr_detour_ready, sr_detour_done, sr_detour_end\n"
         ".popsection");
 /* clang-format on */
 
@@ -187,20 +174,15 @@ struct sr_stopped_call sr_stopped_call(const struct user_regs_struct *registers)
                                     .result = error < 0 ? -error : 0};
 }
 
-static void set_arguments(struct user_regs_struct *registers, const struct sr_stopped_call *call)
+void sr_stopped_call_repeat(struct user_regs_struct *registers, const struct sr_stopped_call *call)
 {
+    registers->rax = (uint64_t)-ERESTARTNOHAND;
     registers->rdi = call->arguments[0];
     registers->rsi = call->arguments[1];
     registers->rdx = call->arguments[2];
     registers->r10 = call->arguments[3];
     registers->r8 = call->arguments[4];
     registers->r9 = call->arguments[5];
-}
-
-void sr_stopped_call_repeat(struct user_regs_struct *registers, const struct sr_stopped_call *call)
-{
-    registers->rax = (uint64_t)-ERESTARTNOHAND;
-    set_arguments(registers, call);
 }
 
 struct sr_registers sr_stopped_registers(const struct user_regs_struct *r)
@@ -230,14 +212,4 @@ uint64_t sr_detour_prepare(struct sr_detour *detour, struct user_regs_struct *re
     registers->orig_rax = (uint64_t)-1; /* or the kernel would restart the call at the new PC */
     registers->rip = code;
     return registers->rsp -= SR_RED_ZONE + sizeof *detour;
-}
-
-void sr_detour_prepare_rest(struct user_regs_struct *registers, const struct sr_stopped_call *call,
-                            uint64_t sp)
-{
-    registers->rip += (uint64_t)(sr_detour_rest - sr_detour_start);
-    registers->rbx = registers->rsp;
-    registers->rsp = sp;
-    registers->rax = (uint64_t)call->finished_number;
-    set_arguments(registers, call);
 }

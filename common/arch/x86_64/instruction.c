@@ -1,5 +1,6 @@
 /* The length of an instruction, and what in it depends on its address. */
 #include "common/arch/arch.h"
+#include "common/arch/x86_64/instruction_parts.h"
 #include "common/arch/x86_64/opcodes.h"
 
 /* What follows each opcode, sixteen to a row:
@@ -45,12 +46,7 @@ static const char after_0f[] = "mmmm?.....?.?m??"
 enum {
     LONGEST_INSTRUCTION = 15,
     OTHER_MAP = 0x200,
-};
-
-struct parts {
-    bool has_short_operand, has_short_address, is_wide;
-    unsigned rex, opcode, extension;
-    char form;
+    SEGMENT_FS = 0x64,
 };
 
 static bool is_legacy_prefix(unsigned byte)
@@ -59,7 +55,7 @@ static bool is_legacy_prefix(unsigned byte)
 }
 
 /* VEX and EVEX name an opcode map, as the escapes 0F, 0F 38 and 0F 3A do. */
-static void read_vector_opcode(struct cursor *code, unsigned first, struct parts *parts)
+static void read_vector_opcode(struct cursor *code, unsigned first, struct sr_parts *parts)
 {
     unsigned byte = cursor_byte(code);
     unsigned map = first == 0xc5 ? 1 : byte & (first == 0x62 ? 7 : 31);
@@ -72,12 +68,14 @@ static void read_vector_opcode(struct cursor *code, unsigned first, struct parts
         parts->form = (char)(map == 2 ? 'm' : map == 3 ? 'B' : '?');
 }
 
-static void read_opcode(struct cursor *code, struct parts *parts)
+static void read_opcode(struct cursor *code, struct sr_parts *parts)
 {
     unsigned byte;
     while (is_legacy_prefix(byte = cursor_byte(code))) {
         parts->has_short_operand |= byte == 0x66;
         parts->has_short_address |= byte == 0x67;
+        parts->has_fs |= byte == SEGMENT_FS;
+        parts->has_other_prefix |= byte != SEGMENT_FS;
     }
     if ((byte & 0xf0) == 0x40) {
         parts->rex = byte;
@@ -99,21 +97,29 @@ static void read_opcode(struct cursor *code, struct parts *parts)
     }
 }
 
-/* Returns where the displacement is, if that counts from the next instruction; else NULL. */
-static const uint8_t *read_operand(struct cursor *code, struct parts *parts)
+static void read_operands(struct cursor *code, struct sr_parts *parts)
 {
-    unsigned modrm = cursor_byte(code), mode = modrm >> 6, base = modrm & 7;
+    unsigned modrm = cursor_byte(code), mode = modrm >> 6, low = modrm & 7, rex = parts->rex;
     parts->extension = modrm >> 3 & 7;
-    if (mode == 3)
-        return NULL;
-    const uint8_t *relative = mode == 0 && base == 5 ? code->at : NULL;
-    if (base == 4)
-        base = cursor_byte(code) & 7;
-    cursor_take(code, mode == 1 ? 1 : mode == 2 || base == 5 ? 4 : 0);
-    return relative;
+    parts->reg = parts->extension | (rex & 4) << 1;
+    if (mode == 3) {
+        parts->direct = low | (rex & 1) << 3;
+        return;
+    }
+    if (low == RSP) {
+        unsigned sib = cursor_byte(code), index = (sib >> 3 & 7) | (rex & 2) << 2;
+        parts->index = index == RSP ? NONE : index;
+        low = sib & 7;
+    } else if (mode == 0 && low == RBP) {
+        parts->relative = code->at;
+    }
+    if (mode != 0 || low != RBP)
+        parts->base = low | (rex & 1) << 3;
+    if (mode != 0 || low == RBP)
+        parts->displacement = read_signed(code, mode == 1);
 }
 
-static unsigned immediate_size(const struct parts *parts)
+static unsigned immediate_size(const struct sr_parts *parts)
 {
     unsigned z = parts->has_short_operand && !parts->is_wide ? 2 : 4;
     switch (parts->form) {
@@ -140,7 +146,21 @@ static unsigned immediate_size(const struct parts *parts)
     }
 }
 
-static enum sr_flow flow_of(const struct parts *parts)
+bool sr_parts_read(struct cursor *code, struct sr_parts *parts)
+{
+    const uint8_t *start = code->at;
+    *parts = (struct sr_parts){.reg = NONE, .direct = NONE, .base = NONE, .index = NONE};
+    read_opcode(code, parts);
+    if (parts->form == 'm' || parts->form == 'B' || parts->form == 'Z' || parts->form == 't')
+        read_operands(code, parts);
+    parts->immediate = cursor_take(code, immediate_size(parts));
+    bool is_xop = parts->opcode == 0x8f && parts->extension;
+    return !code->failed && parts->form != '?' && !is_xop &&
+           code->at - start <= LONGEST_INSTRUCTION &&
+           (parts->form != 'J' || cursor_left(&parts->immediate) == 4);
+}
+
+static enum sr_flow flow_of(const struct sr_parts *parts)
 {
     unsigned opcode = parts->opcode, indirect = opcode == 0xff ? parts->extension : 0;
     if (opcode == CALL_DIRECT || indirect == 2 || indirect == 3)
@@ -153,7 +173,7 @@ static enum sr_flow flow_of(const struct parts *parts)
 
 /* A breakpoint must stay where its debugger put it. LOOP, JRCXZ and XBEGIN have no long form, and a
  * system call may be restarted or judged by its address. */
-static bool is_movable(const struct parts *parts, const struct sr_instruction *instruction)
+static bool is_movable(const struct sr_parts *parts, const struct sr_instruction *instruction)
 {
     unsigned opcode = parts->opcode;
     if (instruction->flow == SR_CALLS)
@@ -171,15 +191,8 @@ bool sr_instruction_decode(const struct sr_section *code, uint64_t address,
         return false;
     const uint8_t *bytes = code->data + offset;
     struct cursor rest = cursor_over(bytes, code->size - offset);
-    struct parts parts = {0};
-    read_opcode(&rest, &parts);
-    bool has_operand =
-        parts.form == 'm' || parts.form == 'B' || parts.form == 'Z' || parts.form == 't';
-    const uint8_t *relative = has_operand ? read_operand(&rest, &parts) : NULL;
-    struct cursor immediate = cursor_take(&rest, immediate_size(&parts));
-    bool is_xop = parts.opcode == 0x8f && parts.extension;
-    if (rest.failed || parts.form == '?' || is_xop || rest.at - bytes > LONGEST_INSTRUCTION ||
-        (parts.form == 'J' && cursor_left(&immediate) != 4))
+    struct sr_parts parts;
+    if (!sr_parts_read(&rest, &parts))
         return false;
 
     *instruction = (struct sr_instruction){
@@ -191,12 +204,11 @@ bool sr_instruction_decode(const struct sr_section *code, uint64_t address,
         .is_padding = (parts.opcode == 0x90 && !parts.rex && *bytes != 0xf3) ||
                       parts.opcode == (ESCAPED | 0x1f) || parts.opcode == BREAKPOINT,
         .is_landing = rest.at - bytes == 4 && memcmp(bytes, ENDBR64, 4) == 0,
-        .displacement_at = (uint8_t)(relative ? relative - bytes : 0),
+        .displacement_at = (uint8_t)(parts.relative ? parts.relative - bytes : 0),
         .condition = parts.opcode & 15};
-    if (parts.form == 'j')
-        instruction->target = instruction->end + (uint64_t)(int8_t)cursor_byte(&immediate);
-    if (parts.form == 'J')
-        instruction->target = instruction->end + (uint64_t)(int32_t)cursor_fixed(&immediate, 4);
+    if (parts.form == 'j' || parts.form == 'J')
+        instruction->target =
+            instruction->end + (uint64_t)read_signed(&parts.immediate, parts.form == 'j');
     instruction->is_movable = is_movable(&parts, instruction);
     return true;
 }

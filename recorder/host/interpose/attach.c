@@ -21,7 +21,6 @@
 
 #define WRITERS_PATIENCE_NS (100 * MILLISECOND)
 #define FORK_PATIENCE_MS 1000
-#define HAND_OVER_NOTE_TYPE 1
 
 /* Above those of any recording that was started otherwise. */
 #define FIRST_ATTACHED_SERIAL (1u << 31)
@@ -35,7 +34,7 @@ static int take_over_static_copy(struct dl_phdr_info *object, size_t size, void 
             continue;
         struct cursor note = note_among(
             cursor_over((void *)(object->dlpi_addr + segment->p_vaddr), segment->p_memsz),
-            segment->p_align, SR_HAND_OVER_NOTE, sizeof SR_HAND_OVER_NOTE, HAND_OVER_NOTE_TYPE);
+            segment->p_align, SR_HAND_OVER_NOTE, sizeof SR_HAND_OVER_NOTE, SR_HAND_OVER_NOTE_TYPE);
         const int32_t *distance = (const void *)note.at;
         if (cursor_left(&note) == sizeof *distance &&
             !((sr_hand_over_function *)((intptr_t)distance + *distance))(own_library))

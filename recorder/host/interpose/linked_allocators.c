@@ -270,6 +270,9 @@ static void report_all(void)
         module->is_reported = true;
         if (sr_session.settings.is_sampled_from_outside)
             sr_notify_moved_code(module->patches.moved.items, module->patches.moved.count);
+        for (size_t i = 0; i < module->patches.count; i++)
+            if (module->patches.items[i].name_if_at_entry)
+                sr_notify_entry_jump(module->patches.items[i].name_if_at_entry, module->name);
         for (enum allocator_family family = 0; family < ALLOCATOR_FAMILY_COUNT; family++) {
             const char *culprit = module->culprit ?: "";
             if (module->missed_families >> family & 1)

@@ -6,7 +6,6 @@
 #include "recorder/common/map.h"
 #include "recorder/host/interpose/symbol_file.h"
 #include "recorder/unwind/maps.h"
-#include "recorder/unwind/startup.h"
 
 enum {
     MOST_PIECES = 16,
@@ -74,10 +73,7 @@ static size_t divide(const struct sr_patch_sites *sites, struct piece pieces[MOS
 static uint8_t *map_again(const struct sr_image *image, const char *path, const struct piece *piece)
 {
     struct sr_symbol_file file = {0};
-    bool is_program = image->range.start == sr_startup.program.range.start;
-    if ((piece->segment->p_flags & PF_W) ||
-        !((is_program && sr_symbol_file_open(image, SR_OWN_EXECUTABLE, &file)) ||
-          sr_symbol_file_open(image, path, &file)))
+    if ((piece->segment->p_flags & PF_W) || !sr_symbol_file_open(image, path, &file))
         return NULL;
     uint64_t offset =
         piece->pages.start - image->bias - piece->segment->p_vaddr + piece->segment->p_offset;
@@ -141,7 +137,7 @@ static bool swap(const struct piece *piece)
                    (long)piece->pages.start) >= 0;
 }
 
-enum sr_swapping sr_swap_in_jumps(const struct sr_patch_sites *sites, const char *path)
+enum sr_patching sr_swap_in_jumps(const struct sr_patch_sites *sites, const char *path)
 {
     struct piece pieces[MOST_PIECES];
     size_t count = divide(sites, pieces), prepared = 0, swapped = 0;
@@ -154,6 +150,6 @@ enum sr_swapping sr_swap_in_jumps(const struct sr_patch_sites *sites, const char
     for (size_t i = swapped; i < count; i++)
         sr_unmap(pieces[i].copy, size_of(&pieces[i]));
     if (!is_like)
-        return SR_SWAP_UNLIKE;
-    return !swapped ? SR_SWAPPED_NONE : swapped < count ? SR_SWAPPED_SOME : SR_SWAPPED_ALL;
+        return SR_PATCH_REMAPPED;
+    return !swapped ? SR_PATCH_FORBIDDEN : swapped < count ? SR_PATCHED_IN_PART : SR_PATCHED;
 }

@@ -5,15 +5,9 @@
 #ifndef STACKREEL_RECORDER_HOST_INTERPOSE_PAGE_SWAP_H
 #define STACKREEL_RECORDER_HOST_INTERPOSE_PAGE_SWAP_H
 
+#include "recorder/host/interpose/patch.h"
 #include "recorder/host/interpose/patch_sites.h"
 
-enum sr_swapping {
-    SR_SWAPPED_NONE,
-    SR_SWAP_UNLIKE,  /* none, as the new pages would differ in their file or their rights */
-    SR_SWAPPED_SOME, /* only if the kernel runs out of memory or of mappings on the way */
-    SR_SWAPPED_ALL,
-};
-
-enum sr_swapping sr_swap_in_jumps(const struct sr_patch_sites *sites, const char *path);
+enum sr_patching sr_swap_in_jumps(const struct sr_patch_sites *sites, const char *path);
 
 #endif

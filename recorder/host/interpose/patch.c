@@ -66,13 +66,15 @@ static bool note_branches(struct job *job, const struct sr_patch_target *target)
     return true;
 }
 
+/* A site that is not at the entry is kept. */
 static enum sr_patching choose_site(struct job *job, size_t index)
 {
     const struct sr_patch_target *target = &job->request.targets[index];
     uint64_t start = target->code.start, entered = job->first_entered[index];
     struct sr_patch_site *site = &job->sites.items[index];
-    if (!target->hook || only_jumps_to_another(job, target))
+    if (!target->hook || site->bytes.start > start || only_jumps_to_another(job, target))
         return SR_PATCHED;
+    *site = (struct sr_patch_site){0};
     if (sr_patch_site_find(&job->sites, (struct sr_range){start, entered ?: target->code.end}, site,
                            &job->prologues[index]))
         return SR_PATCHED;
@@ -114,6 +116,7 @@ static bool assemble_trampoline(struct job *job, size_t index)
     struct sr_assembly *assembly = &job->assembly;
     struct sr_patch *patch = &job->patches->items[index];
     assembly->function = assembly->origin = patch->function = target->code.start;
+    patch->name_if_at_entry = site->bytes.start == patch->function ? target->name : NULL;
     patch->jump = site->island ?: site->bytes.start;
     uint64_t to_hook = 0;
     if (target->assemble_test) {
@@ -173,8 +176,8 @@ static bool lay_out(struct job *job)
         return false;
     patches->items = (struct sr_patch *)(code + code_size);
     patches->count = count;
-    job->sites = (struct sr_patch_sites){request->image,
-                                         (struct sr_patch_site *)(patches->items + count), count};
+    job->sites = (struct sr_patch_sites){
+        request->image, (struct sr_patch_site *)(patches->items + count), .count = count};
     job->first_entered = (uint64_t *)(job->sites.items + count);
     job->prologues = (struct sr_prologue *)(job->first_entered + count);
     struct sr_moved *moved = (struct sr_moved *)(job->prologues + count);
@@ -225,11 +228,7 @@ static enum sr_patching write_jumps(const struct job *job)
         return SR_PATCH_FORBIDDEN;
     if (!job->request.is_running)
         return write_in_place(job) ? SR_PATCHED : SR_PATCH_FORBIDDEN;
-    enum sr_swapping swapping = sr_swap_in_jumps(&job->sites, job->request.path);
-    return swapping == SR_SWAPPED_ALL    ? SR_PATCHED
-           : swapping == SR_SWAPPED_SOME ? SR_PATCHED_IN_PART
-           : swapping == SR_SWAP_UNLIKE  ? SR_PATCH_REMAPPED
-                                         : SR_PATCH_FORBIDDEN;
+    return sr_swap_in_jumps(&job->sites, job->request.path);
 }
 
 static enum sr_patching prepare(struct job *job)
@@ -241,6 +240,10 @@ static enum sr_patching prepare(struct job *job)
         if (!note_branches(job, &targets[i]))
             return SR_PATCH_UNSAFE;
     }
+    /* The jump in a short function reaches into its padding, which no island may take before. */
+    for (size_t i = 0; i < job->request.count; i++)
+        choose_site(job, i);
+    job->sites.allows_islands = true;
     for (size_t i = 0; i < job->request.count; i++) {
         job->culprit = targets[i].name;
         enum sr_patching outcome = choose_site(job, i);

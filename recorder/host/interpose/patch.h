@@ -14,6 +14,7 @@
 /* What the hook is given. */
 struct sr_patch {
     uint64_t function;
+    const char *name_if_at_entry;        /* NULL unless the function's first byte was replaced */
     uint64_t jump;                       /* where the one to the trampoline is */
     void *original;                      /* does what the function did; NULL if it was left alone */
     _Atomic uint32_t gate, nested_count; /* for the hook and its test; they start as 0 */

@@ -117,7 +117,8 @@ bool sr_patch_site_find(const struct sr_patch_sites *sites, struct sr_range stra
 {
     for (uint64_t lowest = straight.start + 1; lowest >= straight.start; lowest--)
         if (find_for(sites, straight, lowest, SR_JUMP_SIZE, site, prologue) ||
-            find_for(sites, straight, lowest, SR_SHORT_JUMP_SIZE, site, prologue))
+            (sites->allows_islands &&
+             find_for(sites, straight, lowest, SR_SHORT_JUMP_SIZE, site, prologue)))
             return true;
     *prologue = (struct sr_prologue){0};
     return false;

@@ -20,6 +20,7 @@ struct sr_patch_sites {
     const struct sr_image *image;
     struct sr_patch_site *items;
     size_t count;
+    bool allows_islands;
 };
 
 /* False outside the image's code. */

@@ -135,11 +135,11 @@ static bool open_as(const struct sr_image *image, const char *path, struct sr_sy
                    file);
 }
 
-/* A server's executable has often been replaced by the time that it is attached to. */
+/* By the time that a server is attached to, its path often leads to another file. */
 bool sr_symbol_file_open(const struct sr_image *image, const char *path,
                          struct sr_symbol_file *file)
 {
-    return open_as(image, path, file) || open_as(image, SR_OWN_EXECUTABLE, file);
+    return open_as(image, "/proc/thread-self/exe", file) || open_as(image, path, file);
 }
 
 /* A debug link is a name, and the CRC of the file, in its last four bytes. */

@@ -20,8 +20,6 @@ struct sr_symbols {
     struct cursor names; /* empty, or it ends with a null byte */
 };
 
-#define SR_OWN_EXECUTABLE "/proc/thread-self/exe"
-
 /* Both fail unless the file is of the very build that is loaded. `room` has PATH_MAX bytes. */
 bool sr_symbol_file_open(const struct sr_image *image, const char *path,
                          struct sr_symbol_file *file);

@@ -64,6 +64,11 @@ static const char *cause(int code, pid_t pid, bool works_on_self)
     }
 }
 
+const char *cause_of_own_refusal(void)
+{
+    return cause(errno, 0, false);
+}
+
 static const char *cause_for_group(int code, bool works_on_self)
 {
     if ((code == EACCES || code == EPERM) && geteuid() != 0)

@@ -12,4 +12,7 @@ bool explain_refusal(pid_t pid, bool works_on_self, struct reel_error *error);
 /* The same for events on whole processors. `name` is the group's. */
 bool explain_group_refusal(const char *name, bool works_on_self, struct reel_error *error);
 
+/* Only the cause, for an event on the calling thread. */
+const char *cause_of_own_refusal(void);
+
 #endif

@@ -292,6 +292,9 @@ bool decoder_take_notice(struct decoder *decoder, struct decoder_run *run, enum 
     case MESSAGE_ALLOCATOR:
         missed_allocators_take(&decoder->missed_allocators, decoder->journal, fields);
         break;
+    case MESSAGE_ENTRY_JUMP:
+        missed_allocators_take_entry_jump(&decoder->missed_allocators, decoder->journal, fields);
+        break;
     case MESSAGE_PYTHON_CODE:
         python_codes_take(run->sender ? &run->sender->python_codes : NULL, decoder->journal,
                           fields);

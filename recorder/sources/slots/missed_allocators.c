@@ -5,6 +5,11 @@
 
 #include "recorder/common/messages.h"
 
+enum {
+    MOST_MISSED = 8,
+    MOST_ENTRY_JUMPS = 256,
+};
+
 static const char *const families[ALLOCATOR_FAMILY_COUNT] = {[ALLOCATOR_JEMALLOC] = "jemalloc",
                                                              [ALLOCATOR_TCMALLOC] = "tcmalloc",
                                                              [ALLOCATOR_MIMALLOC] = "mimalloc"};
@@ -28,15 +33,14 @@ static const struct {
                              "a jump cannot safely replace the first bytes of "},
 };
 
-static void keep(struct missed_allocators *missed, char *warning)
+static void keep(struct allocator_warnings *warnings, size_t most, struct journal *journal,
+                 char *text)
 {
-    bool is_wanted = missed->count < MOST_NAMED_ALLOCATORS;
-    for (unsigned i = 0; i < missed->count; i++)
-        is_wanted &= strcmp(missed->warnings[i], warning) != 0;
-    if (is_wanted)
-        missed->warnings[missed->count++] = warning;
-    else
-        free(warning);
+    bool is_wanted = warnings->texts.count < most;
+    for (size_t i = 0; i < warnings->texts.count; i++)
+        is_wanted &= strcmp(warnings->texts.items[i], text) != 0;
+    if (!is_wanted || !journal_check_memory(journal, reel_array_push(&warnings->texts, text)))
+        free(text);
 }
 
 void missed_allocators_take(struct missed_allocators *missed, struct journal *journal,
@@ -58,11 +62,40 @@ void missed_allocators_take(struct missed_allocators *missed, struct journal *jo
     if (journal_check_memory(journal,
                              asprintf(&warning, "calls of the %s in %s %s: %s%s", families[family],
                                       path, outcome, obstacles[obstacle].cause, function) >= 0))
-        keep(missed, warning);
+        keep(&missed->missed, MOST_MISSED, journal, warning);
+}
+
+void missed_allocators_take_entry_jump(struct missed_allocators *missed, struct journal *journal,
+                                       struct cursor *fields)
+{
+    char function[REEL_MAX_NAME + 1], path[REEL_MAX_PATH + 1], *warning;
+    cursor_text(fields, function, sizeof function);
+    cursor_text(fields, path, sizeof path);
+    if (!fields->failed &&
+        journal_check_memory(journal,
+                             asprintf(&warning,
+                                      "%s in %s is patched at its first byte until the process "
+                                      "ends; set no uprobe there, as removing one can crash it",
+                                      function, path) >= 0))
+        keep(&missed->entry_jumps, MOST_ENTRY_JUMPS, journal, warning);
+}
+
+void allocator_warnings_tell(struct allocator_warnings *warnings,
+                             void (*warn)(const char *format, ...))
+{
+    while (warnings->told < warnings->texts.count)
+        warn("%s", warnings->texts.items[warnings->told++]);
+}
+
+static void free_warnings(struct allocator_warnings *warnings)
+{
+    while (warnings->texts.count)
+        free(warnings->texts.items[--warnings->texts.count]);
+    free(warnings->texts.items);
 }
 
 void missed_allocators_deinit(struct missed_allocators *missed)
 {
-    while (missed->count)
-        free(missed->warnings[--missed->count]);
+    free_warnings(&missed->missed);
+    free_warnings(&missed->entry_jumps);
 }

@@ -280,7 +280,7 @@ bool slots_source_has_senders(const struct slots_source *slots)
     return slots->decoder.has_had_sender;
 }
 
-const struct missed_allocators *slots_source_missed_allocators(const struct slots_source *slots)
+struct missed_allocators *slots_source_missed_allocators(struct slots_source *slots)
 {
     return &slots->decoder.missed_allocators;
 }

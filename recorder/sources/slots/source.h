@@ -28,7 +28,7 @@ void slots_source_leave_cpu_to_others(struct slots_source *slots);
 /* Whether any process has loaded the library. */
 bool slots_source_has_senders(const struct slots_source *slots);
 
-const struct missed_allocators *slots_source_missed_allocators(const struct slots_source *slots);
+struct missed_allocators *slots_source_missed_allocators(struct slots_source *slots);
 
 /* Has the programs that were started but did not join. */
 const struct execs *slots_source_execs(const struct slots_source *slots);

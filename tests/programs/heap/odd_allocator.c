@@ -1,7 +1,7 @@
 /* An allocator that passes for mimalloc, with first instructions that are hard to move. It takes
  * its blocks from a mapping, and never reuses them. With LOOPS_INTO_ENTRY one cannot be moved at
- * all, and with CRAMPED not while it runs. With INLINED, a function that is not its own calls its
- * slow path. */
+ * all, and with CRAMPED not while it runs. With CROWDED, their jumps only just fit. With INLINED, a
+ * function that is not its own calls its slow path. */
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/mman.h>
@@ -66,6 +66,12 @@ __asm__(".pushsection .text\n"
         FUNCTION("mi_malloc_aligned", PUSH "mov %rsi, %rbx\n add %rsi, %rdi\n call .Lmalloc\n"
                  "add %rbx, %rax\n neg %rbx\n and %rbx, %rax\n" POP "ret")
         FUNCTION("mi_free", "ret")
+#ifdef CROWDED /* two need islands, and the only padding is that which a third needs part of */
+        FUNCTION("wall", ".fill 160, 1, 0xf8")
+        FUNCTION("mi_free_size", "ret")
+        FUNCTION("mi_cfree", PUSH "inc %esi\n .fill 10, 1, 0xf8\n" POP "ret")
+        FUNCTION("mi_free_aligned", PUSH "inc %esi\n .fill 10, 1, 0xf8\n" POP "ret")
+#endif
 #ifdef LOOPS_INTO_ENTRY
         FUNCTION("mi_cfree", PUSH "1: dec %al\n jne 1b\n" POP "ret")
 #endif

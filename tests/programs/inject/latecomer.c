@@ -2,14 +2,11 @@
  * second thread serves the other end once SIGUSR1 has come. It prints whether the call did all that
  * it would have done undisturbed. With a second argument it blocks all the signals that it can. */
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -17,7 +14,6 @@
 enum {
     SIZE = 1 << 20,
     EARLY = 1000, /* bytes that a receiver finds at once */
-    ZERO_PARTS = 1024,
 };
 
 static const char *call;
@@ -32,7 +28,7 @@ static bool is(const char *name)
 
 static bool receives(void)
 {
-    return strncmp(call, "recv", 4) == 0;
+    return is("recv") || is("lowat");
 }
 
 /* The tracer leaves a thread alone that waits with a timeout. */
@@ -42,37 +38,19 @@ static void *serve(void *unused)
         continue;
     if (receives())
         send(sockets[1], sent + EARLY, SIZE - EARLY, 0);
-    else if (!is("zero"))
+    else
         for (ssize_t at = 0, got = 1; at < SIZE && got > 0; at += got)
             got = read(is("write") ? ends[0] : sockets[1], received + at, (size_t)(SIZE - at));
     return unused;
 }
 
-static ssize_t read_zeros(int file)
+static ssize_t make_call(void)
 {
-    static struct iovec parts[ZERO_PARTS];
-    for (size_t i = 0; i < ZERO_PARTS; i++)
-        parts[i] = (struct iovec){received, SIZE};
-    return readv(file, parts, ZERO_PARTS) / ZERO_PARTS;
-}
-
-static ssize_t make_call(int file)
-{
-    char *bytes = receives() ? received : sent;
-    struct iovec parts[] = {
-        {bytes, 10}, {bytes + 10, SIZE / 2}, {bytes + 10 + SIZE / 2, SIZE / 2 - 10}};
-    struct msghdr message = {.msg_iov = parts, .msg_iovlen = 3};
-    return is("write")      ? write(ends[1], sent, SIZE)
-           : is("writev")   ? writev(sockets[0], parts, 3)
-           : is("send")     ? send(sockets[0], sent, SIZE, 0)
-           : is("sendmsg")  ? sendmsg(sockets[0], &message, 0)
-           : is("sendfile") ? sendfile(sockets[0], file, &(off_t){0}, SIZE)
-           : is("splice")   ? splice(ends[0], NULL, sockets[0], NULL, SIZE, 0)
-           : is("recv")     ? recv(sockets[0], received, SIZE, MSG_WAITALL)
-           : is("recvmsg")  ? recvmsg(sockets[0], &message, MSG_WAITALL)
-           : is("sendmmsg")
-               ? sendmmsg(sockets[0], (struct mmsghdr[2]){{message, 0}}, 2, 0) * SIZE / 2
-               : read_zeros(file);
+    struct mmsghdr messages[2] = {{{.msg_iov = &(struct iovec){sent, SIZE}, .msg_iovlen = 1}, 0}};
+    return is("write")   ? write(ends[1], sent, SIZE)
+           : is("recv")  ? recv(sockets[0], received, SIZE, MSG_WAITALL)
+           : is("lowat") ? read(sockets[0], received, SIZE)
+                         : sendmmsg(sockets[0], messages, 2, 0) * SIZE / 2;
 }
 
 int main(int argc, char **argv)
@@ -84,14 +62,12 @@ int main(int argc, char **argv)
     if (argc > 2)
         sigfillset(&blocked);
     sigprocmask(SIG_SETMASK, &blocked, NULL);
-    for (size_t i = 0; i < SIZE && !is("zero"); i++)
+    for (size_t i = 0; i < SIZE; i++)
         sent[i] = (char)(i % 251);
-    int file = is("zero") ? open("/dev/zero", O_RDONLY) : memfd_create("sent", 0);
     pthread_t thread;
     if (pipe(ends) != 0 || socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) != 0 ||
-        (is("sendfile") && write(file, sent, SIZE) != SIZE) ||
-        (is("splice") &&
-         (fcntl(ends[1], F_SETPIPE_SZ, SIZE) < 0 || write(ends[1], sent, SIZE) != SIZE)) ||
+        (is("lowat") &&
+         setsockopt(sockets[0], SOL_SOCKET, SO_RCVLOWAT, &(int){SIZE}, sizeof(int)) != 0) ||
         (receives() && write(sockets[1], sent, EARLY) != EARLY) ||
         pthread_create(&thread, NULL, serve, NULL) != 0)
         return 1;
@@ -99,7 +75,7 @@ int main(int argc, char **argv)
     if (write(1, "ready\n", 6) != 6 || read(0, &byte, 1) != 1)
         return 1;
     errno = EDOM;
-    ssize_t count = make_call(file);
+    ssize_t count = make_call();
     bool is_whole = count == SIZE && errno == EDOM;
     if (is_whole)
         pthread_join(thread, NULL);

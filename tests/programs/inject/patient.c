@@ -107,6 +107,8 @@ static long stay(void)
         return epoll_wait(poller, &(struct epoll_event){0}, 1, LONG_MS);
     if (is("poll"))
         return poll(NULL, 0, LONG_MS);
+    if (is("masked_poll"))
+        return ppoll(NULL, 0, &(struct timespec){LONG_MS / 1000, 0}, &none);
     if (is("sleep"))
         return nanosleep(&(struct timespec){LONG_MS / 1000, 0}, NULL);
     if (is("sigsuspend"))

@@ -4,15 +4,14 @@
  *
  * With WAKE, the first PTRACE_INTERRUPT is held back until that process has been given input and
  * has got as far as it can. The file "woken" says how far. STEP then counts from that request,
- * and no number is left. */
+ * and no number is left. With EARLY, that request is PTRACE_SEIZE. With NUDGE, the process is
+ * sent SIGWINCH just after it. */
 #include <dlfcn.h>
-#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 static FILE *open_in(const char *pid, const char *name, const char *mode)
@@ -30,25 +29,19 @@ static void read_line(const char *pid, const char *name, char line[256])
     fclose(file);
 }
 
-static long cpu_ns(const char *pid)
-{
-    char line[256];
-    read_line(pid, "schedstat", line);
-    return atol(line);
-}
-
-/* With BUSY, the call never sleeps, and shows only by the time that it takes. */
+/* Its first call reads descriptor 0, and the long one is on another. */
 static void wake(const char *pid)
 {
-    long until_ns = getenv("BUSY") ? cpu_ns(pid) + 5000000 : LONG_MAX;
     FILE *file = open_in(pid, "fd/0", "w");
     fputc('x', file);
     fclose(file);
     char state[256], call[256];
+    unsigned long descriptor = 0;
     do {
         read_line(pid, "syscall", call);
         read_line(pid, "stat", state);
-    } while (!strstr(state, ") t") && atol(call) <= SYS_read && cpu_ns(pid) < until_ns);
+    } while (!strstr(state, ") t") &&
+             (sscanf(call, "%*u %lx", &descriptor) != 1 || !descriptor || *call == '-'));
     file = fopen("woken", "w");
     fputs(strstr(state, ") t") ? "held" : "in its call", file);
     fclose(file);
@@ -59,7 +52,8 @@ static void step(const char *name, long request)
     static int count, has_woken;
     const char *sleeper = getenv("WAKE");
     if (sleeper && !has_woken) {
-        if (strcmp(name, "ptrace") != 0 || request != PTRACE_INTERRUPT)
+        if (strcmp(name, "ptrace") != 0 ||
+            request != (getenv("EARLY") ? PTRACE_SEIZE : PTRACE_INTERRUPT))
             return;
         has_woken = 1;
         wake(sleeper);
@@ -82,12 +76,26 @@ static void step(const char *name, long request)
         kill(getpid(), SIGKILL);
 }
 
+static void nudge(const char *name, long request)
+{
+    static int has_nudged;
+    const char *pid = getenv("WAKE");
+    if (!pid || !getenv("NUDGE") || strcmp(name, "ptrace") != 0 || request != PTRACE_SEIZE ||
+        has_nudged++)
+        return;
+    kill(atoi(pid), SIGWINCH);
+    for (char state[256] = ""; !strstr(state, ") t");)
+        read_line(pid, "stat", state);
+}
+
 #define COUNTED(name)                                                                              \
     long counted_##name(long a, long b, long c, long d, long e, long f) __asm__(#name);            \
     long counted_##name(long a, long b, long c, long d, long e, long f)                            \
     {                                                                                              \
         step(#name, a);                                                                            \
-        return ((__typeof__(&counted_##name))dlsym(RTLD_NEXT, #name))(a, b, c, d, e, f);           \
+        long result = ((__typeof__(&counted_##name))dlsym(RTLD_NEXT, #name))(a, b, c, d, e, f);    \
+        nudge(#name, a);                                                                           \
+        return result;                                                                             \
     }
 
 COUNTED(ptrace)

@@ -1,6 +1,6 @@
 /* deny CALL EFFECT COMMAND...: runs a command under a seccomp filter, as a container may. The call
- * is perf_event_open, close_range, shmget, socket or process_vm_readv, and the effect is "refuse"
- * (with EPERM) or "kill". The call mprotect_exec is an mprotect with PROT_EXEC. */
+ * is perf_event_open, close_range, shmget, ptrace, socket or process_vm_readv, and the effect is
+ * "refuse" (with EPERM) or "kill". The call mprotect_exec is an mprotect with PROT_EXEC. */
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stddef.h>
@@ -15,6 +15,7 @@ int main(int argc, char **argv)
     unsigned call = is_exec                                    ? SYS_mprotect
                     : strcmp(argv[1], "close_range") == 0      ? SYS_close_range
                     : strcmp(argv[1], "shmget") == 0           ? SYS_shmget
+                    : strcmp(argv[1], "ptrace") == 0           ? SYS_ptrace
                     : strcmp(argv[1], "socket") == 0           ? SYS_socket
                     : strcmp(argv[1], "process_vm_readv") == 0 ? SYS_process_vm_readv
                                                                : SYS_perf_event_open;
