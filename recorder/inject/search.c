@@ -128,6 +128,28 @@ static void try_threads(struct state *state, enum approach approach)
     }
 }
 
+/* A signal for the process is addressed to its main thread, and SIGCHLD to the child's parent. */
+static bool is_addressed_by_signals(pid_t pid, pid_t tid)
+{
+    char name[48], children[16];
+    snprintf(name, sizeof name, "task/%d/children", tid);
+    return tid == pid || proc_text(pid, name, children, sizeof children);
+}
+
+/* The kernel drops an ignored signal only if the thread that it is addressed to is not traced and
+ * does not block it. Otherwise it may wake any other thread, and cut that one's call short. */
+static void put_addressees_last(struct state *state)
+{
+    pid_t *tids = state->threads.items;
+    for (size_t i = 0, others = 0; i < state->threads.count; i++) {
+        pid_t tid = tids[i];
+        if (is_addressed_by_signals(state->search->pid, tid))
+            continue;
+        tids[i] = tids[others];
+        tids[others++] = tid;
+    }
+}
+
 static bool has_paused_thread(const struct state *state)
 {
     for (size_t i = 0; i < state->threads.count; i++)
@@ -176,8 +198,9 @@ static bool prepare_round(struct state *state, struct reel_error *error)
         return reel_fail(error, EALREADY, "it has joined already");
     if (state->trap_denial && !has_paused_thread(state))
         return reel_fail(error, EPERM,
-                         "it is unchanged, since without a breakpoint of perf's a stop could cut "
-                         "one of its calls short; %s",
+                         "it is unchanged, since without a breakpoint from perf events a stop "
+                         "could cut one of its calls short; %s; or start the program with "
+                         "`stackreel record`, which needs none",
                          state->trap_denial);
     state->read_ns = monotonic_ns();
     if (!state->was_read) /* a large program takes a while */
@@ -218,8 +241,10 @@ void search_and_load(const struct search *search, struct search_answer *answer)
         }
         bool is_late = monotonic_ns() - state.began_ns > LAST_RESORT_NS;
         enum approach end = is_late ? APPROACH_NONE : APPROACH_LAST_RESORT;
-        for (enum approach way = 0; way < (state.trap_denial ? APPROACH_PAUSED + 1 : end); way++)
-            try_threads(&state, way);
+        put_addressees_last(&state);
+        for (enum approach way = 0; way < end; way++)
+            if (!state.trap_denial || way == APPROACH_PAUSED)
+                try_threads(&state, way);
     } while (is_wanted(&state, PAUSE_MS));
     if (!state.has_ended && !error->code)
         reel_error_set(error, ETIMEDOUT,

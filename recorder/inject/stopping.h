@@ -7,8 +7,8 @@
 
 /* How a thread can be stopped, best first. */
 enum approach {
-    APPROACH_PAUSED,      /* only a signal can wake it. All the others take a trap */
     APPROACH_RESUMING,    /* it sleeps in a call that the kernel resumes where it was */
+    APPROACH_PAUSED,      /* only a signal can wake it. All the others take a trap */
     APPROACH_RUNNING,     /* it is stopped once it is in user mode */
     APPROACH_REPEATING,   /* its call fails, and is made again */
     APPROACH_LAST_RESORT, /* it waits on a socket or a device, whose settings decide */

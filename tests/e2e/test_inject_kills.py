@@ -67,6 +67,14 @@ class EveryStep(Injecting):
                 self.sabotage(process, 40, process.pid)
                 self.assertEqual(process.communicate(timeout=60)[0].strip(), f"-1 EINTR {INTACT}")
 
+    def test_a_signal_that_the_process_ignores_wakes_no_other_thread(self):
+        process = self.start(build("inject/bystander.c"))
+        self.assertEqual(process.stdout.readline(), "ready\n")
+        tasks = list(Path(f"/proc/{process.pid}/task").iterdir())
+        self.wait_until(lambda: all(state_of(task.name) == "S" for task in tasks), "it to sleep")
+        self.assertEqual(self.sabotage(process, 40, process.pid).returncode, 0)
+        self.assertEqual(process.communicate(timeout=60)[0], "whole\n")
+
 
 class LateCalls(Injecting):
     """A thread wakes between the tracer's last look and its request to stop, and makes a long call."""
