@@ -252,5 +252,7 @@ void search_and_load(const struct search *search, struct search_answer *answer)
                        "look a thread was %s",
                        (int)(search->patience_ns / SECOND), state.obstacle);
     answer->cut_calls = state.cut_calls;
+    answer->exposed_other_threads =
+        !error->code && state.threads.count > 1 && is_addressed_by_signals(search->pid, state.tid);
     answer->misses_own_events = !error->code && program_has_old_static_library(&state.program);
 }

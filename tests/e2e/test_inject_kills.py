@@ -67,13 +67,24 @@ class EveryStep(Injecting):
                 self.sabotage(process, 40, process.pid)
                 self.assertEqual(process.communicate(timeout=60)[0].strip(), f"-1 EINTR {INTACT}")
 
-    def test_a_signal_that_the_process_ignores_wakes_no_other_thread(self):
-        process = self.start(build("inject/bystander.c"))
+    def bystander(self, *arguments):
+        process = self.start(build("inject/bystander.c"), *arguments)
         self.assertEqual(process.stdout.readline(), "ready\n")
         tasks = list(Path(f"/proc/{process.pid}/task").iterdir())
         self.wait_until(lambda: all(state_of(task.name) == "S" for task in tasks), "it to sleep")
-        self.assertEqual(self.sabotage(process, 40, process.pid).returncode, 0)
+        return process
+
+    def test_a_signal_that_the_process_ignores_wakes_no_other_thread(self):
+        process = self.bystander()
+        recorded = self.sabotage(process, 40, process.pid)
+        self.assertEqual(recorded.returncode, 0)
+        self.assertNotIn("another thread's call", recorded.stderr)
         self.assertEqual(process.communicate(timeout=60)[0], "whole\n")
+
+    def test_a_detour_of_the_main_thread_is_warned_of(self):
+        process = self.bystander("no idle thread")
+        recorded = self.stackreel("record", "-e", EVENTS, "--pid", process.pid, "--duration", "1ms")
+        self.assertIn("another thread's call may have been interrupted", recorded.stderr)
 
 
 class LateCalls(Injecting):

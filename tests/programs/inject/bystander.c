@@ -1,5 +1,6 @@
 /* Ignores SIGUSR1. Its main thread reads its input, a second waits in epoll_wait, and a third is
- * idle. At the end of the input it prints whether that wait was ended. */
+ * idle unless there is an argument. At the end of the input it prints whether that wait was ended.
+ */
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -26,15 +27,17 @@ static void *idle(void *unused)
     return unused;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    (void)argv;
     signal(SIGUSR1, SIG_IGN);
     pthread_t poller, idler;
     char byte;
     void *outcome;
     if (pipe(input_end) != 0 || pthread_create(&poller, NULL, poll_once, NULL) != 0 ||
-        pthread_create(&idler, NULL, idle, NULL) != 0 || write(1, "ready\n", 6) != 6 ||
-        read(0, &byte, 1) != 0 || close(input_end[1]) != 0 || pthread_join(poller, &outcome) != 0)
+        (argc == 1 && pthread_create(&idler, NULL, idle, NULL) != 0) ||
+        write(1, "ready\n", 6) != 6 || read(0, &byte, 1) != 0 || close(input_end[1]) != 0 ||
+        pthread_join(poller, &outcome) != 0)
         return 1;
     puts(outcome);
 }
