@@ -16,11 +16,10 @@ struct pipeline {
     struct reel_table logs; /* from the ids of those read so far to their paths */
 };
 
-/* The one place that chooses a store. So far, every address is an SQLite file's path. */
+/* The one place that chooses a store. What is no server's address is an SQLite file's path. */
 static const struct store_type *store_type_for(const char *address)
 {
-    (void)address;
-    return &sqlite_store;
+    return clickhouse_store.exists(address) ? &clickhouse_store : &sqlite_store;
 }
 
 enum input_type input_type_of(const char *path)

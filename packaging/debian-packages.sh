@@ -3,8 +3,8 @@
 # setting STACKREEL_ROOT to the top of the checkout.
 
 BUILD_PACKAGES="cmake gcc libc6-dev ninja-build pkg-config protobuf-c-compiler
-libdeflate-dev libdw-dev libelf-dev libiberty-dev liblz4-dev liblzma-dev libprotobuf-c-dev
-libsqlite3-dev libxxhash-dev libzstd-dev zlib1g-dev"
+libcurl4-openssl-dev libdeflate-dev libdw-dev libelf-dev libiberty-dev liblz4-dev liblzma-dev
+libprotobuf-c-dev libsqlite3-dev libxxhash-dev libzstd-dev zlib1g-dev"
 
 # Their names and the names that they provide, since Debian 13 renamed many libraries.
 installed_packages() {

@@ -132,7 +132,7 @@ struct store_type {
                   const struct query_handler *handler);
 };
 
-extern const struct store_type sqlite_store;
+extern const struct store_type sqlite_store, clickhouse_store;
 
 #define store_fail(store, ...)                                                                     \
     ((store)->failed ? (void)0                                                                     \

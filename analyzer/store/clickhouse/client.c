@@ -1,0 +1,83 @@
+/* The settings of a client. Its requests are in response.c. */
+#include "analyzer/store/clickhouse/client.h"
+
+#include <errno.h>
+
+#include "analyzer/store/clickhouse/failure.h"
+#include "analyzer/store/clickhouse/libcurl.h"
+#include "common/memory.h"
+#include "common/text/secrets.h"
+#include "common/text/text.h"
+
+enum {
+    DEFAULT_TIMEOUT_S = 300,
+    LONGEST_TIMEOUT_S = 86400,
+    LONGEST_PASSWORD_FILE = 4096,
+};
+
+static const char *setting(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+/* A file's first line, as it is: a password may begin or end with a space. */
+static bool read_password(struct client *client, struct reel_error *error)
+{
+    const char *password = setting(PASSWORD_VARIABLE), *path = setting(PASSWORD_FILE_VARIABLE);
+    if (password && path)
+        return reel_fail(error, EINVAL,
+                         "both " PASSWORD_VARIABLE " and " PASSWORD_FILE_VARIABLE " are set");
+    if (!path) {
+        client->password = must_copy_text(password ?: "");
+        return true;
+    }
+    struct file_data file;
+    struct reel_error cause;
+    /* The message leaves the value out, since it may be the password, set there by mistake. */
+    if (!file_load(path, LONGEST_PASSWORD_FILE, &file, &cause))
+        return reel_fail(error, cause.code,
+                         "cannot read the file that " PASSWORD_FILE_VARIABLE " names: %s",
+                         strerror(cause.code));
+    client->password = must_format("%.*s", (int)file.size, (const char *)file.bytes);
+    client->password[strcspn(client->password, "\r\n")] = '\0';
+    free(file.bytes);
+    return true;
+}
+
+static bool read_timeout(struct client *client, struct reel_error *error)
+{
+    const char *text = setting(TIMEOUT_VARIABLE);
+    char *end = "";
+    long seconds = text ? strtol(text, &end, 10) : DEFAULT_TIMEOUT_S;
+    if (*end || seconds < 1 || seconds > LONGEST_TIMEOUT_S)
+        return reel_fail(error, EINVAL, TIMEOUT_VARIABLE " must be 1 to %d seconds, not '%s'",
+                         LONGEST_TIMEOUT_S, text);
+    client->timeout_s = (int)seconds;
+    return true;
+}
+
+void client_init(struct client *client, const struct store_type *type, const char *address)
+{
+    *client = (struct client){.store = {.type = type, .name = address}};
+    struct reel_error *error = &client->store.error;
+    client->store.failed = !server_address_parse(address, &client->address, error) ||
+                           !read_password(client, error) || !read_timeout(client, error) ||
+                           !libcurl_load(error);
+    if (!client->store.failed)
+        must(client->connections = libcurl.multi_init());
+}
+
+void client_deinit(struct client *client)
+{
+    if (client->connections)
+        libcurl.multi_cleanup(client->connections);
+    free(client->password);
+}
+
+void client_recover(struct client *client)
+{
+    client->store.failed = !client->connections;
+    client->may_retry = false;
+    client->exception_code = 0;
+}

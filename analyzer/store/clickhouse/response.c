@@ -1,0 +1,234 @@
+/* One request and its response. libcurl's multi interface lets the reader pull the bytes, so that
+ * only a few are in memory at a time. */
+#include "analyzer/store/clickhouse/client.h"
+#include "analyzer/store/clickhouse/failure.h"
+#include "analyzer/store/clickhouse/libcurl.h"
+#include "common/memory.h"
+
+enum {
+    CONTACT_TIMEOUT_S = 10, /* to connect, and for the greeting */
+    POLL_MS = 200,
+    RECEIVE_BUFFER = 256 << 10,
+    SEND_BUFFER = 1 << 20,
+    LONGEST_ERROR = 1 << 20, /* how much is read in search of an exception */
+    HTTP_OK = 200,
+};
+
+struct response {
+    struct client *client;
+    CURL *transfer; /* NULL if the client had failed */
+    struct curl_slist *headers;
+    int timeout_s;
+    REEL_ARRAY(uint8_t) bytes;
+    size_t taken;
+    bool has_ended;
+    CURLcode result;
+    char details[CURL_ERROR_SIZE];
+};
+
+#define set_option(response, name, value) libcurl.easy_setopt((response)->transfer, name, value)
+
+static size_t receive(char *data, size_t size, size_t count, void *argument)
+{
+    struct response *response = argument;
+    array_reserve(&response->bytes, response->bytes.count + size * count);
+    memcpy(response->bytes.items + response->bytes.count, data, size * count);
+    response->bytes.count += size * count;
+    return size * count;
+}
+
+/* With data in the body, the statement goes in the URL. The password never does. */
+static void set_url(struct response *response, const struct statement *statement)
+{
+    const struct server_address *address = &response->client->address;
+    struct text_stream text;
+    FILE *url = text_stream_open(&text);
+    fprintf(url, "%s://%s:%u/?%s", address->has_tls ? "https" : "http", address->host,
+            address->port, statement->settings ?: "");
+    const char *separator = statement->settings ? "&" : "";
+    if (!statement->without_database) {
+        fprintf(url, "%sdatabase=%s", separator, address->database);
+        separator = "&";
+    }
+    if (statement->data) {
+        char *escaped = libcurl.easy_escape(response->transfer, statement->text, 0);
+        must(escaped);
+        fprintf(url, "%squery=%s", separator, escaped);
+        libcurl.free(escaped);
+    }
+    set_option(response, CURLOPT_URL, text_stream_close(&text));
+    free(text.text);
+}
+
+/* libcurl checks certificates and follows no redirect unless told otherwise. */
+static void set_access(struct response *response)
+{
+    const struct client *client = response->client;
+    const char *authorities = getenv(CA_FILE_VARIABLE);
+    set_option(response, CURLOPT_USERNAME, client->address.user);
+    set_option(response, CURLOPT_PASSWORD, client->password);
+    set_option(response, CURLOPT_PROXY, ""); /* http_proxy would get to see the password */
+    set_option(response, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
+    if (authorities && *authorities) {
+        set_option(response, CURLOPT_CAINFO, authorities);
+        set_option(response, CURLOPT_CAPATH, NULL);
+    }
+}
+
+static struct response *start(struct client *client, const struct statement *statement,
+                              int timeout_s)
+{
+    struct response *response = must_alloc(1, sizeof *response);
+    *response = (struct response){client, .timeout_s = timeout_s};
+    array_reserve(&response->bytes, 1);
+    if (client->store.failed)
+        return response;
+    must(response->transfer = libcurl.easy_init());
+    set_url(response, statement);
+    set_access(response);
+    must(response->headers = libcurl.slist_append(NULL, "Expect:"));
+    must(libcurl.slist_append(response->headers, "Content-Type: application/octet-stream"));
+    set_option(response, CURLOPT_HTTPHEADER, response->headers);
+    set_option(response, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    set_option(response, CURLOPT_USERAGENT, "stackreel/" STACKREEL_VERSION);
+    set_option(response, CURLOPT_POSTFIELDSIZE_LARGE,
+               (curl_off_t)(statement->data ? statement->size : strlen(statement->text)));
+    set_option(response, CURLOPT_POSTFIELDS, statement->data ?: statement->text);
+    set_option(response, CURLOPT_CONNECTTIMEOUT, (long)CONTACT_TIMEOUT_S);
+    set_option(response, CURLOPT_TCP_KEEPALIVE, 1L);
+    set_option(response, CURLOPT_BUFFERSIZE, (long)RECEIVE_BUFFER);
+    set_option(response, CURLOPT_UPLOAD_BUFFERSIZE, (long)SEND_BUFFER);
+    set_option(response, CURLOPT_WRITEFUNCTION, receive);
+    set_option(response, CURLOPT_WRITEDATA, response);
+    set_option(response, CURLOPT_PRIVATE, response);
+    set_option(response, CURLOPT_ERRORBUFFER, response->details);
+    must(libcurl.multi_add_handle(client->connections, response->transfer) == CURLM_OK);
+    return response;
+}
+
+/* Other responses of the client may be open, and they advance too. */
+static void advance(struct client *client)
+{
+    int count;
+    must(libcurl.multi_perform(client->connections, &count) != CURLM_OUT_OF_MEMORY);
+    for (CURLMsg *news; (news = libcurl.multi_info_read(client->connections, &count));) {
+        struct response *ended;
+        libcurl.easy_getinfo(news->easy_handle, CURLINFO_PRIVATE, &ended);
+        ended->has_ended = true;
+        ended->result = news->data.result;
+    }
+}
+
+/* Until more has come, the transfer has ended, or nothing has moved for too long. Silence is
+ * counted in polls, so that a process that was stopped does not blame the server. */
+static bool receive_more(struct response *response)
+{
+    struct client *client = response->client;
+    size_t before = response->bytes.count;
+    curl_off_t sent = 0, last_sent = 0;
+    for (int64_t silent_ms = 0; !client->store.failed && !response->has_ended;) {
+        advance(client);
+        if (response->bytes.count > before || response->has_ended)
+            break;
+        libcurl.easy_getinfo(response->transfer, CURLINFO_SIZE_UPLOAD_T, &sent);
+        silent_ms = sent == last_sent ? silent_ms : 0;
+        last_sent = sent;
+        if (silent_ms >= 1000 * (int64_t)response->timeout_s)
+            fail_with_silence(client, response->timeout_s);
+        int ready = 0;
+        libcurl.multi_poll(client->connections, NULL, 0, POLL_MS, &ready);
+        silent_ms += ready ? 0 : POLL_MS;
+    }
+    return response->bytes.count > before;
+}
+
+static long status_of(const struct response *response)
+{
+    long status = 0;
+    libcurl.easy_getinfo(response->transfer, CURLINFO_RESPONSE_CODE, &status);
+    return status;
+}
+
+void response_reject(struct response *response)
+{
+    struct client *client = response->client;
+    while (response->bytes.count - response->taken < LONGEST_ERROR && receive_more(response))
+        continue;
+    if (client->store.failed || fail_with_exception(client, response_bytes(response)))
+        return;
+    long status = status_of(response);
+    if (response->result != CURLE_OK && (!status || status == HTTP_OK))
+        fail_with_transfer(client, (int)response->result,
+                           *response->details ? response->details
+                                              : libcurl.easy_strerror(response->result));
+    else
+        fail_with_status(client, status, response_bytes(response));
+}
+
+bool response_wait(struct response *response)
+{
+    if (response->client->store.failed)
+        return false;
+    response->bytes.count -= response->taken;
+    memmove(response->bytes.items, response->bytes.items + response->taken, response->bytes.count);
+    response->taken = 0;
+    bool has_more = receive_more(response);
+    if (status_of(response) != HTTP_OK || response->result != CURLE_OK)
+        response_reject(response);
+    return has_more && !response->client->store.failed;
+}
+
+/* Any web server may answer 200, and must not be taken to have stored what it was sent. */
+static void greet(struct client *client)
+{
+    static const char answer[] = "42\n";
+    static const struct statement question = {"select 6 * 7 format TabSeparated",
+                                              .without_database = true};
+    bool is_limit_given = getenv(TIMEOUT_VARIABLE) != NULL;
+    struct response *response =
+        start(client, &question, is_limit_given ? client->timeout_s : 2 * CONTACT_TIMEOUT_S);
+    while (response->bytes.count <= strlen(answer) && response_wait(response))
+        continue;
+    if (response->bytes.count != strlen(answer) ||
+        memcmp(response->bytes.items, answer, strlen(answer)) != 0)
+        response_reject(response);
+    client->has_answered |= !client->store.failed;
+    response_close(response);
+}
+
+struct response *response_open(struct client *client, const struct statement *statement)
+{
+    if (!client->has_answered && !client->store.failed)
+        greet(client);
+    return start(client, statement, client->timeout_s);
+}
+
+struct cursor response_bytes(const struct response *response)
+{
+    return cursor_from(cursor_over(response->bytes.items, response->bytes.count), response->taken);
+}
+
+void response_take(struct response *response, size_t size)
+{
+    response->taken += size;
+}
+
+void response_close(struct response *response)
+{
+    if (response->transfer) {
+        libcurl.multi_remove_handle(response->client->connections, response->transfer);
+        libcurl.easy_cleanup(response->transfer);
+        libcurl.slist_free_all(response->headers);
+    }
+    free(response->bytes.items);
+    free(response);
+}
+
+bool client_run(struct client *client, const struct statement *statement)
+{
+    struct response *response = response_open(client, statement);
+    if (response_wait(response))
+        response_reject(response);
+    response_close(response);
+    return store_check(&client->store, NULL);
+}
