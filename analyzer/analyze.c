@@ -5,6 +5,7 @@
 #include "analyzer/input/import/import.h"
 #include "analyzer/input/log.h"
 #include "analyzer/profile/own_code.h"
+#include "analyzer/profile/recordings.h"
 #include "common/memory.h"
 #include "common/text/text.h"
 
@@ -85,7 +86,8 @@ static bool add_input(struct pipeline *pipeline, const char *path, struct reel_e
 static bool load_summary(struct profile *profile, struct reel_error *error)
 {
     profile->store->type->load_summary(profile);
-    return store_check(profile->store, error) && profile_load_library_rules(profile, error);
+    return store_check(profile->store, error) && profile_choose_recordings(profile, error) &&
+           profile_load_library_rules(profile, error);
 }
 
 static void check_library_rules(struct profile *profile, size_t first)
@@ -146,6 +148,7 @@ static bool run_pipeline(const struct analysis *analysis, struct profile *profil
         .without_frames = profile->purpose == FOR_SUMMARY,
         .writer = store_writer_create(profile->store),
     };
+    store_name_recordings(pipeline.writer, &analysis->names);
     profile->was_analyzed = true;
     bool ok = store_check(profile->store, error) &&
               (pipeline.resolver = resolver_create(&analysis->symbols, error));
@@ -195,9 +198,11 @@ struct profile *analyze(const struct analysis *analysis, struct output *output,
 }
 
 struct profile *profile_open(const char *path, const struct symbol_options *symbols,
-                             enum purpose purpose, struct reel_error *error)
+                             const struct recording_choice *choice, enum purpose purpose,
+                             struct reel_error *error)
 {
     struct profile *profile = profile_create(path, purpose);
+    profile->choice = *choice;
     const struct store_type *type = store_type_for(path);
     bool ok;
     if (type->exists(path)) {

@@ -30,6 +30,7 @@ struct analysis {
     struct symbol_options symbols;
     const char *base;  /* an earlier snapshot to subtract from an import, or NULL */
     FILE *explanation; /* gets what the five steps did to the heaviest stacks; may be NULL */
+    struct recording_names names;
 };
 
 /* Writes a database to `output`, which the caller then commits. The result has a summary only, and
@@ -44,9 +45,11 @@ enum purpose {
     FOR_SELECTION, /* ranking, exporting, comparing and reporting */
 };
 
-/* Opens a database read-only. Any other input is first analyzed into a temporary one. */
+/* Opens a database read-only. Any other input is first analyzed into a temporary one. The
+ * profile has only the chosen recordings, and the choice must outlive it. */
 struct profile *profile_open(const char *path, const struct symbol_options *symbols,
-                             enum purpose purpose, struct reel_error *error);
+                             const struct recording_choice *choice, enum purpose purpose,
+                             struct reel_error *error);
 void profile_close(struct profile *profile);
 
 const struct summary *profile_summary(const struct profile *profile);
@@ -79,6 +82,11 @@ const struct kind *profile_kind(const struct profile *profile, const char *name,
 const struct kind *profile_mapped_kind(const struct profile *profile, const char *name);
 
 /* ---- Selecting. A filter that names what the profile lacks is an error. ---- */
+
+bool recording_choice_is_empty(const struct recording_choice *choice);
+
+/* Whether two of the form KEY=VALUE have the same key. */
+bool tags_share_key(const char *one, const char *other);
 
 bool filter_is_empty(const struct filter *filter);
 bool filter_limits_time(const struct filter *filter);

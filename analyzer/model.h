@@ -127,6 +127,8 @@ struct recording {
     const char *command;
     int64_t start_unix_ns;
     int64_t duration_ns;
+    uint64_t identity;   /* the same for every copy: a log's id, or a hash of an import */
+    struct strings tags; /* each is KEY=VALUE, and no two have one key */
 
     bool is_log; /* or made into one; other imports have no times and none of the next four */
     enum recording_state {
@@ -140,9 +142,9 @@ struct recording {
     int64_t id;      /* counts from 1; this and the rest are filled in by the store */
     int64_t peak_ns; /* when the live heap was largest, or NO_TIME */
     bool has_damaged_parts;
-    kind_totals kinds; /* this and the next only FOR_SUMMARY */
-    REEL_ARRAY(struct recorded_process) processes;
-    REEL_ARRAY(struct recorded_phase) phases; /* by time */
+    kind_totals kinds; /* only FOR_SUMMARY, or if recordings are chosen */
+    REEL_ARRAY(struct recorded_process) processes; /* only FOR_SUMMARY */
+    REEL_ARRAY(struct recorded_phase) phases;      /* by time */
     REEL_ARRAY(struct loss) losses;
     REEL_ARRAY(struct coverage) coverages;
     struct coverage without_wall_kind; /* if it has that kind: what the row "wall" would else be */
@@ -173,7 +175,8 @@ typedef REEL_ARRAY(struct span_total) span_totals;
 
 /* What a profile holds, apart from its stacks and events. */
 struct summary {
-    REEL_ARRAY(struct recording) recordings;
+    REEL_ARRAY(struct recording) recordings; /* by id */
+    bool is_partial;   /* the store has more, which were not chosen; see profile/recordings.h */
     kind_totals kinds; /* over all recordings, with the largest period */
     REEL_ARRAY(struct profile_module) modules;
     REEL_ARRAY(struct ending_share) endings; /* of CPU time, largest first; only FOR_SUMMARY */
@@ -189,6 +192,18 @@ enum idle_choice {
     IDLE_WITH,
     IDLE_WITHOUT,
     IDLE_ONLY,
+};
+
+/* What a user says of the recordings that are analyzed. It comes before what they say. */
+struct recording_names {
+    const char *host;    /* or NULL */
+    struct strings tags; /* as a recording's */
+};
+
+/* Which recordings to look at. A zeroed one chooses all. */
+struct recording_choice {
+    struct strings hosts; /* any may hold; one that is no host's name is a shell pattern */
+    struct strings tags;  /* KEY=VALUE; every key must have one of its values */
 };
 
 /* Which events to look at. All conditions must hold, and a zeroed filter selects everything. */
@@ -209,6 +224,7 @@ struct filter {
     } slower_than;
     int64_t last_ns;   /* only this long before each recording's end; 0 for no limit */
     bool managed_only; /* chooses frames and not events, so a filter with only this is empty */
+    struct recording_choice recordings; /* applied by profile_open, so the same holds */
 };
 
 struct function_cost {

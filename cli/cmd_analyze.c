@@ -20,7 +20,8 @@ static const char help[] =
     "written. An earlier database is replaced only once the new one is whole.\n"
     "\n"
     "Options:\n"
-    "  -o, --output FILE    the database to write (default run.db)\n" CLI_SYMBOL_HELP
+    "  -o, --output FILE    the database to write (default run.db)\n" CLI_NAMING_HELP
+        CLI_SYMBOL_HELP
     "  --base OLD           subtract an earlier snapshot from another tool's profile\n"
     "  --explain            show what each step did to the heaviest raw stacks\n"
     "  -q, --quiet          print warnings and errors only\n"
@@ -102,9 +103,13 @@ static int run(int argc, char **argv)
     const char *path = "run.db";
     bool explain = false, quiet = false;
     const struct cli_option options[] = {
-        {"output", 'o', cli_text, &path},      CLI_SYMBOL_OPTIONS(&analysis.symbols),
-        {"base", 0, cli_text, &analysis.base}, {"explain", 0, cli_flag, &explain},
-        {"quiet", 'q', cli_flag, &quiet},      {0},
+        {"output", 'o', cli_text, &path},
+        CLI_SYMBOL_OPTIONS(&analysis.symbols),
+        {"base", 0, cli_text, &analysis.base},
+        {"explain", 0, cli_flag, &explain},
+        {"quiet", 'q', cli_flag, &quiet},
+        CLI_NAMING_OPTIONS(&analysis.names),
+        {0},
     };
     if (!cli_parse(argc, argv, options, &analysis.inputs) ||
         !cli_expect_operands(&analysis.inputs, 1, SIZE_MAX, "a log or a profile to analyze"))
@@ -117,6 +122,7 @@ static int run(int argc, char **argv)
                                "--phase, --from or --to to top or export");
     if (explain && strcmp(path, "-") == 0)
         return cli_usage_error("--explain and -o - cannot share standard output");
+    cli_settle_names(&analysis.names);
     analysis.explanation = explain ? stdout : NULL;
     return write_database(&analysis, path, quiet);
 }

@@ -222,7 +222,8 @@ static int run(int argc, char **argv)
 
     struct reel_error error;
     struct annotation annotation = {0};
-    struct profile *profile = cli_open_profile(operands.items[0], &symbols, FOR_SELECTION, &error);
+    struct profile *profile =
+        cli_open_profile(operands.items[0], &symbols, &request.filter, FOR_SELECTION, &error);
     request.kind = profile ? profile_kind(profile, kind, &error) : NULL;
     enum idle_choice given = request.filter.idle;
     if (request.kind)

@@ -18,6 +18,7 @@ struct diff_job {
     const char *title;
     bool is_json;
     uint64_t limit;
+    struct recording_choice choices[SIDES]; /* each side's own */
 };
 
 #define NOT_GIVEN (-1)
@@ -72,6 +73,26 @@ static int make_filters(const struct filter *both, const struct side_options *si
                                    time_text(filter->to_ns));
     }
     return CLI_OK;
+}
+
+static bool has_own_part(const struct diff_job *job, const struct side_options *sides, int side)
+{
+    return has_own_time(&sides[side]) || !recording_choice_is_empty(&job->choices[side]);
+}
+
+/* A side's own hosts take the place of --host, and each of its tags that of --tag with that key. */
+static void add_common_choice(const struct recording_choice *both, struct recording_choice *own)
+{
+    size_t own_count = own->tags.count;
+    if (!own->hosts.count)
+        own->hosts = both->hosts;
+    for (size_t i = 0; i < both->tags.count; i++) {
+        bool is_replaced = false;
+        for (size_t j = 0; j < own_count; j++)
+            is_replaced |= tags_share_key(both->tags.items[i], own->tags.items[j]);
+        if (!is_replaced)
+            cli_list(both->tags.items[i], &own->tags);
+    }
 }
 
 static const char *take_percent(const char *value, void *target)
@@ -132,6 +153,10 @@ static int parse(int argc, char **argv, struct diff_job *job, struct comparison_
         {"old-to", 0, take_edge, &sides[OLD].to_ns},
         {"new-from", 0, take_edge, &sides[NEW].from_ns},
         {"new-to", 0, take_edge, &sides[NEW].to_ns},
+        {"old-tag", 0, cli_label, &job->choices[OLD].tags},
+        {"new-tag", 0, cli_label, &job->choices[NEW].tags},
+        {"old-host", 0, cli_list, &job->choices[OLD].hosts},
+        {"new-host", 0, cli_list, &job->choices[NEW].hosts},
         {"totals", 0, cli_flag, &wants_totals},
         {"per", 0, cli_text, &comparison->per},
         {"requests", 0, take_requests, comparison->requests},
@@ -149,10 +174,10 @@ static int parse(int argc, char **argv, struct diff_job *job, struct comparison_
         {0},
     };
     if (!cli_parse(argc, argv, options, &job->inputs) ||
-        !cli_expect_operands(&job->inputs,
-                             has_own_time(&sides[OLD]) && has_own_time(&sides[NEW]) ? 1 : 2, 2,
-                             "two profiles, or one with --old-phase and --new-phase or with a "
-                             "window for each side"))
+        !cli_expect_operands(
+            &job->inputs, has_own_part(job, sides, OLD) && has_own_part(job, sides, NEW) ? 1 : 2, 2,
+            "two profiles, or one with --old-phase and --new-phase or with a "
+            "window, a tag or a host for each side"))
         return CLI_USAGE;
     for (size_t i = 0; i < job->outputs.count; i++)
         if (!check_output(job->outputs.items[i]))
@@ -167,6 +192,10 @@ static int parse(int argc, char **argv, struct diff_job *job, struct comparison_
         !wants_totals && (has_window(&sides[OLD]) || has_window(&sides[NEW]));
     if (make_filters(&filter, sides, comparison->filters) != CLI_OK)
         return CLI_USAGE;
+    for (int side = OLD; side < SIDES; side++) {
+        comparison->filters[side].recordings = job->choices[side];
+        add_common_choice(&filter.recordings, &comparison->filters[side].recordings);
+    }
     int chosen = cli_choose("format", format, (const char *[]){"table", "json", NULL});
     job->is_json = chosen == 1;
     return chosen >= 0 ? CLI_OK : CLI_USAGE;
@@ -235,10 +264,13 @@ static int run(int argc, char **argv)
     struct reel_error error;
     const char *old_path = job.inputs.items[0];
     const char *new_path = job.inputs.items[job.inputs.count - 1];
-    struct profile *old = cli_open_profile(old_path, &job.symbols, FOR_SELECTION, &error),
-                   *new = old;
-    if (old && strcmp(old_path, new_path) != 0)
-        new = cli_open_profile(new_path, &job.symbols, FOR_SELECTION, &error);
+    struct profile *old =
+        cli_open_profile(old_path, &job.symbols, &options.filters[OLD], FOR_SELECTION, &error);
+    struct profile *new = old;
+    if (old && (strcmp(old_path, new_path) != 0 || !recording_choice_is_empty(&job.choices[OLD]) ||
+                !recording_choice_is_empty(&job.choices[NEW])))
+        new =
+            cli_open_profile(new_path, &job.symbols, &options.filters[NEW], FOR_SELECTION, &error);
     if (old && new) {
         profile_label_functions(old, new);
         profile_label_functions(new, old);
@@ -263,6 +295,7 @@ const struct cli_command diff_command = {
         "                      [--format table|json] [-o FILE]... [FILTER...]\n"
         "       stackreel diff FILE --old-phase NAME --new-phase NAME [OPTION...]\n"
         "       stackreel diff FILE --old-from TIME --old-to TIME --new-from TIME --new-to TIME\n"
+        "       stackreel diff FILE --old-tag KEY=VALUE --new-tag KEY=VALUE [OPTION...]\n"
         "\n"
         "Shows how each function's total changed, and whether by more than sampling noise.\n"
         "OLD and NEW are databases, logs or other tools' profiles.\n"
@@ -277,6 +310,10 @@ const struct cli_command diff_command = {
         "  --old-to TIME        only up to this time of OLD\n"
         "  --new-from TIME      only from this time of NEW\n"
         "  --new-to TIME        only up to this time of NEW\n"
+        "  --old-tag KEY=VALUE  only the recordings of OLD with this tag; may be repeated\n"
+        "  --new-tag KEY=VALUE  only the recordings of NEW with this tag; may be repeated\n"
+        "  --old-host NAME      only these hosts of OLD; may be repeated\n"
+        "  --new-host NAME      only these hosts of NEW; may be repeated\n"
         "  --totals             compare totals even if those windows differ in length; by\n"
         "                       default such windows are compared per second\n"
         "  --per second|KIND    divide each side by its duration, or by its events of a kind\n"

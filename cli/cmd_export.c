@@ -119,7 +119,7 @@ static int export(struct export_job *job)
                                             [EXPORT_FOLDED] = CONTENT_FOLDED,
                                             [EXPORT_SPEEDSCOPE] = CONTENT_SPEEDSCOPE};
     struct reel_error error;
-    job->profile = cli_open_profile(job->input, &job->symbols, FOR_SELECTION, &error);
+    job->profile = cli_open_profile(job->input, &job->symbols, &job->filter, FOR_SELECTION, &error);
     bool ok = job->profile &&
               exporter_init(&job->exporter, job->profile, job->kind, job->format, &error) &&
               (job->every_ns ? write_series(job, &error)

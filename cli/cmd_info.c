@@ -1,9 +1,9 @@
 #include <inttypes.h>
 #include <time.h>
 
-#include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/overview.h"
+#include "cli/source.h"
 #include "common/text/quantity.h"
 
 enum {
@@ -11,7 +11,7 @@ enum {
 };
 
 static const char help[] =
-    "Usage: stackreel info FILE\n"
+    "Usage: stackreel info FILE [OPTION...]\n"
     "\n"
     "Says what a log, a database or another tool's profile holds: its processes, phases, spans\n"
     "and kinds, the CPU sampling rate asked for and achieved, what was lost and why, from when "
@@ -21,8 +21,8 @@ static const char help[] =
     "waits as wait_kind_guessed.\n"
     "\n"
     "Options:\n"
-    "  --all                list every process, phase, span and module, not the first 20\n"
-    "\n"
+    "  --all                list every process, phase, span and module, not the first "
+    "20\n" CLI_CHOICE_HELP "\n"
     "Examples:\n"
     "  stackreel info run.reel\n"
     "  stackreel info run.db --all\n";
@@ -126,6 +126,8 @@ static void print_recording(const struct profile *profile, const struct recordin
         say("Command:   %s", recording->command);
     if (recording->host && *recording->host)
         say("Host:      %s", recording->host);
+    for (size_t i = 0; i < recording->tags.count; i++)
+        say("%-10s %s", i ? "" : "Tags:", recording->tags.items[i]);
     if (recording->start_unix_ns)
         print_start(recording->start_unix_ns);
     if (recording->is_log || recording->duration_ns)
@@ -153,12 +155,15 @@ static void print_endings(const struct summary *summary)
 static int run(int argc, char **argv)
 {
     bool all = false;
-    const struct cli_option options[] = {{"all", 0, cli_flag, &all}, {0}};
+    struct recording_choice choice = {0};
+    const struct cli_option options[] = {
+        {"all", 0, cli_flag, &all}, CLI_CHOICE_OPTIONS(&choice), {0}};
     const char *path;
     if (!cli_parse_with_source(argc, argv, options, &path))
         return CLI_USAGE;
     struct reel_error error;
-    struct profile *profile = profile_open(path, &(struct symbol_options){0}, FOR_SUMMARY, &error);
+    struct profile *profile =
+        profile_open(path, &(struct symbol_options){0}, &choice, FOR_SUMMARY, &error);
     if (!profile)
         return cli_fail(&error);
     const struct summary *summary = profile_summary(profile);

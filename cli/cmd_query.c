@@ -17,7 +17,8 @@ static const char help[] =
     "writes. With - for SQL, it reads the statement from standard input. The relations are\n"
     "events, event_labels, totals, stacks, stack_frames, function_totals, call_totals,\n"
     "allocations, waits, costs, recordings, recording_totals, phases, kinds, processes,\n"
-    "process_stats, modules, losses, coverage, spans, loop_stalls and memory_blocks.\n"
+    "process_stats, modules, losses, coverage, spans, loop_stalls, memory_blocks and\n"
+    "recording_tags.\n"
     "\n"
     "With a filter, the relations hold only what passes it. A ready query on wall time leaves\n"
     "out idle waits without --idle or --span; your own SQL sees them.\n"
@@ -87,7 +88,8 @@ static bool print_row(void *argument, const struct cell *cells)
 static int answer(struct query *query, const char *path, const struct symbol_options *symbols)
 {
     struct reel_error error;
-    struct profile *profile = cli_open_profile(path, symbols, FOR_QUERY, &error);
+    struct profile *profile =
+        cli_open_profile(path, symbols, &query->parameters.filter, FOR_QUERY, &error);
     struct query_handler handler = {bind, begin_table, print_row, query};
     query->parameters.profile = profile;
     bool ok = profile && profile_query(profile, query->parameters.sql, &query->parameters.filter,

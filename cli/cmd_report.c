@@ -54,7 +54,7 @@ static int run(int argc, char **argv)
     if (!source_options_check(&sources.options, &error) ||
         !cli_open_output(&output, path, &input, 1, &error))
         return cli_fail(&error);
-    struct profile *profile = cli_open_profile(input, &symbols, FOR_SELECTION, &error);
+    struct profile *profile = cli_open_profile(input, &symbols, &filter, FOR_SELECTION, &error);
     if (profile)
         profile_warn(profile, cli_warn);
     bool ok = profile && report_write(profile, &filter, &page, output.stream, &error);

@@ -223,7 +223,8 @@ static void print(void *argument, const struct profile *profile, struct screen_r
 static int list_once(struct listing *listing, const struct symbol_options *symbols)
 {
     struct reel_error error;
-    struct profile *profile = cli_open_profile(listing->path, symbols, FOR_SELECTION, &error);
+    struct profile *profile =
+        cli_open_profile(listing->path, symbols, &listing->given_filter, FOR_SELECTION, &error);
     bool ok = profile && rank(listing, profile, cli_warn, &error);
     if (ok)
         print(listing, profile, (struct screen_room){stdout, SIZE_MAX});

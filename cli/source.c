@@ -71,10 +71,32 @@ const char *cli_filter_frames(const char *value, void *target)
     return filter->managed_only || strcmp(value, "all") == 0 ? NULL : "all or managed";
 }
 
-struct profile *cli_open_profile(const char *path, const struct symbol_options *symbols,
-                                 enum purpose purpose, struct reel_error *error)
+const char *cli_host(const char *value, void *target)
 {
-    struct profile *profile = profile_open(path, symbols, purpose, error);
+    return *value ? cli_text(value, target) : "a name";
+}
+
+void cli_settle_names(struct recording_names *names)
+{
+    struct strings *tags = &names->tags;
+    size_t kept = 0;
+    for (size_t i = 0; i < tags->count; i++) {
+        size_t at = 0;
+        while (at < kept && !tags_share_key(tags->items[at], tags->items[i]))
+            at++;
+        if (at == kept)
+            tags->items[kept++] = tags->items[i];
+        else
+            cli_replace_value("a key of --tag", tags->items[i], &tags->items[at]);
+    }
+    tags->count = kept;
+}
+
+struct profile *cli_open_profile(const char *path, const struct symbol_options *symbols,
+                                 const struct filter *filter, enum purpose purpose,
+                                 struct reel_error *error)
+{
+    struct profile *profile = profile_open(path, symbols, &filter->recordings, purpose, error);
     if (profile) {
         fputs(profile_summary(profile)->advice, stderr);
         profile_warn_of_options(profile, cli_warn);

@@ -15,9 +15,19 @@ const char *cli_filter_idle(const char *value, void *target);
 const char *cli_filter_slower_than(const char *value, void *target);
 const char *cli_filter_frames(const char *value, void *target);
 
+const char *cli_host(const char *value, void *target); /* as cli_text, but not an empty one */
+
+/* Of the tags with one key the last holds, and the user is warned. */
+void cli_settle_names(struct recording_names *names);
+
 /* Entries for a list of cli_option, from a pointer to a zeroed struct filter or symbol_options. */
 /* clang-format off */
+#define CLI_CHOICE_OPTIONS(choice)                                                                 \
+    {"host", 0, cli_list, &(choice)->hosts},                                                       \
+    {"tag", 0, cli_label, &(choice)->tags}
+
 #define CLI_FILTER_OPTIONS(filter)                                                                 \
+    CLI_CHOICE_OPTIONS(&(filter)->recordings),                                                     \
     {"phase", 0, cli_text, &(filter)->phase},                                                      \
     {"from", 0, cli_filter_from, filter},                                                          \
     {"to", 0, cli_filter_to, filter},                                                              \
@@ -31,6 +41,11 @@ const char *cli_filter_frames(const char *value, void *target);
     {"slower-than", 0, cli_filter_slower_than, filter},                                          \
     {"frames", 0, cli_filter_frames, filter}
 
+/* From a zeroed struct recording_names, on which cli_settle_names is then due. */
+#define CLI_NAMING_OPTIONS(names)                                                                  \
+    {"host", 0, cli_host, &(names)->host},                                                         \
+    {"tag", 0, cli_label, &(names)->tags}
+
 #define CLI_SYMBOL_OPTIONS(symbols)                                                                \
     {"binary", 0, cli_text, &(symbols)->paths.binary},                                             \
     {"debug-dir", 0, cli_list, &(symbols)->paths.debug_dirs},                                      \
@@ -38,7 +53,18 @@ const char *cli_filter_frames(const char *value, void *target);
     {"rules", 0, cli_list, &(symbols)->rule_files}
 /* clang-format on */
 
+#define CLI_NAMING_HELP                                                                            \
+    "  --host NAME          the host that the inputs count for, in place of the recorded one\n"    \
+    "  --tag KEY=VALUE      give the inputs this tag, such as run=1432; may be repeated\n"
+
+#define CLI_CHOICE_HELP                                                                            \
+    "  --host NAME          only hosts of this name, or else that match it as a shell pattern;\n"  \
+    "                       may be repeated\n"                                                     \
+    "  --tag KEY=VALUE      only recordings with this tag; may be repeated, and then each key\n"   \
+    "                       must have one of its values\n"
+
 #define CLI_FILTER_HELP                                                                            \
+    CLI_CHOICE_HELP                                                                                \
     "  --phase NAME         only this phase\n"                                                     \
     "  --from TIME          only from this time after the recording began, as 1.5s\n"              \
     "  --to TIME            only up to this time\n"                                                \
@@ -67,7 +93,8 @@ const char *cli_filter_frames(const char *value, void *target);
 
 /* As profile_open, and it prints the advice on modules and options. */
 struct profile *cli_open_profile(const char *path, const struct symbol_options *symbols,
-                                 enum purpose purpose, struct reel_error *error);
+                                 const struct filter *filter, enum purpose purpose,
+                                 struct reel_error *error);
 
 /* Says that filter_set_idle_apart has left idle time out. */
 void cli_explain_idle_time(void);

@@ -16,6 +16,7 @@ analyze sqlite_master;
 delete from sqlite_stat1;
 insert into sqlite_stat1 values
     ('recording', null, '4'),
+    ('tag', 'tag', '8 2 1'),
     ('kind', 'sqlite_autoindex_kind_1', '8 1'),
     ('recording_kind', 'recording_kind', '32 8 1'),
     ('phase', 'phase_by_start', '16 16 1 1'),

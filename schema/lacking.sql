@@ -9,6 +9,9 @@ select 0, 0, 0, 0, 0, 0, 0, 0 where 0;
 create temp view coverage (recording_id, kind, recorded, expected) as
 select 0, '', 0, 0 where 0;
 
+-- without recording_tags
+create temp view recording_tags (recording_id, key, value) as select 0, '', '' where 0;
+
 -- without library_rule
 create temp table library_rule (rule_id, place, rule);
 

@@ -13,8 +13,16 @@ create table recording (
     state text not null,
     capacity integer,
     stored_bytes integer,
-    peak_ns integer
+    peak_ns integer,
+    identity integer -- see `struct recording`. Earlier databases lack it, and the table tag
 );
+
+create table tag (
+    recording_id integer,
+    key text,
+    value text not null,
+    primary key (recording_id, key)
+) without rowid;
 
 -- The first release's databases lack `sampling` and `shape` here, `sampling` in context, and the
 -- table peak_run. There, the built-in kinds are those with a reserved name and its unit.

@@ -136,6 +136,10 @@ select recording_id, host, command, start_unix_ns, duration_ns, complete_from_ns
        state, state = 'finished' as finished, peak_ns
 from recording;
 
+create view recording_tags as
+select recording_id, key, value
+from tag;
+
 create view recording_totals as
 select r.recording_id, k.name as kind, r.period, r.samples, r.count, r.value
 from recording_kind r

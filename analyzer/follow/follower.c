@@ -4,6 +4,7 @@
 
 #include "analyzer/follow/snapshot.h"
 #include "analyzer/profile/own_code.h"
+#include "analyzer/profile/recordings.h"
 #include "common/clock.h"
 #include "common/memory.h"
 
@@ -239,12 +240,20 @@ struct profile *follower_profile(struct follower *follower, struct reel_error *e
     const struct follow_options *options = &follower->options;
     bool has_ended = follower->status.state == FOLLOW_ENDED;
     struct profile *profile = take_snapshot(follower, error);
-    if (!profile || !has_ended)
+    if (!profile)
+        return NULL;
+    profile->choice = options->filter.recordings;
+    if (!profile_choose_recordings(profile, error)) {
+        profile_close(profile);
+        return NULL;
+    }
+    if (!has_ended)
         return profile;
     if (running_totals_are_doubtful(follower->totals) && !follower->status.exceeds_log &&
         log_reaches_back_to(follower, FOREVER)) {
         profile_close(profile);
-        return profile_open(options->path, options->symbols, FOR_SELECTION, error);
+        return profile_open(options->path, options->symbols, &options->filter.recordings,
+                            FOR_SELECTION, error);
     }
     add_advice(follower, profile);
     return profile;

@@ -225,6 +225,7 @@ bool read_log(struct reel_reader *reader, const char *path, const char *format, 
                           &(struct recording){
                               .source = path,
                               .format = format,
+                              .identity = summary->log_id,
                               .host = summary->recording.host,
                               .command = summary->recording.command,
                               .start_unix_ns = summary->recording.start_unix_ns,

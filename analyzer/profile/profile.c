@@ -137,16 +137,20 @@ struct function_cost *sum_functions(const struct profile *profile, const struct 
     return costs;
 }
 
+void recording_deinit(struct recording *recording)
+{
+    free(recording->tags.items);
+    free(recording->kinds.items);
+    free(recording->processes.items);
+    free(recording->phases.items);
+    free(recording->losses.items);
+    free(recording->coverages.items);
+}
+
 void profile_deinit(struct profile *profile)
 {
-    for (size_t i = 0; i < profile->summary.recordings.count; i++) {
-        struct recording *recording = &profile->summary.recordings.items[i];
-        free(recording->kinds.items);
-        free(recording->processes.items);
-        free(recording->phases.items);
-        free(recording->losses.items);
-        free(recording->coverages.items);
-    }
+    for (size_t i = 0; i < profile->summary.recordings.count; i++)
+        recording_deinit(&profile->summary.recordings.items[i]);
     for (size_t i = 0; i < profile->allocations.count; i++)
         free(profile->allocations.items[i]);
     free(profile->allocations.items);

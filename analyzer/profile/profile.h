@@ -48,7 +48,7 @@ struct selection {
 
 /* Arrays are indexed by the ids of the store. An id that is not in use has an empty entry. */
 struct profile {
-    const char *path;
+    const char *path; /* for messages; if the summary is partial, it also says which part */
     struct store *store;
     enum purpose purpose;
     bool was_analyzed;    /* just now, and not opened as a database */
@@ -58,6 +58,8 @@ struct profile {
     REEL_ARRAY(struct stored_rule) stored_rules;
     struct rules *library_rules; /* see own_code.h */
     enum charge charge;
+    struct recording_choice choice;
+    const char *whole_path; /* NULL unless the summary is partial */
     struct summary summary;
     activity_list activities; /* 0 is none */
 
@@ -110,6 +112,8 @@ struct function_cost *sum_functions(const struct profile *profile, const struct 
  * The second function frees it. */
 struct profile profile_borrow(const struct profile *profile);
 void profile_give_back(struct profile *borrower);
+
+void recording_deinit(struct recording *recording);
 
 /* Leaves the store open. */
 void profile_deinit(struct profile *profile);

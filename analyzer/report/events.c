@@ -1,4 +1,5 @@
 /* Packs the sums' groups, and outlines their tables. page/events.js describes both. */
+#include "analyzer/profile/recordings.h"
 #include "analyzer/report/frames.h"
 #include "analyzer/report/page.h"
 #include "analyzer/report/sums.h"
@@ -123,11 +124,12 @@ static void write_grain(const struct grouping *grouping, int64_t slice_ns, struc
     json_close(json, '}');
 }
 
-static void outline_table(const struct slices *slices, struct json *json)
+static void outline_table(const struct profile *profile, const struct slices *slices,
+                          struct json *json)
 {
     static const char *const shapes[] = {"flow", "durations", "blocks"};
     const struct builtin_kind *builtin = builtin_of(slices->kind);
-    json_number(json, "recording", (double)slices->recording->id - 1);
+    json_number(json, "recording", (double)profile_recording_index(profile, slices->recording->id));
     json_text(json, "kind", slices->kind->name);
     json_text(json, "shape", shapes[slices->shape]);
     json_text(json, "sampling", sampling_names[slices->kind->sampling]);
@@ -135,7 +137,8 @@ static void outline_table(const struct slices *slices, struct json *json)
     json_number(json, "hue", builtin ? builtin->track_hue : OWN_TRACK_HUE);
 }
 
-struct packed events_pack(const struct slicing *slicing, int64_t slice_ns)
+struct packed events_pack(const struct profile *profile, const struct slicing *slicing,
+                          int64_t slice_ns)
 {
     const struct grouping *grouping = &slicing->grouping;
     struct column columns[EVENT_COLUMN_COUNT] = {0};
@@ -156,7 +159,7 @@ struct packed events_pack(const struct slicing *slicing, int64_t slice_ns)
         if (!slicing->tables.items[i].sums.count)
             continue;
         json_open(&json, NULL, '{');
-        outline_table(&slicing->tables.items[i], &json);
+        outline_table(profile, &slicing->tables.items[i], &json);
         table_write(&slicing->tables.items[i], columns, &json);
         json_close(&json, '}');
     }

@@ -2,6 +2,7 @@
 #include "analyzer/profile/filter.h"
 
 #include "analyzer/kinds.h"
+#include "analyzer/profile/recordings.h"
 #include "analyzer/report/page.h"
 #include "common/text/quantity.h"
 
@@ -32,7 +33,9 @@ static void write_options(const struct profile *profile, const struct filter *fi
                           struct json *json)
 {
     json_open(json, "narrowed", '{');
-    json_text(json, "path", profile->path);
+    json_text(json, "path", profile->whole_path ?: profile->path);
+    write_strings(&filter->recordings.hosts, "hosts", json);
+    write_strings(&filter->recordings.tags, "tags", json);
     if (filter->phase)
         json_text(json, "phase", filter->phase);
     write_time(json, "fromNs", filter->from_ns ?: NO_TIME);
@@ -60,6 +63,11 @@ void filter_write(const struct profile *profile, const struct filter *filter, st
 {
     struct text_stream parts;
     FILE *text = text_stream_open(&parts);
+    if (!recording_choice_is_empty(&filter->recordings)) {
+        char *words = recording_choice_text(&filter->recordings);
+        fprintf(text, ", %s", words);
+        free(words);
+    }
     if (filter->phase)
         fprintf(text, ", phase %s", filter->phase);
     if (filter->from_ns)

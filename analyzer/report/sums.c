@@ -242,7 +242,7 @@ static struct packed merge_and_pack(struct page_sums *sums)
     progress_show("packing the page", -1);
     for (size_t i = 0; i < sums->slicing.tables.count; i++)
         slices_merge(&sums->slicing.tables.items[i]);
-    return events_pack(&sums->slicing, sums->slice_ns);
+    return events_pack(sums->profile, &sums->slicing, sums->slice_ns);
 }
 
 struct packed page_sums_finish(struct page_sums *sums, size_t room)

@@ -13,7 +13,8 @@ struct page_sums *page_sums_create(const struct profile *profile, const struct f
 struct packed page_sums_finish(struct page_sums *sums, size_t room);
 
 /* The pack that page/events.js reads. The tables are merged, and have the page's stacks. */
-struct packed events_pack(const struct slicing *slicing, int64_t slice_ns);
+struct packed events_pack(const struct profile *profile, const struct slicing *slicing,
+                          int64_t slice_ns);
 
 /* As in readEvents there. */
 enum event_column {

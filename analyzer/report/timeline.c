@@ -1,5 +1,6 @@
 /* What the timeline shows beside the events: each recording's phases, and each process. */
 #include "analyzer/profile/filter.h"
+#include "analyzer/profile/recordings.h"
 #include "analyzer/report/page.h"
 #include "analyzer/store/store.h"
 #include "common/clock.h"
@@ -37,6 +38,7 @@ static void write_recording(const struct recording *recording, struct json *json
 }
 
 struct process_writer {
+    const struct profile *profile;
     const struct filter *filter;
     struct json *json;
 };
@@ -48,7 +50,8 @@ static void write_process(void *argument, const struct process_memory *process)
     if (writer->filter->pids.count && !filter_names_pid(writer->filter, (uint32_t)process->pid))
         return;
     json_open(json, NULL, '{');
-    json_number(json, "recording", (double)process->recording_id - 1);
+    json_number(json, "recording",
+                (double)profile_recording_index(writer->profile, process->recording_id));
     json_number(json, "pid", (double)process->pid);
     json_text(json, "title", process->title);
     write_time(json, "endNs", process->end_ns);
@@ -75,6 +78,6 @@ void timeline_write(const struct profile *profile, const struct filter *filter, 
     }
     json_open(json, "processes", '[');
     profile->store->type->list_processes(profile, slice_ns, write_process,
-                                         &(struct process_writer){filter, json});
+                                         &(struct process_writer){profile, filter, json});
     json_close(json, ']');
 }

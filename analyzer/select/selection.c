@@ -3,51 +3,19 @@
 #include <string.h>
 
 #include "analyzer/profile/managed.h"
+#include "analyzer/profile/name_search.h"
 #include "analyzer/profile/thread_choice.h"
 #include "analyzer/store/store.h"
 #include "common/memory.h"
 #include "common/text/quantity.h"
-#include "common/text/suggest.h"
-
-enum {
-    MOST_LISTED = 8
-};
-
-struct name_search {
-    struct suggestion suggestion;
-    bool found;
-    size_t count;
-    char listed[400];
-    char *longer; /* a hint at the first name that holds the typed one, as ns::f(int) does f */
-};
-
-static bool consider_name(void *argument, const char *known)
-{
-    struct name_search *search = argument;
-    const char *typed = search->suggestion.typed;
-    suggestion_consider(&search->suggestion, known);
-    if (!search->longer && strstr(known, typed))
-        search->longer = must_format("; did you mean '%s'?", known);
-    if (search->count <= MOST_LISTED) {
-        size_t used = strlen(search->listed);
-        snprintf(search->listed + used, sizeof search->listed - used, "%s%s",
-                 search->count ? ", " : "", search->count < MOST_LISTED ? known : "...");
-    }
-    search->count++;
-    search->found = strcmp(known, typed) == 0;
-    return !search->found;
-}
 
 static bool require_name(const struct profile *profile, enum name_list list, const char *what,
                          const char *name, struct reel_error *error)
 {
     struct name_search search = {.suggestion.typed = name};
-    profile->store->type->list_names(profile, list, consider_name, &search);
-    free(search.longer);
-    return store_check(profile->store, error) &&
-           (search.found ||
-            reel_fail(error, ENOENT, "%s has no %s '%s' (it has %s)%s", profile->path, what, name,
-                      search.count ? search.listed : "none", search.suggestion.text));
+    profile->store->type->list_names(profile, list, name_search_consider, &search);
+    bool is_found = name_search_finish(&search, profile->path, what, error);
+    return store_check(profile->store, error) && is_found;
 }
 
 bool profile_require_function(const struct profile *profile, const char *name,
@@ -56,7 +24,7 @@ bool profile_require_function(const struct profile *profile, const char *name,
     if (profile->store->type->has_function(profile, name))
         return true;
     struct name_search search = {.suggestion.typed = name};
-    profile->store->type->list_names(profile, NAMES_OF_FUNCTIONS, consider_name, &search);
+    profile->store->type->list_names(profile, NAMES_OF_FUNCTIONS, name_search_consider, &search);
     if (store_check(profile->store, error))
         reel_error_set(error, ENOENT, "%s has no function '%s'%s", profile->path, name,
                        search.longer ? search.longer : search.suggestion.text);

@@ -23,6 +23,7 @@ struct store {
 /* Rows with the columns of the tables of these names in schema/tables.sql. */
 enum row_type {
     ROW_RECORDING,
+    ROW_TAG,
     ROW_KIND,
     ROW_RECORDING_KIND,
     ROW_PROCESS,
@@ -101,7 +102,8 @@ struct store_type {
     /* Adds the stacks and commits. The store can then be read. */
     void (*finish)(struct store *store, const struct resolver *resolver);
 
-    /* Reading, from `profile->store`. But for `list_events`, only sums leave the store. */
+    /* Reading, from `profile->store`. But for `list_events`, only sums leave the store. All
+     * answers are of the summary's recordings alone; see profile/recordings.h. */
     void (*load_summary)(struct profile *profile);
     void (*load_stacks)(struct profile *profile);
     void (*list_names)(const struct profile *profile, enum name_list list, name_visitor *visit,

@@ -30,6 +30,7 @@ struct store_writer {
     uint32_t process_count, context_count;
     REEL_ARRAY(struct activity) activities; /* 0 is none */
     struct span_writer *spans;
+    struct recording_names names;
 
     int64_t recording_id;
     const char *source;
@@ -91,6 +92,26 @@ static void end_recording(struct store_writer *writer)
     reel_table_deinit(&writer->record_contexts);
 }
 
+void store_name_recordings(struct store_writer *writer, const struct recording_names *names)
+{
+    writer->names = *names;
+}
+
+static void add_tags(struct store_writer *writer, const struct strings *tags,
+                     const struct strings *overriding)
+{
+    for (size_t i = 0; i < tags->count; i++) {
+        bool is_overridden = false;
+        for (size_t j = 0; j < overriding->count; j++)
+            is_overridden |= tags_share_key(tags->items[i], overriding->items[j]);
+        char *key = must_copy_text(tags->items[i]), *value = key;
+        strsep(&value, "=");
+        if (!is_overridden)
+            add_row(writer, ROW_TAG, sql_int(writer->recording_id), sql_text(key), sql_text(value));
+        free(key);
+    }
+}
+
 void store_begin_recording(struct store_writer *writer, const struct recording *recording)
 {
     end_recording(writer);
@@ -98,12 +119,15 @@ void store_begin_recording(struct store_writer *writer, const struct recording *
     writer->source = intern_string(&writer->texts, recording->source);
     int64_t unknown = recording->is_log ? NO_TIME : 0;
     add_row(writer, ROW_RECORDING, sql_int(writer->recording_id), sql_text(recording->source),
-            sql_text(recording->format), sql_text(recording->host), sql_text(recording->command),
-            sql_int_unless(recording->start_unix_ns, 0),
+            sql_text(recording->format), sql_text(writer->names.host ?: recording->host),
+            sql_text(recording->command), sql_int_unless(recording->start_unix_ns, 0),
             sql_int_unless(recording->duration_ns, unknown),
             sql_int_unless(recording->complete_from_ns, unknown),
             sql_text(state_names[recording->state]), sql_int_unless(recording->capacity, unknown),
-            sql_int_unless(recording->stored_bytes, unknown), sql_null);
+            sql_int_unless(recording->stored_bytes, unknown), sql_null,
+            sql_int_unless(recording->identity, 0));
+    add_tags(writer, &recording->tags, &writer->names.tags);
+    add_tags(writer, &writer->names.tags, &(struct strings){0});
 }
 
 /* If a new kind has the name of a stored one and either yields, that one is renamed. */

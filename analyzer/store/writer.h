@@ -13,6 +13,9 @@ bool store_writer_check(const struct store_writer *writer, struct reel_error *er
 /* Adds the resolver's stacks, and commits. */
 void store_writer_finish(struct store_writer *writer, const struct resolver *resolver);
 
+/* Gives these to all later recordings. They must outlive the writer. */
+void store_name_recordings(struct store_writer *writer, const struct recording_names *names);
+
 /* All later calls belong to this recording, until the next one begins. */
 void store_begin_recording(struct store_writer *writer, const struct recording *recording);
 

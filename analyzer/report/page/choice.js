@@ -94,6 +94,8 @@ function filterOptions(choice, narrowed, hasStates) {
   const slowerNs = Math.max(choice.slowerNs, narrowed.slowerNs ?? -1);
   /** @type {[string, (string | number | null | undefined | false)[]][]} */
   const options = [
+    ["--host", narrowed.hosts],
+    ["--tag", narrowed.tags],
     ["--phase", [choice.phase ?? narrowed.phase]],
     ["--from", [fromNs > 0 && exactTime(fromNs)]],
     ["--to", [toNs < Infinity && exactTime(toNs)]],

@@ -36,6 +36,8 @@
  *
  * @typedef {object} Narrowed The options that the page was made with.
  * @property {string} path
+ * @property {string[]} hosts
+ * @property {string[]} tags
  * @property {string} [phase]
  * @property {number} [fromNs]
  * @property {number} [toNs]

@@ -16,7 +16,7 @@ struct stored_context {
     const char *thread; /* NULL for none */
     uint32_t label_set, activity;
     bool carried;
-    int64_t pid, tid;
+    int64_t recording_id, pid, tid;
     int64_t process_end_ns; /* FOREVER if it outlived the recording */
 };
 
@@ -72,7 +72,7 @@ void add_stretch_column(struct database *database); /* unless it is there */
 
 /* spans.c. The filter has a span; what it chose lasts until the next call. */
 void database_merge_spans(struct store *store, const struct id_set *suspects);
-const struct chosen_spans *choose_spans(struct database *database, const struct filter *filter);
+const struct chosen_spans *choose_spans(const struct profile *profile, const struct filter *filter);
 void forget_chosen_spans(struct database *database);
 int64_t database_span_limit(const struct profile *profile, const struct filter *filter);
 void database_sum_spans(struct profile *profile, span_totals *totals);
@@ -87,7 +87,7 @@ struct stretch_nest {
 /* The spans that each stretch is in, as numbers of a grouping; by id. From malloc. */
 typedef REEL_ARRAY(struct stretch_nest) stretch_nests;
 
-stretch_nests nest_stretches(struct database *database, struct grouping *grouping);
+stretch_nests nest_stretches(const struct profile *profile, struct grouping *grouping);
 uint32_t nest_of_stretch(const stretch_nests *nests, int64_t stretch_id);
 
 /* Makes a temporary table with these ids as its one column, and replaces any of that name. */
@@ -105,6 +105,14 @@ void write_stack_tables(struct sql *sql, const struct resolver *resolver, struct
 
 /* call_tree.c: `node`, `path` and `position`, behind the view `stack_frames`. */
 void write_call_tree(struct sql *sql, const struct profile *profile);
+
+/* chosen_recordings.c. For a partial summary, the first makes the public relations that have a
+ * recording_id hold only its rows, but for those of events, which shadows.h narrows. The second
+ * prepares a statement in which "CHOSEN" stands for that condition on recording_id. */
+void hide_other_recordings(const struct profile *profile);
+#define query_chosen(profile, text, ...) query_chosen_with(profile, text, SQL_VALUES(__VA_ARGS__))
+sqlite3_stmt *query_chosen_with(const struct profile *profile, const char *text,
+                                const struct sql_value *values, size_t count);
 
 /* load.c */
 void database_load_summary(struct profile *profile);

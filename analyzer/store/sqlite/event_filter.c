@@ -1,5 +1,6 @@
 #include "analyzer/store/sqlite/event_filter.h"
 
+#include "analyzer/profile/recordings.h"
 #include "analyzer/profile/thread_choice.h"
 #include "common/memory.h"
 
@@ -34,7 +35,7 @@ void event_filter_init(struct event_filter *events, const struct profile *profil
     load_contexts(database);
     *events =
         (struct event_filter){must_alloc(database->contexts.count, sizeof *events->contexts),
-                              filter->span ? &choose_spans(database, filter)->stretches : NULL};
+                              filter->span ? &choose_spans(profile, filter)->stretches : NULL};
     struct id_set pids = find_pids(filter);
     struct thread_choice threads;
     thread_choice_init(&threads, profile, filter);
@@ -43,6 +44,7 @@ void event_filter_init(struct event_filter *events, const struct profile *profil
         const struct stored_context *context = &database->contexts.items[i];
         bool is_accepted =
             sql_expect(&database->sql, context->activity < profile->activities.count) &&
+            profile_recording(profile, context->recording_id) &&
             (!filter->pids.count || id_set_has(&pids, context->pid)) &&
             thread_choice_accepts(&threads, context->thread) &&
             filter_accepts_activity(filter, &profile->activities.items[context->activity]);
@@ -109,7 +111,7 @@ const char *event_filter_sql(const struct profile *profile, const struct filter 
     create_id_table(sql, "chosen_context", "context_id", &contexts);
     id_set_deinit(&contexts);
     event_filter_deinit(&events);
-    const struct chosen_spans *chosen = filter->span ? choose_spans(database, filter) : &no_spans;
+    const struct chosen_spans *chosen = filter->span ? choose_spans(profile, filter) : &no_spans;
     create_id_table(sql, "chosen_stretch", "stretch_id", &chosen->stretches);
     create_id_table(sql, "chosen_span", "span_id", &chosen->spans);
     struct id_set pids = find_pids(filter);

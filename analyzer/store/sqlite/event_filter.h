@@ -24,7 +24,7 @@ static inline bool event_filter_accepts(const struct event_filter *events,
 
 /* Returns the same test as an SQL condition on `event e`, and makes these temporary tables:
  *
- *     chosen_context (context_id)                   by --pid, --thread, --label, --state and --idle
+ *     chosen_context (context_id)                   by all options but those below
  *     chosen_stretch (stretch_id)                   by --span and --slower-than, with nested ones
  *     chosen_span (span_id)                         the same, but only spans of that name
  *     chosen_pid (pid)                              by --pid

@@ -60,8 +60,8 @@ void load_contexts(struct database *database)
     struct sql *sql = &database->sql;
     sqlite3_stmt *row = sql_query(
         sql,
-        "select context_id, kind, thread, label_set_id, carried, c.pid, end_ns, tid, activity_id"
-        " from context c left join process using (process_id) where context_id > ?",
+        "select context_id, kind, thread, label_set_id, carried, c.pid, end_ns, tid, activity_id,"
+        " c.recording_id from context c left join process using (process_id) where context_id > ?",
         sql_int(database->contexts.count));
     while (sql_next(sql, row)) {
         struct stored_context context = {
@@ -71,6 +71,7 @@ void load_contexts(struct database *database)
             .label_set = (uint32_t)row_int(row, 3),
             .activity = (uint32_t)row_int(row, 8),
             .carried = row_int(row, 4),
+            .recording_id = row_int(row, 9),
             .pid = row_int(row, 5),
             .tid = row_int(row, 7),
             .process_end_ns = row_int_or(row, 6, FOREVER),

@@ -1,5 +1,6 @@
 /* Reads a database into a profile. */
 #include "analyzer/profile/managed.h"
+#include "analyzer/profile/recordings.h"
 #include "analyzer/store/sqlite/database.h"
 #include "common/memory.h"
 
@@ -63,14 +64,16 @@ static void load_recordings(struct profile *profile, struct sql *sql)
     }
 }
 
-/* Steps to the next row, and returns the recording that its first column names; NULL at the end. */
+/* Steps to the next row, and returns the recording that its first column names; NULL at the end.
+ * It passes over those that were not chosen. */
 static struct recording *next_in_recording(struct profile *profile, struct sql *sql,
                                            sqlite3_stmt *row)
 {
     while (sql_next(sql, row)) {
-        uint64_t index = (uint64_t)row_int(row, 0) - 1;
-        if (sql_expect(sql, index < profile->summary.recordings.count))
-            return &profile->summary.recordings.items[index];
+        struct recording *recording = profile_recording(profile, row_int(row, 0));
+        if (recording)
+            return recording;
+        sql_expect(sql, profile->summary.is_partial);
     }
     return NULL;
 }
@@ -108,6 +111,25 @@ static void load_kinds(struct profile *profile, struct sql *sql)
     while (sql_next(sql, row))
         array_push(&profile->summary.kinds, read_kind(profile, sql, row));
     kinds_sort(&profile->summary.kinds);
+}
+
+static void choose_recordings(struct profile *profile, struct sql *sql)
+{
+    struct recording *recording;
+    sqlite3_stmt *row =
+        sql_query(sql, "select recording_id, key || '=' || value from recording_tags order by key");
+    while ((recording = next_in_recording(profile, sql, row)))
+        array_push(&recording->tags, keep_text(profile, row, 1));
+    if (profile->purpose != FOR_SUMMARY && recording_choice_is_empty(&profile->choice))
+        return;
+    row = sql_query(sql, "select recording_id, period, samples, count, value," KIND_TABLES);
+    while ((recording = next_in_recording(profile, sql, row)))
+        array_push(&recording->kinds, read_kind(profile, sql, row));
+    for (size_t i = 0; i < profile->summary.recordings.count; i++)
+        kinds_sort(&profile->summary.recordings.items[i].kinds);
+    profile_choose_recordings(profile, &(struct reel_error){0});
+    if (profile->summary.is_partial)
+        hide_other_recordings(profile);
 }
 
 /* The columns of the table `loss`. Earlier databases end at the meaning. */
@@ -181,6 +203,15 @@ static void load_library_rules(struct profile *profile, struct sql *sql)
                    (struct stored_rule){keep_text(profile, row, 0), keep_text(profile, row, 1)});
 }
 
+#define ENDINGS_OF(costs)                                                                          \
+    "select ending, 100 * total(value) / sum(total(value)) over () from " costs                    \
+    " join stack using (stack_id) where kind = ? group by 1 order by 2 desc"
+
+#define EVENTS_OF_CHOSEN                                                                           \
+    "(select kind, stack_id, value from (select first_event, last_event from event_span where "    \
+    "CHOSEN)"                                                                                      \
+    " cross join events on event_id between first_event and last_event)"
+
 /* What only `info` shows. There may be very many processes. */
 static void load_overview(struct profile *profile, struct sql *sql)
 {
@@ -189,19 +220,12 @@ static void load_overview(struct profile *profile, struct sql *sql)
     while ((recording = next_in_recording(profile, sql, row)))
         array_push(&recording->processes,
                    (struct recorded_process){row_int(row, 1), keep_text(profile, row, 2)});
-    row = sql_query(sql, "select recording_id, period, samples, count, value," KIND_TABLES);
-    while ((recording = next_in_recording(profile, sql, row)))
-        array_push(&recording->kinds, read_kind(profile, sql, row));
-    for (size_t i = 0; i < profile->summary.recordings.count; i++)
-        kinds_sort(&profile->summary.recordings.items[i].kinds);
     const struct kind *cpu = profile_builtin(profile, BUILTIN_CPU);
     if (!cpu)
         return;
-    row = sql_query(sql,
-                    "select ending, 100 * total(value) / sum(total(value)) over ()"
-                    " from totals join stack using (stack_id)"
-                    " where kind = ? group by 1 order by 2 desc",
-                    sql_text(cpu->name));
+    row = query_chosen(
+        profile, profile->summary.is_partial ? ENDINGS_OF(EVENTS_OF_CHOSEN) : ENDINGS_OF("totals"),
+        sql_text(cpu->name));
     while (sql_next(sql, row))
         array_push(&profile->summary.endings,
                    (struct ending_share){row_enum(sql, row, 0, ending_names), row_real(row, 1)});
@@ -222,6 +246,7 @@ void database_load_summary(struct profile *profile)
     load_kinds(profile, sql);
     bool has_kinds = !sql->store.failed;
     load_recordings(profile, sql);
+    choose_recordings(profile, sql);
     load_details(profile, sql);
     load_coverage(profile, sql);
     load_activities(profile, sql);
@@ -322,16 +347,21 @@ void database_list_names(const struct profile *profile, enum name_list list, nam
                          void *argument)
 {
     static const char *const queries[] = {
-        [NAMES_OF_PHASES] = "select distinct name from phase",
-        [NAMES_OF_PHASES_BY_START] = "select name from phase group by name order by min(start_ns)",
-        [NAMES_OF_THREADS] = "select distinct thread from context where thread is not null",
+        [NAMES_OF_PHASES] = "select distinct name from phases",
+        [NAMES_OF_PHASES_BY_START] = "select name from phases group by name order by min(start_ns)",
+        [NAMES_OF_THREADS] =
+            "select distinct thread from context where thread is not null and CHOSEN",
         [NAMES_OF_LABELS] = "select distinct key || '=' || value from label",
-        [NAMES_OF_PROCESSES] = "select distinct pid from process",
+        [NAMES_OF_PROCESSES] = "select distinct pid from process where CHOSEN",
         [NAMES_OF_FUNCTIONS] = "select name from function order by length(name)",
-        [NAMES_OF_SPANS] = "select distinct name from span_name",
+        [NAMES_OF_SPANS] = "select distinct name from span_name where CHOSEN",
     };
     struct sql *sql = &database_of(profile->store)->sql;
-    for (sqlite3_stmt *row = sql_query(sql, queries[list]); sql_next(sql, row);) {
+    const char *query = list == NAMES_OF_LABELS && profile->summary.is_partial
+                            ? "select distinct key || '=' || value from label where label_set_id in"
+                              " (select label_set_id from context where CHOSEN)"
+                            : queries[list];
+    for (sqlite3_stmt *row = query_chosen(profile, query); sql_next(sql, row);) {
         if (!visit(argument, row_text(row, 0))) {
             sqlite3_finalize(row);
             return;

@@ -152,7 +152,7 @@ void database_query(const struct profile *profile, const char *text, const struc
     needs.charges_own_code = profile->charge == CHARGE_UNSAID ? query_charges_own_code(text)
                                                               : profile->charge == CHARGE_OWN;
     if (values && filter &&
-        (!filter_is_empty(filter) || filter->managed_only || needs.charges_own_code)) {
+        (leaves_events_out(profile, filter) || filter->managed_only || needs.charges_own_code)) {
         sqlite3_finalize(statement);
         sql_script(sql, "pragma query_only = off");
         needs.level = filter_limits_time(filter) ? level_named(profile, needs.only_kind) : NULL;

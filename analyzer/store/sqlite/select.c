@@ -230,7 +230,7 @@ void database_select(const struct profile *profile, struct selection *selections
     struct database *database = database_of(profile->store);
     struct selector selector = {database, profile, selections, .count = count};
     struct filter but_for_activity = filter_for_kind(&selections->filter, NULL);
-    if (count == 1 && filter_is_empty(&but_for_activity) &&
+    if (count == 1 && filter_is_empty(&but_for_activity) && !profile->summary.is_partial &&
         !needs_clipping(profile, selections->kind)) {
         select_stored(&selector);
         return;
@@ -268,10 +268,31 @@ int64_t find_peak(const struct profile *profile, struct selection *selection,
     return peak_ns;
 }
 
+static double sum_unnamed_of_chosen(const struct profile *profile, const struct kind *kind)
+{
+    struct sql *sql = &database_of(profile->store)->sql;
+    struct selection selection = {.kind = kind};
+    database_select(profile, &selection, 1);
+    struct id_set unnamed = {0};
+    sqlite3_stmt *row = sql_query(sql, "select stack_id, leaf from stacks where leaf is not null");
+    while (sql_next(sql, row))
+        if (function_lacks_name(row_text(row, 1)))
+            id_set_add(&unnamed, row_int(row, 0));
+    double sum = 0;
+    for (size_t i = 0; i < selection.tally.rows.count; i++)
+        if (id_set_has(&unnamed, selection.tally.rows.items[i].key.stack))
+            sum += (double)selection.tally.rows.items[i].amount.value;
+    id_set_deinit(&unnamed);
+    tally_deinit(&selection.tally);
+    return sum;
+}
+
 double database_sum_unnamed(const struct profile *profile, const struct kind *kind)
 {
     struct sql *sql = &database_of(profile->store)->sql;
     double sum = 0;
+    if (profile->summary.is_partial)
+        return sum_unnamed_of_chosen(profile, kind);
     sqlite3_stmt *row = sql_query(sql,
                                   "select name, self from function_total cross join function"
                                   " using (function_id)" OF_KIND " and self > 0",

@@ -24,9 +24,7 @@ static struct tally select_in(const struct profile *profile, const struct profil
     one.summary = profile->summary;
     one.summary.recordings.items = &recording;
     one.summary.recordings.count = 1;
-    /* The stored sums are of all recordings together, and a limit of time keeps them unused. */
-    if (profile->summary.recordings.count > 1 && recording.is_log && !selection.filter.to_ns)
-        selection.filter.to_ns = FOREVER;
+    one.summary.is_partial |= profile->summary.recordings.count > 1;
     database_select(&one, &selection, 1);
     return selection.tally;
 }
@@ -90,10 +88,10 @@ static void shadow_kind(const struct profile *profile, const struct profile *sta
     struct sql *sql = &database->sql;
     int64_t id = sql_number(sql, "select kind_id from kind where name = ?", sql_text(kind->name));
     struct selection selection = {kind, .filter = filter_for_kind(filter, kind)};
-    if (!sql_expect(sql, (uint64_t)id < profile->summary.kinds.count) ||
+    if (!sql_expect(sql, id >= 0 && id < sql_number(sql, "select count(*) from kind")) ||
         (!kind_has_states(kind) && !filter_accepts_activity(filter, &(struct activity){0})))
         return;
-    if (filter_is_empty(&selection.filter) && !has_other_frames) {
+    if (!leaves_events_out(profile, &selection.filter) && !has_other_frames) {
         copy_totals(sql, id);
         return;
     }
@@ -101,7 +99,7 @@ static void shadow_kind(const struct profile *profile, const struct profile *sta
         array_push(&database->totals, (struct totals){0});
     struct totals *totals = &database->totals.items[id];
     totals->has_details = false;
-    if (filter_is_empty(&selection.filter))
+    if (!leaves_events_out(profile, &selection.filter))
         sum_as_stored(sql, stacks, id, &totals->recent);
     else
         sum_by_recording(profile, stacks, &selection, id, &totals->recent);

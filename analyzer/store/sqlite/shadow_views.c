@@ -27,15 +27,20 @@ static char *view_body(struct sql *sql, const char *query, const char *name)
 
 #define VIEW_IN(catalog) "select sql from " catalog " where type = 'view' and name = ?"
 
-void set_aside(struct sql *sql, const char *name)
+void set_aside_as(struct sql *sql, const char *prefix, const char *name)
 {
     char *stand_in = view_body(sql, VIEW_IN("sqlite_temp_master"), name);
     if (stand_in)
-        run_formatted(sql, "drop view temp.%s; create temp view stored_%s %s", name, name,
+        run_formatted(sql, "drop view temp.%s; create temp view %s_%s %s", name, prefix, name,
                       stand_in);
     else
-        run_formatted(sql, "create temp view stored_%s as select * from main.%s", name, name);
+        run_formatted(sql, "create temp view %s_%s as select * from main.%s", prefix, name, name);
     free(stand_in);
+}
+
+void set_aside(struct sql *sql, const char *name)
+{
+    set_aside_as(sql, "stored", name);
 }
 
 /* A stand-in of lacking.sql ends in "from main.NAME", and is put on top of the copy. */

@@ -119,7 +119,7 @@ static void shadow_from_stacks(const struct profile *profile, const struct filte
         charge_own_code(&stacks, profile->library_rules);
     bool has_other_frames = filter->managed_only || needs->charges_own_code;
     bool changes_functions = has_other_frames && needs->reads_functions;
-    if (changes_functions || (needs->reads_totals && !filter_is_empty(filter)))
+    if (changes_functions || (needs->reads_totals && leaves_events_out(profile, filter)))
         shadow_totals(profile, &stacks, filter, needs->only_kind, changes_functions);
     profile_give_back(&stacks);
 }
@@ -137,7 +137,7 @@ void shadow_relations(const struct profile *profile, const struct filter *filter
         choose_lives(profile, filter, needs->level);
     if (needs->reads_totals || filter->managed_only || needs->charges_own_code)
         shadow_from_stacks(profile, filter, needs);
-    if (!filter_is_empty(filter))
+    if (leaves_events_out(profile, filter))
         shadow_events(profile, filter, needs->level, condition);
     for (size_t i = 0; i < REEL_COUNT_OF(views); i++)
         copy_view(sql, views[i]);

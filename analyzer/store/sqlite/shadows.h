@@ -15,6 +15,11 @@ struct shadow_needs {
     const struct kind *level; /* that a ready query is about, if the filter limits time */
 };
 
+static inline bool leaves_events_out(const struct profile *profile, const struct filter *filter)
+{
+    return !filter_is_empty(filter) || profile->summary.is_partial;
+}
+
 /* Notes that a statement reads this private table. */
 void shadow_needs_add(struct shadow_needs *needs, const char *table);
 
@@ -27,6 +32,7 @@ void run_formatted(struct sql *sql, const char *format, ...);
 
 /* Makes `stored_NAME`, with the rows that NAME has now, and leaves NAME free to be shadowed. */
 void set_aside(struct sql *sql, const char *name);
+void set_aside_as(struct sql *sql, const char *prefix, const char *name); /* makes PREFIX_NAME */
 
 /* Makes a stored view again as a temporary one, which sees the shadows. */
 void copy_view(struct sql *sql, const char *name);

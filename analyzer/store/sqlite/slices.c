@@ -115,7 +115,7 @@ bool database_sum_slices(const struct profile *profile, struct slicing *slicing)
     struct slicer slicer = {profile, database_of(profile->store), .slicing = slicing};
     event_filter_init(&slicer.filter, profile, &slicing->filter);
     slicer.destinations = must_alloc(slicer.database->contexts.count, sizeof *slicer.destinations);
-    slicer.nests = nest_stretches(slicer.database, &slicing->grouping);
+    slicer.nests = nest_stretches(profile, &slicing->grouping);
     struct slices *tables = slicing->tables.items;
     bool fits = true;
     for (size_t first = 0, end = 0; fits && first < slicing->tables.count; first = end) {

@@ -4,7 +4,8 @@
 #include "common/memory.h"
 #include "common/search.h"
 
-#define OF_NAME " span_name_id in (select span_name_id from span_name where name = ?1)"
+#define OF_NAME " span_name_id in (select span_name_id from span_name where name = ?1 and CHOSEN)"
+#define NOT_CHOSEN UINT32_MAX
 
 static void add_id(void *batch, int64_t id)
 {
@@ -55,15 +56,16 @@ void database_merge_spans(struct store *store, const struct id_set *suspects)
         "drop table part; drop table whole; drop table suspect");
 }
 
-static int64_t find_limit(struct sql *sql, const struct filter *filter)
+static int64_t find_limit(const struct profile *profile, const struct filter *filter)
 {
+    struct sql *sql = &database_of(profile->store)->sql;
     if (!filter->slower_than.is_given)
         return -1;
     if (filter->slower_than.percentile == 0)
         return filter->slower_than.ns;
     duration_list durations = {0};
-    sqlite3_stmt *row = sql_query(sql, "select duration_ns from span where not open and" OF_NAME,
-                                  sql_text(filter->span));
+    sqlite3_stmt *row = query_chosen(
+        profile, "select duration_ns from span where not open and" OF_NAME, sql_text(filter->span));
     while (sql_next(sql, row))
         array_push(&durations, row_int(row, 0));
     int64_t limit_ns =
@@ -79,8 +81,9 @@ void forget_chosen_spans(struct database *database)
     database->chosen = (struct chosen_spans){0};
 }
 
-const struct chosen_spans *choose_spans(struct database *database, const struct filter *filter)
+const struct chosen_spans *choose_spans(const struct profile *profile, const struct filter *filter)
 {
+    struct database *database = database_of(profile->store);
     struct sql *sql = &database->sql;
     struct chosen_spans *chosen = &database->chosen;
     const char *name = intern_string(&database->names, filter->span);
@@ -89,10 +92,10 @@ const struct chosen_spans *choose_spans(struct database *database, const struct 
         known.percentile == wanted.percentile)
         return chosen;
     forget_chosen_spans(database);
-    *chosen = (struct chosen_spans){name, wanted, .limit_ns = find_limit(sql, filter)};
+    *chosen = (struct chosen_spans){name, wanted, .limit_ns = find_limit(profile, filter)};
     /* In the order of ids, a stretch comes after its span's first and after the one around it. */
-    sqlite3_stmt *row = sql_query(
-        sql,
+    sqlite3_stmt *row = query_chosen(
+        profile,
         "select span_id, parent_stretch_id, span_id, duration_ns > ?2 and" OF_NAME " from span"
         " where parent_stretch_id is not null or duration_ns > ?2"
         " union all select stretch_id, parent_stretch_id, span_id, 0 from later_stretch order by 1",
@@ -109,18 +112,21 @@ const struct chosen_spans *choose_spans(struct database *database, const struct 
 
 int64_t database_span_limit(const struct profile *profile, const struct filter *filter)
 {
-    return choose_spans(database_of(profile->store), filter)->limit_ns;
+    return choose_spans(profile, filter)->limit_ns;
 }
 
 typedef REEL_ARRAY(uint32_t) name_numbers; /* by span_name_id */
 
-static name_numbers intern_span_names(struct sql *sql, struct interner *names)
+static name_numbers intern_span_names(const struct profile *profile, struct interner *names)
 {
+    struct sql *sql = &database_of(profile->store)->sql;
     name_numbers numbers = {0};
     array_reserve(&numbers, 1);
-    sqlite3_stmt *row = sql_query(sql, "select name from span_name order by span_name_id");
+    sqlite3_stmt *row =
+        query_chosen(profile, "select name, CHOSEN from span_name order by span_name_id");
     while (sql_next(sql, row))
-        array_push(&numbers, intern_text(names, row_text(row, 0), NULL));
+        array_push(&numbers,
+                   row_int(row, 1) ? intern_text(names, row_text(row, 0), NULL) : NOT_CHOSEN);
     return numbers;
 }
 
@@ -129,14 +135,15 @@ struct span_durations {
 };
 
 /* One for each name, which it interns. It and its lists are from malloc. */
-static struct span_durations *load_durations(struct sql *sql, struct interner *names)
+static struct span_durations *load_durations(const struct profile *profile, struct interner *names)
 {
-    name_numbers numbers = intern_span_names(sql, names);
+    struct sql *sql = &database_of(profile->store)->sql;
+    name_numbers numbers = intern_span_names(profile, names);
     struct span_durations *durations = must_alloc(names->entries.count, sizeof *durations);
     sqlite3_stmt *row = sql_query(sql, "select span_name_id, duration_ns, open from span");
     while (sql_next(sql, row)) {
         uint64_t name_id = (uint64_t)row_int(row, 0);
-        if (!sql_expect(sql, name_id < numbers.count))
+        if (!sql_expect(sql, name_id < numbers.count) || numbers.items[name_id] == NOT_CHOSEN)
             continue;
         struct span_durations *of_name = &durations[numbers.items[name_id]];
         duration_list *list = row_int(row, 2) ? &of_name->open : &of_name->finished;
@@ -149,7 +156,7 @@ static struct span_durations *load_durations(struct sql *sql, struct interner *n
 void database_sum_spans(struct profile *profile, span_totals *totals)
 {
     struct interner names = {0};
-    struct span_durations *durations = load_durations(&database_of(profile->store)->sql, &names);
+    struct span_durations *durations = load_durations(profile, &names);
     for (size_t i = 0; i < names.entries.count; i++) {
         duration_list *finished = &durations[i].finished;
         struct span_total total = {
@@ -173,7 +180,7 @@ void database_sum_spans(struct profile *profile, span_totals *totals)
 void database_count_spans(const struct profile *profile, struct interner *names,
                           span_histograms *histograms)
 {
-    struct span_durations *durations = load_durations(&database_of(profile->store)->sql, names);
+    struct span_durations *durations = load_durations(profile, names);
     for (size_t i = 0; i < names->entries.count; i++) {
         struct span_histogram histogram = {.name = names->entries.items[i].data};
         span_histogram_fill(&histogram, &durations[i].finished, &durations[i].open);
@@ -195,11 +202,11 @@ uint32_t nest_of_stretch(const stretch_nests *nests, int64_t stretch_id)
     return at < nests->count && items[at].stretch_id == stretch_id ? items[at].nest : 0;
 }
 
-stretch_nests nest_stretches(struct database *database, struct grouping *grouping)
+stretch_nests nest_stretches(const struct profile *profile, struct grouping *grouping)
 {
-    struct sql *sql = &database->sql;
+    struct sql *sql = &database_of(profile->store)->sql;
     struct interner names = {0};
-    name_numbers numbers = intern_span_names(sql, &names);
+    name_numbers numbers = intern_span_names(profile, &names);
     stretch_nests nests = {0};
     sqlite3_stmt *row = sql_query(
         sql, "select span_id, parent_stretch_id, span_name_id, duration_ns from span"
@@ -208,6 +215,8 @@ stretch_nests nest_stretches(struct database *database, struct grouping *groupin
     while (sql_next(sql, row)) {
         uint32_t nest = nest_of_stretch(&nests, row_int(row, 1));
         uint64_t name_id = (uint64_t)row_int(row, 2);
+        if (name_id < numbers.count && numbers.items[name_id] == NOT_CHOSEN)
+            continue;
         if (!row_is_null(row, 2) &&
             sql_expect(sql, name_id < numbers.count &&
                                 numbers.items[name_id] < grouping->histograms->count))
