@@ -238,6 +238,8 @@ bool read_log(struct reel_reader *reader, const char *path, const char *format, 
                               .capacity = is_ring ? (int64_t)summary->capacity : NO_TIME,
                               .stored_bytes = is_ring ? (int64_t)summary->stored_bytes : NO_TIME,
                           });
+    if (store_has_recording(store))
+        return true;
     struct log_reading reading = {
         .reader = reader,
         .activity = must_format("Reading %s", path),

@@ -86,6 +86,8 @@ struct frame locations_frame(struct locations *locations, const struct source_fr
             .file = source->file,
             .module = source->module,
             .origin = origin_of(source),
+            .home = source->home,
+            .is_unique = source->is_unique,
         };
         array_push(&locations->list, must_copy(&location, sizeof location));
     }

@@ -42,6 +42,8 @@ struct location {
     const char *plain_name; /* NULL, unless `function` has words added that say it is uncertain */
     const char *file;       /* "" if unknown */
     const struct module *module; /* NULL for generated code */
+    const char *home;            /* this and the next are a source_frame's */
+    bool is_unique;
 };
 
 struct stack_frame {

@@ -86,7 +86,7 @@ static void store_span(struct span_writer *writer, const struct pending *span)
             sql_int(span->name_id), sql_int(span->time.from_ns),
             sql_int(span->time.to_ns - span->time.from_ns), sql_int(span->id),
             sql_int(span->is_open), sql_int(span->between_ns));
-    if (!span->id)
+    if (!span->id || !writer->store->type->merge_spans)
         return;
     if (!writer->fingerprints)
         writer->fingerprints = must_alloc(BUCKETS, sizeof *writer->fingerprints);
@@ -127,7 +127,8 @@ static void store_batch(struct span_writer *writer)
                                      MAX(span->time.to_ns, stretch->time.to_ns)};
         span->is_open |= stretch->is_open;
         add_row(writer, ROW_LATER_STRETCH, sql_int(stretch->stretch_id),
-                sql_int_unless(stretch->parent_stretch_id, 0), sql_int(span->stretch_id));
+                sql_int_unless(stretch->parent_stretch_id, 0), sql_int(span->stretch_id),
+                sql_int(span->name_id), sql_int(span->id));
         stretch->stretch_id = 0;
     }
     for (size_t i = 0; i < writer->batch.count; i++)
@@ -145,7 +146,7 @@ static uint32_t name_id(struct span_writer *writer, const struct reel_stretch *s
     uint32_t id = intern(&writer->names, key, sizeof key, &is_new);
     if (is_new)
         add_row(writer, ROW_SPAN_NAME, sql_int(id), sql_int(writer->recording_id),
-                sql_int(process->pid), sql_text(stretch->name));
+                sql_int(process->pid), sql_text(stretch->name), sql_int(process->serial));
     return id;
 }
 

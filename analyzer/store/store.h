@@ -17,6 +17,7 @@ struct store {
     const struct store_type *type;
     const char *name; /* for messages */
     bool failed;
+    bool has_recording; /* it had the current one before, so its events may be left out */
     struct reel_error error;
 };
 
@@ -35,10 +36,10 @@ enum row_type {
     ROW_USAGE,
     ROW_ACCOUNT,
     ROW_ACTIVITY,
-    ROW_SPAN_NAME,
+    ROW_SPAN_NAME, /* and then the process's serial */
     ROW_LOOP,
     ROW_SPAN, /* these three may be very many */
-    ROW_LATER_STRETCH,
+    ROW_LATER_STRETCH, /* and then its span's span_name_id and id */
     ROW_STALL,
 };
 
@@ -96,9 +97,12 @@ struct store_type {
      */
     void (*add_peak)(struct store *store, const struct kind *kind, int64_t time_ns,
                      block_visitor *visit, void *argument);
-    /* Makes one span of those among these that have the same name and id. The least id stays. */
+    /* Makes one span of those among these that have the same name and id. The least id stays.
+     * NULL if the store does that when it is read. */
     void (*merge_spans)(struct store *store, const struct id_set *suspects);
     void (*rename_kind)(struct store *store, const char *from, const char *to);
+    /* May be NULL. Else all of a recording's totals come before this. */
+    void (*end_recording)(struct store *store);
     /* Adds the stacks and commits. The store can then be read. */
     void (*finish)(struct store *store, const struct resolver *resolver);
 

@@ -70,6 +70,22 @@ bool store_writer_check(const struct store_writer *writer, struct reel_error *er
     return store_check(writer->store, error);
 }
 
+static void end_run(struct store_writer *writer, uint32_t stack)
+{
+    const struct run *run = &writer->runs.items[stack];
+    if (run->kind)
+        writer->store->type->add_total(
+            writer->store, run->kind - 1,
+            (struct tally_key){stack, run->label_set, run->size, run->activity}, &run->amount);
+}
+
+static void end_runs(struct store_writer *writer)
+{
+    for (uint32_t stack = 0; stack < writer->runs.count; stack++)
+        end_run(writer, stack);
+    writer->runs.count = 0;
+}
+
 static void end_recording(struct store_writer *writer)
 {
     for (size_t id = 0; id < writer->kinds.count; id++) {
@@ -90,6 +106,10 @@ static void end_recording(struct store_writer *writer)
     uint64_t missing = span_writer_end_recording(writer->spans);
     store_loss(writer, &(struct reel_loss){"span_records_missing", .count = missing}, NULL);
     reel_table_deinit(&writer->record_contexts);
+    if (writer->recording_id && writer->store->type->end_recording) {
+        end_runs(writer);
+        writer->store->type->end_recording(writer->store);
+    }
 }
 
 void store_name_recordings(struct store_writer *writer, const struct recording_names *names)
@@ -128,6 +148,11 @@ void store_begin_recording(struct store_writer *writer, const struct recording *
             sql_int_unless(recording->identity, 0));
     add_tags(writer, &recording->tags, &writer->names.tags);
     add_tags(writer, &writer->names.tags, &(struct strings){0});
+}
+
+bool store_has_recording(const struct store_writer *writer)
+{
+    return writer->store->has_recording;
 }
 
 /* If a new kind has the name of a stored one and either yields, that one is renamed. */
@@ -304,15 +329,6 @@ void store_event(struct store_writer *writer, const struct event_row *event, int
     writer->store->type->add_event(writer->store, event, last_ns);
 }
 
-static void end_run(struct store_writer *writer, uint32_t stack)
-{
-    const struct run *run = &writer->runs.items[stack];
-    if (run->kind)
-        writer->store->type->add_total(
-            writer->store, run->kind - 1,
-            (struct tally_key){stack, run->label_set, run->size, run->activity}, &run->amount);
-}
-
 void store_total(struct store_writer *writer, struct total_key key, const struct event_row *event)
 {
     struct written_kind *written = &writer->kinds.items[key.kind];
@@ -379,7 +395,6 @@ void store_add_record(struct store_writer *writer, const struct record *record)
 void store_writer_finish(struct store_writer *writer, const struct resolver *resolver)
 {
     end_recording(writer);
-    for (uint32_t stack = 0; stack < writer->runs.count; stack++)
-        end_run(writer, stack);
+    end_runs(writer);
     writer->store->type->finish(writer->store, resolver);
 }

@@ -19,6 +19,9 @@ void store_name_recordings(struct store_writer *writer, const struct recording_n
 /* All later calls belong to this recording, until the next one begins. */
 void store_begin_recording(struct store_writer *writer, const struct recording *recording);
 
+/* Whether the store had the current recording before. Nothing more need be given then. */
+bool store_has_recording(const struct store_writer *writer);
+
 /* Declares a kind in the current recording and returns its id. An import may give "inuse" and
  * "peak" directly. A kind that yields is renamed if any input has another of its name. */
 uint32_t store_kind(struct store_writer *writer, const struct kind *kind);

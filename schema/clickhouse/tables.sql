@@ -12,7 +12,7 @@
 --
 -- Retention. `day` is the day on which the recording began, by UTC, in all of its rows.
 
--- Written when all the other tables exist.
+-- It gets its row when all the other tables exist.
 create table if not exists layout (
     version UInt32,
     cluster String -- '' on a single server
@@ -60,6 +60,8 @@ create table if not exists context (
     day Date,
     batch_id UInt64,
     context_id UInt64,
+    first_ns Int64, -- the times that its events touch, so that a window reads few of them
+    last_ns Int64,
     kind String,
     sampling String,
     process_id UInt64, -- this, pid and tid are 0 in an import
@@ -177,6 +179,14 @@ create table if not exists usage (
     threads Int64
 ) engine = MergeTree partition by day order by batch_id;
 
+-- What `push --follow` needs to go on from the commit that lists this batch.
+create table if not exists checkpoint (
+    recording_id UInt64,
+    day Date,
+    batch_id UInt64,
+    state String
+) engine = MergeTree partition by day order by batch_id settings index_granularity = 1;
+
 -- Stacks and locations belong to no recording, and are sent before the commit that needs them, unless
 -- they are there. If two hosts send one at the same time, it has two rows until the server merges them.
 create table if not exists stack (
@@ -191,6 +201,7 @@ create table if not exists location (
     location_id UInt64, -- made from `function`, `file`, `line`, `module` and `origin`
     function_id UInt64, -- static namesakes each have their own
     function String,
+    name_id UInt64, -- made from `function`
     file String,
     line UInt32,
     module String,    -- its name, or ''

@@ -1,0 +1,79 @@
+/* A store that is only written. It sends what a store_writer gives it in batches, and commits each
+ * recording at its end. One writer may follow another. */
+#ifndef STACKREEL_ANALYZER_STORE_CLICKHOUSE_WRITE_UPLOAD_H
+#define STACKREEL_ANALYZER_STORE_CLICKHOUSE_WRITE_UPLOAD_H
+
+#include "analyzer/store/clickhouse/write/batch.h"
+#include "analyzer/store/clickhouse/write/definitions.h"
+#include "analyzer/store/clickhouse/write/nesting.h"
+#include "analyzer/store/clickhouse/write/stacks.h"
+
+struct upload {
+    struct sender sender;
+    const struct recording_names *names;
+    /* Then a writer's recording is only a piece of `commit`, which the caller begins and sends. */
+    bool is_following;
+
+    struct commit commit;
+    struct batch batch;
+    struct nesting nesting;
+    struct stack_ids stacks;
+    struct definitions definitions;
+    struct tally totals; /* a key's `label_set` is the kind's id, and its `activity` idleness */
+    struct interner texts;
+    struct push_outcome outcome;
+    struct module_weights modules;
+};
+
+/* Has the tables made if need be. A failure is left in its store. */
+struct upload *upload_create(const struct push_target *target, const struct recording_names *names,
+                             const struct resolver *resolver);
+void upload_destroy(struct upload *upload);
+
+static inline struct store *upload_store(struct upload *upload)
+{
+    return &upload->sender.client.store;
+}
+
+/* The rest serves the other files here, and a caller that follows. */
+
+static inline struct upload *upload_of(struct store *store)
+{
+    return (struct upload *)store;
+}
+
+/* The id in the database of one of the current recording's processes or stretches; 0 stays 0. */
+static inline uint64_t upload_id(const struct upload *upload, int64_t id)
+{
+    return id ? upload->commit.recording_id / 2 + (uint64_t)id : 0;
+}
+
+uint64_t recording_id_of(uint64_t identity);
+
+/* Makes `commit` an empty one of this recording. It takes over from the one that the server has,
+ * which may be zeroed. */
+void upload_begin(struct upload *upload, const struct recording *recording,
+                  const struct commit *earlier);
+
+/* Lacks only the number of its context. */
+struct batch_event upload_convert_event(struct upload *upload, const struct event_row *event);
+void upload_put_event(struct upload *upload, const struct batch_event *event, int64_t last_ns);
+void upload_put_total(struct upload *upload, const char *kind, bool is_idle, uint64_t stack_id,
+                      const struct amount *amount);
+
+/* Sends the batch, and lists it in `commit`. */
+void upload_flush(struct upload *upload);
+void upload_flush_if_full(struct upload *upload);
+
+/* Sends the rest of the rows, and brings the modules in `commit` up to date. */
+void upload_prepare_commit(struct upload *upload);
+
+/* Adds to the totals of `kind` what the listed batches have of blocks that were live at that time,
+ * and returns the sum. */
+struct amount upload_sum_live(struct upload *upload, const batch_runs *batches,
+                              const struct committed_kind *kind, int64_t time_ns);
+
+/* Reads the checkpoint of a commit that was followed. */
+void upload_fetch_checkpoint(struct upload *upload, const struct commit *commit, row_buffer *state);
+
+#endif
