@@ -20,6 +20,13 @@ struct window filter_bounds(const struct filter *filter, int64_t duration_ns);
 typedef REEL_ARRAY(struct window) window_list;
 
 window_list filter_windows(const struct filter *filter, const struct recording *recording);
+
+/* From the start of the first to the end of the last. There must be one. */
+static inline struct window windows_hull(window_list windows)
+{
+    return (struct window){windows.items[0].from_ns, windows.items[windows.count - 1].to_ns};
+}
+
 struct extent filter_extent(const struct filter *filter, const struct summary *summary);
 
 #endif

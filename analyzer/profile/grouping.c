@@ -2,6 +2,7 @@
 
 #include "analyzer/store/store.h"
 #include "common/memory.h"
+#include "common/search.h"
 
 static bool add_thread(void *threads, const char *name)
 {
@@ -120,6 +121,7 @@ void grouping_deinit(struct grouping *grouping)
     interner_deinit(&grouping->dropped_keys);
     free(grouping->pools.items);
     free(grouping->label_sets);
+    reel_table_deinit(&grouping->nested);
 }
 
 const char *grouping_pool(const struct grouping *grouping, const char *thread)
@@ -159,6 +161,30 @@ uint32_t grouping_add(struct grouping *grouping, struct group group)
         group.activity = 0;
     group.label_set = grouping->label_sets[group.label_set];
     return intern(&grouping->groups, &group, sizeof group, NULL);
+}
+
+uint32_t grouping_add_in_nest(struct grouping *grouping, uint32_t outside, uint32_t nest)
+{
+    uint64_t hash = reel_hash_word((uint64_t)outside << 32 | nest);
+    uintptr_t item = reel_table_find(&grouping->nested, hash);
+    if (!item) {
+        struct group group = *grouping_group(grouping, outside);
+        group.nest = nest;
+        item = 1 + grouping_add(grouping, group);
+        table_add(&grouping->nested, hash, item);
+    }
+    return (uint32_t)item - 1;
+}
+
+uint32_t nest_of_stretch(const stretch_nests *nests, int64_t stretch_id)
+{
+    if (!stretch_id || !nests->count)
+        return 0;
+    const struct stretch_nest *items = nests->items;
+    uint64_t at = (uint64_t)stretch_id - (uint64_t)items[0].stretch_id; /* ids seldom have gaps */
+    if (at >= nests->count || items[at].stretch_id != stretch_id)
+        at = partition_point(i, nests->count, items[i].stretch_id < stretch_id);
+    return at < nests->count && items[at].stretch_id == stretch_id ? items[at].nest : 0;
 }
 
 static int by_labels(const struct label_set *a, const struct label_set *b)

@@ -48,6 +48,7 @@ struct grouping {
     REEL_ARRAY(uint32_t) pools;   /* for each of those, an index of them */
     struct interner dropped_keys; /* of labels */
     uint32_t *label_sets;         /* for each of the profile's, the one that stands for it */
+    struct reel_table nested;     /* groups, plus one; by the group outside spans, and the nest */
 };
 
 void grouping_init(struct grouping *grouping, const struct profile *profile,
@@ -59,6 +60,19 @@ void grouping_deinit(struct grouping *grouping);
  * group's `nest` are numbers of this grouping. */
 uint32_t grouping_add_nest(struct grouping *grouping, struct nest nest);
 uint32_t grouping_add(struct grouping *grouping, struct group group);
+
+/* The group that differs from one of this grouping only in its nest. */
+uint32_t grouping_add_in_nest(struct grouping *grouping, uint32_t outside, uint32_t nest);
+
+/* The spans that each stretch is in, as numbers of a grouping; by id. */
+struct stretch_nest {
+    int64_t stretch_id;
+    uint32_t nest;
+};
+
+typedef REEL_ARRAY(struct stretch_nest) stretch_nests;
+
+uint32_t nest_of_stretch(const stretch_nests *nests, int64_t stretch_id);
 
 /* Adds all of a finer one, so that similar groups get near numbers. Returns the new number of each
  * of its groups, from malloc. */

@@ -34,19 +34,24 @@ static int64_t value_at_rank(duration_list *durations, size_t rank)
     return items[wanted];
 }
 
-static size_t nearest_rank(size_t count, double percent)
+size_t percentile_rank(size_t count, double percent)
 {
     double rounding_error = 1e-6; /* 99.9% of 1000 must not come out above 999 */
     return (size_t)fmax(1, ceil((double)count * percent / 100 - rounding_error));
 }
 
+size_t percentile_limit_rank(size_t count, double percent)
+{
+    return MIN(percentile_rank(count, percent), count - 1);
+}
+
 int64_t percentile_of(duration_list *durations, double percent)
 {
-    return value_at_rank(durations, nearest_rank(durations->count, percent));
+    return value_at_rank(durations, percentile_rank(durations->count, percent));
 }
 
 int64_t percentile_limit(duration_list *durations, double percent)
 {
-    size_t rank = MIN(nearest_rank(durations->count, percent), durations->count - 1);
+    size_t rank = percentile_limit_rank(durations->count, percent);
     return rank ? value_at_rank(durations, rank) : -1;
 }

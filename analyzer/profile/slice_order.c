@@ -5,7 +5,8 @@
 #include "common/memory.h"
 
 enum {
-    FEW_SUMS = 1 << 16 /* then counters for every stack would cost more than comparing */
+    FEW_SUMS = 1 << 16, /* then counters for every stack would cost more than comparing */
+    EVENTS_BETWEEN_CHECKS = 1 << 16,
 };
 
 static int by_key(const void *left, const void *right)
@@ -87,7 +88,7 @@ static size_t count_sums(const struct slicing *slicing)
     return count;
 }
 
-bool slicing_make_room(struct slicing *slicing)
+static bool make_room(struct slicing *slicing)
 {
     if (slicing->grouping.groups.entries.count > slicing->most_groups)
         return false;
@@ -100,4 +101,11 @@ bool slicing_make_room(struct slicing *slicing)
     }
     /* With less room than this, merging would soon be due again. */
     return count_sums(slicing) <= slicing->most_sums / 4 * 3;
+}
+
+bool slicing_add(struct slicing *slicing, struct slices *slices, uint32_t group, uint32_t nest,
+                 const struct event_row *event)
+{
+    slices_add(slices, nest ? grouping_add_in_nest(&slicing->grouping, group, nest) : group, event);
+    return ++slicing->added_count % EVENTS_BETWEEN_CHECKS != 0 || make_room(slicing);
 }

@@ -126,6 +126,16 @@ static int64_t end_of(const struct slices *slices, const struct event_row *event
     return event->time_ns;
 }
 
+struct slices *slices_for_events(struct slices *tables, size_t count, const char *kind_name,
+                                 bool are_carried)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(tables[i].kind->name, kind_name) == 0 &&
+            (!are_carried || tables[i].shape == SUM_OF_BLOCKS))
+            return &tables[i];
+    return NULL;
+}
+
 bool slices_touch(const struct slices *slices, const struct event_row *event)
 {
     const window_list *windows = &slices->windows;

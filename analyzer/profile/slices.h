@@ -43,6 +43,7 @@ struct slicing {
     struct grouping grouping;
     REEL_ARRAY(struct slices) tables; /* those of one recording follow each other */
     size_t most_sums, most_groups;
+    size_t added_count;
 };
 
 /* Sets the edges, before anything is added: the multiples of `width_ns`, and all times at which a
@@ -68,7 +69,13 @@ void slices_widen(struct slices *slices, int64_t width_ns);
 
 void slices_deinit(struct slices *slices);
 
-/* For a store to call as it goes. False if the limits are exceeded even after merging. */
-bool slicing_make_room(struct slicing *slicing);
+/* The one among a recording's tables that takes events of this kind; or NULL. */
+struct slices *slices_for_events(struct slices *tables, size_t count, const char *kind_name,
+                                 bool are_carried);
+
+/* As slices_add, for a store. `group` is that of the event's like outside any span. False if the
+ * limits are exceeded even after merging. */
+bool slicing_add(struct slicing *slicing, struct slices *slices, uint32_t group, uint32_t nest,
+                 const struct event_row *event);
 
 #endif

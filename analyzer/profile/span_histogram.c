@@ -17,8 +17,6 @@ enum {
     WANTED_BARS = 60,
 };
 
-static const double percentiles[] = {50, 90, 99, 99.9};
-
 static int64_t step_ns(size_t step)
 {
     int64_t ns = renard[step % STEPS_IN_DECADE];
@@ -54,35 +52,50 @@ static size_t limits_below(const struct span_histogram *histogram, int64_t durat
     return partition_point(i, histogram->limits.count, histogram->limits.items[i].ns < duration_ns);
 }
 
+void span_histogram_begin(struct span_histogram *histogram, int64_t shortest_ns, int64_t longest_ns,
+                          const int64_t *percentile_limits)
+{
+    add_bars(histogram, shortest_ns, longest_ns);
+    for (size_t i = 0; percentile_limits && i < REEL_COUNT_OF(span_percentiles); i++)
+        array_push(
+            &histogram->limits,
+            (struct span_limit){percentile_limits[i], 0, span_percentiles[i], SPANS_BY_PERCENTILE});
+    reel_array_sort(&histogram->limits, by_time);
+}
+
+void span_histogram_add(struct span_histogram *histogram, int64_t duration_ns, int64_t count)
+{
+    size_t exceeded = limits_below(histogram, duration_ns);
+    if (exceeded)
+        histogram->limits.items[exceeded - 1].slower += count;
+    histogram->count += count;
+}
+
+void span_histogram_end(struct span_histogram *histogram)
+{
+    for (size_t i = histogram->limits.count; i > 1; i--)
+        histogram->limits.items[i - 2].slower += histogram->limits.items[i - 1].slower;
+}
+
 void span_histogram_fill(struct span_histogram *histogram, duration_list *finished,
                          const duration_list *open)
 {
     const duration_list *lists[] = {finished, open};
-    histogram->count = (int64_t)(finished->count + open->count);
-    if (!histogram->count)
+    if (!finished->count && !open->count)
         return;
-    int64_t shortest_ns = INT64_MAX, longest_ns = 0;
+    int64_t shortest_ns = INT64_MAX, longest_ns = 0, limits[REEL_COUNT_OF(span_percentiles)];
     for (size_t list = 0; list < REEL_COUNT_OF(lists); list++)
         for (size_t i = 0; i < lists[list]->count; i++) {
             shortest_ns = MIN(shortest_ns, lists[list]->items[i]);
             longest_ns = MAX(longest_ns, lists[list]->items[i]);
         }
-    add_bars(histogram, shortest_ns, longest_ns);
-    for (size_t i = 0; finished->count > 1 && i < REEL_COUNT_OF(percentiles); i++)
-        array_push(&histogram->limits,
-                   (struct span_limit){percentile_limit(finished, percentiles[i]), 0,
-                                       percentiles[i], SPANS_BY_PERCENTILE});
-    reel_array_sort(&histogram->limits, by_time);
-
-    struct span_limit *limits = histogram->limits.items;
+    for (size_t i = 0; finished->count > 1 && i < REEL_COUNT_OF(limits); i++)
+        limits[i] = percentile_limit(finished, span_percentiles[i]);
+    span_histogram_begin(histogram, shortest_ns, longest_ns, finished->count > 1 ? limits : NULL);
     for (size_t list = 0; list < REEL_COUNT_OF(lists); list++)
-        for (size_t i = 0; i < lists[list]->count; i++) {
-            size_t exceeded = limits_below(histogram, lists[list]->items[i]);
-            if (exceeded)
-                limits[exceeded - 1].slower++;
-        }
-    for (size_t i = histogram->limits.count; i > 1; i--)
-        limits[i - 2].slower += limits[i - 1].slower;
+        for (size_t i = 0; i < lists[list]->count; i++)
+            span_histogram_add(histogram, lists[list]->items[i], 1);
+    span_histogram_end(histogram);
 }
 
 int64_t span_histogram_round(const struct span_histogram *histogram, enum span_grain grain,

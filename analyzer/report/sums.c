@@ -105,6 +105,7 @@ static bool ask_store(struct page_sums *sums, size_t max_size)
     struct slicing *slicing = &sums->slicing;
     progress_show("summing over time", -1);
     cut_tables(sums);
+    slicing->added_count = 0;
     slicing->most_sums =
         MAX(FEW, max_size / (sums->slice_ns ? BYTES_FOR_SUM : BYTES_FOR_EXACT_SUM));
     slicing->most_groups = MAX(FEW, max_size / BYTES_FOR_GROUP);

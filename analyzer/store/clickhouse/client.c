@@ -73,6 +73,11 @@ void client_deinit(struct client *client)
     if (client->connections)
         libcurl.multi_cleanup(client->connections);
     free(client->password);
+    for (size_t i = 0; i < client->tables.count; i++) {
+        free(client->tables.items[i]->rows.items);
+        free(client->tables.items[i]);
+    }
+    free(client->tables.items);
 }
 
 void client_recover(struct client *client)
@@ -80,4 +85,17 @@ void client_recover(struct client *client)
     client->store.failed = !client->connections;
     client->may_retry = false;
     client->exception_code = 0;
+}
+
+row_buffer *client_table(struct client *client, const char *name, const char *columns)
+{
+    size_t at = 0;
+    while (at < client->tables.count && strcmp(client->tables.items[at]->name, name) != 0)
+        at++;
+    if (at == client->tables.count)
+        array_push(&client->tables, must_alloc(1, sizeof(struct external_table)));
+    struct external_table *table = client->tables.items[at];
+    *table = (struct external_table){name, columns, table->rows};
+    table->rows.count = 0;
+    return &table->rows;
 }

@@ -4,8 +4,13 @@
 #define STACKREEL_ANALYZER_STORE_CLICKHOUSE_CLIENT_H
 
 #include "analyzer/store/clickhouse/address.h"
+#include "analyzer/store/clickhouse/row_binary.h"
 #include "analyzer/store/store.h"
-#include "common/cursor.h"
+
+struct external_table {
+    const char *name, *columns;
+    row_buffer rows;
+};
 
 struct client {
     struct store store; /* holds the failure; its name is the address */
@@ -17,6 +22,7 @@ struct client {
     int timeout_s;
     bool has_answered;
     void *connections; /* libcurl's, kept between requests */
+    REEL_ARRAY(struct external_table *) tables;
 };
 
 /* Reads the address and the environment, and contacts nobody. The address must outlive the client.
@@ -26,6 +32,11 @@ void client_deinit(struct client *client);
 
 /* Forgets the failure, for another try. */
 void client_recover(struct client *client);
+
+/* Makes or empties an external table, and returns its rows to fill. It is sent with each SELECT
+ * that has its name, and reaches every shard. So a list of any length stays out of the statement,
+ * whose size is limited. Both texts are literals; `columns` is as "id UInt64, name String". */
+row_buffer *client_table(struct client *client, const char *name, const char *columns);
 
 struct statement {
     const char *text;      /* see quote.h */

@@ -12,6 +12,7 @@
     X(global_init) X(free) X(slist_append) X(slist_free_all)                                       \
     X(easy_init) X(easy_cleanup) X(easy_setopt) X(easy_getinfo) X(easy_escape) X(easy_strerror)    \
     X(multi_init) X(multi_cleanup) X(multi_add_handle) X(multi_remove_handle)                      \
+    X(mime_init) X(mime_free) X(mime_addpart) X(mime_name) X(mime_filename) X(mime_data)           \
     X(multi_perform) X(multi_poll) X(multi_info_read)
 /* clang-format on */
 

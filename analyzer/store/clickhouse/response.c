@@ -2,22 +2,19 @@
  * only a few are in memory at a time. */
 #include "analyzer/store/clickhouse/client.h"
 #include "analyzer/store/clickhouse/failure.h"
-#include "analyzer/store/clickhouse/libcurl.h"
+#include "analyzer/store/clickhouse/request.h"
 #include "common/memory.h"
 
 enum {
-    CONTACT_TIMEOUT_S = 10, /* to connect, and for the greeting */
+    GREETING_TIMEOUT_S = 20,
     POLL_MS = 200,
-    RECEIVE_BUFFER = 256 << 10,
-    SEND_BUFFER = 1 << 20,
     LONGEST_ERROR = 1 << 20, /* how much is read in search of an exception */
     HTTP_OK = 200,
 };
 
 struct response {
     struct client *client;
-    CURL *transfer; /* NULL if the client had failed */
-    struct curl_slist *headers;
+    struct request request; /* zeroed if the client had failed */
     int timeout_s;
     REEL_ARRAY(uint8_t) bytes;
     size_t taken;
@@ -25,8 +22,6 @@ struct response {
     CURLcode result;
     char details[CURL_ERROR_SIZE];
 };
-
-#define set_option(response, name, value) libcurl.easy_setopt((response)->transfer, name, value)
 
 static size_t receive(char *data, size_t size, size_t count, void *argument)
 {
@@ -37,44 +32,6 @@ static size_t receive(char *data, size_t size, size_t count, void *argument)
     return size * count;
 }
 
-/* With data in the body, the statement goes in the URL. The password never does. */
-static void set_url(struct response *response, const struct statement *statement)
-{
-    const struct server_address *address = &response->client->address;
-    struct text_stream text;
-    FILE *url = text_stream_open(&text);
-    fprintf(url, "%s://%s:%u/?%s", address->has_tls ? "https" : "http", address->host,
-            address->port, statement->settings ?: "");
-    const char *separator = statement->settings ? "&" : "";
-    if (!statement->without_database) {
-        fprintf(url, "%sdatabase=%s", separator, address->database);
-        separator = "&";
-    }
-    if (statement->data) {
-        char *escaped = libcurl.easy_escape(response->transfer, statement->text, 0);
-        must(escaped);
-        fprintf(url, "%squery=%s", separator, escaped);
-        libcurl.free(escaped);
-    }
-    set_option(response, CURLOPT_URL, text_stream_close(&text));
-    free(text.text);
-}
-
-/* libcurl checks certificates and follows no redirect unless told otherwise. */
-static void set_access(struct response *response)
-{
-    const struct client *client = response->client;
-    const char *authorities = getenv(CA_FILE_VARIABLE);
-    set_option(response, CURLOPT_USERNAME, client->address.user);
-    set_option(response, CURLOPT_PASSWORD, client->password);
-    set_option(response, CURLOPT_PROXY, ""); /* http_proxy would get to see the password */
-    set_option(response, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
-    if (authorities && *authorities) {
-        set_option(response, CURLOPT_CAINFO, authorities);
-        set_option(response, CURLOPT_CAPATH, NULL);
-    }
-}
-
 static struct response *start(struct client *client, const struct statement *statement,
                               int timeout_s)
 {
@@ -83,26 +40,12 @@ static struct response *start(struct client *client, const struct statement *sta
     array_reserve(&response->bytes, 1);
     if (client->store.failed)
         return response;
-    must(response->transfer = libcurl.easy_init());
-    set_url(response, statement);
-    set_access(response);
-    must(response->headers = libcurl.slist_append(NULL, "Expect:"));
-    must(libcurl.slist_append(response->headers, "Content-Type: application/octet-stream"));
-    set_option(response, CURLOPT_HTTPHEADER, response->headers);
-    set_option(response, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
-    set_option(response, CURLOPT_USERAGENT, "stackreel/" STACKREEL_VERSION);
-    set_option(response, CURLOPT_POSTFIELDSIZE_LARGE,
-               (curl_off_t)(statement->data ? statement->size : strlen(statement->text)));
-    set_option(response, CURLOPT_POSTFIELDS, statement->data ?: statement->text);
-    set_option(response, CURLOPT_CONNECTTIMEOUT, (long)CONTACT_TIMEOUT_S);
-    set_option(response, CURLOPT_TCP_KEEPALIVE, 1L);
-    set_option(response, CURLOPT_BUFFERSIZE, (long)RECEIVE_BUFFER);
-    set_option(response, CURLOPT_UPLOAD_BUFFERSIZE, (long)SEND_BUFFER);
-    set_option(response, CURLOPT_WRITEFUNCTION, receive);
-    set_option(response, CURLOPT_WRITEDATA, response);
-    set_option(response, CURLOPT_PRIVATE, response);
-    set_option(response, CURLOPT_ERRORBUFFER, response->details);
-    must(libcurl.multi_add_handle(client->connections, response->transfer) == CURLM_OK);
+    request_init(&response->request, client, statement);
+    request_set(&response->request, CURLOPT_WRITEFUNCTION, receive);
+    request_set(&response->request, CURLOPT_WRITEDATA, response);
+    request_set(&response->request, CURLOPT_PRIVATE, response);
+    request_set(&response->request, CURLOPT_ERRORBUFFER, response->details);
+    must(libcurl.multi_add_handle(client->connections, response->request.transfer) == CURLM_OK);
     return response;
 }
 
@@ -130,7 +73,7 @@ static bool receive_more(struct response *response)
         advance(client);
         if (response->bytes.count > before || response->has_ended)
             break;
-        libcurl.easy_getinfo(response->transfer, CURLINFO_SIZE_UPLOAD_T, &sent);
+        libcurl.easy_getinfo(response->request.transfer, CURLINFO_SIZE_UPLOAD_T, &sent);
         silent_ms = sent == last_sent ? silent_ms : 0;
         last_sent = sent;
         if (silent_ms >= 1000 * (int64_t)response->timeout_s)
@@ -145,7 +88,7 @@ static bool receive_more(struct response *response)
 static long status_of(const struct response *response)
 {
     long status = 0;
-    libcurl.easy_getinfo(response->transfer, CURLINFO_RESPONSE_CODE, &status);
+    libcurl.easy_getinfo(response->request.transfer, CURLINFO_RESPONSE_CODE, &status);
     return status;
 }
 
@@ -186,7 +129,7 @@ static void greet(struct client *client)
                                               .without_database = true};
     bool is_limit_given = getenv(TIMEOUT_VARIABLE) != NULL;
     struct response *response =
-        start(client, &question, is_limit_given ? client->timeout_s : 2 * CONTACT_TIMEOUT_S);
+        start(client, &question, is_limit_given ? client->timeout_s : GREETING_TIMEOUT_S);
     while (response->bytes.count <= strlen(answer) && response_wait(response))
         continue;
     if (response->bytes.count != strlen(answer) ||
@@ -215,10 +158,9 @@ void response_take(struct response *response, size_t size)
 
 void response_close(struct response *response)
 {
-    if (response->transfer) {
-        libcurl.multi_remove_handle(response->client->connections, response->transfer);
-        libcurl.easy_cleanup(response->transfer);
-        libcurl.slist_free_all(response->headers);
+    if (response->request.transfer) {
+        libcurl.multi_remove_handle(response->client->connections, response->request.transfer);
+        request_deinit(&response->request);
     }
     free(response->bytes.items);
     free(response);

@@ -51,7 +51,7 @@ static inline bool row_put_presence(row_buffer *rows, bool is_present)
 }
 
 enum {
-    ROW_MAX_COLUMNS = 32,
+    ROW_MAX_COLUMNS = 64,
 };
 
 /* A row that was received. It borrows the bytes. */
@@ -59,8 +59,8 @@ struct binary_row {
     struct binary_column {
         char type;
         bool is_null;
-        size_t count; /* of an array's items */
-        struct cursor bytes;
+        struct cursor value; /* in an array, the current item */
+        struct cursor items; /* those after it */
     } columns[ROW_MAX_COLUMNS];
 };
 
@@ -68,5 +68,8 @@ struct binary_row {
  * Float64 and s for String. Before it, ? makes it Nullable and [ an Array. Spaces mean nothing.
  * False if the bytes end within the row. */
 bool binary_row_parse(struct cursor *bytes, const char *types, struct binary_row *row);
+
+/* False if the array has no more. */
+bool binary_column_next(struct binary_column *column);
 
 #endif

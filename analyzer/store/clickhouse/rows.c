@@ -2,8 +2,6 @@
 
 #include <stdarg.h>
 
-#include "analyzer/store/clickhouse/row_binary.h"
-
 enum {
     ROW_MARK = 1, /* no exception begins with it */
     LONGEST_ROW = 1 << 30,
@@ -69,7 +67,7 @@ bool rows_is_null(const struct rows *rows, size_t column)
 
 int64_t rows_int(const struct rows *rows, size_t column)
 {
-    struct cursor bytes = rows->row.columns[column].bytes;
+    struct cursor bytes = rows->row.columns[column].value;
     return (int64_t)cursor_fixed(&bytes, cursor_left(&bytes));
 }
 
@@ -85,17 +83,19 @@ const char *rows_text(struct rows *rows, size_t column)
 {
     if (rows_is_null(rows, column))
         return NULL;
-    struct cursor bytes = rows->row.columns[column].bytes;
-    size_t capacity = cursor_left(&bytes); /* its length makes room for the NUL */
+    struct cursor bytes = rows->row.columns[column].value;
+    size_t capacity = cursor_left(&bytes) + 1;
     array_reserve(&rows->texts[column], capacity);
     cursor_text(&bytes, rows->texts[column].items, capacity);
     return rows->texts[column].items;
 }
 
-struct cursor rows_array(const struct rows *rows, size_t column, size_t *count)
+bool rows_next_item(struct rows *rows, size_t first, size_t last)
 {
-    *count = rows->row.columns[column].count;
-    return rows->row.columns[column].bytes;
+    bool has_more = true;
+    for (size_t column = first; column <= last; column++)
+        has_more &= binary_column_next(&rows->row.columns[column]);
+    return has_more;
 }
 
 int64_t rows_first_int(struct rows *rows)

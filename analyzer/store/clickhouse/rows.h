@@ -25,8 +25,9 @@ int64_t rows_int(const struct rows *rows, size_t column);
 double rows_real(const struct rows *rows, size_t column);
 const char *rows_text(struct rows *rows, size_t column);
 
-/* An array's items, for cursor_fixed or cursor_bytes. */
-struct cursor rows_array(const struct rows *rows, size_t column, size_t *count);
+/* Steps the arrays from the first column to the last to their next items, which the functions above
+ * then return. False if there are no more. */
+bool rows_next_item(struct rows *rows, size_t first, size_t last);
 
 /* The first column of the first row, or 0. It runs the loop. */
 int64_t rows_first_int(struct rows *rows);

@@ -79,16 +79,8 @@ void database_sum_spans(struct profile *profile, span_totals *totals);
 void database_count_spans(const struct profile *profile, struct interner *names,
                           span_histograms *histograms);
 
-struct stretch_nest {
-    int64_t stretch_id;
-    uint32_t nest;
-};
-
-/* The spans that each stretch is in, as numbers of a grouping; by id. From malloc. */
-typedef REEL_ARRAY(struct stretch_nest) stretch_nests;
-
+/* From malloc. */
 stretch_nests nest_stretches(const struct profile *profile, struct grouping *grouping);
-uint32_t nest_of_stretch(const stretch_nests *nests, int64_t stretch_id);
 
 /* Makes a temporary table with these ids as its one column, and replaces any of that name. */
 void create_id_table(struct sql *sql, const char *table, const char *column,

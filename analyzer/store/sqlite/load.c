@@ -1,6 +1,7 @@
 /* Reads a database into a profile. */
 #include "analyzer/profile/managed.h"
 #include "analyzer/profile/recordings.h"
+#include "analyzer/store/reading.h"
 #include "analyzer/store/sqlite/database.h"
 #include "common/memory.h"
 
@@ -20,11 +21,8 @@ static const char *keep_nullable(struct profile *profile, sqlite3_stmt *row, int
 static unsigned index_among(struct sql *sql, const char *name, const char *const *names,
                             unsigned count)
 {
-    for (unsigned i = 0; i < count; i++)
-        if (strcmp(name, names[i]) == 0)
-            return i;
-    sql_expect(sql, false);
-    return 0;
+    unsigned index = index_of_name(name, names, count);
+    return sql_expect(sql, index < count) ? index : 0;
 }
 
 #define row_enum(sql, row, column, names)                                                          \
@@ -48,8 +46,7 @@ static void load_recordings(struct profile *profile, struct sql *sql)
             .id = row_int(row, 0),
             .source = keep_text(profile, row, 1),
             .format = keep_text(profile, row, 2),
-            .is_log = strcmp(row_text(row, 2), LOG_FORMAT) == 0 ||
-                      strcmp(row_text(row, 2), PERF_FORMAT) == 0,
+            .is_log = format_is_log(row_text(row, 2)),
             .host = keep_nullable(profile, row, 3),
             .command = keep_nullable(profile, row, 4),
             .start_unix_ns = row_int(row, 5),
@@ -152,11 +149,8 @@ static void load_details(struct profile *profile, struct sql *sql)
         array_push(&recording->phases, (struct recorded_phase){keep_text(profile, row, 1),
                                                                row_int(row, 2), row_int(row, 3)});
     row = sql_query(sql, "select * from loss");
-    while ((recording = next_in_recording(profile, sql, row))) {
-        struct loss loss = read_loss(profile, row);
-        recording->has_damaged_parts |= strcmp(loss.reason, "damaged_log_blocks") == 0;
-        array_push(&recording->losses, loss);
-    }
+    while ((recording = next_in_recording(profile, sql, row)))
+        recording_add_loss(recording, read_loss(profile, row));
     profile->summary.has_usage = sql_number(sql, "select 1 from process_stats limit 1");
     profile->summary.has_titles = sql_number(sql, "select 1 from process_titles limit 1");
 }
@@ -231,15 +225,6 @@ static void load_overview(struct profile *profile, struct sql *sql)
                    (struct ending_share){row_enum(sql, row, 0, ending_names), row_real(row, 1)});
 }
 
-/* A path in brackets does not tell: an import may have "[vsyscall]" or "[anon:jit]". */
-static enum origin origin_of(const char *path, const char *debug_info)
-{
-    if (strcmp(debug_info, debug_info_name(DEBUG_INFO_RUNTIME)) == 0)
-        return strcmp(path, PYTHON_MODULE) == 0 ? ORIGIN_PYTHON : ORIGIN_JIT;
-    bool is_kernel = strcmp(debug_info, debug_info_name(DEBUG_INFO_KALLSYMS)) == 0;
-    return is_kernel ? ORIGIN_KERNEL : ORIGIN_NATIVE;
-}
-
 void database_load_summary(struct profile *profile)
 {
     struct sql *sql = &database_of(profile->store)->sql;
@@ -259,7 +244,7 @@ void database_load_summary(struct profile *profile)
                                         keep_text(profile, row, 3),
                                         keep_text(profile, row, 4),
                                         row_int(row, 5),
-                                        origin_of(row_text(row, 2), row_text(row, 4))};
+                                        origin_of_module(row_text(row, 2), row_text(row, 4))};
         array_push(&profile->summary.modules, module);
     }
     profile->summary.stack_count = (uint32_t)sql_number(sql, "select max(stack_id) from stack");

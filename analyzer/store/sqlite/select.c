@@ -1,6 +1,7 @@
 /* Sums by stack. The sums for each activity are stored; for any other filter, events are summed
  * here. */
 #include "analyzer/profile/live.h"
+#include "analyzer/store/reading.h"
 #include "analyzer/store/sqlite/event_filter.h"
 #include "common/memory.h"
 #include "common/search.h"
@@ -29,15 +30,11 @@ static void add(struct selector *selector, struct selection *selection, struct t
                 const struct amount *amount)
 {
     const struct profile *profile = selector->profile;
-    if (!selection->by_labels)
-        key = (struct tally_key){.stack = key.stack};
-    if (!sql_expect(&selector->database->sql,
-                    key.stack <= profile->summary.stack_count &&
-                        (!key.label_set || key.label_set < profile->label_sets.count)))
-        return;
-    if (selection->filter.managed_only && profile->managed_ids)
-        key.stack = profile->managed_ids[key.stack];
-    tally_add(&selection->tally, key, amount);
+    bool has_labels = selection->by_labels && key.label_set;
+    if (sql_expect(&selector->database->sql,
+                   key.stack <= profile->summary.stack_count &&
+                       (!has_labels || key.label_set < profile->label_sets.count)))
+        selection_add(profile, selection, key, amount);
 }
 
 #define OF_KIND " where kind_id = (select kind_id from kind where name = ?)"
@@ -141,14 +138,6 @@ static void select_events(struct selector *selector, const struct recording *rec
     }
 }
 
-static bool windows_hold(window_list windows, int64_t time_ns)
-{
-    for (size_t i = 0; i < windows.count; i++)
-        if (window_holds(windows.items[i], time_ns))
-            return true;
-    return false;
-}
-
 /* When each selection takes its level, by time. */
 static part_list moments_in(struct selector *selector, const struct recording *recording,
                             struct window all)
@@ -156,21 +145,17 @@ static part_list moments_in(struct selector *selector, const struct recording *r
     part_list moments = {0};
     struct sweep sweep = {0};
     for (size_t i = 0; i < selector->count; i++) {
-        struct part moment = {{NO_TIME, NO_TIME}, &selector->selections[i], FOREVER};
-        window_list windows = filter_windows(&moment.selection->filter, recording);
-        if (windows.count && moment.selection->kind->shape != KIND_PEAK) {
-            moment.window.from_ns = windows.items[windows.count - 1].to_ns - 1;
-            moment.leaks_from_ns = windows.items[windows.count - 1].from_ns;
-        } else if (moment.selection->kind->sampling == REEL_SAMPLING_HEAP &&
-                   windows_hold(windows, recording->peak_ns)) {
-            moment.window.from_ns = recording->peak_ns;
-        } else if (windows.count) {
+        struct selection *selection = &selector->selections[i];
+        window_list windows = filter_windows(&selection->filter, recording);
+        struct moment moment;
+        if (!moment_of_level(selection->kind, recording, windows, &moment)) {
             if (!sweep.is_closed)
                 sweep_blocks(selector->database, recording->id, selector->kind_name, all, &sweep);
-            moment.window.from_ns = sweep_peak(&sweep, windows.items, windows.count).time_ns;
+            moment.time_ns = sweep_peak(&sweep, windows.items, windows.count).time_ns;
         }
-        if (moment.window.from_ns != NO_TIME)
-            array_push(&moments, moment);
+        if (moment.time_ns != NO_TIME)
+            array_push(&moments,
+                       (struct part){{moment.time_ns, NO_TIME}, selection, moment.leaks_from_ns});
         free(windows.items);
     }
     sweep_deinit(&sweep);
@@ -200,9 +185,8 @@ static void select_live_blocks(struct selector *selector, const struct recording
 
 static void select_in(struct selector *selector, const struct recording *recording)
 {
-    /* A log's level is computed from other events. An import gives it as it is. */
     const struct kind *kind = selector->selections->kind;
-    bool is_computed = recording->is_log && kind_has_blocks(kind) && kind_is_level(kind);
+    bool is_computed = level_is_computed(kind, recording);
     const struct kind *source = is_computed ? profile_source_of(selector->profile, kind) : kind;
     selector->kind_name = intern_string(&selector->database->names, source->name);
     part_list parts = windows_in(selector, recording), moments = {0};
@@ -216,22 +200,12 @@ static void select_in(struct selector *selector, const struct recording *recordi
     free(parts.items);
 }
 
-/* The stored sums have the whole of each wait, even the part from before a wrap. */
-static bool needs_clipping(const struct profile *profile, const struct kind *kind)
-{
-    bool has_wrapped = false;
-    for (size_t i = 0; i < profile->summary.recordings.count; i++)
-        has_wrapped |= profile->summary.recordings.items[i].complete_from_ns > 0;
-    return has_wrapped && kind->shape == KIND_DURATION && profile->stacks.count;
-}
-
 void database_select(const struct profile *profile, struct selection *selections, size_t count)
 {
     struct database *database = database_of(profile->store);
     struct selector selector = {database, profile, selections, .count = count};
-    struct filter but_for_activity = filter_for_kind(&selections->filter, NULL);
-    if (count == 1 && filter_is_empty(&but_for_activity) && !profile->summary.is_partial &&
-        !needs_clipping(profile, selections->kind)) {
+    if (count == 1 && !profile->summary.is_partial &&
+        selection_takes_all_events(profile, selections)) {
         select_stored(&selector);
         return;
     }

@@ -2,10 +2,6 @@
 #include "analyzer/store/sqlite/event_filter.h"
 #include "common/memory.h"
 
-enum {
-    EVENTS_BETWEEN_CHECKS = 1 << 16
-};
-
 /* Where a context's events go; found when the first one comes. */
 struct destination {
     struct slices *slices; /* NULL if they are not wanted */
@@ -20,15 +16,7 @@ struct slicer {
     struct event_filter filter;
     struct destination *destinations; /* indexed as the database's contexts */
     stretch_nests nests;
-    struct reel_table nested_groups; /* plus one; by the group outside spans, and the nest */
-    size_t unchecked;
 };
-
-static struct window hull_of(const struct slices *slices)
-{
-    const window_list *windows = &slices->windows;
-    return (struct window){windows->items[0].from_ns, windows->items[windows->count - 1].to_ns};
-}
 
 void database_find_peaks(const struct profile *profile, struct slices *blocks)
 {
@@ -36,7 +24,8 @@ void database_find_peaks(const struct profile *profile, struct slices *blocks)
     struct sweep sweep = {0};
     load_contexts(database);
     sweep_blocks(database, blocks->recording->id,
-                 intern_string(&database->names, blocks->kind->name), hull_of(blocks), &sweep);
+                 intern_string(&database->names, blocks->kind->name), windows_hull(blocks->windows),
+                 &sweep);
     peak_list levels = sweep_levels(&sweep);
     sweep_deinit(&sweep);
     slices_set_peaks(blocks, &levels, true);
@@ -46,11 +35,8 @@ static struct destination find_destination(struct slicer *slicer,
                                            const struct stored_context *context,
                                            struct slices *tables, size_t count)
 {
-    struct destination found = {.is_known = true};
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(tables[i].kind->name, context->kind) == 0 &&
-            (!context->carried || tables[i].shape == SUM_OF_BLOCKS))
-            found.slices = &tables[i];
+    struct destination found = {slices_for_events(tables, count, context->kind, context->carried),
+                                .is_known = true};
     if (!found.slices ||
         !sql_expect(&slicer->database->sql, context->label_set < slicer->profile->label_sets.count))
         return (struct destination){.is_known = true};
@@ -65,25 +51,11 @@ static uint32_t add_group(struct slicer *slicer, const struct stored_context *co
                                        context->carried});
 }
 
-static uint32_t group_in_nest(struct slicer *slicer, uint32_t outside, uint32_t nest)
-{
-    if (!nest)
-        return outside;
-    uint64_t hash = reel_hash_word((uint64_t)outside << 32 | nest);
-    uintptr_t item = reel_table_find(&slicer->nested_groups, hash);
-    if (!item) {
-        struct group group = *grouping_group(&slicer->slicing->grouping, outside);
-        group.nest = nest;
-        item = 1 + grouping_add(&slicer->slicing->grouping, group);
-        table_add(&slicer->nested_groups, hash, item);
-    }
-    return (uint32_t)item - 1;
-}
-
 static bool sum_recording(struct slicer *slicer, struct slices *tables, size_t count)
 {
     struct database *database = slicer->database;
-    struct event_scan scan = scan_near(database, tables->recording->id, hull_of(tables));
+    struct event_scan scan =
+        scan_near(database, tables->recording->id, windows_hull(tables->windows));
     while (scan_next(&scan)) {
         if (!event_filter_accepts(&slicer->filter, &scan))
             continue;
@@ -100,9 +72,7 @@ static bool sum_recording(struct slicer *slicer, struct slices *tables, size_t c
             continue;
         to->group = to->group ?: 1 + add_group(slicer, scan.context);
         uint32_t nest = nest_of_stretch(&slicer->nests, scan_stretch(&scan));
-        slices_add(to->slices, group_in_nest(slicer, to->group - 1, nest), &event);
-        if (++slicer->unchecked % EVENTS_BETWEEN_CHECKS == 0 &&
-            !slicing_make_room(slicer->slicing)) {
+        if (!slicing_add(slicer->slicing, to->slices, to->group - 1, nest, &event)) {
             sqlite3_finalize(scan.row);
             return false;
         }
@@ -123,7 +93,6 @@ bool database_sum_slices(const struct profile *profile, struct slicing *slicing)
             end++;
         fits = sum_recording(&slicer, tables + first, end - first);
     }
-    reel_table_deinit(&slicer.nested_groups);
     free(slicer.nests.items);
     free(slicer.destinations);
     event_filter_deinit(&slicer.filter);

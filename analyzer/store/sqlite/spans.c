@@ -2,7 +2,6 @@
 #include "analyzer/profile/percentile.h"
 #include "analyzer/store/sqlite/database.h"
 #include "common/memory.h"
-#include "common/search.h"
 
 #define OF_NAME " span_name_id in (select span_name_id from span_name where name = ?1 and CHOSEN)"
 #define NOT_CHOSEN UINT32_MAX
@@ -189,17 +188,6 @@ void database_count_spans(const struct profile *profile, struct interner *names,
         free(durations[i].open.items);
     }
     free(durations);
-}
-
-uint32_t nest_of_stretch(const stretch_nests *nests, int64_t stretch_id)
-{
-    if (!stretch_id || !nests->count)
-        return 0;
-    const struct stretch_nest *items = nests->items;
-    uint64_t at = (uint64_t)stretch_id - (uint64_t)items[0].stretch_id; /* ids seldom have gaps */
-    if (at >= nests->count || items[at].stretch_id != stretch_id)
-        at = partition_point(i, nests->count, items[i].stretch_id < stretch_id);
-    return at < nests->count && items[at].stretch_id == stretch_id ? items[at].nest : 0;
 }
 
 stretch_nests nest_stretches(const struct profile *profile, struct grouping *grouping)
