@@ -179,6 +179,10 @@ void profile_warn_of_query(const struct profile *profile, const char *sql, const
 bool profile_require_function(const struct profile *profile, const char *name,
                               struct reel_error *error);
 
+/* Fails, with the keys that there are, if no recording has a tag with this one. */
+bool profile_require_tag_key(const struct profile *profile, const char *key,
+                             struct reel_error *error);
+
 /* A ready query's SQL. Hyphens and underscores in a name are alike. */
 const char *ready_query_find(const char *name, struct reel_error *error);
 

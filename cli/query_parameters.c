@@ -173,6 +173,14 @@ static int bind_slower_than(const char *value, struct sql_value *bound)
                  : CLI_OK;
 }
 
+static int bind_points(const char *value, struct sql_value *bound)
+{
+    *bound = text_or_number(value);
+    return bound->type == SQL_TEXT || *value == '-'
+               ? cli_usage_error("points needs a number, such as 0.5, not '%s'", value)
+               : CLI_OK;
+}
+
 static int bind_function(struct query_parameters *parameters, const char *name,
                          struct sql_value *bound)
 {
@@ -241,6 +249,11 @@ static int bind_one(struct query_parameters *parameters, size_t index, struct sq
     }
     if (is_named(parameter, "function"))
         return bind_function(parameters, value, bound);
+    if (is_named(parameter, "points"))
+        return bind_points(value, bound);
+    if (is_named(parameter, "tag") && parameter->value &&
+        !profile_require_tag_key(parameters->profile, value, &error))
+        return cli_fail(&error);
     if (parameter->value && !ready_query_accepts(parameters->sql, parameter->name, value, &error))
         return cli_usage_error("%s", error.message);
     return bind_ready(parameter, value, bound);

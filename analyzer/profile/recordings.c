@@ -94,6 +94,24 @@ static bool require_tag(const struct profile *profile, const char *tag, struct r
     return name_search_finish(&search, profile->path, "tag", error);
 }
 
+bool profile_require_tag_key(const struct profile *profile, const char *key,
+                             struct reel_error *error)
+{
+    struct interner keys = {0};
+    for (size_t i = 0; i < profile->summary.recordings.count; i++) {
+        const struct strings *tags = &profile->summary.recordings.items[i].tags;
+        for (size_t j = 0; j < tags->count; j++) {
+            char *known = must_format("%.*s", (int)strcspn(tags->items[j], "="), tags->items[j]);
+            intern_text(&keys, known, NULL);
+            free(known);
+        }
+    }
+    struct name_search search = {.suggestion.typed = key};
+    search_among(&search, &keys);
+    interner_deinit(&keys);
+    return name_search_finish(&search, profile->path, "tag", error);
+}
+
 char *recording_choice_text(const struct recording_choice *choice)
 {
     struct text_stream words;

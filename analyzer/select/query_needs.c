@@ -6,6 +6,7 @@
 #include "analyzer/profile/filter.h"
 #include "analyzer/profile/quality.h"
 #include "analyzer/store/store.h"
+#include "common/interner.h"
 
 static const char *skip_comments_and_text(const char *at)
 {
@@ -238,6 +239,21 @@ static void warn_of_repeated_phase(const struct profile *profile, const struct f
              filter->phase, most);
 }
 
+/* Of two hosts that differ, neither is the odd one. */
+static void warn_of_few_hosts(const struct profile *profile, warn_function *warn)
+{
+    struct interner hosts = {0};
+    for (size_t i = 0; i < profile->summary.recordings.count; i++) {
+        const struct recording *recording = &profile->summary.recordings.items[i];
+        intern_text(&hosts, recording->host ?: recording->source, NULL);
+    }
+    if (hosts.entries.count < 3)
+        warn("%s has %s, and it takes three to find an outlier; name them with --host when you "
+             "analyze or push, or compare two with diff",
+             profile->path, hosts.entries.count == 2 ? "two hosts" : "one host");
+    interner_deinit(&hosts);
+}
+
 void profile_warn_of_query(const struct profile *profile, const char *sql, const struct kind *kind,
                            const struct filter *filter, bool is_ready, warn_function *warn)
 {
@@ -276,6 +292,8 @@ void profile_warn_of_query(const struct profile *profile, const char *sql, const
         kind = find_subject(profile, sql, warn);
     if (!is_ready && filter_limits_time(filter))
         warn_of_blocks_in_time(profile, sql, warn);
+    if (is_ready && reads(sql, "hosts"))
+        warn_of_few_hosts(profile, warn);
     if (is_ready && reads_blocks)
         warn_of_repeated_phase(profile, filter, warn);
     struct question question = {

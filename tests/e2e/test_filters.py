@@ -22,12 +22,14 @@ class Filters(ScriptedScenario):
     def ready_queries(self):
         """Each as the words that run it, on wall time where it takes any kind."""
         for name, parameters in re.findall(r"^(\S+).*((?:\n .*)*)", self.stackreel("query", "--list").stdout, re.M):
+            if name == "outliers":  # it needs several hosts: see test_outliers.py
+                continue
             yield [name, *["kind=wall"] * ("first with samples" in parameters),
                    *["function=fn_h" if name == "callers" else "function=fn_a"] * ("  function\n" in parameters),
                    *["within=100ms"] * (name == "short-lived")]
 
     def answer(self, words, source="run.db"):
-        return self.stackreel("query", source, *words, "--format", "tsv").stdout
+        return self.stackreel("query", source, *words, "--format", "tsv").stdout.replace("part.reel", "run.reel")
 
     def test_every_filter_changes_every_ready_query_or_is_refused(self):
         for words in self.ready_queries():
