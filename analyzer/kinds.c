@@ -1,6 +1,9 @@
 #include "analyzer/kinds.h"
 
 #include <string.h>
+#include <sys/param.h>
+
+#include "common/memory.h"
 
 /* clang-format off */
 const struct builtin_kind builtins[BUILTIN_COUNT] = {
@@ -61,6 +64,21 @@ const struct kind *kind_source(const struct kind *kind)
     const struct builtin_kind *builtin = builtin_of(kind);
     return builtin && builtin != &builtins[builtin->source] ? &builtins[builtin->source].kind
                                                             : kind;
+}
+
+void kind_totals_add(kind_totals *totals, const struct kind_total *more)
+{
+    for (size_t i = 0; i < totals->count; i++) {
+        struct kind_total *total = &totals->items[i];
+        if (strcmp(total->kind.name, more->kind.name) != 0)
+            continue;
+        total->kind.period = MAX(total->kind.period, more->kind.period);
+        total->samples += more->samples;
+        total->count += more->count;
+        total->value += more->value;
+        return;
+    }
+    array_push(totals, *more);
 }
 
 static int by_kind(const void *left, const void *right)

@@ -57,6 +57,9 @@ struct kind kind_from_log(const struct reel_kind *kind);
 /* The kind whose events a log has for this one: `alloc` for `inuse`, and mostly itself. */
 const struct kind *kind_source(const struct kind *kind);
 
+/* Adds to the total of the same name, which keeps the larger period; or begins one. */
+void kind_totals_add(kind_totals *totals, const struct kind_total *more);
+
 /* Built-in kinds with reserved names come first, then programs' own by name, then the rest. */
 void kinds_sort(kind_totals *kinds);
 

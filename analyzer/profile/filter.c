@@ -83,6 +83,14 @@ window_list filter_windows(const struct filter *filter, const struct recording *
     return windows;
 }
 
+bool windows_hold(window_list windows, int64_t time_ns)
+{
+    for (size_t i = 0; i < windows.count; i++)
+        if (window_holds(windows.items[i], time_ns))
+            return true;
+    return false;
+}
+
 static void extend(struct extent *extent, const struct recording *recording, struct window window)
 {
     int64_t from = MAX(window.from_ns, 0), to = MIN(window.to_ns, recording->duration_ns);

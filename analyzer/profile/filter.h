@@ -9,6 +9,11 @@ bool filter_names_pid(const struct filter *filter, uint32_t pid);
 bool filter_limits_activity(const struct filter *filter);
 bool filter_accepts_activity(const struct filter *filter, const struct activity *activity);
 
+static inline bool slowness_is_same(struct slowness a, struct slowness b)
+{
+    return a.is_given == b.is_given && a.ns == b.ns && a.percentile == b.percentile;
+}
+
 /* For a question about another kind than the filter was meant for: without the conditions that this
  * kind cannot meet. */
 struct filter filter_for_kind(const struct filter *filter, const struct kind *kind);
@@ -20,6 +25,7 @@ struct window filter_bounds(const struct filter *filter, int64_t duration_ns);
 typedef REEL_ARRAY(struct window) window_list;
 
 window_list filter_windows(const struct filter *filter, const struct recording *recording);
+bool windows_hold(window_list windows, int64_t time_ns);
 
 /* From the start of the first to the end of the last. There must be one. */
 static inline struct window windows_hull(window_list windows)

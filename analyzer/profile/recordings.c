@@ -127,21 +127,6 @@ char *recording_choice_text(const struct recording_choice *choice)
     return text_stream_close(&words);
 }
 
-static void add_kind(kind_totals *totals, const struct kind_total *more)
-{
-    for (size_t i = 0; i < totals->count; i++) {
-        struct kind_total *total = &totals->items[i];
-        if (strcmp(total->kind.name, more->kind.name) != 0)
-            continue;
-        total->kind.period = MAX(total->kind.period, more->kind.period);
-        total->samples += more->samples;
-        total->count += more->count;
-        total->value += more->value;
-        return;
-    }
-    array_push(totals, *more);
-}
-
 static void keep_marked(struct summary *summary, const bool *marks)
 {
     size_t kept = 0;
@@ -153,7 +138,7 @@ static void keep_marked(struct summary *summary, const bool *marks)
             continue;
         }
         for (size_t j = 0; j < recording->kinds.count; j++)
-            add_kind(&summary->kinds, &recording->kinds.items[j]);
+            kind_totals_add(&summary->kinds, &recording->kinds.items[j]);
         summary->recordings.items[kept++] = *recording;
     }
     summary->recordings.count = kept;

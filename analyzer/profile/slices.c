@@ -8,7 +8,7 @@ static int by_time(const void *left, const void *right)
     return REEL_COMPARE(*(const int64_t *)left, *(const int64_t *)right);
 }
 
-static void sort_distinct(time_list *times)
+void times_sort_distinct(time_list *times)
 {
     reel_array_sort(times, by_time);
     size_t kept = 0;
@@ -49,7 +49,7 @@ void slices_cut(struct slices *slices, int64_t width_ns)
     }
     if (recording->complete_from_ns)
         array_push(edges, recording->complete_from_ns);
-    sort_distinct(edges);
+    times_sort_distinct(edges);
 }
 
 void slices_set_peaks(struct slices *slices, peak_list *levels, bool is_each_change)
@@ -73,8 +73,15 @@ void slices_set_peaks(struct slices *slices, peak_list *levels, bool is_each_cha
             array_push(&slices->edges, highest.time_ns + 1);
         }
     }
-    sort_distinct(&slices->edges);
+    times_sort_distinct(&slices->edges);
     free(levels->items);
+}
+
+void slices_take_sweep(struct slices *slices, struct sweep *sweep)
+{
+    peak_list levels = sweep_levels(sweep);
+    sweep_deinit(sweep);
+    slices_set_peaks(slices, &levels, true);
 }
 
 static void add_sum(struct slices *slices, uint32_t group, const struct event_row *event,
@@ -160,7 +167,7 @@ void slices_finish(struct slices *slices)
         return;
     time_list *edges = &slices->edges;
     int64_t *times = must_copy(edges->items, edges->count * sizeof *times);
-    sort_distinct(edges);
+    times_sort_distinct(edges);
     for (size_t i = 0; i < slices->sums.count; i++) {
         struct slice_sum *sum = &slices->sums.items[i];
         bool is_moment = sum->first == sum->last;
@@ -194,6 +201,18 @@ void slices_widen(struct slices *slices, int64_t width_ns)
     free(wider);
     free(finer.edges.items);
     free(finer.sums.items);
+}
+
+bool slicing_visit_recordings(struct slicing *slicing, tables_visitor *visit, void *argument)
+{
+    struct slices *tables = slicing->tables.items;
+    bool fits = true;
+    for (size_t first = 0, end = 0; fits && first < slicing->tables.count; first = end) {
+        while (end < slicing->tables.count && tables[end].recording == tables[first].recording)
+            end++;
+        fits = visit(argument, tables + first, end - first);
+    }
+    return fits;
 }
 
 void slices_deinit(struct slices *slices)

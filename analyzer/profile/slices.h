@@ -25,6 +25,8 @@ struct slice_sum {
 
 typedef REEL_ARRAY(int64_t) time_list;
 
+void times_sort_distinct(time_list *times);
+
 struct slices {
     const struct recording *recording;
     const struct kind *kind; /* of the events */
@@ -54,6 +56,9 @@ void slices_cut(struct slices *slices, int64_t width_ns);
  * after each peak, so that it is known which blocks were live then. */
 void slices_set_peaks(struct slices *slices, peak_list *levels, bool is_each_change);
 
+/* The same for the changes in a sweep, which it ends. */
+void slices_take_sweep(struct slices *slices, struct sweep *sweep);
+
 /* Only an event that touches a window is added, or given a group. */
 bool slices_touch(const struct slices *slices, const struct event_row *event);
 void slices_add(struct slices *slices, uint32_t group, const struct event_row *event);
@@ -68,6 +73,10 @@ void slices_merge(struct slices *slices);
 void slices_widen(struct slices *slices, int64_t width_ns);
 
 void slices_deinit(struct slices *slices);
+
+/* Visits the tables of each recording, until that returns false. */
+typedef bool tables_visitor(void *argument, struct slices *tables, size_t count);
+bool slicing_visit_recordings(struct slicing *slicing, tables_visitor *visit, void *argument);
 
 /* The one among a recording's tables that takes events of this kind; or NULL. */
 struct slices *slices_for_events(struct slices *tables, size_t count, const char *kind_name,

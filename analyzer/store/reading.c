@@ -57,14 +57,6 @@ void selection_add(const struct profile *profile, struct selection *selection, s
     tally_add(&selection->tally, key, amount);
 }
 
-static bool windows_hold(window_list windows, int64_t time_ns)
-{
-    for (size_t i = 0; i < windows.count; i++)
-        if (window_holds(windows.items[i], time_ns))
-            return true;
-    return false;
-}
-
 bool moment_of_level(const struct kind *kind, const struct recording *recording,
                      window_list windows, struct moment *moment)
 {

@@ -5,6 +5,8 @@
 #ifndef STACKREEL_ANALYZER_STORE_STORE_H
 #define STACKREEL_ANALYZER_STORE_STORE_H
 
+#include <errno.h>
+
 #include "analyzer/profile/filter.h"
 #include "analyzer/profile/id_set.h"
 #include "analyzer/profile/slices.h"
@@ -38,7 +40,7 @@ enum row_type {
     ROW_ACTIVITY,
     ROW_SPAN_NAME, /* and then the process's serial */
     ROW_LOOP,
-    ROW_SPAN, /* these three may be very many */
+    ROW_SPAN,          /* these three may be very many */
     ROW_LATER_STRETCH, /* and then its span's span_name_id and id */
     ROW_STALL,
 };
@@ -150,6 +152,21 @@ static inline bool store_check(const struct store *store, struct reel_error *err
     if (store->failed && error)
         *error = store->error;
     return !store->failed;
+}
+
+/* Fails if two kinds of one name cannot be added. `advice` ends the message. */
+static inline void store_check_kind(struct store *store, const char *source,
+                                    const struct kind *known, const struct kind *kind,
+                                    const char *advice)
+{
+    if (strcmp(known->unit, kind->unit) != 0)
+        store_fail(store, EINVAL,
+                   "%s: kind '%s' comes in both '%s' and '%s', which cannot be added%s", source,
+                   kind->name, known->unit, kind->unit, advice);
+    if (known->sampling != kind->sampling)
+        store_fail(store, EINVAL,
+                   "%s: kind '%s' is both built in and a program's own, which cannot be added%s",
+                   source, kind->name, advice);
 }
 
 static inline uint32_t store_stack_id(const struct logical_stack *stack)

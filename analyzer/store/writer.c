@@ -189,14 +189,7 @@ uint32_t store_kind(struct store_writer *writer, const struct kind *kind)
                 sql_text(sampling_names[kind->sampling]), sql_text(shape_names[kind->shape]));
     }
     struct written_kind *known = &writer->kinds.items[id];
-    if (strcmp(known->kind.unit, kind->unit) != 0)
-        store_fail(writer->store, EINVAL,
-                   "%s: kind '%s' comes in both '%s' and '%s', which cannot be added",
-                   writer->source, kind->name, known->kind.unit, kind->unit);
-    if (known->kind.sampling != kind->sampling)
-        store_fail(writer->store, EINVAL,
-                   "%s: kind '%s' is both built in and a program's own, which cannot be added",
-                   writer->source, kind->name);
+    store_check_kind(writer->store, writer->source, &known->kind, kind, "");
     known->kind.period = known->in_recording ? MAX(known->kind.period, kind->period) : kind->period;
     known->in_recording = true;
     return id;

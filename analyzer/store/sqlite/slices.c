@@ -26,9 +26,7 @@ void database_find_peaks(const struct profile *profile, struct slices *blocks)
     sweep_blocks(database, blocks->recording->id,
                  intern_string(&database->names, blocks->kind->name), windows_hull(blocks->windows),
                  &sweep);
-    peak_list levels = sweep_levels(&sweep);
-    sweep_deinit(&sweep);
-    slices_set_peaks(blocks, &levels, true);
+    slices_take_sweep(blocks, &sweep);
 }
 
 static struct destination find_destination(struct slicer *slicer,
@@ -51,8 +49,9 @@ static uint32_t add_group(struct slicer *slicer, const struct stored_context *co
                                        context->carried});
 }
 
-static bool sum_recording(struct slicer *slicer, struct slices *tables, size_t count)
+static bool sum_recording(void *argument, struct slices *tables, size_t count)
 {
+    struct slicer *slicer = argument;
     struct database *database = slicer->database;
     struct event_scan scan =
         scan_near(database, tables->recording->id, windows_hull(tables->windows));
@@ -86,13 +85,7 @@ bool database_sum_slices(const struct profile *profile, struct slicing *slicing)
     event_filter_init(&slicer.filter, profile, &slicing->filter);
     slicer.destinations = must_alloc(slicer.database->contexts.count, sizeof *slicer.destinations);
     slicer.nests = nest_stretches(profile, &slicing->grouping);
-    struct slices *tables = slicing->tables.items;
-    bool fits = true;
-    for (size_t first = 0, end = 0; fits && first < slicing->tables.count; first = end) {
-        while (end < slicing->tables.count && tables[end].recording == tables[first].recording)
-            end++;
-        fits = sum_recording(&slicer, tables + first, end - first);
-    }
+    bool fits = slicing_visit_recordings(slicing, sum_recording, &slicer);
     free(slicer.nests.items);
     free(slicer.destinations);
     event_filter_deinit(&slicer.filter);

@@ -86,12 +86,11 @@ const struct chosen_spans *choose_spans(const struct profile *profile, const str
     struct sql *sql = &database->sql;
     struct chosen_spans *chosen = &database->chosen;
     const char *name = intern_string(&database->names, filter->span);
-    struct slowness wanted = filter->slower_than, known = chosen->slower_than;
-    if (chosen->name == name && known.is_given == wanted.is_given && known.ns == wanted.ns &&
-        known.percentile == wanted.percentile)
+    if (chosen->name == name && slowness_is_same(chosen->slower_than, filter->slower_than))
         return chosen;
     forget_chosen_spans(database);
-    *chosen = (struct chosen_spans){name, wanted, .limit_ns = find_limit(profile, filter)};
+    *chosen =
+        (struct chosen_spans){name, filter->slower_than, .limit_ns = find_limit(profile, filter)};
     /* In the order of ids, a stretch comes after its span's first and after the one around it. */
     sqlite3_stmt *row = query_chosen(
         profile,

@@ -1,0 +1,106 @@
+/* Each push names its kinds by itself, so between recordings names may clash. They are settled here
+ * as writer.c settles them among the inputs of `analyze`. */
+
+#include "analyzer/profile/recordings.h"
+#include "analyzer/store/clickhouse/clickhouse.h"
+#include "analyzer/store/reading.h"
+
+#define RENAMED_LOSS "builtin_kinds_renamed"
+
+/* For each built-in kind, whether the recordings so far have it, and have another with its name. */
+struct claims {
+    bool is_there[BUILTIN_COUNT], is_taken[BUILTIN_COUNT];
+};
+
+static unsigned count_clashes(const struct claims *claims)
+{
+    unsigned count = 0;
+    for (size_t i = 0; i < BUILTIN_COUNT; i++)
+        count += claims->is_there[i] && claims->is_taken[i];
+    return count;
+}
+
+static void add_claims(struct claims *claims, const struct recording *recording)
+{
+    for (size_t k = 0; k < recording->kinds.count; k++) {
+        const struct kind *kind = &recording->kinds.items[k].kind;
+        for (size_t i = RESERVED_COUNT; i < BUILTIN_COUNT; i++) {
+            claims->is_there[i] |= builtin_of(kind) == &builtins[i];
+            claims->is_taken[i] |= !kind_yields(kind) && !strcmp(kind->name, builtins[i].kind.name);
+        }
+    }
+}
+
+static int by_reason(const void *left, const void *right)
+{
+    const struct loss *a = left, *b = right;
+    return strcmp(a->reason, b->reason);
+}
+
+/* A clash is counted once, in the recording that brings it about. */
+static void count_renamed(struct recording *recording, unsigned count)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < recording->losses.count; i++)
+        if (strcmp(recording->losses.items[i].reason, RENAMED_LOSS) != 0)
+            recording->losses.items[kept++] = recording->losses.items[i];
+    recording->losses.count = kept;
+    if (count)
+        recording_add_loss(recording, (struct loss){RENAMED_LOSS, reel_loss_meaning(RENAMED_LOSS),
+                                                    .count = count});
+    reel_array_sort(&recording->losses, by_reason);
+}
+
+static void check_agreement(struct profile *profile, const struct recording *recording,
+                            const struct kind *kind)
+{
+    for (size_t i = 0; i < profile->summary.kinds.count; i++) {
+        const struct kind *known = &profile->summary.kinds.items[i].kind;
+        if (strcmp(known->name, kind->name) != 0)
+            continue;
+        char *source = must_format("%s: %s", profile->path, recording->source);
+        store_check_kind(profile->store, source, known, kind,
+                         "; choose recordings with --tag or --host");
+        free(source);
+    }
+}
+
+void join_kinds(struct profile *profile)
+{
+    struct summary *summary = &profile->summary;
+    struct recording *recordings = summary->recordings.items;
+    struct claims claims = {0};
+    for (size_t i = 0; i < summary->recordings.count; i++) {
+        unsigned before = count_clashes(&claims);
+        add_claims(&claims, &recordings[i]);
+        count_renamed(&recordings[i], count_clashes(&claims) - before);
+    }
+    for (size_t i = 0; i < summary->recordings.count; i++) {
+        for (size_t k = 0; k < recordings[i].kinds.count; k++) {
+            struct kind_total *total = &recordings[i].kinds.items[k];
+            const struct builtin_kind *builtin = builtin_of(&total->kind);
+            array_push(&commit_of(clickhouse_of(profile->store), &recordings[i])->kinds,
+                       total->kind);
+            if (builtin && claims.is_taken[builtin - builtins])
+                total->kind.name = sql_format(clickhouse_of(profile->store),
+                                              RENAMED_KIND_PREFIX "%s", builtin->kind.name);
+            check_agreement(profile, &recordings[i], &total->kind);
+            kind_totals_add(&summary->kinds, total);
+        }
+        kinds_sort(&recordings[i].kinds);
+    }
+    kinds_sort(&summary->kinds);
+}
+
+const char *stored_kind_name(const struct clickhouse *database, const struct recording *recording,
+                             const struct kind *kind)
+{
+    const struct chosen_commit *commit = commit_of(database, recording);
+    for (size_t i = 0; i < commit->kinds.count; i++) {
+        const struct kind *stored = &commit->kinds.items[i];
+        if (kind_yields(kind) ? builtin_of(stored) == builtin_of(kind)
+                              : !kind_yields(stored) && strcmp(stored->name, kind->name) == 0)
+            return stored->name;
+    }
+    return NULL;
+}
