@@ -83,6 +83,19 @@ window_list filter_windows(const struct filter *filter, const struct recording *
     return windows;
 }
 
+struct window level_window(const struct filter *filter, const struct recording *recording,
+                           const struct kind *level, int64_t peak_ns)
+{
+    struct window window = {FOREVER, NO_TIME};
+    window_list windows = filter_windows(filter, recording);
+    if (level->shape != KIND_PEAK && windows.count)
+        window = windows.items[windows.count - 1];
+    else if (level->shape == KIND_PEAK && peak_ns != NO_TIME)
+        window = (struct window){peak_ns + 1, peak_ns + 1};
+    free(windows.items);
+    return window;
+}
+
 static void extend(struct extent *extent, const struct recording *recording, struct window window)
 {
     int64_t from = MAX(window.from_ns, 0), to = MIN(window.to_ns, recording->duration_ns);

@@ -29,4 +29,9 @@ static inline struct window windows_hull(window_list windows)
 
 struct extent filter_extent(const struct filter *filter, const struct summary *summary);
 
+/* The time through which a ready query follows a level's blocks: the last window. A peak has none
+ * but its moment, after which it ends. Without either, the result ends before it begins. */
+struct window level_window(const struct filter *filter, const struct recording *recording,
+                           const struct kind *level, int64_t peak_ns);
+
 #endif

@@ -2,12 +2,14 @@
 -- :limit = 20
 -- :kind = inuse     one of inuse, mapped
 -- --charge own      unless --charge leaf is given
-with runs as materialized (
+with allocating as (
+    select recording_id, min(alloc_ns) as first_ns, max(alloc_ns) as last_ns
+    from memory_blocks where kind = coalesce(:kind, 'inuse') group by recording_id
+), runs as materialized (
     -- The time in which something was allocated, in ten steps.
     select recording_id, max(complete_from_ns, first_ns) as from_ns,
            max(1, (last_ns - max(complete_from_ns, first_ns)) / 10) as step_ns
-    from (select recording_id, min(alloc_ns) as first_ns, max(alloc_ns) as last_ns
-          from memory_blocks where kind = coalesce(:kind, 'inuse') group by recording_id)
+    from allocating
     join recordings using (recording_id)
 ), blocks as (
     select stack_id, step_ns, sum(value) as value,
@@ -19,13 +21,13 @@ with runs as materialized (
     where a.kind = coalesce(:kind, 'inuse')
     group by stack_id, step_ns, born, gone
 ), changes as (
-    select stack_id, step_ns, born as step, value from blocks where born < gone
+    select stack_id, born as step, value, 1e9 * value / step_ns as rate from blocks where born < gone
     union all
-    select stack_id, step_ns, gone, -value from blocks where born < gone
+    select stack_id, gone, -value, -1e9 * value / step_ns from blocks where born < gone
 ), steps as (
     -- The last step is left out, since a program may free all as it shuts down.
     select f.function, caller.function as caller, f.file, f.line, step, sum(value) as change,
-           total(1e9 * value / step_ns) as change_per_second
+           total(rate) as change_per_second
     from changes t
     left join stack_frames f on f.stack_id = t.stack_id and f.position = 0
     left join stack_frames caller on caller.stack_id = t.stack_id and caller.position = 1

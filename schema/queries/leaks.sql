@@ -3,11 +3,13 @@
 -- :pattern = %      one of growing, once, startup, ended
 -- :kind = inuse     one of inuse, mapped
 -- --charge own      unless --charge leaf is given
-with lives as (
+with last_allocations as (
+    select process_id, max(alloc_ns) as last_alloc_ns
+    from memory_blocks where kind = coalesce(:kind, 'inuse') group by process_id
+), lives as (
     select process_id, start_ns, end_ns is not null as has_ended, r.recording_id, last_alloc_ns,
            max(start_ns, complete_from_ns) as from_ns, coalesce(end_ns, duration_ns) as to_ns
-    from (select process_id, max(alloc_ns) as last_alloc_ns from memory_blocks
-          where kind = coalesce(:kind, 'inuse') group by process_id)
+    from last_allocations
     join processes p using (process_id)
     join recordings r on r.recording_id = p.recording_id
 ), owners as materialized (

@@ -3,17 +3,18 @@
 -- :percentile = 99.0
 -- :limit = 20
 -- :slower_than      a time to take in place of the percentile
-with recursive named as materialized (
-    select coalesce(:span, (select name from spans where parent_id is null
-                            group by name order by total(duration_ns) desc limit 1)) as name
+with recursive outermost as (
+    select name from spans where parent_id is null group by name order by total(duration_ns) desc limit 1
+), named as materialized (
+    select coalesce(:span, (select name from outermost)) as name
 ), finished as not materialized (
     select duration_ns from spans where name = (select name from named) and not open
-), bound as materialized (
+), longest_typical as (
     -- By nearest rank, as --slower-than has it: at least the longest span is slow.
-    select coalesce(:slower_than,
-        (select duration_ns from finished order by duration_ns desc limit 1
-         offset (select max(1, cast(count(*) * (100 - :percentile) / 100 + 1e-6 as integer))
-                 from finished)), -1) as limit_ns
+    select duration_ns from finished order by duration_ns desc limit 1
+    offset (select max(1, cast(count(*) * (100 - :percentile) / 100 + 1e-6 as integer)) from finished)
+), bound as materialized (
+    select coalesce(:slower_than, (select duration_ns from longest_typical), -1) as limit_ns
 ), chosen as not materialized (
     select span_id, duration_ns, duration_ns > (select limit_ns from bound) as is_slow, between_ns
     from spans where name = (select name from named)
@@ -45,27 +46,28 @@ with recursive named as materialized (
     from climbed c
     left join later_stretch l on l.stretch_id = outer_id
     cross join chosen s on s.span_id = coalesce(l.span_id, outer_id)
-), samples as materialized (
+), samples as (
     select stack_id, state, reason, iif(is_slow, span_id, null) as slow_id,
            total(value * is_slow) as slow, total(value * not is_slow) as typical
     from sampled join owners using (stretch_id)
     group by stack_id, state, reason, slow_id
-), unexplained as (
-    select slow - slow_between - (select total(slow) from samples) as slow,
-           typical - typical_between - (select total(typical) from samples) as typical
-    from whole
-), doings as (
+), doings as materialized (
     select total(slow) as slow, total(typical) as typical, count(distinct slow_id) as slow_spans,
-           state, reason, folded, stack_id as heaviest, max(in_stack)
+           state, reason, stack_id, max(in_stack)
     from (select *, total(slow) over (partition by stack_id, state, reason) as in_stack from samples)
     join stacks using (stack_id)
     group by state, reason, folded
+), unexplained as (
+    select slow - slow_between - (select total(slow) from doings) as slow,
+           typical - typical_between - (select total(typical) from doings) as typical
+    from whole
 ), parts as (
     select 0 as place, slow, typical, slow_count as slow_spans, null as state, null as reason,
            '[all of ' || name || ']' as folded, null as heaviest
     from whole, named where slow_count + typical_count > 0
     union all
-    select 2, slow, typical, slow_spans, state, reason, folded, heaviest from doings
+    select 2, slow, typical, slow_spans, state, reason, folded, stack_id
+    from doings cross join stacks using (stack_id)
     union all
     select 2, slow_between, typical_between, null, null, null, '[between its stretches]', null
     from whole where slow_between + typical_between > 0

@@ -95,6 +95,14 @@ void write_totals(struct database *database, uint32_t kind_id, const struct prof
  * `stacks`, under the ids that they got; it borrows the resolver's strings. */
 void write_stack_tables(struct sql *sql, const struct resolver *resolver, struct profile *stacks);
 
+/* The same and the call tree, but for modules, from a profile that has its stacks loaded. */
+void copy_stack_tables(struct sql *sql, const struct profile *profile);
+
+/* digest_tables.c, in this order. Only the kind of this name is added, if any. */
+struct database *create_digest_tables(const struct summary *summary);
+void add_digest_kind(struct sql *sql, const struct summary *summary, const char *name);
+void index_digest_tables(struct sql *sql);
+
 /* call_tree.c: `node`, `path` and `position`, behind the view `stack_frames`. */
 void write_call_tree(struct sql *sql, const struct profile *profile);
 

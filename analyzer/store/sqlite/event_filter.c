@@ -64,7 +64,7 @@ void event_filter_deinit(struct event_filter *events)
     free(events->contexts);
 }
 
-static void create_window_table(struct sql *sql, const struct summary *summary,
+void create_window_table(struct sql *sql, const struct summary *summary,
                                 const struct filter *filter)
 {
     sql_script(sql, "drop table if exists temp.chosen_window;"

@@ -37,4 +37,8 @@ static inline bool event_filter_accepts(const struct event_filter *events,
  */
 const char *event_filter_sql(const struct profile *profile, const struct filter *filter);
 
+/* Makes or replaces chosen_window alone. */
+void create_window_table(struct sql *sql, const struct summary *summary,
+                         const struct filter *filter);
+
 #endif

@@ -1,9 +1,10 @@
 /* Runs a user's statement, read-only. */
+#include "analyzer/store/sqlite/query.h"
+
 #include <errno.h>
 #include <math.h>
 
 #include "analyzer/store/ready_query.h"
-#include "analyzer/store/sqlite/shadows.h"
 #include "common/memory.h"
 #include "common/text/strings.h"
 #include "common/text/suggest.h"
@@ -50,7 +51,7 @@ static int authorize(void *needs, int action, const char *first, const char *sec
     return action == SQLITE_ATTACH ? SQLITE_DENY : SQLITE_OK;
 }
 
-static sqlite3_stmt *prepare(struct sql *sql, const char *text, struct shadow_needs *needs)
+sqlite3_stmt *query_prepare(struct sql *sql, const char *text, struct shadow_needs *needs)
 {
     sqlite3_set_authorizer(sql->database, authorize, needs);
     /* Joins over frames read pages at random, which a mapping spares the copying, and the index
@@ -71,8 +72,7 @@ static sqlite3_stmt *prepare(struct sql *sql, const char *text, struct shadow_ne
     return statement;
 }
 
-/* From malloc; NULL if the caller gives up. A ready query with a :kind reads no other's totals. */
-static struct sql_value *ask_for_values(sqlite3_stmt *statement,
+struct sql_value *query_ask_for_values(sqlite3_stmt *statement,
                                         const struct query_handler *handler,
                                         struct shadow_needs *needs)
 {
@@ -134,7 +134,20 @@ static int hand_over_rows(sqlite3_stmt *row, const struct query_handler *handler
     return status;
 }
 
-static const struct kind *level_named(const struct profile *profile, const char *name)
+void query_answer(struct sql *sql, sqlite3_stmt *statement, const struct query_handler *handler)
+{
+    int status = sql->store.failed ? SQLITE_DONE : hand_over_rows(statement, handler);
+    if (status != SQLITE_ROW && status != SQLITE_DONE)
+        explain_failure(sql);
+}
+
+bool query_charges(const struct profile *profile, const char *text)
+{
+    return profile->charge == CHARGE_UNSAID ? query_charges_own_code(text)
+                                            : profile->charge == CHARGE_OWN;
+}
+
+const struct kind *query_level(const struct profile *profile, const char *name)
 {
     const struct kind *kind = name ? profile_kind(profile, name, &(struct reel_error){0}) : NULL;
     return kind && kind_has_blocks(kind) && kind_is_level(kind) ? kind : NULL;
@@ -146,26 +159,22 @@ void database_query(const struct profile *profile, const char *text, const struc
 {
     struct sql *sql = &database_of(profile->store)->sql;
     struct shadow_needs needs = {.is_ready = query_is_ready(text)};
-    sqlite3_stmt *statement = prepare(sql, text, &needs);
+    sqlite3_stmt *statement = query_prepare(sql, text, &needs);
     struct sql_value *values =
-        sql->store.failed ? NULL : ask_for_values(statement, handler, &needs);
-    needs.charges_own_code = profile->charge == CHARGE_UNSAID ? query_charges_own_code(text)
-                                                              : profile->charge == CHARGE_OWN;
+        sql->store.failed ? NULL : query_ask_for_values(statement, handler, &needs);
+    needs.charges_own_code = query_charges(profile, text);
     if (values && filter &&
         (leaves_events_out(profile, filter) || filter->managed_only || needs.charges_own_code)) {
         sqlite3_finalize(statement);
         sql_script(sql, "pragma query_only = off");
-        needs.level = filter_limits_time(filter) ? level_named(profile, needs.only_kind) : NULL;
+        needs.level = filter_limits_time(filter) ? query_level(profile, needs.only_kind) : NULL;
         shadow_relations(profile, filter, &needs);
-        statement = prepare(sql, text, &needs);
+        statement = query_prepare(sql, text, &needs);
     }
     if (values && !sql->store.failed)
         sql_bind(sql, statement, values, (size_t)sqlite3_bind_parameter_count(statement));
-    if (values && !sql->store.failed) {
-        int status = hand_over_rows(statement, handler);
-        if (status != SQLITE_ROW && status != SQLITE_DONE)
-            explain_failure(sql);
-    }
+    if (values)
+        query_answer(sql, statement, handler);
     free(values);
     sqlite3_finalize(statement);
     sqlite3_set_authorizer(sql->database, NULL, NULL);

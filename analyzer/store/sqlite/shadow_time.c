@@ -4,34 +4,31 @@
 #include "analyzer/store/sqlite/shadows.h"
 #include "common/memory.h"
 
-/* A level is taken in the last window. A peak has none but its moment, after which it ends. */
-static struct window time_of_level(const struct profile *profile, struct selection *selection,
-                                   const struct recording *recording, window_list windows)
+void create_life_table(struct sql *sql, const struct summary *summary, const struct window *lives)
 {
-    if (selection->kind->shape != KIND_PEAK)
-        return windows.items[windows.count - 1];
-    int64_t peak_ns = find_peak(profile, selection, recording);
-    return peak_ns == NO_TIME ? (struct window){FOREVER, NO_TIME}
-                              : (struct window){peak_ns + 1, peak_ns + 1};
+    sql_script(sql, "create temp table chosen_life (recording_id integer primary key,"
+                    " from_ns integer, to_ns integer)");
+    for (size_t i = 0; i < summary->recordings.count; i++)
+        if (lives[i].from_ns <= lives[i].to_ns)
+            sql_run(sql, "insert into chosen_life values (?, ?, ?)",
+                    sql_int(summary->recordings.items[i].id), sql_int(lives[i].from_ns),
+                    sql_int(lives[i].to_ns));
 }
 
 void choose_lives(const struct profile *profile, const struct filter *filter,
                   const struct kind *level)
 {
-    struct sql *sql = &database_of(profile->store)->sql;
-    sql_script(sql, "create temp table chosen_life (recording_id integer primary key,"
-                    " from_ns integer, to_ns integer)");
-    for (size_t i = 0; i < profile->summary.recordings.count; i++) {
-        const struct recording *recording = &profile->summary.recordings.items[i];
-        window_list windows = filter_windows(filter, recording);
-        if (windows.count) {
-            struct selection selection = {level, .filter = *filter};
-            struct window time = time_of_level(profile, &selection, recording, windows);
-            sql_run(sql, "insert into chosen_life values (?, ?, ?)", sql_int(recording->id),
-                    sql_int(time.from_ns), sql_int(time.to_ns));
-        }
-        free(windows.items);
+    const struct summary *summary = &profile->summary;
+    struct window *lives = must_alloc(summary->recordings.count, sizeof *lives);
+    for (size_t i = 0; i < summary->recordings.count; i++) {
+        const struct recording *recording = &summary->recordings.items[i];
+        struct selection selection = {level, .filter = *filter};
+        int64_t peak_ns =
+            level->shape == KIND_PEAK ? find_peak(profile, &selection, recording) : NO_TIME;
+        lives[i] = level_window(filter, recording, level, peak_ns);
     }
+    create_life_table(&database_of(profile->store)->sql, summary, lives);
+    free(lives);
 }
 
 void shadow_lives(struct sql *sql, const struct kind *level, const char *condition)

@@ -12,7 +12,8 @@
 #define TO "min(e.time_ns + e.raw_value, w.to_ns)"
 #define IS_CUT "(" LASTS " and " TO " - " FROM " < e.raw_value)"
 #define VALUE_UNTIL(time)                                                                          \
-    "cast(1.0 * coalesce(e.value, e.raw_value) * (" time " - e.time_ns) / e.raw_value as integer)"
+    "iif(e.value is null, " time " - e.time_ns,"                                                   \
+    " cast(1.0 * e.value * (" time " - e.time_ns) / e.raw_value as integer))"
 
 /* clang-format off */
 #define EVENTS_IN_WINDOWS                                                                          \
@@ -38,6 +39,8 @@ void shadow_needs_add(struct shadow_needs *needs, const char *table)
         needs->reads_totals |= strcmp(table, tables[i]) == 0;
     needs->reads_functions |=
         strcmp(table, "function_total") == 0 || strcmp(table, "call_total") == 0;
+    if (needs->tables)
+        intern_text(needs->tables, table, NULL);
 }
 
 static void shadow_events(const struct profile *profile, const struct filter *filter,
@@ -118,7 +121,7 @@ static void shadow_from_stacks(const struct profile *profile, const struct filte
     if (needs->charges_own_code)
         charge_own_code(&stacks, profile->library_rules);
     bool has_other_frames = filter->managed_only || needs->charges_own_code;
-    bool changes_functions = has_other_frames && needs->reads_functions;
+    bool changes_functions = (has_other_frames || needs->lacks_function_totals) && needs->reads_functions;
     if (changes_functions || (needs->reads_totals && leaves_events_out(profile, filter)))
         shadow_totals(profile, &stacks, filter, needs->only_kind, changes_functions);
     profile_give_back(&stacks);

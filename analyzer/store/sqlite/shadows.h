@@ -13,6 +13,8 @@ struct shadow_needs {
     const char *only_kind; /* NULL for all */
     bool is_ready, reads_costs;
     const struct kind *level; /* that a ready query is about, if the filter limits time */
+    bool lacks_function_totals; /* as a digest does, so they are summed from those by stack */
+    struct interner *tables;    /* gets the name of each that is read; may be NULL */
 };
 
 static inline bool leaves_events_out(const struct profile *profile, const struct filter *filter)
@@ -37,10 +39,11 @@ void set_aside_as(struct sql *sql, const char *prefix, const char *name); /* mak
 /* Makes a stored view again as a temporary one, which sees the shadows. */
 void copy_view(struct sql *sql, const char *name);
 
-/* shadow_time.c, in this order. The first two are for a level: they find the time in which blocks
- * count, and make `event` hold those that were live in it, without any later free. */
+/* shadow_time.c, in this order. The first three are for a level: they find the time in which blocks
+ * count, or are given each recording's level_window, and make `event` hold those that were live in it, without any later free. */
 void choose_lives(const struct profile *profile, const struct filter *filter,
                   const struct kind *level);
+void create_life_table(struct sql *sql, const struct summary *summary, const struct window *lives);
 void shadow_lives(struct sql *sql, const struct kind *level, const char *condition);
 void shadow_time(struct sql *sql, const struct shadow_needs *needs);
 

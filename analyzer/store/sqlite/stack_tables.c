@@ -65,20 +65,31 @@ static uint32_t location_id(struct stack_writer *writer, uint32_t resolver_id)
     return *id - 1;
 }
 
-static void write_text(struct stack_writer *writer, uint32_t id, const struct profile_stack *stack)
+static void write_text(struct sql *sql, const struct profile *profile, uint32_t id)
 {
+    const struct profile_stack *stack = &profile->stacks.items[id];
     char text[LONGEST_STORED_TEXT], *end = text;
     *end = '\0';
     for (uint32_t position = stack->depth; position-- > 0;) {
-        uint32_t function = profile_function_at(writer->profile, stack, position);
-        end = memccpy(end, writer->profile->functions.items[function], '\0',
+        uint32_t function = profile_function_at(profile, stack, position);
+        end = memccpy(end, profile->functions.items[function], '\0',
                       (size_t)(text + sizeof text - end));
         if (!end)
             return;
         if (position > 0)
             end[-1] = ';';
     }
-    sql_run(writer->sql, "insert into stack_text values (?, ?)", sql_int(id), sql_text(text));
+    sql_run(sql, "insert into stack_text values (?, ?)", sql_int(id), sql_text(text));
+}
+
+static void write_stack_rows(struct sql *sql, const struct profile *profile, uint32_t id)
+{
+    const struct profile_stack *stack = &profile->stacks.items[id];
+    sql_run(sql, "insert into stack values (?, ?, ?, ?, ?)", sql_int(id), sql_int(stack->depth),
+            sql_text(ending_names[stack->ending]),
+            stack->depth ? sql_int(profile_function_at(profile, stack, 0)) : sql_null,
+            sql_blob(stack->frames, stack->depth * sizeof *stack->frames));
+    write_text(sql, profile, id);
 }
 
 static void write_stack(struct stack_writer *writer, const struct logical_stack *logical)
@@ -89,12 +100,7 @@ static void write_stack(struct stack_writer *writer, const struct logical_stack 
         frames[i].location = location_id(writer, frames[i].location) & INT32_MAX;
     struct profile_stack stack = {logical->depth, logical->ending, frames};
     array_push(&writer->profile->stacks, stack);
-    sql_run(writer->sql, "insert into stack values (?, ?, ?, ?, ?)",
-            sql_int(store_stack_id(logical)), sql_int(stack.depth),
-            sql_text(ending_names[stack.ending]),
-            stack.depth ? sql_int(profile_function_at(writer->profile, &stack, 0)) : sql_null,
-            sql_blob(frames, stack.depth * sizeof *frames));
-    write_text(writer, store_stack_id(logical), &stack);
+    write_stack_rows(writer->sql, writer->profile, store_stack_id(logical));
 }
 
 void write_stack_tables(struct sql *sql, const struct resolver *resolver, struct profile *stacks)
@@ -111,4 +117,24 @@ void write_stack_tables(struct sql *sql, const struct resolver *resolver, struct
         write_stack(&writer, resolver_stack(resolver, i));
     free(writer.location_ids);
     free(writer.function_ids);
+}
+
+void copy_stack_tables(struct sql *sql, const struct profile *profile)
+{
+    for (size_t id = 0; id < profile->functions.count; id++)
+        sql_run(sql, "insert into function values (?, ?)", sql_int(id),
+                sql_text(profile->functions.items[id]));
+    for (size_t id = 0; id < profile->locations.count; id++) {
+        const struct profile_location *location = &profile->locations.items[id];
+        const struct profile_module *module = location->module;
+        sql_run(sql, "insert into location values (?, ?, ?, ?, ?, ?)", sql_int(id),
+                sql_int(location->function), sql_text(location->file), sql_int(location->line),
+                module ? sql_int(module - profile->summary.modules.items) : sql_null,
+                sql_text(origin_names[module ? module->origin : ORIGIN_NATIVE]));
+    }
+    struct profile stored = *profile; /* without the managed stacks, which follow */
+    stored.stacks.count = (size_t)profile->summary.stack_count + 1;
+    for (uint32_t id = 1; id < stored.stacks.count; id++)
+        write_stack_rows(sql, &stored, id);
+    write_call_tree(sql, &stored);
 }

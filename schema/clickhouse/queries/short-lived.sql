@@ -1,0 +1,7 @@
+-- kind inuse
+
+-- receive brief (stack_id, blocks, bytes, life_ns)
+select stack_id, sum(count), sum(value), sum(count * (end_ns - time_ns))
+from {events}
+where {is_allocation} and end_ns != {never} and end_ns - time_ns <= :within
+group by stack_id
