@@ -10,6 +10,7 @@ struct push_outcome {
         PUSH_SENT,
         PUSH_RENAMED, /* it was there, and got the host or the tags */
         PUSH_PRESENT,
+        PUSH_WAITING, /* for a log to follow */
     } type;
     uint64_t events; /* that were sent */
 };
@@ -24,7 +25,7 @@ struct push_target {
     int64_t interval_ns;    /* between its commits */
 
     warn_function *warn;
-    void (*tell)(const struct push_outcome *outcome); /* when a recording is complete there */
+    void (*tell)(const struct push_outcome *outcome); /* of each recording */
     FILE *advice;                                     /* on modules without debug information */
 };
 

@@ -39,6 +39,8 @@ static void tell(const struct push_outcome *outcome)
     if (outcome->type == PUSH_SENT)
         cli_say(stderr, "Pushed %s: %s event%s", outcome->source, count_text(outcome->events),
                 outcome->events == 1 ? "" : "s");
+    else if (outcome->type == PUSH_WAITING)
+        cli_say(stderr, "Waiting for a recording to write %s", outcome->source);
     else
         cli_say(stderr, "%s is there already%s", outcome->source,
                 outcome->type == PUSH_RENAMED ? ", and now has the given host and tags" : "");

@@ -119,6 +119,25 @@ struct account_sums accounts_sum(const struct accounts *accounts)
     return sums;
 }
 
+size_t accounts_list_coverages(const struct accounts *accounts, struct account_basis basis,
+                               struct coverage coverages[MOST_ACCOUNT_COVERAGES])
+{
+    struct account_sums sums = accounts_sum(accounts);
+    struct coverage cpu = {builtins[BUILTIN_CPU].kind.name, sums.sampled_ns, sums.clock_ns, false};
+    if (basis.cpu_used_ns)
+        cpu = (struct coverage){cpu.kind, basis.cpu_ns, basis.cpu_used_ns, false};
+    size_t count = 0;
+    if (basis.has_cpu && cpu.expected)
+        coverages[count++] = cpu;
+    if (basis.has_heap && accounts->knows_memory)
+        coverages[count++] = (struct coverage){builtins[BUILTIN_INUSE].kind.name, sums.explained[0],
+                                               sums.growth, false};
+    if (basis.has_mappings && accounts->knows_memory)
+        coverages[count++] =
+            (struct coverage){MAPPED_COVERAGE, sums.explained[1], sums.growth, false};
+    return count;
+}
+
 void accounts_clear(struct accounts *accounts)
 {
     REEL_TABLE_FOR_EACH (struct account, account, &accounts->processes)

@@ -31,6 +31,21 @@ void accounts_tidy_up(struct accounts *accounts, int64_t ended_by_ns);
 
 struct account_sums accounts_sum(const struct accounts *accounts);
 
+/* What has been recorded, and accounted for here. */
+struct account_basis {
+    bool has_cpu, has_heap, has_mappings;
+    int64_t cpu_ns;      /* in all samples */
+    int64_t cpu_used_ns; /* the log's, if no part of it was missed; else 0 */
+};
+
+enum {
+    MOST_ACCOUNT_COVERAGES = 3
+};
+
+/* Returns how many it has filled in. */
+size_t accounts_list_coverages(const struct accounts *accounts, struct account_basis basis,
+                               struct coverage coverages[MOST_ACCOUNT_COVERAGES]);
+
 /* Releases the processes, and leaves it empty. */
 void accounts_clear(struct accounts *accounts);
 

@@ -299,6 +299,21 @@ void level_finish(struct level *level)
         pass_time(level, FOREVER);
 }
 
+struct peak level_peak(const struct level *level)
+{
+    int64_t coming_ns = coming_peak(level, level->next_end_ns);
+    return coming_ns == NO_TIME ? (struct peak){level->moment_ns, level->highest}
+                                : (struct peak){coming_ns, level->bytes};
+}
+
+void level_resume(struct level *level, struct peak peak)
+{
+    level->highest = peak.bytes;
+    level->late_changes = 0;
+    if (peak.time_ns != NO_TIME)
+        move_moment(level, peak.time_ns, peak.time_ns + 1);
+}
+
 void level_gather(const struct level *level, int64_t now_ns, struct tally_key key,
                   struct tally *tally)
 {

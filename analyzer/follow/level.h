@@ -6,6 +6,7 @@
 #include "analyzer/follow/accounts.h"
 #include "analyzer/follow/sums.h"
 #include "analyzer/profile/filter.h"
+#include "analyzer/profile/live.h"
 
 /* Of a built-in level. A peak takes no `last_ns`. `accounts` is told of every change. */
 struct level *level_create(const struct kind *kind, int64_t last_ns, struct accounts *accounts);
@@ -22,6 +23,11 @@ void level_free(struct level *level, uint64_t id, int64_t time_ns);
 
 /* No more changes will come. */
 void level_finish(struct level *level);
+
+/* Of a peak: the highest so far. The second takes that over from an earlier level, once the blocks
+ * that were live there have been allocated here. */
+struct peak level_peak(const struct level *level);
+void level_resume(struct level *level, struct peak peak);
 
 /* Adds the sums by stack to `tally`, under `key` otherwise. */
 void level_gather(const struct level *level, int64_t now_ns, struct tally_key key,

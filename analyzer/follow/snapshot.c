@@ -214,21 +214,17 @@ static void add_losses(struct recording *recording, const struct running_totals 
 static void add_coverages(struct profile *profile, struct recording *recording,
                           const struct running_totals *totals)
 {
-    const struct reel_summary *log = totals->summary;
-    struct account_sums sums = accounts_sum(&totals->accounts);
-    struct coverage cpu = {builtins[BUILTIN_CPU].kind.name, sums.sampled_ns, sums.clock_ns, false};
-    if (log->cpu_used_ns && !reel_tail_unbroken_from(totals->tail))
-        cpu = (struct coverage){cpu.kind, totals->cpu_ns, log->cpu_used_ns, false};
-    if (cpu.expected && profile_builtin(profile, BUILTIN_CPU))
-        array_push(&recording->coverages, cpu);
-    if (!totals->levels[0] || !totals->accounts.knows_memory)
-        return;
-    if (profile_builtin(profile, BUILTIN_ALLOC))
-        array_push(&recording->coverages, (struct coverage){builtins[BUILTIN_INUSE].kind.name,
-                                                            sums.explained[0], sums.growth, false});
-    if (profile_builtin(profile, BUILTIN_MAPPED))
-        array_push(&recording->coverages,
-                   (struct coverage){MAPPED_COVERAGE, sums.explained[1], sums.growth, false});
+    struct account_basis basis = {
+        profile_builtin(profile, BUILTIN_CPU),
+        totals->levels[0] && profile_builtin(profile, BUILTIN_ALLOC),
+        totals->levels[0] && profile_builtin(profile, BUILTIN_MAPPED),
+        totals->cpu_ns,
+        reel_tail_unbroken_from(totals->tail) ? 0 : totals->summary->cpu_used_ns,
+    };
+    struct coverage coverages[MOST_ACCOUNT_COVERAGES];
+    size_t count = accounts_list_coverages(&totals->accounts, basis, coverages);
+    for (size_t i = 0; i < count; i++)
+        array_push(&recording->coverages, coverages[i]);
 }
 
 /* It passes for finished, as that it is not is no news to someone who follows it. */

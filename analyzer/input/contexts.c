@@ -7,6 +7,8 @@
 
 uint32_t contexts_process_id(struct contexts *contexts, const struct reel_process *process)
 {
+    if (contexts->ids_by_serial)
+        return process_id_by_serial(process);
     uint64_t hash = reel_hash_word(process->serial);
     uintptr_t id = reel_table_find(&contexts->process_ids, hash);
     if (!id)

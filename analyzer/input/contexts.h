@@ -19,6 +19,7 @@ struct known_context {
 struct contexts {
     struct store_writer *store;
     const struct reel_summary *summary;
+    bool ids_by_serial; /* then the caller stores the processes */
     uint32_t first_id;
     REEL_ARRAY(struct known_context) known; /* by id, from `first_id` */
     struct reel_table index;
@@ -37,6 +38,11 @@ void contexts_deinit(struct contexts *contexts);
 /* Phase 0 is the time before the first mark, and phase N begins at mark N. */
 size_t contexts_phase_at(const struct contexts *contexts, int64_t time_ns);
 struct window contexts_phase_window(const struct contexts *contexts, size_t phase);
+
+static inline uint32_t process_id_by_serial(const struct reel_process *process)
+{
+    return (uint32_t)process->serial + 1;
+}
 
 uint32_t contexts_process_id(struct contexts *contexts, const struct reel_process *process);
 uint32_t contexts_id(struct contexts *contexts, const struct reel_event *event, size_t phase,

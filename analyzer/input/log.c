@@ -5,6 +5,7 @@
 
 #include <errno.h>
 
+#include "analyzer/input/event_rows.h"
 #include "analyzer/input/heap.h"
 #include "analyzer/input/huge_pages.h"
 #include "analyzer/input/raw_stacks.h"
@@ -53,67 +54,26 @@ struct log_input {
     struct heap heap, mappings;
 };
 
-static void add_to_totals(struct log_input *input, const struct event_row *row)
-{
-    const struct known_context *context = contexts_get(&input->contexts, row->context);
-    store_total(input->store, context->key, row);
-}
-
-/* A wait, or wall time, becomes one row for each phase that it touches. */
-static void add_duration(struct log_input *input, const struct item *item,
-                         const struct event_row *whole, size_t first_phase)
-{
-    int64_t end_ns = saturating_add(whole->time_ns, whole->raw_value);
-    for (size_t phase = first_phase;; phase++) {
-        struct window window = contexts_phase_window(&input->contexts, phase);
-        bool is_last = end_ns <= window.to_ns;
-        struct event_row piece = *whole;
-        if (wait_clip(&piece, window)) {
-            piece.context = contexts_id(&input->contexts, &item->event, phase, item->is_idle);
-            if (phase == first_phase && !is_last)
-                piece.end_ns = end_ns;
-            store_event(input->store, &piece,
-                        piece.time_ns + (piece.raw_value > 0 ? piece.raw_value : 0));
-            add_to_totals(input, &piece);
-        }
-        if (is_last)
-            return;
-    }
-}
-
 static void add_event(struct log_input *input, const struct item *item)
 {
     const struct reel_event *event = &item->event;
-    size_t phase = contexts_phase_at(&input->contexts, event->time_ns);
-    struct event_row row = {
-        .stack = item->stack_id,
-        .time_ns = event->time_ns,
-        .raw_value = event->value,
-        .end_ns = NO_TIME,
-        .value = item->weight.value,
-        .count = item->weight.count,
-        .samples = 1,
-        .stretch =
-            event->stretch ? span_writer_refer(store_spans(input->store), event->stretch) : 0,
-    };
+    struct event_row row = event_row_of(event, item->weight, item->stack_id, input->store);
     if (reel_kind_lasts(event->kind)) {
         thread_time_add(&input->coverage.thread_time, event, row.value);
-        add_duration(input, item, &row, phase);
+        store_duration(&input->contexts, event, item->is_idle, &row);
         return;
     }
+    size_t phase = contexts_phase_at(&input->contexts, event->time_ns);
     row.context = contexts_id(&input->contexts, event, phase, false);
     if (event->kind->sampling == REEL_SAMPLING_CPU)
         coverage_add_sample(&input->coverage, event);
-    if (event->kind->sampling == REEL_SAMPLING_MAPPING) { /* its total is what is left */
-        heap_allocate(&input->mappings, event->id, &row);
-        return;
-    }
-    if (event->kind->sampling == REEL_SAMPLING_HEAP && event->value >= 0)
-        heap_allocate(&input->heap, event->id, &row);
+    if (event_is_block(event))
+        heap_allocate(event->kind->sampling == REEL_SAMPLING_HEAP ? &input->heap : &input->mappings,
+                      event->id, &row);
     else
         store_event(input->store, &row, row.time_ns);
-    if (!(event->flags & REEL_EVENT_CARRIED))
-        add_to_totals(input, &row);
+    if (event_is_in_totals(event))
+        store_total(input->store, contexts_get(&input->contexts, row.context)->key, &row);
 }
 
 static void add_free(struct log_input *input, const struct reel_event *event)

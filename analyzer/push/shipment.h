@@ -54,6 +54,7 @@ struct shipment {
     struct reel_event carried;  /* its free may come next; its kind is NULL if there is none */
     uint64_t counted_bytes;     /* of the log */
     uint64_t late_changes;      /* of the levels, that have been counted */
+    uint64_t open_events;       /* in the last commit */
     uint64_t next_interim_id;   /* for the batches of one commit alone, so that runs stay whole */
 };
 

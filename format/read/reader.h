@@ -48,6 +48,9 @@ struct reel_visitor {
     bool (*stretch)(void *context, const struct reel_stretch *stretch, struct reel_error *error);
 };
 
+/* For qsort: the order of a summary's marks. */
+int reel_marks_by_time(const void *left, const void *right);
+
 /* Whether a file that starts with these bytes is a log. 4096 bytes are enough. */
 bool reel_is_log(const void *start, size_t size);
 

@@ -43,7 +43,6 @@ bool reel_survey(struct reel_reader *reader, struct reel_error *error);
 bool reel_survey_records(struct reel_reader *reader, struct cursor *records,
                          struct reel_error *error);
 void reel_survey_summarize(struct reel_reader *reader);
-int reel_marks_by_time(const void *left, const void *right);
 
 /* Takes only the marks and the names of generated code, which may come after their events. */
 bool reel_survey_names(struct reel_reader *reader, struct cursor records, struct reel_error *error);

@@ -274,7 +274,9 @@ static void summarize_usages(struct reel_reader *reader)
     for (size_t i = 0; i < reader->usages.count; i++) {
         struct reel_usage usage = reader->usages.items[i];
         int64_t end_ns = usage.process->end_ns;
-        if (usage.time_ns <= summary->duration_ns && (end_ns < 0 || usage.time_ns <= end_ns))
+        bool is_in_log = reader->is_tail || /* whose clock may come in the next block */
+                         usage.time_ns <= summary->duration_ns;
+        if (is_in_log && (end_ns < 0 || usage.time_ns <= end_ns))
             reader->usages.items[summary->usage_count++] = usage;
     }
 }

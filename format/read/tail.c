@@ -44,6 +44,7 @@ static bool check_header(struct reel_tail *tail, struct reel_error *error)
     if (!reel_read_header(source, header, &is_damaged, error))
         return false;
     tail->blocks = (struct reel_block_tail){source, .log_id = header->log_id};
+    tail->reader->summary.log_id = header->log_id;
     return !is_damaged ||
            reel_fail(error, EINVAL, "cannot follow %s: it %s", source->name,
                      header->version ? "has a damaged header" : "is not a Stackreel log");
@@ -313,6 +314,17 @@ bool reel_tail_peek_open_waits(struct reel_tail *tail, const struct reel_visitor
 const struct reel_summary *reel_tail_summary(const struct reel_tail *tail)
 {
     return &tail->reader->summary;
+}
+
+uint64_t reel_tail_position(const struct reel_tail *tail)
+{
+    return tail->blocks.sequence;
+}
+
+bool reel_tail_has_writer(const struct reel_tail *tail)
+{
+    struct stat status;
+    return fstat(tail->reader->source.descriptor, &status) == 0 && has_writer(tail, &status);
 }
 
 int64_t reel_tail_unbroken_from(const struct reel_tail *tail)

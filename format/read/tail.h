@@ -50,6 +50,11 @@ bool reel_tail_peek_open_waits(struct reel_tail *tail, const struct reel_visitor
  * the ring overwrote unread since is the loss "follow_missed_ns". */
 const struct reel_summary *reel_tail_summary(const struct reel_tail *tail);
 
+/* The number of the log's next block. Every tail of a log counts alike. */
+uint64_t reel_tail_position(const struct reel_tail *tail);
+
+bool reel_tail_has_writer(const struct reel_tail *tail);
+
 /* The parts of waits before this time are to be left out: they were given before an overrun, or lie
  * in what was missed. 0 if nothing was. */
 int64_t reel_tail_unbroken_from(const struct reel_tail *tail);

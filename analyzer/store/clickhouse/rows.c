@@ -79,6 +79,12 @@ double rows_real(const struct rows *rows, size_t column)
     return value;
 }
 
+struct cursor rows_bytes(const struct rows *rows, size_t column)
+{
+    struct cursor bytes = rows->row.columns[column].value;
+    return cursor_bytes(&bytes);
+}
+
 const char *rows_text(struct rows *rows, size_t column)
 {
     if (rows_is_null(rows, column))

@@ -24,6 +24,7 @@ bool rows_is_null(const struct rows *rows, size_t column);
 int64_t rows_int(const struct rows *rows, size_t column);
 double rows_real(const struct rows *rows, size_t column);
 const char *rows_text(struct rows *rows, size_t column);
+struct cursor rows_bytes(const struct rows *rows, size_t column); /* of a String with any bytes */
 
 /* Steps the arrays from the first column to the last to their next items, which the functions above
  * then return. False if there are no more. */

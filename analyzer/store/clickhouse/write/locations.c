@@ -78,6 +78,7 @@ static uint64_t place_function(struct shipment *shipment, struct function_marks 
     if (marks.module_id && !module) {
         must(module = reel_table_add_new(&shipment->modules, hash, sizeof *module));
         module->name = intern_string(&shipment->texts, marks.module);
+        module->id = (uint32_t)shipment->modules.count;
         module->origin = marks.origin;
     }
     struct source_frame frame = {

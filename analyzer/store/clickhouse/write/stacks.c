@@ -40,7 +40,7 @@ struct candidate {
     uint64_t id;
     const struct logical_stack *logical;
     bool is_present;
-    uint8_t *inlined; /* the server's, where those differ; from malloc */
+    char *inlined; /* the server's flags as digits, if ours add to them; from malloc */
 };
 
 struct shipment {
@@ -50,30 +50,30 @@ struct shipment {
 };
 
 /* A frame is inlined if it was so on any host. */
-static void compare(struct candidate *candidate, struct cursor inlined)
+static void compare(struct candidate *candidate, const char *inlined)
 {
     const struct logical_stack *logical = candidate->logical;
     candidate->is_present = true;
     bool adds = false;
     for (uint32_t i = 0; i < logical->depth; i++)
-        adds |= logical->frames[i].inlined && !inlined.at[i];
+        adds |= logical->frames[i].inlined && inlined[i] == '0';
     free(candidate->inlined);
-    candidate->inlined = adds ? must_copy(inlined.at, logical->depth) : NULL;
+    candidate->inlined = adds ? must_copy_text(inlined) : NULL;
 }
 
 static void find_present(void *argument, const char *ids)
 {
     struct shipment *shipment = argument;
     struct rows *row = rows_query(
-        &shipment->sender->client, "i[bw",
-        "stack_id, inlined, inlined_count from stack%s where stack_id in (%s) order by inlined_count",
+        &shipment->sender->client, "is",
+        "stack_id, arrayStringConcat(arrayMap(flag -> toString(flag), inlined))"
+        " from stack%s where stack_id in (%s) order by inlined_count",
         shipment->sender->all, ids);
     while (rows_next(row)) {
-        size_t depth;
-        struct cursor inlined = rows_array(row, 1, &depth);
+        const char *inlined = rows_text(row, 1);
         struct candidate *candidate = (struct candidate *)reel_table_find(
             &shipment->by_id, reel_hash_word((uint64_t)rows_int(row, 0)));
-        if (candidate && depth == candidate->logical->depth)
+        if (candidate && strlen(inlined) == candidate->logical->depth)
             compare(candidate, inlined);
     }
 }
@@ -89,7 +89,7 @@ static void put_stack(row_buffer *rows, struct stack_ids *stacks, const struct c
     row_put_count(rows, logical->depth);
     uint32_t count = 0;
     for (uint32_t i = 0; i < logical->depth; i++) {
-        bool is_inlined = logical->frames[i].inlined || (candidate->inlined && candidate->inlined[i]);
+        bool is_inlined = logical->frames[i].inlined || (candidate->inlined && candidate->inlined[i] == '1');
         row_put_fixed(rows, is_inlined, 1);
         count += is_inlined;
     }

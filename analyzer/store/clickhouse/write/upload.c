@@ -26,6 +26,23 @@ static struct recording read_recording(const struct sql_value *values)
     return recording;
 }
 
+static bool was_shipped(const struct upload *upload)
+{
+    return reel_table_find(&upload->shipped, reel_hash_word(upload->commit.recording_id));
+}
+
+/* What a follower has sent may begin before what the ring has now. */
+static bool takes_the_place(const struct upload *upload, const struct commit *earlier)
+{
+    const struct commit *commit = &upload->commit;
+    if (earlier->is_followed && earlier->complete_from_ns < commit->complete_from_ns)
+        return false;
+    if (was_shipped(upload) && commit->state == state_names[RECORDING_RUNNING])
+        return false;
+    return upload->sender.target->replaces ? !commit_outranks(earlier, commit)
+                                           : commit_outranks(commit, earlier);
+}
+
 static void begin_recording(struct upload *upload, const struct sql_value *values)
 {
     struct store *store = upload_store(upload);
@@ -34,11 +51,10 @@ static void begin_recording(struct upload *upload, const struct sql_value *value
         commit_fetch(&upload->sender, recording_id_of(recording.identity), false, &upload->texts);
     upload_begin(upload, &recording, &earlier);
     upload->outcome = (struct push_outcome){upload->commit.source, PUSH_SENT, 0};
-    bool replaces = upload->sender.target->replaces;
-    if (earlier.id && replaces && commit_outranks(&earlier, &upload->commit))
+    store->has_recording = earlier.id && !takes_the_place(upload, &earlier);
+    if (store->has_recording && upload->sender.target->replaces)
         store_fail(store, ERANGE, "%s cannot replace its recording in %s, which covers more time",
                    recording.source, store->name);
-    store->has_recording = earlier.id && !replaces && !commit_outranks(&upload->commit, &earlier);
     if (!store->has_recording) {
         commit_deinit(&earlier);
         return;
@@ -168,7 +184,7 @@ static void end_recording(struct store *store)
     if (upload->outcome.type != PUSH_PRESENT)
         commit_send(&upload->sender, &upload->commit);
     store->has_recording = false;
-    if (!store->failed)
+    if (!store->failed && !was_shipped(upload))
         upload->sender.target->tell(&upload->outcome);
 }
 
@@ -210,6 +226,7 @@ void upload_destroy(struct upload *upload)
     definitions_clear(&upload->definitions);
     tally_deinit(&upload->totals);
     interner_deinit(&upload->texts);
+    reel_table_deinit(&upload->shipped);
     free(upload->modules.modules.items);
     free(upload);
 }

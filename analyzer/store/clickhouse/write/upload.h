@@ -23,6 +23,7 @@ struct upload {
     struct interner texts;
     struct push_outcome outcome;
     struct module_weights modules;
+    struct reel_table shipped; /* the recordings that were followed, by id */
 };
 
 /* Has the tables made if need be. A failure is left in its store. */
