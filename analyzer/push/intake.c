@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "analyzer/input/event_rows.h"
+#include "analyzer/input/log.h"
 #include "analyzer/push/shipment.h"
 #include "common/search.h"
 #include "common/text/quantity.h"

@@ -12,9 +12,13 @@ struct open_process {
     bool is_unconfirmed; /* it has not been seen since a gap */
 };
 
+struct serial_range {
+    uint64_t first, end;
+};
+
 struct open_processes {
     struct reel_table by_serial;
-    REEL_ARRAY(struct serial_range { uint64_t first, end; }) settled; /* in order */
+    REEL_ARRAY(struct serial_range) settled; /* in order */
 };
 
 /* Adds it, or brings its end up to date. */

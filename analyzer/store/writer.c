@@ -33,6 +33,7 @@ struct store_writer {
     struct recording_names names;
 
     int64_t recording_id;
+    bool has_ended;
     const char *source;
     uint64_t stack_losses[STACK_LOSS_COUNT];
     struct reel_table record_contexts; /* by kind and label set */
@@ -86,8 +87,11 @@ static void end_runs(struct store_writer *writer)
     writer->runs.count = 0;
 }
 
-static void end_recording(struct store_writer *writer)
+void store_end_recording(struct store_writer *writer)
 {
+    if (writer->has_ended)
+        return;
+    writer->has_ended = true;
     for (size_t id = 0; id < writer->kinds.count; id++) {
         struct written_kind *written = &writer->kinds.items[id];
         if (written->in_recording)
@@ -134,7 +138,8 @@ static void add_tags(struct store_writer *writer, const struct strings *tags,
 
 void store_begin_recording(struct store_writer *writer, const struct recording *recording)
 {
-    end_recording(writer);
+    store_end_recording(writer);
+    writer->has_ended = false;
     writer->recording_id++;
     writer->source = intern_string(&writer->texts, recording->source);
     int64_t unknown = recording->is_log ? NO_TIME : 0;
@@ -387,7 +392,7 @@ void store_add_record(struct store_writer *writer, const struct record *record)
 
 void store_writer_finish(struct store_writer *writer, const struct resolver *resolver)
 {
-    end_recording(writer);
+    store_end_recording(writer);
     end_runs(writer);
     writer->store->type->finish(writer->store, resolver);
 }

@@ -19,6 +19,9 @@ void store_name_recordings(struct store_writer *writer, const struct recording_n
 /* All later calls belong to this recording, until the next one begins. */
 void store_begin_recording(struct store_writer *writer, const struct recording *recording);
 
+/* The next recording, and finishing, do this too. Some stores commit the recording then. */
+void store_end_recording(struct store_writer *writer);
+
 /* Whether the store had the current recording before. Nothing more need be given then. */
 bool store_has_recording(const struct store_writer *writer);
 

@@ -6,8 +6,12 @@
 #include "analyzer/profile/id_set.h"
 #include "analyzer/store/clickhouse/write/codec.h"
 
+struct nested_stretch {
+    int64_t id, parent_id;
+};
+
 struct nesting {
-    REEL_ARRAY(struct nested_stretch { int64_t id, parent_id; }) nested;
+    REEL_ARRAY(struct nested_stretch) nested;
     struct id_set stored, stored_before, referred;
     struct reel_table awaited; /* the stretches that were referred to and have not come */
 };

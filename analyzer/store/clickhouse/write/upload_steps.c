@@ -159,16 +159,18 @@ static char *condition_of(const batch_runs *batches)
     return text_stream_close(&text);
 }
 
+struct live_sum {
+    uint64_t stack_id;
+    struct amount amount;
+};
+
 struct amount upload_sum_live(struct upload *upload, const batch_runs *batches,
                               const struct committed_kind *kind, int64_t time_ns)
 {
     struct sender *sender = &upload->sender;
     char *condition = condition_of(batches);
     char *database = quote_identifier(sender->client.address.database);
-    REEL_ARRAY(struct live_sum {
-        uint64_t stack_id;
-        struct amount amount;
-    }) sums = {0};
+    REEL_ARRAY(struct live_sum) sums = {0};
     do {
         sums.count = 0;
         struct rows *row = rows_query(
