@@ -1,86 +1,8 @@
 /* Wires the stages: inputs go through one resolver into a store, and a profile reads it. */
-#include <errno.h>
-
-#include "analyzer/input/conversion.h"
-#include "analyzer/input/import/import.h"
-#include "analyzer/input/log.h"
+#include "analyzer/input/inputs.h"
 #include "analyzer/profile/own_code.h"
 #include "analyzer/profile/recordings.h"
 #include "common/memory.h"
-#include "common/text/text.h"
-
-struct pipeline {
-    const struct analysis *analysis;
-    bool without_frames;
-    struct resolver *resolver;
-    struct store_writer *writer;
-    struct reel_table logs; /* from the ids of those read so far to their paths */
-};
-
-/* The one place that chooses a store. What is no server's address is an SQLite file's path. */
-static const struct store_type *store_type_for(const char *address)
-{
-    return clickhouse_store.exists(address) ? &clickhouse_store : &sqlite_store;
-}
-
-enum input_type input_type_of(const char *path)
-{
-    if (store_type_for(path)->exists(path))
-        return INPUT_DATABASE;
-    if (conversion_claims(path))
-        return INPUT_PERF_DATA;
-    char start[4096];
-    size_t size = file_peek(path, start, sizeof start);
-    return size && reel_is_log(start, size) ? INPUT_LOG : INPUT_OTHER;
-}
-
-/* Closes the reader. */
-static bool add_log(struct pipeline *pipeline, struct reel_reader *reader, const char *path,
-                    const char *format, struct reel_error *error)
-{
-    uint64_t hash = reel_hash_word(reel_reader_summary(reader)->log_id);
-    const char *twin = (const char *)reel_table_find(&pipeline->logs, hash);
-    table_add(&pipeline->logs, hash, path);
-    bool ok = twin ? reel_fail(error, EINVAL, "%s and %s are the same recording", twin, path)
-                   : read_log(reader, path, format, pipeline->without_frames,
-                              pipeline->analysis->explanation, pipeline->writer, pipeline->resolver,
-                              error);
-    reel_reader_close(reader);
-    return ok;
-}
-
-static bool add_import(struct pipeline *pipeline, const char *path, struct reel_error *error)
-{
-    const struct analysis *analysis = pipeline->analysis;
-    struct reel_reader *log = NULL;
-    struct file_data data;
-    if (!conversion_open_or_load(path, &analysis->symbols.paths, &log, &data, error))
-        return false;
-    if (log && analysis->base) {
-        reel_reader_close(log);
-        return reel_fail(error, EINVAL, "%s is perf.data, and --base is for snapshots", path);
-    }
-    if (log)
-        return add_log(pipeline, log, path, PERF_FORMAT, error);
-    struct import_options options = {&analysis->symbols.paths, analysis->base,
-                                     analysis->explanation};
-    return import_file(path, data, &options, pipeline->writer, pipeline->resolver, error);
-}
-
-static bool add_input(struct pipeline *pipeline, const char *path, struct reel_error *error)
-{
-    enum input_type type = input_type_of(path);
-    if (type == INPUT_LOG) {
-        struct reel_reader *reader = reel_reader_open(path, error);
-        return reader && add_log(pipeline, reader, path, LOG_FORMAT, error);
-    }
-    if (type == INPUT_DATABASE)
-        return reel_fail(error, EINVAL,
-                         "%s is a database, not a log or a profile; top, query, export and report "
-                         "read databases",
-                         path);
-    return add_import(pipeline, path, error);
-}
 
 static bool load_summary(struct profile *profile, struct reel_error *error)
 {
@@ -142,28 +64,26 @@ static void write_advice(struct profile *profile, const struct resolver *resolve
 static bool run_pipeline(const struct analysis *analysis, struct profile *profile,
                          struct reel_error *error)
 {
-    struct pipeline pipeline = {
+    struct inputs inputs = {
         .analysis = analysis,
         .without_frames = profile->purpose == FOR_SUMMARY,
         .writer = store_writer_create(profile->store),
     };
-    store_name_recordings(pipeline.writer, &analysis->names);
     profile->was_analyzed = true;
     bool ok = store_check(profile->store, error) &&
-              (pipeline.resolver = resolver_create(&analysis->symbols, error));
-    for (size_t i = 0; ok && i < analysis->inputs.count; i++)
-        ok = add_input(&pipeline, analysis->inputs.items[i], error);
+              (inputs.resolver = resolver_create(&analysis->symbols, error)) &&
+              inputs_add_all(&inputs, profile_keep_rule_warning, profile, error);
     if (ok)
-        store_writer_finish(pipeline.writer, pipeline.resolver);
-    store_writer_destroy(pipeline.writer);
+        store_writer_finish(inputs.writer, inputs.resolver);
+    store_writer_destroy(inputs.writer);
     ok = ok && load_summary(profile, error);
-    if (ok && !pipeline.without_frames) {
-        write_advice(profile, pipeline.resolver);
-        resolver_check_rules(pipeline.resolver, profile_keep_rule_warning, profile);
+    if (ok && !inputs.without_frames) {
+        write_advice(profile, inputs.resolver);
+        if (inputs.has_raw_stacks)
+            resolver_check_rules(inputs.resolver, profile_keep_rule_warning, profile);
         check_library_rules(profile, profile->library_rules->default_count);
     }
-    reel_table_deinit(&pipeline.logs);
-    resolver_destroy(pipeline.resolver);
+    resolver_destroy(inputs.resolver);
     return ok && store_check(profile->store, error);
 }
 

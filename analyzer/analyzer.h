@@ -26,7 +26,7 @@ enum input_type {
 enum input_type input_type_of(const char *path);
 
 struct analysis {
-    struct strings inputs; /* logs, and other tools' profiles */
+    struct strings inputs; /* logs, databases, and other tools' profiles */
     struct symbol_options symbols;
     const char *base;  /* an earlier snapshot to subtract from an import, or NULL */
     FILE *explanation; /* gets what the five steps did to the heaviest stacks; may be NULL */
@@ -43,6 +43,7 @@ enum purpose {
     FOR_SUMMARY,   /* a log's stacks get no frames; binaries only tell futex waits' kinds */
     FOR_QUERY,     /* profile_query, which may also read a database that is damaged */
     FOR_SELECTION, /* ranking, exporting, comparing and reporting */
+    FOR_MERGING,   /* a database as an input; private */
 };
 
 /* Opens a database read-only. Any other input is first analyzed into a temporary one. The
@@ -87,6 +88,7 @@ bool recording_choice_is_empty(const struct recording_choice *choice);
 
 /* Whether two of the form KEY=VALUE have the same key. */
 bool tags_share_key(const char *one, const char *other);
+bool tags_have_key(const struct strings *tags, const char *tag);
 
 bool filter_is_empty(const struct filter *filter);
 bool filter_limits_time(const struct filter *filter);

@@ -142,7 +142,7 @@ struct recording {
     int64_t id;      /* counts from 1; this and the rest are filled in by the store */
     int64_t peak_ns; /* when the live heap was largest, or NO_TIME */
     bool has_damaged_parts;
-    kind_totals kinds; /* only FOR_SUMMARY, or if recordings are chosen */
+    kind_totals kinds; /* only FOR_SUMMARY and FOR_MERGING, or if recordings are chosen */
     REEL_ARRAY(struct recorded_process) processes; /* only FOR_SUMMARY */
     REEL_ARRAY(struct recorded_phase) phases;      /* by time */
     REEL_ARRAY(struct loss) losses;
@@ -156,8 +156,15 @@ struct profile_module {
     const char *build_id;
     const char *debug_info;
     bool is_main;
-    enum origin origin; /* of all its frames */
+    enum origin origin;  /* of all its frames */
+    const char *problem; /* or NULL */
 };
+
+struct stored_rule {
+    const char *place, *text;
+};
+
+typedef REEL_ARRAY(struct stored_rule) stored_rules;
 
 struct ending_share {
     enum reel_ending ending;

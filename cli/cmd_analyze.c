@@ -1,4 +1,7 @@
+#include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/output_name.h"
@@ -19,6 +22,9 @@ static const char help[] =
     "into one SQLite database of stacks as the source shows them. A log may still be being\n"
     "written. An earlier database is replaced only once the new one is whole.\n"
     "\n"
+    "A database is an input too, and may be the output. Its recordings keep the host and the\n"
+    "tags that they have, unless it is the only input. A recording that comes twice counts once.\n"
+    "\n"
     "Options:\n"
     "  -o, --output FILE    the database to write (default run.db)\n" CLI_NAMING_HELP
         CLI_SYMBOL_HELP
@@ -29,6 +35,7 @@ static const char help[] =
     "Examples:\n"
     "  stackreel analyze run.reel -o run.db\n"
     "  stackreel analyze web1.reel web2.reel --debug-dir bundle -o fleet.db\n"
+    "  stackreel analyze nightly.db tonight.reel --tag run=1432 -o nightly.db\n"
     "  stackreel analyze perf.data -o perf.db\n"
     "  stackreel analyze heap.new --base heap.old --binary ./server -o delta.db\n";
 
@@ -56,7 +63,8 @@ static bool open_output(const struct analysis *analysis, const char *path, struc
 {
     struct strings inputs = {0};
     for (size_t i = 0; i < analysis->inputs.count; i++)
-        array_push(&inputs, analysis->inputs.items[i]);
+        if (input_type_of(analysis->inputs.items[i]) != INPUT_DATABASE)
+            array_push(&inputs, analysis->inputs.items[i]);
     for (size_t i = 0; i < analysis->symbols.rule_files.count; i++)
         array_push(&inputs, analysis->symbols.rule_files.items[i]);
     if (analysis->base)
@@ -68,13 +76,44 @@ static bool open_output(const struct analysis *analysis, const char *path, struc
     return ok;
 }
 
+static bool is_same_file(const char *path, const struct stat *file)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_dev == file->st_dev &&
+           status.st_ino == file->st_ino;
+}
+
+static bool is_an_input(const struct analysis *analysis, const char *path, struct stat *file)
+{
+    bool exists = stat(path, file) == 0 && S_ISREG(file->st_mode);
+    for (size_t i = 0; exists && i < analysis->inputs.count; i++)
+        if (is_same_file(analysis->inputs.items[i], file))
+            return true;
+    return false;
+}
+
+/* The logs of a database that grows may be long gone, so neither a crash of the machine nor a
+ * second `analyze` may lose any of it. */
+static bool may_replace_input(struct output *output, const struct stat *old,
+                              struct reel_error *error)
+{
+    if (fsync(fileno(output->stream)) != 0)
+        return reel_fail_errno(error, "cannot write %s", output->path);
+    return is_same_file(output->path, old) ||
+           reel_fail(
+               error, ESTALE,
+               "cannot write %s: another command has replaced it meanwhile; run this one again",
+               output->path);
+}
+
 static int write_database(const struct analysis *analysis, const char *path, bool quiet)
 {
     struct reel_error error;
     struct output output;
     if (!open_output(analysis, path, &output, &error))
         return cli_fail(&error);
-    bool is_file = !output.is_direct;
+    struct stat old;
+    bool is_file = !output.is_direct, replaces_input = is_file && is_an_input(analysis, path, &old);
     struct profile *profile =
         output_expect_binary(&output, &error) ? analyze(analysis, &output, &error) : NULL;
     if (profile) {
@@ -83,6 +122,7 @@ static int write_database(const struct analysis *analysis, const char *path, boo
     }
     span_totals spans = {0};
     bool ok = profile && (quiet || profile_sum_spans(profile, &spans, &error)) &&
+              (!replaces_input || may_replace_input(&output, &old, &error)) &&
               output_commit(&output, &error);
     if (ok)
         cli_check_output_name(path, CONTENT_DATABASE);
@@ -117,7 +157,7 @@ static int run(int argc, char **argv)
     if (analysis.base && analysis.inputs.count > 1)
         return cli_usage_error("--base goes with one input, the later snapshot");
     enum input_type type = analysis.base ? input_type_of(analysis.inputs.items[0]) : INPUT_OTHER;
-    if (type == INPUT_LOG || type == INPUT_PERF_DATA)
+    if (type != INPUT_OTHER)
         return cli_usage_error("--base is for other tools' snapshots; for part of a log, give "
                                "--phase, --from or --to to top or export");
     if (explain && strcmp(path, "-") == 0)
@@ -128,4 +168,4 @@ static int run(int argc, char **argv)
 }
 
 const struct cli_command analyze_command = {
-    "analyze", "turn logs or other tools' profiles into a database", help, run};
+    "analyze", "turn logs or other tools' profiles into a database, or merge databases", help, run};

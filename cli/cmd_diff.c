@@ -83,16 +83,15 @@ static bool has_own_part(const struct diff_job *job, const struct side_options *
 /* A side's own hosts take the place of --host, and each of its tags that of --tag with that key. */
 static void add_common_choice(const struct recording_choice *both, struct recording_choice *own)
 {
-    size_t own_count = own->tags.count;
+    struct recording_choice given = *own;
+    own->tags = (struct strings){0};
+    for (size_t i = 0; i < given.tags.count; i++)
+        cli_list(given.tags.items[i], &own->tags);
     if (!own->hosts.count)
         own->hosts = both->hosts;
-    for (size_t i = 0; i < both->tags.count; i++) {
-        bool is_replaced = false;
-        for (size_t j = 0; j < own_count; j++)
-            is_replaced |= tags_share_key(both->tags.items[i], own->tags.items[j]);
-        if (!is_replaced)
+    for (size_t i = 0; i < both->tags.count; i++)
+        if (!tags_have_key(&given.tags, both->tags.items[i]))
             cli_list(both->tags.items[i], &own->tags);
-    }
 }
 
 static const char *take_percent(const char *value, void *target)

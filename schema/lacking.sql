@@ -12,6 +12,14 @@ select 0, '', 0, 0 where 0;
 -- without recording_tags
 create temp view recording_tags (recording_id, key, value) as select 0, '', '' where 0;
 
+-- without function_home
+create temp view function_home as
+select function_id, (select file from main.location l where l.function_id = f.function_id
+                     group by file order by file = '', count(*) desc, file limit 1) as file,
+       0 as is_unique
+from main.function f
+where name in (select name from main.function group by name having count(*) > 1);
+
 -- without library_rule
 create temp table library_rule (rule_id, place, rule);
 
@@ -45,8 +53,11 @@ create temp view subtotal as select *, 0 as activity_id from main.subtotal;
 create temp view context as
 select *, null as activity_id, null as state, null as reason, 0 as idle from main.context;
 
+create temp table loop (loop_id, recording_id, pid, tid, thread);
+create temp table stall (loop_id, start_ns, duration_ns, open);
 create temp table activity (activity_id, state, reason, idle);
-create temp table span (span_id, parent_stretch_id, span_name_id, start_ns, duration_ns, id, open);
+create temp table span (span_id, parent_stretch_id, span_name_id, start_ns, duration_ns, id, open,
+                        between_ns);
 create temp table later_stretch (stretch_id, parent_stretch_id, span_id);
 create temp table span_name (span_name_id, recording_id, pid, name);
 

@@ -231,6 +231,14 @@ create table function (
     name text not null
 );
 
+-- What tells a function from its namesakes when databases are merged: see analyzer/stacks/locations.c.
+-- It has no row where nothing does. Earlier databases lack this table.
+create table function_home (
+    function_id integer primary key,
+    file text not null,
+    is_unique integer not null
+);
+
 create table location (
     location_id integer primary key,
     function_id integer not null,

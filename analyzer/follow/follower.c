@@ -70,11 +70,7 @@ static bool start_again(struct follower *follower, struct reel_error *error)
 static bool apply_library_rules(const struct follower *follower, struct profile *profile,
                                 struct reel_error *error)
 {
-    const struct rules *rules = resolver_rules(follower->resolver);
-    for (size_t i = 0; i < rules->list.count; i++)
-        if (rule_is_for_libraries(&rules->list.items[i]))
-            array_push(&profile->stored_rules,
-                       (struct stored_rule){rules->list.items[i].place, rules->list.items[i].text});
+    profile->stored_rules = resolver_library_rules(follower->resolver);
     if (!profile_load_library_rules(profile, error))
         return false;
     if (follower->options.symbols->charge == CHARGE_OWN)

@@ -120,7 +120,7 @@ static void add_modules(struct profile *profile, const struct resolver *resolver
         array_push(&profile->summary.modules,
                    (struct profile_module){module->name, module->path, module->build_id,
                                            debug_info_name(module->debug_info), module->is_main,
-                                           module->origin});
+                                           module->origin, module->problem});
     }
 }
 

@@ -215,29 +215,48 @@ static bool read_events(struct log_reading *reading, struct log_input *input,
     return store_writer_check(input->store, error) && ok;
 }
 
+/* Each conversion gives its log another id. */
+static uint64_t identity_of_conversion(const struct reel_summary *summary)
+{
+    uint64_t hash = reel_hash_text(summary->recording.host, (uint64_t)summary->duration_ns);
+    hash = reel_hash_text(summary->recording.command, hash);
+    for (size_t i = 0; i < summary->process_count; i++) {
+        const struct reel_process *process = summary->processes[i];
+        int64_t facts[] = {process->pid, process->start_ns, process->end_ns};
+        hash = reel_hash_bytes(facts, sizeof facts, hash);
+    }
+    return hash;
+}
+
+struct recording recording_of_log(const struct reel_summary *summary, const char *path,
+                                  const char *format)
+{
+    bool is_ring = strcmp(format, LOG_FORMAT) == 0;
+    return (struct recording){
+        .source = path,
+        .format = format,
+        .identity = is_ring ? summary->log_id : identity_of_conversion(summary),
+        .host = summary->recording.host,
+        .command = summary->recording.command,
+        .start_unix_ns = summary->recording.start_unix_ns,
+        .duration_ns = summary->duration_ns,
+        .is_log = true,
+        .state = summary->finished        ? RECORDING_FINISHED
+                 : summary->being_written ? RECORDING_RUNNING
+                                          : RECORDING_CUT,
+        .complete_from_ns = summary->complete_from_ns,
+        .capacity = is_ring ? (int64_t)summary->capacity : NO_TIME,
+        .stored_bytes = is_ring ? (int64_t)summary->stored_bytes : NO_TIME,
+    };
+}
+
 bool read_log(struct reel_reader *reader, const char *path, const char *format, bool without_frames,
               FILE *explanation, struct store_writer *store, struct resolver *resolver,
               struct reel_error *error)
 {
     const struct reel_summary *summary = reel_reader_summary(reader);
-    bool is_ring = strcmp(format, LOG_FORMAT) == 0;
-    store_begin_recording(store,
-                          &(struct recording){
-                              .source = path,
-                              .format = format,
-                              .identity = summary->log_id,
-                              .host = summary->recording.host,
-                              .command = summary->recording.command,
-                              .start_unix_ns = summary->recording.start_unix_ns,
-                              .duration_ns = summary->duration_ns,
-                              .is_log = true,
-                              .state = summary->finished        ? RECORDING_FINISHED
-                                       : summary->being_written ? RECORDING_RUNNING
-                                                                : RECORDING_CUT,
-                              .complete_from_ns = summary->complete_from_ns,
-                              .capacity = is_ring ? (int64_t)summary->capacity : NO_TIME,
-                              .stored_bytes = is_ring ? (int64_t)summary->stored_bytes : NO_TIME,
-                          });
+    struct recording recording = recording_of_log(summary, path, format);
+    store_begin_recording(store, &recording);
     struct log_reading reading = {
         .reader = reader,
         .activity = must_format("Reading %s", path),

@@ -25,10 +25,6 @@ struct label_set {
     uint32_t count;
 };
 
-struct stored_rule {
-    const char *place, *text;
-};
-
 typedef REEL_ARRAY(struct activity) activity_list;
 
 /* Totals by stack for a part of a profile. The kind's shape says what the filter's windows select.
@@ -55,7 +51,7 @@ struct profile {
     bool ignored_symbols; /* options were given that cannot change a database */
     bool is_damaged;      /* so the summary may lack anything; only FOR_QUERY */
     REEL_ARRAY(const char *) rule_warnings;
-    REEL_ARRAY(struct stored_rule) stored_rules;
+    stored_rules stored_rules;
     struct rules *library_rules; /* see own_code.h */
     enum charge charge;
     struct recording_choice choice;

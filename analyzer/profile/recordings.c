@@ -20,6 +20,14 @@ bool tags_share_key(const char *one, const char *other)
     return strncmp(one, other, strcspn(one, "=") + 1) == 0;
 }
 
+bool tags_have_key(const struct strings *tags, const char *tag)
+{
+    for (size_t i = 0; i < tags->count; i++)
+        if (tags_share_key(tags->items[i], tag))
+            return true;
+    return false;
+}
+
 struct recording *profile_recording(const struct profile *profile, int64_t id)
 {
     struct recording *items = profile->summary.recordings.items;

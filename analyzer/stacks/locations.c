@@ -35,7 +35,7 @@ static size_t likeness(const struct known_function *known, const struct source_f
     if (!known->home || !source->home)
         return 1;
     /* Another build of the module may have been made in another folder. */
-    bool is_rebuilt = known->module && source->module && known->module != source->module &&
+    bool is_rebuilt = known->module && source->module && known->module->id != source->module->id &&
                       known->module->name == source->module->name &&
                       strcmp(last_component(known->home), last_component(source->home)) == 0;
     return is_rebuilt ? 1 + common_ending(known->home, source->home) : 0;
@@ -90,6 +90,18 @@ struct frame locations_frame(struct locations *locations, const struct source_fr
         array_push(&locations->list, must_copy(&location, sizeof location));
     }
     return (struct frame){locations->list.items[id], 0, source->language, source->flags};
+}
+
+struct function_home locations_home(const struct locations *locations,
+                                    const struct location *location)
+{
+    uint64_t hash = reel_hash_word((uintptr_t)location->function);
+    struct reel_probe probe = reel_table_probe(&locations->functions, hash);
+    const struct known_function *known;
+    do
+        known = (const struct known_function *)reel_table_next(&locations->functions, &probe);
+    while (known->id != location->function_id);
+    return (struct function_home){known->home, known->is_unique};
 }
 
 void locations_deinit(struct locations *locations)

@@ -14,6 +14,8 @@ struct locations {
 
 /* The strings of `source`, and its module's name, must be interned. */
 struct frame locations_frame(struct locations *locations, const struct source_frame *source);
+struct function_home locations_home(const struct locations *locations,
+                                    const struct location *location);
 void locations_deinit(struct locations *locations);
 
 #endif

@@ -13,6 +13,7 @@ struct resolver {
     REEL_ARRAY(struct rule_matcher *) matchers; /* one for each kind and state */
     struct expansion expansion;
     struct stack_set stacks;
+    stored_rules adopted_rules;
 };
 
 struct resolver *resolver_create(const struct symbol_options *options, struct reel_error *error)
@@ -39,6 +40,7 @@ void resolver_destroy(struct resolver *resolver)
         free(resolver->matchers.items[i]);
     }
     free(resolver->matchers.items);
+    free(resolver->adopted_rules.items);
     rules_deinit(&resolver->rules);
     expansion_deinit(&resolver->expansion);
     stack_set_deinit(&resolver->stacks);
@@ -157,6 +159,74 @@ void resolver_check_rules(const struct resolver *resolver, void (*warn)(void *co
 const struct rules *resolver_rules(const struct resolver *resolver)
 {
     return &resolver->rules;
+}
+
+stored_rules resolver_library_rules(const struct resolver *resolver)
+{
+    stored_rules rules = {0};
+    for (size_t i = 0; i < resolver->adopted_rules.count; i++)
+        array_push(&rules, resolver->adopted_rules.items[i]);
+    for (size_t i = 0; i < resolver->rules.list.count; i++) {
+        const struct rule *rule = &resolver->rules.list.items[i];
+        if (rule_is_for_libraries(rule))
+            array_push(&rules, (struct stored_rule){rule->place, rule->text});
+    }
+    return rules;
+}
+
+struct function_home resolver_function_home(const struct resolver *resolver,
+                                            const struct location *location)
+{
+    return locations_home(&resolver->expansion.locations, location);
+}
+
+const struct module *resolver_adopt_module(struct resolver *resolver, const struct module *module)
+{
+    return binaries_adopt(&resolver->expansion.binaries, module);
+}
+
+const struct location *resolver_adopt_location(struct resolver *resolver,
+                                               const struct location *location,
+                                               struct function_home home)
+{
+    struct interner *strings = &resolver->expansion.binaries.strings;
+    struct source_frame source = {
+        .function = intern_string(strings, location->function),
+        .file = intern_string(strings, location->file),
+        .home = home.file && *home.file ? intern_string(strings, home.file) : NULL,
+        .module = location->module,
+        .line = location->line,
+        .is_unique = home.is_unique,
+    };
+    return locations_frame(&resolver->expansion.locations, &source).location;
+}
+
+const struct logical_stack *resolver_adopt_stack(struct resolver *resolver,
+                                                 const struct stack_frame *frames, uint32_t depth,
+                                                 enum reel_ending ending)
+{
+    struct expansion *expansion = &resolver->expansion;
+    array_reserve(&expansion->frames, depth);
+    for (uint32_t i = 0; i < depth; i++)
+        expansion->frames.items[i] = (struct frame){resolver_location(resolver, frames[i].location),
+                                                    .flags = frames[i].inlined ? FRAME_INLINED : 0};
+    return step_merge(&resolver->stacks,
+                      &(struct frame_span){expansion->frames.items, depth, ending});
+}
+
+/* The last rule that matches decides, so of two equal ones the earlier can go. */
+void resolver_adopt_rule(struct resolver *resolver, struct stored_rule rule)
+{
+    struct interner *strings = &resolver->expansion.binaries.strings;
+    stored_rules *rules = &resolver->adopted_rules;
+    rule =
+        (struct stored_rule){intern_string(strings, rule.place), intern_string(strings, rule.text)};
+    size_t kept = 0;
+    for (size_t i = 0; i < rules->count; i++)
+        if (rules->items[i].text != rule.text)
+            rules->items[kept++] = rules->items[i];
+    rules->count = kept;
+    array_push(rules, rule);
 }
 
 void resolver_keep_stacks(struct resolver *resolver, const bool *is_kept)

@@ -33,6 +33,23 @@ const struct kind *resolver_wait_kind(struct resolver *resolver,
 
 const struct rules *resolver_rules(const struct resolver *resolver);
 
+/* The rules on libraries that a store keeps: adopted ones, then the user's. From malloc. */
+stored_rules resolver_library_rules(const struct resolver *resolver);
+
+struct function_home resolver_function_home(const struct resolver *resolver,
+                                            const struct location *location);
+
+/* These take in what another analysis made, so that it merges with the rest; only step 5 is run.
+ * Ids in what they are given are not used, but for those of the frames' locations. */
+const struct module *resolver_adopt_module(struct resolver *resolver, const struct module *module);
+const struct location *resolver_adopt_location(struct resolver *resolver,
+                                               const struct location *location,
+                                               struct function_home home);
+const struct logical_stack *resolver_adopt_stack(struct resolver *resolver,
+                                                 const struct stack_frame *frames, uint32_t depth,
+                                                 enum reel_ending ending);
+void resolver_adopt_rule(struct resolver *resolver, struct stored_rule rule);
+
 /* Everything made so far, by id. */
 size_t resolver_stack_count(const struct resolver *resolver);
 const struct logical_stack *resolver_stack(const struct resolver *resolver, size_t id);

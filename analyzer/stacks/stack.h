@@ -44,6 +44,12 @@ struct location {
     const struct module *module; /* NULL for generated code */
 };
 
+/* What tells a function from its namesakes. */
+struct function_home {
+    const char *file; /* that defines it; NULL or "" if unknown */
+    bool is_unique;   /* a program can have only one of that name */
+};
+
 struct stack_frame {
     uint32_t location : 31; /* an id */
     uint32_t inlined : 1;   /* in any raw stack merged so far, so read it after the last one */

@@ -1,5 +1,4 @@
-/* The interface of a store. Each type of store is a folder here and a case in analyze.c's
- * store_type_for.
+/* The interface of a store. Each type of store is a folder here and a case in store_type_for.
  *
  * The first failure sticks: later calls do nothing, so a caller checks once, with store_check. */
 #ifndef STACKREEL_ANALYZER_STORE_STORE_H
@@ -9,6 +8,7 @@
 #include "analyzer/profile/id_set.h"
 #include "analyzer/profile/slices.h"
 #include "analyzer/stacks/resolver.h"
+#include "analyzer/store/dump.h"
 
 #define TEMPORARY_STORE_NAME "a temporary database (in $TMPDIR or /var/tmp)"
 
@@ -132,9 +132,18 @@ struct store_type {
                            void *argument);
     void (*query)(const struct profile *profile, const char *sql, const struct filter *filter,
                   const struct query_handler *handler);
+
+    /* Serving as an input, once the stacks are loaded. Both are NULL in a store that cannot.
+     * `homes` is zeroed, and indexed as the profile's functions. */
+    void (*load_homes)(struct profile *profile, struct function_home *homes);
+    void (*dump)(const struct profile *profile, const struct recording *recording,
+                 const struct dump_visitor *visitor);
 };
 
 extern const struct store_type sqlite_store, clickhouse_store;
+
+/* The one place that chooses a store. What is no server's address is an SQLite file's path. */
+const struct store_type *store_type_for(const char *address);
 
 #define store_fail(store, ...)                                                                     \
     ((store)->failed ? (void)0                                                                     \

@@ -101,12 +101,9 @@ static void add_tags(struct store_writer *writer, const struct strings *tags,
                      const struct strings *overriding)
 {
     for (size_t i = 0; i < tags->count; i++) {
-        bool is_overridden = false;
-        for (size_t j = 0; j < overriding->count; j++)
-            is_overridden |= tags_share_key(tags->items[i], overriding->items[j]);
         char *key = must_copy_text(tags->items[i]), *value = key;
         strsep(&value, "=");
-        if (!is_overridden)
+        if (!tags_have_key(overriding, tags->items[i]))
             add_row(writer, ROW_TAG, sql_int(writer->recording_id), sql_text(key), sql_text(value));
         free(key);
     }
@@ -184,6 +181,12 @@ void store_loss(struct store_writer *writer, const struct reel_loss *loss, const
                 sql_int(MIN(loss->count, INT64_MAX)),
                 sql_text(meaning ?: reel_loss_meaning(loss->reason)),
                 loss->to_ns ? sql_int(loss->from_ns) : sql_null, sql_int_unless(loss->to_ns, 0));
+}
+
+bool store_counts_loss(const char *reason)
+{
+    return strcmp(reason, "span_records_missing") == 0 ||
+           strcmp(reason, "builtin_kinds_renamed") == 0;
 }
 
 void store_stack_losses(struct store_writer *writer, unsigned losses, uint64_t count)

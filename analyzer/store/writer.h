@@ -27,6 +27,9 @@ uint32_t store_kind(struct store_writer *writer, const struct kind *kind);
  * one that reel_loss_meaning gives. */
 void store_loss(struct store_writer *writer, const struct reel_loss *loss, const char *meaning);
 
+/* Whether the writer finds such losses itself, so that they are not to be copied. */
+bool store_counts_loss(const char *reason);
+
 /* One record of an import, already weighted. It has no time. */
 struct record {
     uint32_t kind;

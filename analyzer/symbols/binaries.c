@@ -1,6 +1,7 @@
 #include "analyzer/symbols/binaries.h"
 
 #include "common/memory.h"
+#include "common/text/strings.h"
 
 static bool is_same_build(const struct reel_module *a, const struct reel_module *b)
 {
@@ -26,6 +27,43 @@ static const struct reel_module *recognize_managed(const struct reel_module *mod
     return module;
 }
 
+/* A build that one analysis could read and another could not is listed twice, as its frames are. */
+static bool is_same_module(const struct module *a, const struct module *b)
+{
+    return a->build_id == b->build_id && (*a->build_id || a->path == b->path) &&
+           a->debug_info == b->debug_info;
+}
+
+static uint32_t id_for(struct binaries *binaries, const struct module *module)
+{
+    for (size_t i = 0; i < binaries->adopted.count; i++) {
+        const struct binary *adopted = binaries->adopted.items[i];
+        if (binaries->list.items[adopted->module.id] == adopted &&
+            is_same_module(&adopted->module, module))
+            return adopted->module.id;
+    }
+    array_push(&binaries->list, NULL);
+    return (uint32_t)binaries->list.count - 1;
+}
+
+const struct module *binaries_adopt(struct binaries *binaries, const struct module *module)
+{
+    struct interner *strings = &binaries->strings;
+    struct module copy = *module;
+    copy.id = (uint32_t)binaries->list.count;
+    copy.path = intern_string(strings, module->path);
+    copy.name = intern_string(strings, last_component(module->path));
+    copy.build_id = intern_string(strings, module->build_id);
+    copy.problem = module->problem ? intern_string(strings, module->problem) : NULL;
+    for (size_t id = 0; id < binaries->list.count; id++)
+        if (is_same_module(&binaries->list.items[id]->module, &copy))
+            return &binaries->list.items[id]->module;
+    struct binary *binary = must_copy(&(struct binary){.module = copy}, sizeof *binary);
+    array_push(&binaries->list, binary);
+    array_push(&binaries->adopted, binary);
+    return &binary->module;
+}
+
 struct binary *binaries_get(struct binaries *binaries, const struct reel_module *module)
 {
     module = recognize_managed(module);
@@ -37,16 +75,19 @@ struct binary *binaries_get(struct binaries *binaries, const struct reel_module 
         if (is_same_build(&((struct binary *)item)->recorded, module))
             return (struct binary *)item;
     struct binary *binary = binary_open(&binaries->paths, module, &binaries->strings);
-    binary->module.id = (uint32_t)binaries->list.count;
-    array_push(&binaries->list, binary);
+    binary->module.id = id_for(binaries, &binary->module);
+    binaries->list.items[binary->module.id] = binary;
     table_add(&binaries->by_identity, hash, binary);
     return binary;
 }
 
 void binaries_deinit(struct binaries *binaries)
 {
-    for (size_t i = 0; i < binaries->list.count; i++)
-        binary_close(binaries->list.items[i]);
+    REEL_TABLE_FOR_EACH (struct binary, binary, &binaries->by_identity)
+        binary_close(binary);
+    for (size_t i = 0; i < binaries->adopted.count; i++)
+        free(binaries->adopted.items[i]);
+    free(binaries->adopted.items);
     free(binaries->list.items);
     reel_table_deinit(&binaries->by_identity);
     interner_deinit(&binaries->strings);

@@ -10,9 +10,14 @@ struct binaries {
     struct interner strings;
     REEL_ARRAY(struct binary *) list; /* by module id */
     struct reel_table by_identity;
+    REEL_ARRAY(struct binary *)
+    adopted; /* they have no files; one that is opened later takes the id */
 };
 
 struct binary *binaries_get(struct binaries *binaries, const struct reel_module *module);
+
+/* For a module of another analysis, whose frames need no lookup. */
+const struct module *binaries_adopt(struct binaries *binaries, const struct module *module);
 void binaries_deinit(struct binaries *binaries);
 
 #endif

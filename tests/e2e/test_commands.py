@@ -132,7 +132,6 @@ class Commands(ScriptedScenario):
                               ("other.db", "not one that Stackreel made")):
             for command, *rest in READERS:
                 self.assertRefused(command, name, *rest, saying=f"{name}.*{message}")
-        self.assertRefused("analyze", "run.db", "-o", "new.db", saying="run.db is a database")
 
     def test_tables_that_do_not_fit_together_are_refused(self):
         for sql in ("update stack set frames = x'ffffff7f'", "update total set stack_id = 99",

@@ -9,6 +9,7 @@ struct import_options {
     const struct search_paths *paths; /* the resolver's, with --binary */
     const char *base;                 /* --base, or NULL */
     FILE *explain;                    /* for --explain, or NULL */
+    uint64_t identity;                /* see `struct recording` */
 };
 
 /* Recognises the format by content. `data` is what file_load gave for `path`, and is freed. */

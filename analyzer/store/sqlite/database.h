@@ -121,6 +121,11 @@ void database_list_names(const struct profile *profile, enum name_list list, nam
                          void *argument);
 bool database_has_function(const struct profile *profile, const char *name);
 
+/* dump.c */
+void database_load_homes(struct profile *profile, struct function_home *homes);
+void database_dump(const struct profile *profile, const struct recording *recording,
+                   const struct dump_visitor *visitor);
+
 /* event_list.c */
 void database_list_events(const struct profile *profile, struct selection *selection,
                           event_visitor *visit, void *argument);

@@ -38,11 +38,10 @@ static bool next_with_id(struct sql *sql, sqlite3_stmt *row, size_t id)
     return sql_expect(sql, row_int(row, 0) == (int64_t)id) || sql_next(sql, row);
 }
 
+/* Earlier databases end at `peak_ns`. */
 static void load_recordings(struct profile *profile, struct sql *sql)
 {
-    sqlite3_stmt *row = sql_query(
-        sql, "select recording_id, source, format, host, command, start_unix_ns, duration_ns,"
-             " state, complete_from_ns, capacity, stored_bytes, peak_ns from recording order by 1");
+    sqlite3_stmt *row = sql_query(sql, "select * from recording order by 1");
     while (next_with_id(sql, row, profile->summary.recordings.count + 1)) {
         struct recording recording = {
             .id = row_int(row, 0),
@@ -54,11 +53,12 @@ static void load_recordings(struct profile *profile, struct sql *sql)
             .command = keep_nullable(profile, row, 4),
             .start_unix_ns = row_int(row, 5),
             .duration_ns = row_int(row, 6),
-            .state = row_enum(sql, row, 7, state_names),
-            .complete_from_ns = row_int(row, 8),
+            .complete_from_ns = row_int(row, 7),
+            .state = row_enum(sql, row, 8, state_names),
             .capacity = row_int(row, 9),
             .stored_bytes = row_int(row, 10),
             .peak_ns = row_int_or(row, 11, NO_TIME),
+            .identity = sqlite3_column_count(row) > 12 ? (uint64_t)row_int(row, 12) : 0,
         };
         array_push(&profile->summary.recordings, recording);
     }
@@ -120,7 +120,8 @@ static void choose_recordings(struct profile *profile, struct sql *sql)
         sql_query(sql, "select recording_id, key || '=' || value from recording_tags order by key");
     while ((recording = next_in_recording(profile, sql, row)))
         array_push(&recording->tags, keep_text(profile, row, 1));
-    if (profile->purpose != FOR_SUMMARY && recording_choice_is_empty(&profile->choice))
+    if (profile->purpose != FOR_SUMMARY && profile->purpose != FOR_MERGING &&
+        recording_choice_is_empty(&profile->choice))
         return;
     row = sql_query(sql, "select recording_id, period, samples, count, value," KIND_TABLES);
     while ((recording = next_in_recording(profile, sql, row)))
@@ -251,15 +252,16 @@ void database_load_summary(struct profile *profile)
     load_coverage(profile, sql);
     load_activities(profile, sql);
     load_library_rules(profile, sql);
-    sqlite3_stmt *row = sql_query(
-        sql, "select module_id, name, path, build_id, debug_info, is_main from module order by 1");
+    sqlite3_stmt *row = sql_query(sql, "select module_id, name, path, build_id, debug_info, "
+                                       "is_main, problem from module order by 1");
     while (next_with_id(sql, row, profile->summary.modules.count)) {
         struct profile_module module = {keep_text(profile, row, 1),
                                         keep_text(profile, row, 2),
                                         keep_text(profile, row, 3),
                                         keep_text(profile, row, 4),
                                         row_int(row, 5),
-                                        origin_of(row_text(row, 2), row_text(row, 4))};
+                                        origin_of(row_text(row, 2), row_text(row, 4)),
+                                        keep_nullable(profile, row, 6)};
         array_push(&profile->summary.modules, module);
     }
     profile->summary.stack_count = (uint32_t)sql_number(sql, "select max(stack_id) from stack");

@@ -133,4 +133,6 @@ const struct store_type sqlite_store = {
     .sum_slices = database_sum_slices,
     .list_processes = database_list_processes,
     .query = database_query,
+    .load_homes = database_load_homes,
+    .dump = database_dump,
 };

@@ -1,7 +1,6 @@
 /* Writes the tables that describe stacks. */
 #include <string.h>
 
-#include "analyzer/stacks/rules.h"
 #include "analyzer/store/sqlite/database.h"
 #include "common/memory.h"
 
@@ -28,12 +27,13 @@ static void write_modules(struct sql *sql, const struct resolver *resolver)
     }
 }
 
-static void write_library_rules(struct sql *sql, const struct rules *rules)
+static void write_library_rules(struct sql *sql, const struct resolver *resolver)
 {
-    for (size_t i = 0; i < rules->list.count; i++)
-        if (rule_is_for_libraries(&rules->list.items[i]))
-            sql_run(sql, "insert into library_rule values (null, ?, ?)",
-                    sql_text(rules->list.items[i].place), sql_text(rules->list.items[i].text));
+    stored_rules rules = resolver_library_rules(resolver);
+    for (size_t i = 0; i < rules.count; i++)
+        sql_run(sql, "insert into library_rule values (null, ?, ?)", sql_text(rules.items[i].place),
+                sql_text(rules.items[i].text));
+    free(rules.items);
 }
 
 static uint32_t function_id(struct stack_writer *writer, const struct location *location)
@@ -42,6 +42,11 @@ static uint32_t function_id(struct stack_writer *writer, const struct location *
     if (!*id) {
         sql_run(writer->sql, "insert into function values (?, ?)",
                 sql_int(writer->profile->functions.count), sql_text(location->function));
+        struct function_home home = resolver_function_home(writer->resolver, location);
+        if (home.file || home.is_unique)
+            sql_run(writer->sql, "insert into function_home values (?, ?, ?)",
+                    sql_int(writer->profile->functions.count), sql_text(home.file ?: ""),
+                    sql_int(home.is_unique));
         array_push(&writer->profile->functions, location->function);
         *id = (uint32_t)writer->profile->functions.count;
     }
@@ -105,7 +110,7 @@ void write_stack_tables(struct sql *sql, const struct resolver *resolver, struct
                                   must_alloc(location_count, sizeof *writer.location_ids),
                                   must_alloc(location_count, sizeof *writer.function_ids)};
     write_modules(sql, resolver);
-    write_library_rules(sql, resolver_rules(resolver));
+    write_library_rules(sql, resolver);
     array_push(&writer.profile->stacks, (struct profile_stack){0});
     for (size_t i = 0; i < resolver_stack_count(resolver); i++)
         write_stack(&writer, resolver_stack(resolver, i));
