@@ -44,6 +44,7 @@ void location_ids_deinit(struct location_ids *locations)
 
 struct shipment {
     struct sender *sender;
+    const struct resolver *resolver;
     struct reel_table present; /* by location id */
     struct interner texts;
     struct reel_table modules; /* by id */
@@ -119,12 +120,13 @@ static void put_location(row_buffer *rows, struct shipment *shipment,
                          const struct location *location, uint64_t id)
 {
     const struct module *module = location->module;
+    struct function_home home = resolver_function_home(shipment->resolver, location);
     struct function_marks marks = {location->function,
-                                   location->home ?: "",
+                                   home.file ?: "",
                                    module ? module->name : "",
                                    module ? module_content_id(module) : 0,
                                    location->origin,
-                                   location->is_unique};
+                                   home.is_unique};
     /* Hosts that send a function at the same time agree on this without seeing each other's. */
     uint64_t words[] = {text_id(marks.name), text_id(origin_names[marks.origin]),
                         text_id(marks.is_unique ? "" : marks.home)};
@@ -143,7 +145,7 @@ static void put_location(row_buffer *rows, struct shipment *shipment,
 
 static void try_to_send(const struct location_ids *locations, struct sender *sender)
 {
-    struct shipment shipment = {.sender = sender};
+    struct shipment shipment = {sender, .resolver = locations->resolver};
     const uint32_t *unsent = locations->unsent.items;
     uint64_t *ids = must_alloc(locations->unsent.count + 1, sizeof *ids);
     for (size_t i = 0; i < locations->unsent.count; i++)
