@@ -5,6 +5,7 @@
 
 #include "cli/command.h"
 #include "cli/perf_converter.h"
+#include "common/secrets.h"
 #include "common/text/progress.h"
 #include "common/text/suggest.h"
 
@@ -92,6 +93,7 @@ static int dispatch(int argc, char **argv)
 int main(int argc, char **argv)
 {
     setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
+    known_password = getenv(PASSWORD_VARIABLE);
     analyzer_set_converter(&cli_perf_converter);
     int status = dispatch(argc, argv);
     progress_clear();

@@ -1,6 +1,7 @@
 #include <stdarg.h>
 
 #include "cli/command.h"
+#include "common/secrets.h"
 #include "common/text/escape.h"
 #include "common/text/progress.h"
 
@@ -17,6 +18,7 @@ static void print_message(const char *prefix, const char *format, va_list argume
     if (size < (int)sizeof start || vasprintf(&whole, format, again) < 0)
         whole = NULL;
     va_end(again);
+    hide_passwords(whole ? whole : start);
     progress_clear();
     fflush(stdout);
     fputs(prefix, stderr);

@@ -1,7 +1,7 @@
 pkg_check_modules(BINARY_LIBRARIES REQUIRED IMPORTED_TARGET libelf libdeflate libzstd)
 
 # The part that libstackreel has too.
-add_library(common_host_objects OBJECT array.c error.c table.c units.c)
+add_library(common_host_objects OBJECT array.c error.c secrets.c table.c units.c)
 set_target_properties(common_host_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
                                                      C_VISIBILITY_PRESET hidden)
 

@@ -36,6 +36,57 @@ static int64_t round_carrying(double *unrounded, double count)
     return (int64_t)rounded;
 }
 
+struct placed_row {
+    uint64_t hash;
+    size_t row;
+};
+
+static int by_hash(const void *left, const void *right)
+{
+    const struct placed_row *a = left, *b = right;
+    return REEL_COMPARE(a->hash, b->hash) ?: REEL_COMPARE(a->row, b->row);
+}
+
+static uint64_t hash_of_key(const struct profile *profile, const uint64_t *location_hashes,
+                            struct tally_key key)
+{
+    const struct profile_stack *stack = &profile->stacks.items[key.stack];
+    const struct label_set *set = &profile->label_sets.items[key.label_set];
+    const struct activity *activity = &profile->activities.items[key.activity];
+    uint64_t hash = reel_hash_word((uint64_t)key.size) + stack->ending;
+    for (uint32_t i = 0; i < stack->depth; i++)
+        hash = reel_hash_word(hash ^ location_hashes[stack->frames[i].location]);
+    for (uint32_t i = 0; i < set->count; i++)
+        hash = reel_hash_text(set->labels[i].value, reel_hash_text(set->labels[i].key, hash));
+    return reel_hash_text(activity->reason ?: "", hash + 2 * activity->state + activity->is_idle);
+}
+
+/* Which count is rounded up depends on the order of the rows. So that every store gives the same
+ * figures, the order comes from what the rows say, and not from their ids. From malloc. */
+static struct placed_row *order_rows(const struct profile *profile, const struct tally *tally)
+{
+    uint64_t *hashes = must_alloc(profile->locations.count, sizeof *hashes);
+    for (size_t i = 0; i < profile->locations.count; i++) {
+        const struct profile_location *location = &profile->locations.items[i];
+        hashes[i] = reel_hash_text(profile->functions.items[location->function],
+                                   reel_hash_text(location->file, location->line));
+    }
+    struct placed_row *order = must_alloc(tally->rows.count, sizeof *order);
+    for (size_t i = 0; i < tally->rows.count; i++)
+        order[i] = (struct placed_row){hash_of_key(profile, hashes, tally->rows.items[i].key), i};
+    qsort(order, tally->rows.count, sizeof *order, by_hash);
+    free(hashes);
+    return order;
+}
+
+static bool has_fractions(const struct tally *tally)
+{
+    for (size_t i = 0; i < tally->rows.count; i++)
+        if (tally->rows.items[i].amount.count != trunc(tally->rows.items[i].amount.count))
+            return true;
+    return false;
+}
+
 static void write_pprof(struct exporter *exporter, struct selection *selections, FILE *stream)
 {
     struct tally *first = &selections[0].tally, *second = &selections[1].tally;
@@ -58,17 +109,23 @@ static void write_pprof(struct exporter *exporter, struct selection *selections,
         must_alloc(first->rows.count + second->rows.count, sizeof *seconds);
     for (size_t i = 0; i < second->rows.count; i++)
         seconds[tally_row(first, second->rows.items[i].key)] = &second->rows.items[i].amount;
-    struct pprof_writer *writer = pprof_begin(stream, &header);
-    for (size_t row = 0; row < first->rows.count; row++) {
+    int64_t(*values)[PPROF_MAX_TYPES] = must_alloc(first->rows.count, sizeof *values);
+    struct placed_row *order =
+        has_fractions(first) || has_fractions(second) ? order_rows(exporter->profile, first) : NULL;
+    for (size_t at = 0; at < first->rows.count; at++) {
+        size_t row = order ? order[at].row : at;
         const struct amount *amounts[] = {&first->rows.items[row].amount, seconds[row]};
-        int64_t values[PPROF_MAX_TYPES] = {0};
         for (size_t i = 0; i < (seconds[row] ? 2 : 1); i++) {
-            values[2 * i] = round_carrying(&exporter->unrounded[i], amounts[i]->count);
-            values[2 * i + 1] = amounts[i]->value;
+            values[row][2 * i] = round_carrying(&exporter->unrounded[i], amounts[i]->count);
+            values[row][2 * i + 1] = amounts[i]->value;
         }
-        pprof_add(writer, exporter->profile, first->rows.items[row].key, values + value_only);
     }
+    struct pprof_writer *writer = pprof_begin(stream, &header);
+    for (size_t row = 0; row < first->rows.count; row++)
+        pprof_add(writer, exporter->profile, first->rows.items[row].key, values[row] + value_only);
     pprof_end(writer);
+    free(order);
+    free(values);
     free(seconds);
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "common/secrets.h"
 #include "common/varint.h"
 
 /* Upper bounds on sizes, for reserving room once for a whole record. */
@@ -85,6 +86,15 @@ void reel_encode_number(struct reel_encoder *encoder, enum reel_record_type type
         end_record(encoder, type, put_varint(at, number));
 }
 
+/* A command line or a title. It may have come from any process that was recorded. */
+static uint8_t *put_command(uint8_t *at, const char *text, size_t limit)
+{
+    char copy[REEL_MAX_PATH + 2];
+    *put_raw((uint8_t *)copy, text, strnlen(text, sizeof copy - 1)) = '\0';
+    hide_passwords_in_command(copy);
+    return put_text(at, copy, limit);
+}
+
 void reel_encode_chunk(struct reel_encoder *encoder, const struct reel_recording *recording,
                        int64_t from_ns)
 {
@@ -97,7 +107,7 @@ void reel_encode_chunk(struct reel_encoder *encoder, const struct reel_recording
     at = put_varint(at, (uint64_t)reel_clamp_time(from_ns));
     at = put_zigzag(at, recording->start_unix_ns);
     at = put_text(at, recording->host, REEL_MAX_NAME);
-    end_record(encoder, REEL_RECORD_CHUNK, put_text(at, recording->command, REEL_MAX_PATH));
+    end_record(encoder, REEL_RECORD_CHUNK, put_command(at, recording->command, REEL_MAX_PATH));
     if (encoder->next_id > 1)
         reel_encode_number(encoder, REEL_RECORD_NEXT_ID, encoder->next_id);
 }
@@ -129,7 +139,7 @@ void reel_encode_process(struct reel_encoder *encoder, struct reel_process *proc
     at = put_varint(at, process->parent_pid);
     at = put_varint(at, (uint64_t)reel_clamp_time(process->start_ns));
     at = put_varint(at, process->end_ns < 0 ? 0 : (uint64_t)reel_clamp_time(process->end_ns) + 1);
-    end_record(encoder, REEL_RECORD_PROCESS, put_text(at, process->command, REEL_MAX_PATH));
+    end_record(encoder, REEL_RECORD_PROCESS, put_command(at, process->command, REEL_MAX_PATH));
     give_number(encoder, &process->object, &encoder->state.processes);
 }
 
@@ -394,7 +404,7 @@ void reel_encode_title(struct reel_encoder *encoder, const struct reel_title *ti
         return;
     at = put_varint(at, title->process->object.number);
     at = put_varint(at, (uint64_t)reel_clamp_time(title->from_ns));
-    end_record(encoder, REEL_RECORD_TITLE, put_text(at, title->text, REEL_MAX_NAME));
+    end_record(encoder, REEL_RECORD_TITLE, put_command(at, title->text, REEL_MAX_NAME));
 }
 
 void reel_encode_usage(struct reel_encoder *encoder, const struct reel_usage *usage)

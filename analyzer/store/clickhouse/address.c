@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/text/secrets.h"
+#include "common/secrets.h"
 #include "common/text/strings.h"
 
 #define PLAIN_SCHEME "clickhouse://"

@@ -6,7 +6,7 @@
 #include "analyzer/store/clickhouse/failure.h"
 #include "analyzer/store/clickhouse/libcurl.h"
 #include "common/memory.h"
-#include "common/text/secrets.h"
+#include "common/secrets.h"
 #include "common/text/text.h"
 
 enum {

@@ -5,7 +5,7 @@
 
 #include "analyzer/store/clickhouse/libcurl.h"
 #include "common/memory.h"
-#include "common/text/secrets.h"
+#include "common/secrets.h"
 
 /* From the server's ErrorCodes.cpp. */
 enum {

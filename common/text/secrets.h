@@ -1,8 +1,0 @@
-/* Keeps passwords out of messages and stored command lines. */
-#ifndef STACKREEL_COMMON_TEXT_SECRETS_H
-#define STACKREEL_COMMON_TEXT_SECRETS_H
-
-#define PASSWORD_VARIABLE "STACKREEL_CLICKHOUSE_PASSWORD"
-#define PASSWORD_FILE_VARIABLE PASSWORD_VARIABLE "_FILE"
-
-#endif
