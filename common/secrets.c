@@ -18,14 +18,14 @@ static char *mask(char *start, const char *end)
     return start + size;
 }
 
-/* `rest` follows the scheme. A password that was typed into it may have any character. */
-static void hide_in_address(char *rest)
+/* `rest` follows the scheme. The user and the password come before any of `delimiters`. */
+static void hide_in_address(char *rest, const char *delimiters)
 {
     char *parameter = strcasestr(rest, "password=");
     char *end = rest + strcspn(rest, " ");
     if (parameter && parameter < end)
-        end = mask(parameter + strlen("password="), end);
-    char *user_end = memrchr(rest, '@', (size_t)(end - rest));
+        mask(parameter + strlen("password="), end);
+    char *user_end = memrchr(rest, '@', strcspn(rest, delimiters));
     char *colon = user_end ? memchr(rest, ':', (size_t)(user_end - rest)) : NULL;
     if (colon)
         mask(colon + 1, user_end);
@@ -34,14 +34,16 @@ static void hide_in_address(char *rest)
 void hide_passwords(char *text)
 {
     static const char assignment[] = PASSWORD_VARIABLE "=";
-    /* The last two are what a user may take for the address of an HTTP interface. */
-    static const char *const schemes[] = {"clickhouse://", "clickhouses://", "http://", "https://"};
+    /* A password that is typed into our own may have any character. HTTP's are easily taken for
+     * them. */
+    static const char *const schemes[][2] = {
+        {"clickhouse://", " "}, {"clickhouses://", " "}, {"http://", " /"}, {"https://", " /"}};
     char *value = strstr(text, assignment);
     if (value)
         mask(value + strlen(assignment), value + strlen(value));
     for (size_t i = 0; i < sizeof schemes / sizeof *schemes; i++)
-        for (char *at = text; (at = strcasestr(at, schemes[i]));)
-            hide_in_address(at += strlen(schemes[i]));
+        for (char *at = text; (at = strcasestr(at, schemes[i][0]));)
+            hide_in_address(at += strlen(schemes[i][0]), schemes[i][1]);
 }
 
 void hide_passwords_in_command(char *text)

@@ -79,7 +79,7 @@ class Script:
 
     def event(self, kind, stack, time, value, thread=0, flags=0, skip=0, stretch=0):
         """Returns an allocation's id."""
-        has_id = kind == "alloc" or flags & OPEN
+        has_id = kind in ("alloc", "mapped") or flags & OPEN
         self.last_id += bool(has_id)
         self.add("event", self.kinds.index(kind), thread, stack, time, value,
                  self.last_id if has_id else 0, flags, skip, stretch)
