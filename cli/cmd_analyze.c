@@ -154,12 +154,9 @@ static int run(int argc, char **argv)
     if (!cli_parse(argc, argv, options, &analysis.inputs) ||
         !cli_expect_operands(&analysis.inputs, 1, SIZE_MAX, "a log or a profile to analyze"))
         return CLI_USAGE;
-    if (analysis.base && analysis.inputs.count > 1)
-        return cli_usage_error("--base goes with one input, the later snapshot");
-    enum input_type type = analysis.base ? input_type_of(analysis.inputs.items[0]) : INPUT_OTHER;
-    if (type != INPUT_OTHER)
-        return cli_usage_error("--base is for other tools' snapshots; for part of a log, give "
-                               "--phase, --from or --to to top or export");
+    const char *conflict = cli_check_base(&analysis);
+    if (conflict)
+        return cli_usage_error("%s", conflict);
     if (explain && strcmp(path, "-") == 0)
         return cli_usage_error("--explain and -o - cannot share standard output");
     cli_settle_names(&analysis.names);

@@ -92,6 +92,16 @@ void cli_settle_names(struct recording_names *names)
     tags->count = kept;
 }
 
+const char *cli_check_base(const struct analysis *analysis)
+{
+    if (analysis->base && analysis->inputs.count > 1)
+        return "--base goes with one input, the later snapshot";
+    if (analysis->base && input_type_of(analysis->inputs.items[0]) != INPUT_OTHER)
+        return "--base is for other tools' snapshots; for part of a log, give --phase, --from or "
+               "--to to top or export";
+    return NULL;
+}
+
 struct profile *cli_open_profile(const char *path, const struct symbol_options *symbols,
                                  const struct filter *filter, enum purpose purpose,
                                  struct reel_error *error)

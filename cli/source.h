@@ -20,6 +20,9 @@ const char *cli_host(const char *value, void *target); /* as cli_text, but not a
 /* Of the tags with one key the last holds, and the user is warned. */
 void cli_settle_names(struct recording_names *names);
 
+/* What is wrong with --base for these inputs, or NULL. */
+const char *cli_check_base(const struct analysis *analysis);
+
 /* Entries for a list of cli_option, from a pointer to a zeroed struct filter or symbol_options. */
 /* clang-format off */
 #define CLI_CHOICE_OPTIONS(choice)                                                                 \

@@ -242,13 +242,15 @@ static void check_samples(const struct replay *replay)
 void replay_recording(const struct profile *profile, const struct recording *recording,
                       const uint32_t *stack_ids, struct store_writer *writer)
 {
-    struct replay replay = {profile, recording, stack_ids, writer,
-                            .activity =
-                                must_format("Reading %s of %s", recording->source, profile->path)};
     struct recording header = *recording;
     if (strcmp(recording->format, PERF_FORMAT) == 0) /* it was in no ring */
         header.capacity = header.stored_bytes = NO_TIME;
     store_begin_recording(writer, &header);
+    if (store_has_recording(writer))
+        return;
+    struct replay replay = {profile, recording, stack_ids, writer,
+                            .activity =
+                                must_format("Reading %s of %s", recording->source, profile->path)};
     add_kinds(&replay);
     add_details(writer, recording);
     profile->store->type->dump(profile, recording,

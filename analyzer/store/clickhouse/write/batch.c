@@ -80,7 +80,7 @@ static void find_order(struct attempt *attempt)
     free(next);
 }
 
-static void put_raw(row_buffer *out, const void *data, size_t size)
+static void append(row_buffer *out, const void *data, size_t size)
 {
     array_reserve(out, out->count + size);
     memcpy(out->items + out->count, data, size);
@@ -102,7 +102,7 @@ static void encode_contexts(row_buffer *out, const struct attempt *attempt)
         row_put_fixed(out, attempt->first_context_id + attempt->ranks[i], 8);
         row_put_fixed(out, (uint64_t)batch->context_times.items[i].from_ns, 8);
         row_put_fixed(out, (uint64_t)batch->context_times.items[i].to_ns, 8);
-        put_raw(out, batch->contexts.entries.items[i].data, batch->contexts.entries.items[i].size);
+        append(out, batch->contexts.entries.items[i].data, batch->contexts.entries.items[i].size);
     }
 }
 
@@ -112,7 +112,7 @@ static void encode_rows(row_buffer *out, const struct attempt *attempt,
     for (size_t i = 0; i < rows->starts.count; i++) {
         size_t end = i + 1 < rows->starts.count ? rows->starts.items[i + 1] : rows->bytes.count;
         put_ids(out, attempt);
-        put_raw(out, rows->bytes.items + rows->starts.items[i], end - rows->starts.items[i]);
+        append(out, rows->bytes.items + rows->starts.items[i], end - rows->starts.items[i]);
     }
 }
 

@@ -14,6 +14,7 @@ enum {
     UNKNOWN_TABLE = 60,
     UNKNOWN_DATABASE = 81,
     DATABASE_ALREADY_EXISTS = 82,
+    ALL_CONNECTION_TRIES_FAILED = 279,
 };
 
 static const struct {
@@ -34,14 +35,14 @@ static void run(struct client *client, char *text, bool without_database)
     free(text);
 }
 
-/* Leaves out the comments, and fills in {db} and {all}. No literal there has "--" or ";". */
+/* Leaves out the comments, and fills in {db} and {all}. No literal there has "--". */
 static void run_script(struct client *client, const char *path, const char *cluster)
 {
     const struct embedded_file *script = embedded_find(path);
     for (const char *at = script ? script->text : ""; strchr(at, ';'); at++) {
         struct text_stream text;
         text_stream_open(&text);
-        while (*at && *at != ';') {
+        while (*at && !has_prefix(at, ";\n")) {
             if (has_prefix(at, "--")) {
                 at += strcspn(at, "\n");
             } else if (has_prefix(at, "{db}")) {
@@ -182,7 +183,9 @@ static void check_shards(struct client *client, const char *cluster)
     if (!cluster || client->store.failed)
         return;
     rows_first_int(rows_query(client, "i", "count() from location_all"));
-    if (client->exception_code != UNKNOWN_TABLE && client->exception_code != UNKNOWN_DATABASE)
+    int code = client->exception_code;
+    if (code != UNKNOWN_TABLE && code != UNKNOWN_DATABASE &&
+        (code != ALL_CONNECTION_TRIES_FAILED || !strstr(client->store.error.message, "no table")))
         return;
     client_recover(client);
     store_fail(&client->store, ENOENT,
