@@ -51,7 +51,7 @@ class AllKinds(TwoStores):
         self.write_log(RandomLog(SEED + 1, 9000).script, END + 20 * MS, name="2.reel", host="web2", size=64 << 10)
         self.write_log(RandomLog(SEED + 2, 700, span_depth=6, own_wall=True).script, END + 40 * MS, name="3.reel",
                        host=HOSTILE, last="flush")
-        write_cpu_profile(self.dir / "cpu.pb.gz", {"fn_a;imported": 7, "a'b\\": 2})
+        write_cpu_profile(self.dir / "cpu.pb.gz", {("fn_a", "imported"): 7, ("a'b\\",): 2})
         (self.dir / "heap.txt").write_text("heap profile: 3: 300 [5: 900] @ heap/2\n"
                                            "3: 300 [5: 900] @ 0x401000 0x402000\n")
         self.store(["1.reel", "--tag", "run=1"], ["2.reel", "3.reel", "--tag", "run=2", "--tag", f"build={HOSTILE}"],

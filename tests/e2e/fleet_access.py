@@ -1,0 +1,136 @@
+"""Reading from the real cluster: TLS, passwords, wrong addresses, and what changes during a command."""
+
+import http.client
+import http.server
+import re
+import threading
+
+from cluster import FleetScenario
+from scripted import MS, Script, ScriptedScenario
+
+PASSWORD = "STACKREEL_CLICKHOUSE_PASSWORD"
+CA_FILE = "STACKREEL_CLICKHOUSE_CA_FILE"
+SECOND = 1000 * MS
+
+
+class Access(FleetScenario, ScriptedScenario):
+    def push(self, host, stack="ab", samples=3):
+        script = Script().builtin_kinds()
+        for number in range(samples):
+            script.event("cpu", stack, number * 1000, MS)
+        self.write_log(script, SECOND, name=f"{host}.reel", host=host)
+        self.stackreel("push", f"{host}.reel", "--to", self.address, "--cluster", self.cluster.name)
+
+    def folded(self, address, *options, **more):
+        return self.stackreel("export", address, "--format", "folded", "-o", "-", *options, **more).stdout
+
+    def relay(self, change):
+        """An address that leads to the server. `change` sees each request's body, and returns another."""
+        port = self.cluster.port()
+
+        class Handler(http.server.BaseHTTPRequestHandler):
+            def do_POST(self):
+                body = change(self.rfile.read(int(self.headers["Content-Length"])))
+                server = http.client.HTTPConnection("127.0.0.1", port)
+                server.request("POST", self.path, body, {"Content-Type": self.headers["Content-Type"]})
+                response = server.getresponse()
+                statuses.append(response.status)
+                answers.append(response.read())
+                self.wfile.write(b"HTTP/1.0 %d -\r\n\r\n%s" % (response.status, answers[-1]))
+                server.close()
+
+        self.statuses, self.answers = statuses, answers = [], []
+        relay = http.server.HTTPServer(("127.0.0.1", 0), Handler)
+        threading.Thread(target=relay.serve_forever, args=(0.01,), daemon=True).start()
+        self.addCleanup(relay.server_close)
+        self.addCleanup(relay.shutdown)
+        return f"clickhouse://127.0.0.1:{relay.server_port}/{self.database}"
+
+    def test_tls_and_passwords(self):
+        self.push("web1")
+        expected = f"fn_a;fn_b {3 * MS}\n"
+        address = self.cluster.address(self.database, shard=2, user="reader", tls=True)
+        trust = {CA_FILE: str(self.cluster.certificate)}
+        (self.dir / "password").write_text(self.cluster.password + "\r\n")
+        for source in ({PASSWORD: self.cluster.password}, {f"{PASSWORD}_FILE": "password"}):
+            self.assertEqual(self.folded(address, "--thread", "main", env=trust | source), expected)
+        login = trust | {PASSWORD: self.cluster.password}
+        self.stackreel("report", address, env=login)
+
+        self.assertRefused("top", address, env={PASSWORD: self.cluster.password},
+                           saying=f"certificate is not accepted.*{CA_FILE}")
+        self.assertRefused("top", address.replace("127.0.0.1", "localhost"), env=login,
+                           saying="certificate is not accepted.*localhost")
+        self.assertRefused("top", address, env={CA_FILE: "password"}, saying="cannot read certificates from password$")
+        self.assertRefused("top", address, env=trust, saying=f"refuses the user 'reader' without a password.*{PASSWORD}")
+        self.assertRefused("top", address, env=trust | {PASSWORD: "wrong-guess"},
+                           saying="refuses the user 'reader' with this password$")
+        self.assertRefused("top", address.replace("reader", "nobody"), env=login, saying="refuses the user 'nobody'")
+        for path in [self.dir / "report.html", *self.cluster.dir.glob("*/server.log")]:
+            self.assertNotRegex(path.read_text(errors="replace"), f"{self.cluster.password}|wrong-guess")
+
+    def test_a_wrong_address_gets_one_message(self):
+        plain, secure = self.cluster.address("default"), self.cluster.address("default", tls=True)
+        native = f"clickhouse://127.0.0.1:{self.cluster.sql('select port from system.clusters')[0][0]}/default"
+        for address, saying in {
+            self.address: f"no database '{self.database}'",
+            plain: "stackreel push",
+            plain.replace("clickhouse", "clickhouses"): "a port without TLS needs clickhouse://",
+            secure.replace("clickhouses", "clickhouse"): "TLS needs clickhouses://",
+            native: "not ClickHouse's HTTP interface .*native protocol",
+        }.items():
+            with self.subTest(address):
+                self.assertRefused("top", address, saying=saying)
+
+    def test_tables_of_another_version_or_with_rows_missing(self):
+        self.push("web1")
+        for shard in (1, 2):
+            self.sql("truncate table location", shard)
+        self.assertRefused("top", self.address, saying="rows do not fit together")
+        self.sql("insert into layout values (99, 'fleet')")
+        self.assertRefused("top", self.address, saying="version 99")
+
+    def test_a_push_between_any_two_statements_is_all_there_or_not_at_all(self):
+        self.push("web0")
+        hosts = []
+
+        def push_another(body):
+            hosts.append(f"web{len(hosts) + 1}")
+            self.push(hosts[-1], stack="c" * len(hosts))
+            return body
+
+        lines = self.folded(self.relay(push_another), "--thread", "main").splitlines()
+        self.assertLess(1, len(lines))
+        self.assertLess(len(lines), len(hosts) - 3, "it saw what was pushed after it had begun")
+        self.assertCountEqual(lines, [f"fn_a;fn_b {3 * MS}"] +
+                              [f"{';'.join(['fn_c'] * count)} {3 * MS}" for count in range(1, len(lines))])
+
+    def test_a_filtered_command_fetches_only_its_own_stacks_and_no_events(self):
+        self.push("web1", samples=20000)
+        self.push("web2", stack="cd")
+        address = self.relay(lambda body: body)
+        self.assertEqual(self.folded(address, "--host", "web1", "--to", "10ms"), f"fn_a;fn_b {10000 * MS}\n")
+        self.assertLess(sum(map(len, self.answers)), 2000)
+        self.assertNotIn(b"fn_c", b"".join(self.answers))
+
+    def test_an_exception_after_many_rows_fails_the_command(self):
+        self.push("web1")
+        failing = (b"select toUInt8(1), toUInt64(%d) from system.numbers where not throwIf(number = 500000)"
+                   b" format RowBinary" % self.sql("select stack_id from total_all")[0][0])
+        address = self.relay(lambda body: re.sub(rb"select [^,]*, stack_id from .*? RowBinary", failing, body))
+        self.assertRefused("top", address, saying=r"throwIf.* \(ClickHouse error 395\)$")
+        self.assertEqual(set(self.statuses), {200})
+
+    def test_a_shard_that_is_down_is_an_error(self):
+        self.push("web1")
+        self.cluster.kill(2)
+        self.assertRefused("top", self.address, saying="All connection tries failed")
+
+    def test_kinds_that_cannot_be_added(self):
+        for host, unit in (("a", "rows"), ("b", "bytes")):
+            script = Script().kind("read", unit)
+            script.event("read", "a", 0, 5)
+            self.write_log(script, SECOND, name=f"{host}.reel", host=host)
+            self.stackreel("push", f"{host}.reel", "--to", self.address)
+        self.assertRefused("top", self.address, saying="b.reel: kind 'read' comes in both 'rows' and 'bytes'.*--host")
+        self.assertEqual(self.folded(self.address, "--host", "b"), "fn_a 5\n")
