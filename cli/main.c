@@ -5,15 +5,16 @@
 
 #include "cli/command.h"
 #include "cli/perf_converter.h"
+#include "common/secrets.h"
 #include "common/text/progress.h"
 #include "common/text/suggest.h"
 
 extern const struct cli_command record_command, mark_command, info_command, analyze_command,
     query_command, top_command, annotate_command, export_command, report_command, diff_command,
-    symbolize_command, bundle_command;
+    symbolize_command, bundle_command, push_command;
 
 static const struct cli_command *const commands[] = {
-    &record_command, &mark_command, &info_command,      &analyze_command,
+    &record_command, &mark_command, &info_command,      &analyze_command, &push_command,
     &query_command,  &top_command,  &annotate_command,  &export_command,
     &report_command, &diff_command, &symbolize_command, &bundle_command};
 
@@ -92,6 +93,7 @@ static int dispatch(int argc, char **argv)
 int main(int argc, char **argv)
 {
     setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
+    known_password = getenv(PASSWORD_VARIABLE);
     analyzer_set_converter(&cli_perf_converter);
     int status = dispatch(argc, argv);
     progress_clear();

@@ -102,6 +102,24 @@ static bool require_tag(const struct profile *profile, const char *tag, struct r
     return name_search_finish(&search, profile->path, "tag", error);
 }
 
+bool profile_require_tag_key(const struct profile *profile, const char *key,
+                             struct reel_error *error)
+{
+    struct interner keys = {0};
+    for (size_t i = 0; i < profile->summary.recordings.count; i++) {
+        const struct strings *tags = &profile->summary.recordings.items[i].tags;
+        for (size_t j = 0; j < tags->count; j++) {
+            char *known = must_format("%.*s", (int)strcspn(tags->items[j], "="), tags->items[j]);
+            intern_text(&keys, known, NULL);
+            free(known);
+        }
+    }
+    struct name_search search = {.suggestion.typed = key};
+    search_among(&search, &keys);
+    interner_deinit(&keys);
+    return name_search_finish(&search, profile->path, "tag", error);
+}
+
 char *recording_choice_text(const struct recording_choice *choice)
 {
     struct text_stream words;
@@ -117,21 +135,6 @@ char *recording_choice_text(const struct recording_choice *choice)
     return text_stream_close(&words);
 }
 
-static void add_kind(kind_totals *totals, const struct kind_total *more)
-{
-    for (size_t i = 0; i < totals->count; i++) {
-        struct kind_total *total = &totals->items[i];
-        if (strcmp(total->kind.name, more->kind.name) != 0)
-            continue;
-        total->kind.period = MAX(total->kind.period, more->kind.period);
-        total->samples += more->samples;
-        total->count += more->count;
-        total->value += more->value;
-        return;
-    }
-    array_push(totals, *more);
-}
-
 static void keep_marked(struct summary *summary, const bool *marks)
 {
     size_t kept = 0;
@@ -143,7 +146,7 @@ static void keep_marked(struct summary *summary, const bool *marks)
             continue;
         }
         for (size_t j = 0; j < recording->kinds.count; j++)
-            add_kind(&summary->kinds, &recording->kinds.items[j]);
+            kind_totals_add(&summary->kinds, &recording->kinds.items[j]);
         summary->recordings.items[kept++] = *recording;
     }
     summary->recordings.count = kept;

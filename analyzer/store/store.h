@@ -4,6 +4,8 @@
 #ifndef STACKREEL_ANALYZER_STORE_STORE_H
 #define STACKREEL_ANALYZER_STORE_STORE_H
 
+#include <errno.h>
+
 #include "analyzer/profile/filter.h"
 #include "analyzer/profile/id_set.h"
 #include "analyzer/profile/slices.h"
@@ -17,6 +19,7 @@ struct store {
     const struct store_type *type;
     const char *name; /* for messages */
     bool failed;
+    bool has_recording; /* it had the current one before, so its events may be left out */
     struct reel_error error;
 };
 
@@ -35,10 +38,10 @@ enum row_type {
     ROW_USAGE,
     ROW_ACCOUNT,
     ROW_ACTIVITY,
-    ROW_SPAN_NAME,
+    ROW_SPAN_NAME, /* and then the process's serial */
     ROW_LOOP,
-    ROW_SPAN, /* these three may be very many */
-    ROW_LATER_STRETCH,
+    ROW_SPAN,          /* these three may be very many */
+    ROW_LATER_STRETCH, /* and then its span's span_name_id and id */
     ROW_STALL,
 };
 
@@ -96,9 +99,12 @@ struct store_type {
      */
     void (*add_peak)(struct store *store, const struct kind *kind, int64_t time_ns,
                      block_visitor *visit, void *argument);
-    /* Makes one span of those among these that have the same name and id. The least id stays. */
+    /* Makes one span of those among these that have the same name and id. The least id stays.
+     * NULL if the store does that when it is read. */
     void (*merge_spans)(struct store *store, const struct id_set *suspects);
     void (*rename_kind)(struct store *store, const char *from, const char *to);
+    /* May be NULL. Else all of a recording's totals come before this. */
+    void (*end_recording)(struct store *store);
     /* Adds the stacks and commits. The store can then be read. */
     void (*finish)(struct store *store, const struct resolver *resolver);
 
@@ -155,6 +161,21 @@ static inline bool store_check(const struct store *store, struct reel_error *err
     if (store->failed && error)
         *error = store->error;
     return !store->failed;
+}
+
+/* Fails if two kinds of one name cannot be added. `advice` ends the message. */
+static inline void store_check_kind(struct store *store, const char *source,
+                                    const struct kind *known, const struct kind *kind,
+                                    const char *advice)
+{
+    if (strcmp(known->unit, kind->unit) != 0)
+        store_fail(store, EINVAL,
+                   "%s: kind '%s' comes in both '%s' and '%s', which cannot be added%s", source,
+                   kind->name, known->unit, kind->unit, advice);
+    if (known->sampling != kind->sampling)
+        store_fail(store, EINVAL,
+                   "%s: kind '%s' is both built in and a program's own, which cannot be added%s",
+                   source, kind->name, advice);
 }
 
 static inline uint32_t store_stack_id(const struct logical_stack *stack)

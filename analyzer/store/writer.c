@@ -33,6 +33,7 @@ struct store_writer {
     struct recording_names names;
 
     int64_t recording_id;
+    bool has_ended;
     const char *source;
     uint64_t stack_losses[STACK_LOSS_COUNT];
     struct reel_table record_contexts; /* by kind and label set */
@@ -70,8 +71,27 @@ bool store_writer_check(const struct store_writer *writer, struct reel_error *er
     return store_check(writer->store, error);
 }
 
-static void end_recording(struct store_writer *writer)
+static void end_run(struct store_writer *writer, uint32_t stack)
 {
+    const struct run *run = &writer->runs.items[stack];
+    if (run->kind)
+        writer->store->type->add_total(
+            writer->store, run->kind - 1,
+            (struct tally_key){stack, run->label_set, run->size, run->activity}, &run->amount);
+}
+
+static void end_runs(struct store_writer *writer)
+{
+    for (uint32_t stack = 0; stack < writer->runs.count; stack++)
+        end_run(writer, stack);
+    writer->runs.count = 0;
+}
+
+void store_end_recording(struct store_writer *writer)
+{
+    if (writer->has_ended)
+        return;
+    writer->has_ended = true;
     for (size_t id = 0; id < writer->kinds.count; id++) {
         struct written_kind *written = &writer->kinds.items[id];
         if (written->in_recording)
@@ -90,6 +110,10 @@ static void end_recording(struct store_writer *writer)
     uint64_t missing = span_writer_end_recording(writer->spans);
     store_loss(writer, &(struct reel_loss){"span_records_missing", .count = missing}, NULL);
     reel_table_deinit(&writer->record_contexts);
+    if (writer->recording_id && writer->store->type->end_recording) {
+        end_runs(writer);
+        writer->store->type->end_recording(writer->store);
+    }
 }
 
 void store_name_recordings(struct store_writer *writer, const struct recording_names *names)
@@ -111,7 +135,8 @@ static void add_tags(struct store_writer *writer, const struct strings *tags,
 
 void store_begin_recording(struct store_writer *writer, const struct recording *recording)
 {
-    end_recording(writer);
+    store_end_recording(writer);
+    writer->has_ended = false;
     writer->recording_id++;
     writer->source = intern_string(&writer->texts, recording->source);
     int64_t unknown = recording->is_log ? NO_TIME : 0;
@@ -125,6 +150,11 @@ void store_begin_recording(struct store_writer *writer, const struct recording *
             sql_int_unless(recording->identity, 0));
     add_tags(writer, &recording->tags, &writer->names.tags);
     add_tags(writer, &writer->names.tags, &(struct strings){0});
+}
+
+bool store_has_recording(const struct store_writer *writer)
+{
+    return writer->store->has_recording;
 }
 
 /* If a new kind has the name of a stored one and either yields, that one is renamed. */
@@ -161,14 +191,7 @@ uint32_t store_kind(struct store_writer *writer, const struct kind *kind)
                 sql_text(sampling_names[kind->sampling]), sql_text(shape_names[kind->shape]));
     }
     struct written_kind *known = &writer->kinds.items[id];
-    if (strcmp(known->kind.unit, kind->unit) != 0)
-        store_fail(writer->store, EINVAL,
-                   "%s: kind '%s' comes in both '%s' and '%s', which cannot be added",
-                   writer->source, kind->name, known->kind.unit, kind->unit);
-    if (known->kind.sampling != kind->sampling)
-        store_fail(writer->store, EINVAL,
-                   "%s: kind '%s' is both built in and a program's own, which cannot be added",
-                   writer->source, kind->name);
+    store_check_kind(writer->store, writer->source, &known->kind, kind, "");
     known->kind.period = known->in_recording ? MAX(known->kind.period, kind->period) : kind->period;
     known->in_recording = true;
     return id;
@@ -307,15 +330,6 @@ void store_event(struct store_writer *writer, const struct event_row *event, int
     writer->store->type->add_event(writer->store, event, last_ns);
 }
 
-static void end_run(struct store_writer *writer, uint32_t stack)
-{
-    const struct run *run = &writer->runs.items[stack];
-    if (run->kind)
-        writer->store->type->add_total(
-            writer->store, run->kind - 1,
-            (struct tally_key){stack, run->label_set, run->size, run->activity}, &run->amount);
-}
-
 void store_total(struct store_writer *writer, struct total_key key, const struct event_row *event)
 {
     struct written_kind *written = &writer->kinds.items[key.kind];
@@ -381,8 +395,7 @@ void store_add_record(struct store_writer *writer, const struct record *record)
 
 void store_writer_finish(struct store_writer *writer, const struct resolver *resolver)
 {
-    end_recording(writer);
-    for (uint32_t stack = 0; stack < writer->runs.count; stack++)
-        end_run(writer, stack);
+    store_end_recording(writer);
+    end_runs(writer);
     writer->store->type->finish(writer->store, resolver);
 }

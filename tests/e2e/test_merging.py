@@ -8,6 +8,7 @@ from harness import ROOT, STACKREEL
 from scripted import MS, Script
 from several_hosts import END, RELATIONS, SeveralHosts
 
+BLOCK_MAGIC = b"\xb7RLB"
 FIXTURES = ROOT / "tests" / "fixtures"
 RELEASED = ROOT / "tests" / "compat" / "0.1.0"
 
@@ -81,7 +82,7 @@ class Merging(SeveralHosts):
         self.assertSameRelations("merged.db", "together.db", relations=RELATIONS[:3])
         self.make("later.db", "other.folded", "--tag", "run=2")
         self.make("merged.db", "a.db", "later.db")
-        self.assertEqual(self.totals("samples", database="merged.db"), {"main;work": 60})
+        self.assertEqual(self.totals("folded", database="merged.db"), {"main;work": 60})
 
     def test_the_copy_that_goes_further_counts(self):
         script = Script().builtin_kinds()
@@ -90,7 +91,7 @@ class Merging(SeveralHosts):
             script.add("flush", second * END)
         self.write_log(script, 4 * END)
         log = (self.dir / "run.reel").read_bytes()
-        (self.dir / "early.reel").write_bytes(log[:log.rindex(log[4096:4100], 0, log.rindex(log[4096:4100]))])
+        (self.dir / "early.reel").write_bytes(BLOCK_MAGIC.join(log.split(BLOCK_MAGIC)[:3]))
         self.make("early.db", "early.reel")
         self.make("whole.db", "run.reel")
         self.assertLess(self.totals("cpu", database="early.db")["fn_a"], 3 * MS)

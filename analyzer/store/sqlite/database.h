@@ -79,16 +79,8 @@ void database_sum_spans(struct profile *profile, span_totals *totals);
 void database_count_spans(const struct profile *profile, struct interner *names,
                           span_histograms *histograms);
 
-struct stretch_nest {
-    int64_t stretch_id;
-    uint32_t nest;
-};
-
-/* The spans that each stretch is in, as numbers of a grouping; by id. From malloc. */
-typedef REEL_ARRAY(struct stretch_nest) stretch_nests;
-
+/* From malloc. */
 stretch_nests nest_stretches(const struct profile *profile, struct grouping *grouping);
-uint32_t nest_of_stretch(const stretch_nests *nests, int64_t stretch_id);
 
 /* Makes a temporary table with these ids as its one column, and replaces any of that name. */
 void create_id_table(struct sql *sql, const char *table, const char *column,
@@ -102,6 +94,14 @@ void write_totals(struct database *database, uint32_t kind_id, const struct prof
 /* stack_tables.c: modules, functions, locations and stacks. The last three also go into the zeroed
  * `stacks`, under the ids that they got; it borrows the resolver's strings. */
 void write_stack_tables(struct sql *sql, const struct resolver *resolver, struct profile *stacks);
+
+/* The same and the call tree, but for modules, from a profile that has its stacks loaded. */
+void copy_stack_tables(struct sql *sql, const struct profile *profile);
+
+/* digest_tables.c, in this order. Only the kind of this name is added, if any. */
+struct database *create_digest_tables(const struct summary *summary);
+void add_digest_kind(struct sql *sql, const struct summary *summary, const char *name);
+void index_digest_tables(struct sql *sql);
 
 /* call_tree.c: `node`, `path` and `position`, behind the view `stack_frames`. */
 void write_call_tree(struct sql *sql, const struct profile *profile);

@@ -2,7 +2,6 @@
 #include "analyzer/profile/percentile.h"
 #include "analyzer/store/sqlite/database.h"
 #include "common/memory.h"
-#include "common/search.h"
 
 #define OF_NAME " span_name_id in (select span_name_id from span_name where name = ?1 and CHOSEN)"
 #define NOT_CHOSEN UINT32_MAX
@@ -87,12 +86,11 @@ const struct chosen_spans *choose_spans(const struct profile *profile, const str
     struct sql *sql = &database->sql;
     struct chosen_spans *chosen = &database->chosen;
     const char *name = intern_string(&database->names, filter->span);
-    struct slowness wanted = filter->slower_than, known = chosen->slower_than;
-    if (chosen->name == name && known.is_given == wanted.is_given && known.ns == wanted.ns &&
-        known.percentile == wanted.percentile)
+    if (chosen->name == name && slowness_is_same(chosen->slower_than, filter->slower_than))
         return chosen;
     forget_chosen_spans(database);
-    *chosen = (struct chosen_spans){name, wanted, .limit_ns = find_limit(profile, filter)};
+    *chosen =
+        (struct chosen_spans){name, filter->slower_than, .limit_ns = find_limit(profile, filter)};
     /* In the order of ids, a stretch comes after its span's first and after the one around it. */
     sqlite3_stmt *row = query_chosen(
         profile,
@@ -189,17 +187,6 @@ void database_count_spans(const struct profile *profile, struct interner *names,
         free(durations[i].open.items);
     }
     free(durations);
-}
-
-uint32_t nest_of_stretch(const stretch_nests *nests, int64_t stretch_id)
-{
-    if (!stretch_id || !nests->count)
-        return 0;
-    const struct stretch_nest *items = nests->items;
-    uint64_t at = (uint64_t)stretch_id - (uint64_t)items[0].stretch_id; /* ids seldom have gaps */
-    if (at >= nests->count || items[at].stretch_id != stretch_id)
-        at = partition_point(i, nests->count, items[i].stretch_id < stretch_id);
-    return at < nests->count && items[at].stretch_id == stretch_id ? items[at].nest : 0;
 }
 
 stretch_nests nest_stretches(const struct profile *profile, struct grouping *grouping)
