@@ -140,6 +140,8 @@ bool inputs_add_all(struct inputs *inputs, void (*warn)(void *context, char *tex
         enum input_type type = input_type_of(turn.path);
         inputs->has_raw_stacks |= type != INPUT_DATABASE;
         ok = add_input(&turn, type, error);
+        if (ok)
+            store_end_recording(inputs->writer);
     }
     copies_warn(turn.copies, warn, context);
     copies_destroy(turn.copies);
