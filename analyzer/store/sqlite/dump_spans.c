@@ -59,8 +59,6 @@ static void dump_spans(struct dump *dump)
 {
     struct actors names =
         load_actors(dump, "span_name_id, pid, 0, name", "span_name", "span_name_id");
-    if (!names.list.count)
-        return;
     /* A later stretch lies between its span and the next recording's first. */
     int64_t end = sql_number(dump->sql, "select min(span_id) from span where span_id >= ?",
                              sql_int(dump->spans.end))
@@ -89,8 +87,6 @@ static void dump_spans(struct dump *dump)
 static void dump_stalls(struct dump *dump)
 {
     struct actors loops = load_actors(dump, "loop_id, pid, tid, thread", "loop", "loop_id");
-    if (!loops.list.count)
-        return;
     sqlite3_stmt *row =
         query_range(dump, "loop_id, start_ns, duration_ns, open", "stall", "rowid",
                     dump_range(dump, "stall", "rowid",
