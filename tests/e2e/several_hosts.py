@@ -72,7 +72,7 @@ def host_script(n):
         script.event("holder", "CA", 500 * MS, 3 * MS)
         script.mark(800 * MS, "drain")
         script.stretch(200, "vacuum", 810 * MS, 5 * MS)
-        script.loss("cpu_samples_lost", 3, 500 * MS, 600 * MS)
+        script.loss("cpu_unsampled_ns", 3 * MS, 500 * MS, 600 * MS)
     return script
 
 
