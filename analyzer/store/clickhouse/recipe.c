@@ -70,21 +70,18 @@ void recipe_deinit(struct recipe *recipe)
         free(step->body);
         free(step->condition);
     }
-    for (size_t i = 0; i < recipe->terms.count; i++)
-        free(recipe->terms.items[i].text);
     free(recipe->steps.items);
     free(recipe->terms.items);
 }
 
-void recipe_set(struct recipe *recipe, const char *name, char *text)
+void recipe_set(struct recipe *recipe, const char *name, const char *text)
 {
     array_push(&recipe->terms, (struct recipe_term){name, text});
 }
 
-/* The last that was set. */
 static const char *term_text(const struct recipe *recipe, const char *name)
 {
-    for (size_t i = recipe->terms.count; i-- > 0;)
+    for (size_t i = 0; i < recipe->terms.count; i++)
         if (strcmp(recipe->terms.items[i].name, name) == 0)
             return recipe->terms.items[i].text;
     return NULL;
@@ -131,7 +128,7 @@ static void expand_term(const struct recipe *recipe, const char *name, struct ex
     if (definition)
         expand(recipe, definition->body, (struct expansion){name, nesting - 1}, out);
     else
-        fputs(term_text(recipe, name) ?: name, out); /* the server refuses an unknown one */
+        fputs(term_text(recipe, name) ?: name, out); /* else it is a column */
     free(innermost);
 }
 

@@ -19,8 +19,7 @@ struct recipe_step {
 };
 
 struct recipe_term {
-    const char *name;
-    char *text;
+    const char *name, *text;
 };
 
 /* A zeroed one is empty. */
@@ -35,9 +34,9 @@ struct recipe {
 void recipe_read(struct recipe *recipe, const char *path);
 void recipe_deinit(struct recipe *recipe);
 
-/* Makes {name} stand for the text, which is from malloc and is taken as it is. A flag is set if it
- * has any. */
-void recipe_set(struct recipe *recipe, const char *name, char *text);
+/* Makes {name} stand for the text, which is taken as it is, and not copied. A flag is set unless
+ * its text is NULL. */
+void recipe_set(struct recipe *recipe, const char *name, const char *text);
 
 bool recipe_step_is_due(const struct recipe *recipe, const struct recipe_step *step);
 
