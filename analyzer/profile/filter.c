@@ -83,6 +83,14 @@ window_list filter_windows(const struct filter *filter, const struct recording *
     return windows;
 }
 
+bool windows_hold(window_list windows, int64_t time_ns)
+{
+    for (size_t i = 0; i < windows.count; i++)
+        if (window_holds(windows.items[i], time_ns))
+            return true;
+    return false;
+}
+
 struct window level_window(const struct filter *filter, const struct recording *recording,
                            const struct kind *level, int64_t peak_ns)
 {
@@ -94,14 +102,6 @@ struct window level_window(const struct filter *filter, const struct recording *
         window = (struct window){peak_ns + 1, peak_ns + 1};
     free(windows.items);
     return window;
-}
-
-bool windows_hold(window_list windows, int64_t time_ns)
-{
-    for (size_t i = 0; i < windows.count; i++)
-        if (window_holds(windows.items[i], time_ns))
-            return true;
-    return false;
 }
 
 static void extend(struct extent *extent, const struct recording *recording, struct window window)
