@@ -30,7 +30,7 @@ struct sql_token sql_token_after(struct sql_token token);
 /* Whatever the case. */
 bool sql_token_is(struct sql_token token, const char *text);
 
-/* Without its colon or braces; from malloc. */
+/* Without its colon, braces or quotes; from malloc. */
 char *sql_token_name(struct sql_token token);
 
 #endif

@@ -107,6 +107,41 @@ if(is_import, null, tid)
 -- define thread
 if(is_import and thread = '', null, thread)
 
+-- ---- Spans and stalls stay whole. A stall of length 0 shows a loop, whatever the time. ----
+
+-- define whole_spans
+(select recording_id, span_id, any(name) as span_name, min(start_ns) as span_start_ns,
+        max(start_ns + duration_ns) - min(start_ns) as span_ns, max(open) as is_open,
+        greatest(0, span_ns - sum(duration_ns - between_ns)) as span_between_ns,
+        argMin(parent_stretch_id, stretch_id) as outer_id, argMin({is_chosen_stretch}, stretch_id) as is_chosen
+ from {db}.stretch{all}
+ where {is_committed} and not later and {is_chosen_pid}
+ group by recording_id, span_id
+ having is_chosen)
+
+-- define spans if limits_time
+(select recording_id, span_id, span_name, span_ns, is_open, span_between_ns, outer_id
+ from {whole_spans} as s
+ all inner join chosen_windows using recording_id
+ where from_ns <= span_start_ns and span_start_ns < to_ns)
+
+-- define spans
+{whole_spans}
+
+-- define all_stalls
+(select recording_id, pid, tid, thread, start_ns, duration_ns, open
+ from {db}.stall{all}
+ where {is_committed} and {is_in_part} and {is_chosen_pid} and {is_chosen_loop})
+
+-- define stalls if limits_time
+(select distinct recording_id, pid, tid, thread, start_ns, duration_ns, open
+ from {all_stalls} as s
+ all left join chosen_windows using recording_id
+ where duration_ns = 0 or (from_ns < start_ns + duration_ns and start_ns < to_ns))
+
+-- define stalls
+{all_stalls}
+
 -- ---- Sums that several queries need ----
 
 -- FROM and WHERE, for sums by recording and stack.

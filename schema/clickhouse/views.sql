@@ -1,30 +1,32 @@
 -- The public relations, described in docs/fleet-sql.md. They show committed rows only.
 -- An old server takes one join in a select, and lets an alias hide a column; hence the nesting.
 -- The stored ids of processes, stretches and spans are of one recording, so it is hashed into them.
+-- The comments in C's style are part of a view when filtered.sql is applied.
 
--- These five are private.
+-- These six are private.
 create view if not exists commits as
 select *
 from {db}.recording{all}
 where commit_id in (select last_commit_id from {db}.last_commit);
 
+create view if not exists stored_contexts as
+select context_id, kind, sampling, process_id = 0 as is_import, carried, open, idle,
+       intDiv(cityHash64(recording_id, process_id), 2) as process_key,
+       if(is_import, null, pid) as pid_or_null, if(is_import, null, tid) as tid_or_null,
+       if(is_import and thread = '', null, thread) as thread_or_null, nullIf(phase, '') as phase_or_null,
+       nullIf(state, '') as state_or_null, nullIf(reason, '') as reason_or_null,
+       labels.key as label_keys, labels.value as label_values
+from {db}.context
+where batch_id in (select batch_id from {db}.committed_batch) /* and {passes_filter} */;
+
 create view if not exists stored_events as
 select bitShiftLeft(batch_id % 8796093022208, 20) + serial as event_id, recording_id, stack_id, time_ns,
-       raw_value, end_ns, process_end_ns, value, count, samples, kind, sampling, is_import,
-       intDiv(cityHash64(recording_id, process_id), 2) as process_key,
+       raw_value, end_ns, process_end_ns, value, count, samples,
        if(stretch_id = 0, null, intDiv(cityHash64(recording_id, stretch_id), 2)) as stretch_key,
-       pid_or_null, tid_or_null, thread_or_null, phase_or_null, label_keys, label_values, carried, open,
-       state_or_null, reason_or_null, idle
+       kind, sampling, is_import, carried, open, idle, process_key, pid_or_null, tid_or_null, thread_or_null,
+       phase_or_null, state_or_null, reason_or_null, label_keys, label_values
 from {db}.event{all} as e
-all inner join (select context_id, kind, sampling, process_id, process_id = 0 as is_import, carried, open, idle,
-                       if(process_id = 0, null, pid) as pid_or_null,
-                       if(process_id = 0, null, tid) as tid_or_null,
-                       if(process_id = 0 and thread = '', null, thread) as thread_or_null,
-                       nullIf(phase, '') as phase_or_null, nullIf(state, '') as state_or_null,
-                       nullIf(reason, '') as reason_or_null,
-                       labels.key as label_keys, labels.value as label_values
-                from {db}.context
-                where batch_id in (select batch_id from {db}.committed_batch)) as c using context_id;
+all inner join (select * from {db}.stored_contexts) as c using context_id /* where {is_chosen_stretch} */;
 
 create view if not exists stored_totals as
 select recording_id, kind, stack_id, samples as some_samples, count as some_count, value as some_value
@@ -211,7 +213,8 @@ create view if not exists stored_stacks as
 select stack_id, any(ending) as stack_ending, any(locations) as location_ids,
        argMax(inlined, inlined_count) as inlined_flags
 from (select * from {db}.stack{all})
-where stack_id in (select stack_id from {db}.stored_totals)
+where stack_id in (select stack_id from {db}.total{all}
+                   where batch_id in (select batch_id from {db}.committed_batch))
 group by stack_id;
 
 create view if not exists stored_frames as

@@ -5,12 +5,12 @@
 
 #define NO_WINDOW ((struct window){FOREVER, NO_TIME})
 
-static bool is_level(const struct kind *kind)
+bool is_level_of_blocks(const struct kind *kind)
 {
     return kind && kind_has_blocks(kind) && kind_is_level(kind);
 }
 
-static struct window find_life(const struct ready_subject *subject,
+struct window find_life(const struct ready_subject *subject,
                                const struct recording *recording)
 {
     const struct kind *kind = subject->kind;
@@ -60,7 +60,7 @@ void send_chosen_times(const struct ready_subject *subject, size_t first, size_t
 /* On a row of `context`. A log's level is computed from its blocks, and an import's is given. */
 static const char *subject_condition(struct clickhouse *database, const struct kind *kind)
 {
-    if (!is_level(kind))
+    if (!is_level_of_blocks(kind))
         return kind ? kind_condition(database, kind) : "0";
     return sql_format(database, "if(process_id = 0, %s, %s)", kind_condition(database, kind),
                       kind_condition(database, kind_source(kind)));
@@ -98,11 +98,10 @@ static void set_conditions(const struct ready_subject *subject, struct recipe *r
     recipe_set(recipe, "is_chosen_pid",
                context_condition(profile, &(struct filter){.pids = filter->pids}));
     recipe_set(recipe, "is_chosen_stretch", span_condition(profile, filter));
-    if (digest_reads(recipe->digest, "stall"))
-        recipe_set(recipe, "is_chosen_loop", loop_condition(profile, filter));
+    recipe_set(recipe, "is_chosen_loop", loop_condition(profile, filter));
     /* A duration has a piece in each phase, so this leaves one window to a recording. */
     recipe_set(recipe, "is_in_phase",
-               filter->phase && !is_level(subject->kind)
+               filter->phase && !is_level_of_blocks(subject->kind)
                    ? sql_format(database, "phase = %s", sql_literal(database, filter->phase))
                    : "1");
 }
@@ -117,7 +116,7 @@ void set_ready_terms(struct ready_subject *subject, struct recipe *recipe)
     const struct summary *summary = &subject->profile->summary;
     const struct filter *filter = subject->filter;
     bool has_wrapped = false;
-    if (is_level(subject->kind))
+    if (is_level_of_blocks(subject->kind))
         subject->lives = must_alloc(summary->recordings.count, sizeof *subject->lives);
     for (size_t i = 0; i < summary->recordings.count; i++) {
         const struct recording *recording = &summary->recordings.items[i];
@@ -132,7 +131,7 @@ void set_ready_terms(struct ready_subject *subject, struct recipe *recipe)
     bool is_duration = subject->kind && subject->kind->shape == KIND_DURATION;
     set_flag(recipe, "limits_time", filter_limits_time(filter));
     set_flag(recipe, "cuts", filter_limits_time(filter) && is_duration);
-    set_flag(recipe, "is_level", is_level(subject->kind));
+    set_flag(recipe, "is_level", is_level_of_blocks(subject->kind));
     set_flag(recipe, "has_wrapped", has_wrapped && is_duration);
     set_flag(recipe, "has_stored_totals", filter_is_empty(&but_for_idle));
     set_conditions(subject, recipe);

@@ -108,6 +108,11 @@ static const struct recipe_step *definition_of(const struct recipe *recipe, cons
     return NULL;
 }
 
+bool recipe_defines(const struct recipe *recipe, const char *name)
+{
+    return definition_of(recipe, name) != NULL;
+}
+
 /* A definition that is being expanded, and how often it may still contain itself. */
 struct expansion {
     const char *name;

@@ -35,10 +35,11 @@ void recipe_read(struct recipe *recipe, const char *path);
 void recipe_deinit(struct recipe *recipe);
 
 /* Makes {name} stand for the text, which is taken as it is, and not copied. A flag is set unless
- * its text is NULL. */
+ * its text is NULL. The first call for a name holds. */
 void recipe_set(struct recipe *recipe, const char *name, const char *text);
 
 bool recipe_step_is_due(const struct recipe *recipe, const struct recipe_step *step);
+bool recipe_defines(const struct recipe *recipe, const char *name);
 
 /* Without comments, and with the values of its terms and parameters. From malloc. */
 char *recipe_expand(const struct recipe *recipe, const char *text);

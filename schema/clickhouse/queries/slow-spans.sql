@@ -1,24 +1,5 @@
 -- kind wall
 
--- define whole_spans
-(select recording_id, span_id, any(name) as span_name, min(start_ns) as span_start_ns,
-        max(start_ns + duration_ns) - min(start_ns) as span_ns, max(open) as is_open,
-        greatest(0, span_ns - sum(duration_ns - between_ns)) as span_between_ns,
-        argMin(parent_stretch_id, stretch_id) as outer_id, argMin({is_chosen_stretch}, stretch_id) as is_chosen
- from stretch{all}
- where {is_committed} and not later and {is_chosen_pid}
- group by recording_id, span_id
- having is_chosen)
-
--- define spans if limits_time
-(select recording_id, span_id, span_name, span_ns, is_open, span_between_ns, outer_id
- from {whole_spans} as s
- all inner join chosen_windows using recording_id
- where from_ns <= span_start_ns and span_start_ns < to_ns)
-
--- define spans
-{whole_spans}
-
 -- define is_named
 span_name in (select name from named)
 

@@ -12,20 +12,6 @@ multiIf(stack_id in (select stack_id from polling_stacks where rank = 2)
             or reason in (select name from polls where rank = 2), 2,
         stack_id in (select stack_id from polling_stacks) or reason in (select name from polls), 1, 0)
 
--- define all_stalls
-(select recording_id, pid, tid, thread, start_ns, duration_ns, open
- from stall{all}
- where {is_committed} and {is_in_part} and {is_chosen_pid} and {is_chosen_loop})
-
--- define stalls if limits_time
-(select distinct recording_id, pid, tid, thread, start_ns, duration_ns, open
- from {all_stalls} as s
- all left join chosen_windows using recording_id
- where duration_ns = 0 or (from_ns < start_ns + duration_ns and start_ns < to_ns))
-
--- define stalls
-{all_stalls}
-
 -- A running maximum is each value plus a running sum of the falls that stays above 0.
 
 -- define nesting
