@@ -42,8 +42,12 @@ struct location {
     const char *plain_name; /* NULL, unless `function` has words added that say it is uncertain */
     const char *file;       /* "" if unknown */
     const struct module *module; /* NULL for generated code */
-    const char *home;            /* this and the next are a source_frame's */
-    bool is_unique;
+};
+
+/* What tells a function from its namesakes. */
+struct function_home {
+    const char *file; /* that defines it; NULL or "" if unknown */
+    bool is_unique;   /* a program can have only one of that name */
 };
 
 struct stack_frame {

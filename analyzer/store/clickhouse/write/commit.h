@@ -50,7 +50,7 @@ struct commit {
     REEL_ARRAY(struct committed_loss) losses;
     REEL_ARRAY(struct coverage) accounts;
     REEL_ARRAY(struct committed_module) modules;
-    REEL_ARRAY(struct stored_rule) library_rules;
+    stored_rules library_rules;
 };
 
 /* It reads only into a zeroed one. */

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "analyzer/stacks/rules.h"
 #include "analyzer/store/clickhouse/quote.h"
 #include "analyzer/store/clickhouse/write/upload.h"
 #include "common/clock.h"
@@ -139,12 +138,8 @@ void upload_prepare_commit(struct upload *upload)
     commit->span_depth = MAX(nesting_settle(&upload->nesting), commit->span_depth);
     for (size_t i = 0; i < resolver_module_count(resolver); i++)
         add_module(upload, resolver_module(resolver, i));
-    const struct rules *rules = resolver_rules(resolver);
-    commit->library_rules.count = 0;
-    for (const struct rule *rule = rules->list.items; rule < rules->list.items + rules->list.count;
-         rule++)
-        if (rule_is_for_libraries(rule))
-            array_push(&commit->library_rules, (struct stored_rule){rule->place, rule->text});
+    free(commit->library_rules.items);
+    commit->library_rules = resolver_library_rules(resolver);
 }
 
 /* A condition on batch_id. From malloc. */
