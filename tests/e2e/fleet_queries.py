@@ -40,7 +40,7 @@ class ReadyQueries(Queries):
                 "nested": nested_spans(3), "python": python_service(self)}
         for host, script in logs.items():
             self.write_log(script, END, name=f"{host}.reel", host=host)
-        self.write_log(wrapping_log(), END, name="wrapped.reel", host="wrapped", size=128 << 10)
+        self.write_log(wrapping_log(), END, name="wrapped.reel", host="wrapped", size=64 << 10)
         self.stackreel("export", "web1.reel", "--kind", "heap", "--to", "700ms", "-o", "heap.pb.gz")
         self.stackreel("export", "web2.reel", "--kind", "cpu", "--to", "700ms", "-o", "cpu.pb.gz")
         (self.dir / "ours.rules").write_text("library fn_[cdh]\n")

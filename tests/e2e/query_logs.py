@@ -79,11 +79,11 @@ def wrapping_log():
     script.mark(0, "steady")
     script.free(script.event("alloc", "ae", MS, 7777), MS + 1)
     carried = script.event("alloc", "ad", 2 * MS, 123456)
-    for step in range(30000):
-        script.event("cpu", chance.choice(["ah", "ahg", "agh", "aHHg"]), 3 * MS + 30000 * step + chance.randrange(9999),
+    for step in range(12000):
+        script.event("cpu", chance.choice(["ah", "ahg", "agh", "aHHg"]), 3 * MS + 75000 * step + chance.randrange(9999),
                      chance.randrange(1, 1 << 20))
         if step % 500 == 0:
-            script.add("flush", 3 * MS + 30000 * step + 10000)
+            script.add("flush", 3 * MS + 75000 * step + 10000)
     script.free(carried, 950 * MS)
     script.event("block", "ac", 5 * MS, 960 * MS)
     script.wall("blocked", "ac", 5 * MS, 961 * MS, "read", thread=script.thread(0, 101, "pool-1"))
