@@ -55,12 +55,17 @@ const char *ready_query_find(const char *name, struct reel_error *error)
     return NULL;
 }
 
-bool query_is_ready(const char *sql)
+const char *ready_query_file(const char *sql)
 {
     for (const struct embedded_file *file = embedded_files; file->path; file++)
         if (file->text == sql)
-            return true;
-    return false;
+            return last_component(file->path);
+    return NULL;
+}
+
+bool query_is_ready(const char *sql)
+{
+    return ready_query_file(sql) != NULL;
 }
 
 bool query_charges_own_code(const char *sql)

@@ -1,31 +1,50 @@
 -- The public relations, described in docs/fleet-sql.md. They show committed rows only.
 -- An old server takes one join in a select, and lets an alias hide a column; hence the nesting.
+-- The stored ids of processes, stretches and spans are of one recording, so it is hashed into them.
+-- The comments in C's style are part of a view when filtered.sql is applied.
 
--- These three are private.
+-- These six are private.
 create view if not exists commits as
 select *
 from {db}.recording{all}
 where commit_id in (select last_commit_id from {db}.last_commit);
 
+create view if not exists stored_contexts as
+select context_id, kind, sampling, process_id = 0 as is_import, carried, open, idle,
+       intDiv(cityHash64(recording_id, process_id), 2) as process_key,
+       if(is_import, null, pid) as pid_or_null, if(is_import, null, tid) as tid_or_null,
+       if(is_import and thread = '', null, thread) as thread_or_null, nullIf(phase, '') as phase_or_null,
+       nullIf(state, '') as state_or_null, nullIf(reason, '') as reason_or_null,
+       labels.key as label_keys, labels.value as label_values
+from {db}.context
+where batch_id in (select batch_id from {db}.committed_batch) /* and {passes_filter} */;
+
 create view if not exists stored_events as
 select bitShiftLeft(batch_id % 8796093022208, 20) + serial as event_id, recording_id, stack_id, time_ns,
-       raw_value, end_ns, process_end_ns, value, count, samples, stretch_id, kind, sampling, process_id,
-       pid_or_null, tid_or_null, thread_or_null, phase_or_null, label_keys, label_values, carried, open,
-       state_or_null, reason_or_null, idle
+       raw_value, end_ns, process_end_ns, value, count, samples,
+       if(stretch_id = 0, null, intDiv(cityHash64(recording_id, stretch_id), 2)) as stretch_key,
+       kind, sampling, is_import, carried, open, idle, process_key, pid_or_null, tid_or_null, thread_or_null,
+       phase_or_null, state_or_null, reason_or_null, label_keys, label_values
 from {db}.event{all} as e
-all inner join (select context_id, kind, sampling, process_id, carried, open, idle,
-                       if(process_id = 0, null, pid) as pid_or_null,
-                       if(process_id = 0, null, tid) as tid_or_null,
-                       if(process_id = 0 and thread = '', null, thread) as thread_or_null,
-                       nullIf(phase, '') as phase_or_null, nullIf(state, '') as state_or_null,
-                       nullIf(reason, '') as reason_or_null,
-                       labels.key as label_keys, labels.value as label_values
-                from {db}.context
-                where batch_id in (select batch_id from {db}.committed_batch)) as c using context_id;
+all inner join (select * from {db}.stored_contexts) as c using context_id /* where {is_chosen_stretch} */;
 
 create view if not exists stored_totals as
 select recording_id, kind, stack_id, samples as some_samples, count as some_count, value as some_value
 from {db}.total{all}
+where batch_id in (select batch_id from {db}.committed_batch);
+
+create view if not exists stored_processes as
+select recording_id, pid, command, parent_pid, start_ns, end_ns,
+       intDiv(cityHash64(recording_id, process_id), 2) as process_key
+from {db}.process{all}
+where batch_id in (select batch_id from {db}.committed_batch);
+
+create view if not exists stored_stretches as
+select recording_id, stretch_id as serial, later, name, pid, id, start_ns, duration_ns, between_ns, open,
+       intDiv(cityHash64(recording_id, stretch_id), 2) as stretch_key,
+       intDiv(cityHash64(recording_id, parent_stretch_id), 2) as parent_key,
+       intDiv(cityHash64(recording_id, span_id), 2) as span_key
+from {db}.stretch{all}
 where batch_id in (select batch_id from {db}.committed_batch);
 
 create view if not exists recordings as
@@ -75,39 +94,38 @@ from {db}.commits array join modules
 group by module_id;
 
 create view if not exists process_titles as
-select recording_id, pid, start_ns, end_ns, title, process_id
-from {db}.title{all} as t
-all inner join (select process_id, pid from {db}.process
-                where batch_id in (select batch_id from {db}.committed_batch)) as p using process_id
-where batch_id in (select batch_id from {db}.committed_batch);
+select recording_id, pid, start_ns, end_ns, title, process_key as process_id
+from (select recording_id, start_ns, end_ns, title, intDiv(cityHash64(recording_id, process_id), 2) as process_key
+      from {db}.title{all}
+      where batch_id in (select batch_id from {db}.committed_batch)) as t
+all inner join (select process_key, pid from {db}.stored_processes) as p using process_key;
 
 create view if not exists processes as
 select recording_id, pid, command, parent_pid, start_ns, nullIf(end_ns, 9223372036854775807) as end_ns,
-       process_id, if(titles = 0, replaceRegexpOne(command, ' +$', ''), longest_title) as title
-from {db}.process{all} as p
-all left join (select process_id, count() as titles, argMin(title, (-held_ns, title)) as longest_title
-               from (select process_id, title, sum(end_ns - start_ns) as held_ns
-                     from {db}.title
-                     where batch_id in (select batch_id from {db}.committed_batch)
-                     group by process_id, title)
-               group by process_id) as t using process_id
-where batch_id in (select batch_id from {db}.committed_batch);
+       process_key as process_id, if(titles = 0, replaceRegexpOne(command, ' +$', ''), longest_title) as title
+from {db}.stored_processes as p
+all left join (select process_key, count() as titles, argMin(title, (-held_ns, title)) as longest_title
+               from (select process_id as process_key, title, sum(end_ns - start_ns) as held_ns
+                     from {db}.process_titles
+                     group by process_key, title)
+               group by process_key) as t using process_key;
 
 create view if not exists process_stats as
 select recording_id, pid, time_ns, cpu_ns, nullIf(rss_bytes, 0) as rss_bytes, nullIf(threads, 0) as threads,
-       nullIf(anonymous_bytes, 0) as anonymous_bytes, process_id
-from {db}.usage{all} as u
-all inner join (select process_id, pid from {db}.process
-                where batch_id in (select batch_id from {db}.committed_batch)) as p using process_id
-where batch_id in (select batch_id from {db}.committed_batch);
+       nullIf(anonymous_bytes, 0) as anonymous_bytes, process_key as process_id
+from (select recording_id, time_ns, cpu_ns, rss_bytes, threads, anonymous_bytes,
+             intDiv(cityHash64(recording_id, process_id), 2) as process_key
+      from {db}.usage{all}
+      where batch_id in (select batch_id from {db}.committed_batch)) as u
+all inner join (select process_key, pid from {db}.stored_processes) as p using process_key;
 
 create view if not exists events as
-select event_id, recording_id, kind, if(process_id = 0, null, time_ns) as time_ns, pid_or_null as pid,
+select event_id, recording_id, kind, if(is_import, null, time_ns) as time_ns, pid_or_null as pid,
        tid_or_null as tid, thread_or_null as thread, phase_or_null as phase, stack_id, count, value,
-       raw_value, samples, state_or_null as state, reason_or_null as reason, stretch_id, idle,
-       label_keys, label_values
+       raw_value, samples, state_or_null as state, reason_or_null as reason, stretch_key as stretch_id,
+       idle, label_keys, label_values
 from {db}.stored_events
-where not carried and (sampling != 'mapping' or process_id = 0);
+where not carried and (sampling != 'mapping' or is_import);
 
 create view if not exists event_labels as
 select event_id, key, label as value
@@ -116,10 +134,10 @@ from {db}.stored_events array join label_keys as key, label_values as label;
 create view if not exists memory_blocks as
 select recording_id, pid_or_null as pid, stack_id, raw_value as size, count, value, time_ns as alloc_ns,
        nullIf(end_ns, 9223372036854775807) as free_ns, tid_or_null as tid, thread_or_null as thread,
-       phase_or_null as phase, carried, event_id, process_id, stretch_id,
-       if(sampling = 'heap', 'inuse', kind) as kind
+       phase_or_null as phase, carried, event_id, process_key as process_id,
+       stretch_key as stretch_id, if(sampling = 'heap', 'inuse', kind) as kind
 from {db}.stored_events
-where sampling in ('heap', 'mapping') and process_id != 0;
+where sampling in ('heap', 'mapping') and not is_import;
 
 create view if not exists allocations as
 select recording_id, pid, stack_id, size, count, value, alloc_ns, free_ns, tid, thread, phase, carried,
@@ -130,18 +148,19 @@ where kind = 'inuse';
 create view if not exists waits as
 select event_id, recording_id, kind, time_ns, pid_or_null as pid, tid_or_null as tid,
        thread_or_null as thread, phase_or_null as phase, stack_id, count,
-       if(end_ns = 9223372036854775807, raw_value, end_ns - time_ns) as duration_ns, open, stretch_id
+       if(end_ns = 9223372036854775807, raw_value, end_ns - time_ns) as duration_ns, open,
+       stretch_key as stretch_id
 from {db}.stored_events
-where sampling = 'wait' and process_id != 0 and samples = 1;
+where sampling = 'wait' and not is_import and samples = 1;
 
 -- One pass: each row of stored_events is listed under every kind that it is a part of.
 create view if not exists costs as
 select event_id, recording_id, cost_kind as kind, pid_or_null as pid, tid_or_null as tid,
        thread_or_null as thread, phase_or_null as phase, stack_id, count, value, state_or_null as state,
-       reason_or_null as reason, stretch_id, idle
+       reason_or_null as reason, stretch_key as stretch_id, idle
 from (select event_id, recording_id, pid_or_null, tid_or_null, thread_or_null, phase_or_null, stack_id,
-             count, value, state_or_null, reason_or_null, stretch_id, idle,
-             sampling in ('heap', 'mapping') and process_id != 0 as is_block,
+             count, value, state_or_null, reason_or_null, stretch_key, idle,
+             sampling in ('heap', 'mapping') and not is_import as is_block,
              if(sampling = 'heap', peak_ns, mapped_peak_ns) as moment_ns,
              arrayJoin(arrayFilter((name, holds) -> holds,
                  [kind, if(sampling = 'heap', 'inuse', kind), if(sampling = 'heap', 'peak', mapped_peak)],
@@ -155,23 +174,21 @@ from (select event_id, recording_id, pid_or_null, tid_or_null, thread_or_null, p
                       from {db}.commits) as r using recording_id);
 
 create view if not exists stretches as
-select recording_id, stretch_id, parent_stretch_id, span_id
-from {db}.stretch{all}
-where batch_id in (select batch_id from {db}.committed_batch);
+select recording_id, stretch_key as stretch_id, span_key as span_id
+from {db}.stored_stretches;
 
 create view if not exists spans as
-select recording_id, span_id, nullIf(outer_id, 0) as parent_id, span_name as name, first_ns as start_ns,
-       span_ns as duration_ns, span_pid as pid, given_id as id, is_open as open,
+select recording_id, span_key as span_id, nullIf(outer_key, 0) as parent_id, span_name as name,
+       first_ns as start_ns, span_ns as duration_ns, span_pid as pid, given_id as id, is_open as open,
        greatest(0, span_ns - worked_ns) as between_ns
-from (select recording_id, span_id, argMin(parent_stretch_id, stretch_id) as outer_stretch_id,
-             any(name) as span_name, min(start_ns) as first_ns,
-             max(start_ns + duration_ns) - first_ns as span_ns, any(pid) as span_pid, any(id) as given_id,
-             max(open) as is_open, sum(duration_ns - between_ns) as worked_ns
-      from {db}.stretch{all}
-      where batch_id in (select batch_id from {db}.committed_batch) and not later
-      group by recording_id, span_id) as s
-all left join (select stretch_id as outer_stretch_id, span_id as outer_id from {db}.stretches) as o
-    using outer_stretch_id;
+from (select recording_id, span_key, argMin(parent_key, serial) as stretch_id, any(name) as span_name,
+             min(start_ns) as first_ns, max(start_ns + duration_ns) - first_ns as span_ns,
+             any(pid) as span_pid, any(id) as given_id, max(open) as is_open,
+             sum(duration_ns - between_ns) as worked_ns
+      from {db}.stored_stretches
+      where not later
+      group by recording_id, span_key) as s
+all left join (select stretch_id, span_id as outer_key from {db}.stretches) as o using stretch_id;
 
 create view if not exists loop_stalls as
 select recording_id, pid, tid, thread, start_ns, duration_ns, open
@@ -196,7 +213,8 @@ create view if not exists stored_stacks as
 select stack_id, any(ending) as stack_ending, any(locations) as location_ids,
        argMax(inlined, inlined_count) as inlined_flags
 from (select * from {db}.stack{all})
-where stack_id in (select stack_id from {db}.stored_totals)
+where stack_id in (select stack_id from {db}.total{all}
+                   where batch_id in (select batch_id from {db}.committed_batch))
 group by stack_id;
 
 create view if not exists stored_frames as

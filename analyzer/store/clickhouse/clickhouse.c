@@ -65,4 +65,5 @@ const struct store_type clickhouse_store = {
     .find_peaks = clickhouse_find_peaks,
     .sum_slices = clickhouse_sum_slices,
     .list_processes = clickhouse_list_processes,
+    .query = clickhouse_query,
 };

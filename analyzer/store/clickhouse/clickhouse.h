@@ -141,6 +141,12 @@ void clickhouse_sum_spans(struct profile *profile, span_totals *totals);
 void clickhouse_count_spans(const struct profile *profile, struct interner *names,
                             span_histograms *histograms);
 
+/* query.c, and for a ready query, ready.c */
+void clickhouse_query(const struct profile *profile, const char *sql, const struct filter *filter,
+                      const struct query_handler *handler);
+void run_ready_query(const struct profile *profile, const char *sql, const struct filter *filter,
+                     const struct query_handler *handler);
+
 /* peaks.c and slices.c */
 void clickhouse_find_peaks(const struct profile *profile, struct slices *blocks);
 bool clickhouse_sum_slices(const struct profile *profile, struct slicing *slicing);
