@@ -23,8 +23,8 @@ static const char help[] =
     "                       may be repeated\n"
     "  --retry TIME         how long to keep trying a server that is away; by default 300s once\n"
     "                       it has answered, and with --follow for ever\n"
-    "  --replace            send recordings that are there again, as with better symbols\n"
-    CLI_SYMBOL_HELP
+    "  --replace            send recordings that are there again, as with better "
+    "symbols\n" CLI_SYMBOL_HELP
     "  --base OLD           subtract an earlier snapshot from another tool's profile\n"
     "  -q, --quiet          print warnings and errors only\n"
     "\n"

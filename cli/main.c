@@ -14,9 +14,9 @@ extern const struct cli_command record_command, mark_command, info_command, anal
     symbolize_command, bundle_command, push_command;
 
 static const struct cli_command *const commands[] = {
-    &record_command, &mark_command, &info_command,      &analyze_command, &push_command,
-    &query_command,  &top_command,  &annotate_command,  &export_command,
-    &report_command, &diff_command, &symbolize_command, &bundle_command};
+    &record_command, &mark_command,      &info_command,     &analyze_command, &push_command,
+    &query_command,  &top_command,       &annotate_command, &export_command,  &report_command,
+    &diff_command,   &symbolize_command, &bundle_command};
 
 static void print_overview(FILE *stream)
 {

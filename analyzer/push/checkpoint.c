@@ -194,7 +194,8 @@ static void swap_batch_ids(struct shipment *shipment)
     shipment->upload->batch.next_id = other;
 }
 
-bool shipment_commit(struct shipment *shipment, enum recording_state state, struct reel_error *error)
+bool shipment_commit(struct shipment *shipment, enum recording_state state,
+                     struct reel_error *error)
 {
     struct upload *upload = shipment->upload;
     if (state != RECORDING_RUNNING) {

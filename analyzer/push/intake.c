@@ -30,7 +30,8 @@ static void take_event(struct shipment *shipment, struct reel_event event)
     struct piece *piece = &shipment->piece;
     struct log_progress *progress = &shipment->progress;
     struct reel_weight weight = reel_weigh(event.kind, event.value);
-    const struct raw_stack *raw = raw_stacks_resolve(&shipment->raw_stacks, 0, &event, weight.value);
+    const struct raw_stack *raw =
+        raw_stacks_resolve(&shipment->raw_stacks, 0, &event, weight.value);
     if (!event.kind)
         return;
     piece->records++;
@@ -129,12 +130,13 @@ static void note_gap(struct shipment *shipment)
     open_blocks_doubt(&shipment->heap, gap.from_ns);
     open_blocks_doubt(&shipment->mappings, gap.from_ns);
     struct accounts *accounts = &shipment->accounts;
-    struct accounts closed = {.closed = accounts_sum(accounts), .knows_memory = accounts->knows_memory};
+    struct accounts closed = {.closed = accounts_sum(accounts),
+                              .knows_memory = accounts->knows_memory};
     accounts_clear(accounts);
     *accounts = closed;
-    shipment_count_loss(shipment, &(struct reel_loss){"follow_missed_ns",
-                                                      (uint64_t)(gap.to_ns - gap.from_ns),
-                                                      gap.from_ns, gap.to_ns});
+    shipment_count_loss(shipment,
+                        &(struct reel_loss){"follow_missed_ns", (uint64_t)(gap.to_ns - gap.from_ns),
+                                            gap.from_ns, gap.to_ns});
     shipment->upload->sender.target->warn(
         "%s: the ring overwrote the time from %s to %s before it was pushed; record with a larger "
         "--size",
@@ -151,7 +153,8 @@ static void begin_recording(struct shipment *shipment)
         shipment->progress.bytes_to_caught = recording.capacity;
 }
 
-/* The tail of a resumed shipment may lack the oldest marks, so the shipment has a list of its own. */
+/* The tail of a resumed shipment may lack the oldest marks, so the shipment has a list of its own.
+ */
 static void learn_marks(struct shipment *shipment)
 {
     if (shipment->marks_seen == shipment->log->mark_count)
@@ -166,7 +169,8 @@ static void learn_marks(struct shipment *shipment)
             continue;
         if (at < known) /* contexts know phases by their numbers */
             piece_end(shipment);
-        if (mark.time_ns <= shipment->progress.latest_ns && mark.time_ns >= shipment->progress.gap.to_ns)
+        if (mark.time_ns <= shipment->progress.latest_ns &&
+            mark.time_ns >= shipment->progress.gap.to_ns)
             shipment_count_loss(shipment, &(struct reel_loss){"follow_marks_late", .count = 1});
         mark.name = intern_string(&shipment->upload->texts, mark.name);
         array_push(&shipment->marks, mark);

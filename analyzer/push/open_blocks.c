@@ -4,15 +4,16 @@
 
 struct open_block {
     uint64_t id;
-    struct batch_event row;      /* its context is a number in `contexts` */
+    struct batch_event row;     /* its context is a number in `contexts` */
     struct reel_process *owner; /* held */
-    bool is_unconfirmed;         /* and then it is not in the level */
+    bool is_unconfirmed;        /* and then it is not in the level */
 };
 
-void open_blocks_init(struct open_blocks *blocks, const struct kind *peak, struct accounts *accounts)
+void open_blocks_init(struct open_blocks *blocks, const struct kind *peak,
+                      struct accounts *accounts)
 {
-    *blocks = (struct open_blocks){.level = level_create(peak, 0, accounts),
-                                   .summed.time_ns = NO_TIME};
+    *blocks =
+        (struct open_blocks){.level = level_create(peak, 0, accounts), .summed.time_ns = NO_TIME};
     array_push(&blocks->all_time, ALL_TIME);
     open_blocks_prepare(blocks);
 }
@@ -35,11 +36,12 @@ static struct open_block *find(const struct open_blocks *blocks, uint64_t id)
     return (struct open_block *)reel_table_find(&blocks->by_id, reel_hash_word(id));
 }
 
-static void add_to_level(struct open_blocks *blocks, const struct open_block *block, int64_t from_ns)
+static void add_to_level(struct open_blocks *blocks, const struct open_block *block,
+                         int64_t from_ns)
 {
-    level_allocate(
-        blocks->level, block->id, block->owner,
-        &(struct event_row){.time_ns = MAX(from_ns, block->row.time_ns), .value = block->row.value});
+    level_allocate(blocks->level, block->id, block->owner,
+                   &(struct event_row){.time_ns = MAX(from_ns, block->row.time_ns),
+                                       .value = block->row.value});
 }
 
 static void add(struct open_blocks *blocks, const struct open_block *block)
@@ -135,7 +137,8 @@ static bool keep_confirmed(uintptr_t item, void *context)
 void open_blocks_free_unconfirmed(struct open_blocks *blocks, int64_t gap_from_ns,
                                   struct upload *upload)
 {
-    reel_table_filter(&blocks->by_id, keep_confirmed, &(struct removal){blocks, gap_from_ns, upload});
+    reel_table_filter(&blocks->by_id, keep_confirmed,
+                      &(struct removal){blocks, gap_from_ns, upload});
 }
 
 static bool keep_if_running(uintptr_t item, void *context)
@@ -176,7 +179,8 @@ int64_t open_blocks_commit_peak(struct open_blocks *blocks, struct upload *uploa
     struct commit *commit = &upload->commit;
     if (peak.time_ns != blocks->summed.time_ns || peak.bytes != blocks->summed.bytes) {
         blocks->summed = peak;
-        blocks->peak_sum = upload_sum_live(upload, &commit->batches, &blocks->peak_kind, peak.time_ns);
+        blocks->peak_sum =
+            upload_sum_live(upload, &commit->batches, &blocks->peak_kind, peak.time_ns);
         blocks->peak_batch = batch_send(&upload->batch, &upload->sender, commit);
     }
     if (blocks->peak_batch)

@@ -112,7 +112,8 @@ static void destroy(struct open_process *open)
 static bool keep_if_needed(uintptr_t item, void *processes)
 {
     struct open_process *open = (struct open_process *)item;
-    if (open->process.object.holders || !open_processes_has_settled(processes, open->process.serial))
+    if (open->process.object.holders ||
+        !open_processes_has_settled(processes, open->process.serial))
         return true;
     destroy(open);
     return false;

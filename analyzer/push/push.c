@@ -37,7 +37,8 @@ static bool send_all(const struct analysis *analysis, struct upload *upload,
     bool follows = upload->sender.target->follows;
     for (size_t i = 0; i < analysis->inputs.count; i++) {
         const char *path = analysis->inputs.items[i];
-        if ((follows || input_type_of(path) == INPUT_LOG) && !ship_log(path, upload, resolver, error))
+        if ((follows || input_type_of(path) == INPUT_LOG) &&
+            !ship_log(path, upload, resolver, error))
             return false;
         if (follows && upload->shipped.count && input_type_of(path) != INPUT_LOG)
             return true; /* it has been removed */

@@ -47,15 +47,15 @@ struct shipment {
 
     struct piece piece;
     struct raw_stacks raw_stacks;
-    size_t marks_seen;          /* of the tail's */
-    bool is_skipping;           /* what an earlier pusher has committed */
-    bool was_overrun;           /* since the last block */
-    int64_t heap_known_to_ns;   /* blocks that were freed by then are settled, if they are carried */
-    struct reel_event carried;  /* its free may come next; its kind is NULL if there is none */
-    uint64_t counted_bytes;     /* of the log */
-    uint64_t late_changes;      /* of the levels, that have been counted */
-    uint64_t open_events;       /* in the last commit */
-    uint64_t next_interim_id;   /* for the batches of one commit alone, so that runs stay whole */
+    size_t marks_seen;         /* of the tail's */
+    bool is_skipping;          /* what an earlier pusher has committed */
+    bool was_overrun;          /* since the last block */
+    int64_t heap_known_to_ns;  /* blocks that were freed by then are settled, if they are carried */
+    struct reel_event carried; /* its free may come next; its kind is NULL if there is none */
+    uint64_t counted_bytes;    /* of the log */
+    uint64_t late_changes;     /* of the levels, that have been counted */
+    uint64_t open_events;      /* in the last commit */
+    uint64_t next_interim_id;  /* for the batches of one commit alone, so that runs stay whole */
 };
 
 /* In piece.c. */

@@ -125,7 +125,8 @@ static enum reel_tail_state ship_if_due(const char *path, struct reel_tail *tail
             .heap_known_to_ns = -1,
         };
         open_blocks_init(&shipment.heap, &builtins[BUILTIN_PEAK].kind, &shipment.accounts);
-        open_blocks_init(&shipment.mappings, &builtins[BUILTIN_MAPPED_PEAK].kind, &shipment.accounts);
+        open_blocks_init(&shipment.mappings, &builtins[BUILTIN_MAPPED_PEAK].kind,
+                         &shipment.accounts);
         commit_deinit(&upload->commit);
         nesting_deinit(&upload->nesting);
         upload->is_following = true;

@@ -17,8 +17,9 @@ struct table_layout layout_find(struct client *client)
     if (store->failed)
         return layout;
     /* Only these two columns are the same in every version. */
-    struct rows *row = rows_query(
-        client, "ws", "version, cluster from layout group by version, cluster order by version desc");
+    struct rows *row =
+        rows_query(client, "ws",
+                   "version, cluster from layout group by version, cluster order by version desc");
     while (rows_next(row)) {
         int64_t version = rows_int(row, 0);
         if (version != LAYOUT_VERSION)

@@ -41,7 +41,7 @@ struct attempt {
     struct batch *batch;
     const struct commit *commit;
     uint64_t id, first_context_id;
-    uint32_t *ranks;  /* of the contexts: those of one kind are adjacent, so that their events are */
+    uint32_t *ranks; /* of the contexts: those of one kind are adjacent, so that their events are */
     uint32_t *places; /* of the events: the server need not sort what is in order */
 };
 
@@ -134,7 +134,10 @@ static inline void put_constant(row_buffer *out, const char *name, const char *t
         memcpy(values + size * i, &value, size);
 }
 
-#define EVENT_COLUMN(name, type) {#name, type, offsetof(struct batch_event, name)}
+#define EVENT_COLUMN(name, type)                                                                   \
+    {                                                                                              \
+#name, type, offsetof(struct batch_event, name)                                            \
+    }
 
 static const struct {
     const char *name, *type;

@@ -47,7 +47,8 @@ row_buffer *batch_add_row(struct batch *batch, enum batch_table table);
 /* Of the rows' memory. */
 size_t batch_bytes(const struct batch *batch);
 
-/* Sends it as part of that commit's recording, and empties it. Returns its id; 0 if it was empty. */
+/* Sends it as part of that commit's recording, and empties it. Returns its id; 0 if it was empty.
+ */
 uint64_t batch_send(struct batch *batch, struct sender *sender, const struct commit *commit);
 
 void batch_clear(struct batch *batch);

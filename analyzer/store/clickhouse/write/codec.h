@@ -1,4 +1,5 @@
-/* Writes values as RowBinary or reads them back, so that one function describes a record for both. */
+/* Writes values as RowBinary or reads them back, so that one function describes a record for both.
+ */
 #ifndef STACKREEL_ANALYZER_STORE_CLICKHOUSE_WRITE_CODEC_H
 #define STACKREEL_ANALYZER_STORE_CLICKHOUSE_WRITE_CODEC_H
 

@@ -68,7 +68,8 @@ bool commit_set_tag(struct commit *commit, struct reel_label tag);
 /* Whether readers would take the first. See last_commit in schema/clickhouse/commits.sql. */
 bool commit_outranks(const struct commit *commit, const struct commit *other);
 
-/* The commit that readers take, or the best of those that were followed. Zeroed if there is none. */
+/* The commit that readers take, or the best of those that were followed. Zeroed if there is none.
+ */
 struct commit commit_fetch(struct sender *sender, uint64_t recording_id, bool only_followed,
                            struct interner *texts);
 

@@ -221,8 +221,9 @@ void prepare_tables(struct sender *sender)
     } while (sender_retries(sender));
     sender->all = layout_suffix(&layout);
     if (cluster && strcmp(cluster, layout.cluster) != 0)
-        store_fail(&client->store, EINVAL,
-                   "%s was created for %s%s%s, so it cannot be spread over '%s'; use a new database",
-                   client->store.name, *layout.cluster ? "the cluster '" : "a single server",
-                   layout.cluster, *layout.cluster ? "'" : "", cluster);
+        store_fail(
+            &client->store, EINVAL,
+            "%s was created for %s%s%s, so it cannot be spread over '%s'; use a new database",
+            client->store.name, *layout.cluster ? "the cluster '" : "a single server",
+            layout.cluster, *layout.cluster ? "'" : "", cluster);
 }

@@ -93,8 +93,8 @@ bool definitions_add(struct definitions *definitions, enum row_type type,
             keep(own, values[3]), values[2].integer, .process_serial = (uint64_t)values[4].integer};
         return true;
     case ROW_LOOP:
-        array_item(&definitions->loops, id) =
-            (struct defined_name){keep(own, values[4]), values[2].integer, .tid = values[3].integer};
+        array_item(&definitions->loops, id) = (struct defined_name){
+            keep(own, values[4]), values[2].integer, .tid = values[3].integer};
         return true;
     case ROW_PROCESS: /* it is also stored */
         array_item(&definitions->process_ends, id) = value_or(values[6], FOREVER);

@@ -55,9 +55,9 @@ struct shipment {
 static void find_present(void *argument, const char *ids)
 {
     struct shipment *shipment = argument;
-    struct rows *row =
-        rows_query(&shipment->sender->client, "i",
-                   "location_id from location%s where location_id in (%s)", shipment->sender->all, ids);
+    struct rows *row = rows_query(&shipment->sender->client, "i",
+                                  "location_id from location%s where location_id in (%s)",
+                                  shipment->sender->all, ids);
     while (rows_next(row))
         table_add(&shipment->present, reel_hash_word((uint64_t)rows_int(row, 0)), 1);
 }
@@ -110,8 +110,8 @@ static void find_namesakes(void *argument, const char *name_ids)
             origin = strcmp(origin_names[other], rows_text(row, 5)) == 0 ? other : origin;
         place_function(shipment,
                        (struct function_marks){rows_text(row, 1), rows_text(row, 2),
-                                               rows_text(row, 3), (uint64_t)rows_int(row, 4), origin,
-                                               rows_int(row, 6)},
+                                               rows_text(row, 3), (uint64_t)rows_int(row, 4),
+                                               origin, rows_int(row, 6)},
                        (uint64_t)rows_int(row, 0));
     }
 }
@@ -121,17 +121,16 @@ static void put_location(row_buffer *rows, struct shipment *shipment,
 {
     const struct module *module = location->module;
     struct function_home home = resolver_function_home(shipment->resolver, location);
-    struct function_marks marks = {location->function,
-                                   home.file ?: "",
-                                   module ? module->name : "",
-                                   module ? module_content_id(module) : 0,
-                                   location->origin,
-                                   home.is_unique};
+    struct function_marks marks = {
+        location->function,         home.file ?: "",
+        module ? module->name : "", module ? module_content_id(module) : 0,
+        location->origin,           home.is_unique};
     /* Hosts that send a function at the same time agree on this without seeing each other's. */
     uint64_t words[] = {text_id(marks.name), text_id(origin_names[marks.origin]),
                         text_id(marks.is_unique ? "" : marks.home)};
     row_put_fixed(rows, id, 8);
-    row_put_fixed(rows, place_function(shipment, marks, id_of_words(words, REEL_COUNT_OF(words))), 8);
+    row_put_fixed(rows, place_function(shipment, marks, id_of_words(words, REEL_COUNT_OF(words))),
+                  8);
     row_put_text(rows, marks.name);
     row_put_fixed(rows, text_id(marks.name), 8);
     row_put_text(rows, location->file);
@@ -162,7 +161,8 @@ static void try_to_send(const struct location_ids *locations, struct sender *sen
 
     row_buffer rows = {0};
     for (size_t i = 0; i < missing.count; i++)
-        put_location(&rows, &shipment, missing.items[i], locations->ids.items[missing.items[i]->id]);
+        put_location(&rows, &shipment, missing.items[i],
+                     locations->ids.items[missing.items[i]->id]);
     sender_insert(sender, "location", "RowBinary", &rows);
     free(rows.items);
     free(missing.items);

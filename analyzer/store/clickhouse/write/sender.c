@@ -70,8 +70,8 @@ void sender_insert(struct sender *sender, const char *table, const char *format,
     free(text);
 }
 
-void for_id_lists(const uint64_t *ids, size_t count,
-                  void (*ask)(void *argument, const char *list), void *argument)
+void for_id_lists(const uint64_t *ids, size_t count, void (*ask)(void *argument, const char *list),
+                  void *argument)
 {
     for (size_t first = 0; first < count; first += IDS_IN_A_LIST) {
         struct text_stream list;

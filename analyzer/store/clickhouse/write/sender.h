@@ -28,8 +28,8 @@ void sender_insert(struct sender *sender, const char *table, const char *format,
                    const row_buffer *rows);
 
 /* Calls `ask` with parts of the ids, as "1,2,3", which each fit a statement. */
-void for_id_lists(const uint64_t *ids, size_t count,
-                  void (*ask)(void *argument, const char *list), void *argument);
+void for_id_lists(const uint64_t *ids, size_t count, void (*ask)(void *argument, const char *list),
+                  void *argument);
 
 #define ID_MASK ((uint64_t)INT64_MAX)
 

@@ -64,11 +64,11 @@ static void compare(struct candidate *candidate, const char *inlined)
 static void find_present(void *argument, const char *ids)
 {
     struct shipment *shipment = argument;
-    struct rows *row = rows_query(
-        &shipment->sender->client, "is",
-        "stack_id, arrayStringConcat(arrayMap(flag -> toString(flag), inlined))"
-        " from stack%s where stack_id in (%s) order by inlined_count",
-        shipment->sender->all, ids);
+    struct rows *row =
+        rows_query(&shipment->sender->client, "is",
+                   "stack_id, arrayStringConcat(arrayMap(flag -> toString(flag), inlined))"
+                   " from stack%s where stack_id in (%s) order by inlined_count",
+                   shipment->sender->all, ids);
     while (rows_next(row)) {
         const char *inlined = rows_text(row, 1);
         struct candidate *candidate = (struct candidate *)reel_table_find(
@@ -85,11 +85,13 @@ static void put_stack(row_buffer *rows, struct stack_ids *stacks, const struct c
     row_put_text(rows, ending_names[logical->ending]);
     row_put_count(rows, logical->depth);
     for (uint32_t i = 0; i < logical->depth; i++)
-        row_put_fixed(rows, location_content_id(&stacks->locations, logical->frames[i].location), 8);
+        row_put_fixed(rows, location_content_id(&stacks->locations, logical->frames[i].location),
+                      8);
     row_put_count(rows, logical->depth);
     uint32_t count = 0;
     for (uint32_t i = 0; i < logical->depth; i++) {
-        bool is_inlined = logical->frames[i].inlined || (candidate->inlined && candidate->inlined[i] == '1');
+        bool is_inlined =
+            logical->frames[i].inlined || (candidate->inlined && candidate->inlined[i] == '1');
         row_put_fixed(rows, is_inlined, 1);
         count += is_inlined;
     }
