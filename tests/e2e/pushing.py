@@ -4,6 +4,7 @@ the same rows of an SQLite database."""
 import contextlib
 import socket
 import threading
+from collections import Counter
 
 from cluster import FleetScenario
 from harness import LIBRARY_DIR, STACKREEL
@@ -67,10 +68,10 @@ class PushScenario(FleetScenario, ScriptedScenario):
         return self.sql(f"select {columns} from {table}{self.suffix} where batch_id in"
                         f" (select batch_id from {self.database}.committed_batch) {more}")
 
-    def commits(self, columns, join=""):
+    def commits(self, columns, join="", more=""):
         """Of those that count."""
         return self.sql(f"select {columns} from recording{self.suffix} {join} where commit_id in"
-                        f" (select last_commit_id from {self.database}.last_commit)")
+                        f" (select last_commit_id from {self.database}.last_commit) {more}")
 
     def wait_for_commit(self, condition):
         def is_there():
@@ -126,7 +127,8 @@ class PushScenario(FleetScenario, ScriptedScenario):
         pushed = self.pushed_rows()
         for name, sql in IN_SQLITE.items():
             if name not in but:
-                self.assertCountEqual(pushed[name], self.rows(sql, database="expected.db"), name)
+                ours, theirs = Counter(pushed[name]), Counter(self.rows(sql, database="expected.db"))
+                self.assertEqual((sorted(ours - theirs)[:5], sorted(theirs - ours)[:5]), ([], []), name)
 
     def row_counts(self):
         """Of all rows, committed or not."""

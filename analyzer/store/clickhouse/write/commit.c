@@ -203,11 +203,12 @@ struct commit commit_fetch(struct sender *sender, uint64_t recording_id, bool on
 
 void commit_send(struct sender *sender, struct commit *commit)
 {
-    commit->id = commit->id ? commit->id + 1 + random_id() % LONGEST_ID_STEP : random_id();
     row_buffer row = {0};
-    code_commit(&(struct codec){.out = &row}, commit);
-    do
+    do {
+        commit->id = commit->id ? commit->id + 1 + random_id() % LONGEST_ID_STEP : random_id();
+        row.count = 0;
+        code_commit(&(struct codec){.out = &row}, commit);
         sender_insert(sender, "recording", "RowBinary", &row);
-    while (sender_retries(sender));
+    } while (sender_retries(sender));
     free(row.items);
 }

@@ -73,7 +73,7 @@ bool commit_outranks(const struct commit *commit, const struct commit *other);
 struct commit commit_fetch(struct sender *sender, uint64_t recording_id, bool only_followed,
                            struct interner *texts);
 
-/* Gives it a higher id than it had. Sending it twice does no harm. */
+/* Each try gives it a higher id, so that an earlier one that lands after all does not count. */
 void commit_send(struct sender *sender, struct commit *commit);
 
 #endif

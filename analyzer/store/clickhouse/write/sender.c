@@ -1,6 +1,7 @@
 #include "analyzer/store/clickhouse/write/sender.h"
 
 #include <inttypes.h>
+#include <lz4.h>
 #include <sys/random.h>
 #include <unistd.h>
 
@@ -12,7 +13,11 @@
 #define DEFAULT_PATIENCE (300 * SECOND)
 
 enum {
-    IDS_IN_A_LIST = 8192 /* a statement may have 256 KiB */
+    IDS_IN_A_LIST = 8192, /* a statement may have 256 KiB */
+    FRAME_BYTES = 1 << 20,
+    CHECKSUM_SIZE = 16,
+    FRAME_HEADER_SIZE = 9,
+    METHOD_LZ4 = 0x82,
 };
 
 uint64_t random_id(void)
@@ -58,15 +63,39 @@ bool sender_retries(struct sender *sender)
     return true;
 }
 
+/* The server's own frames: a checksum, a method, both sizes and an LZ4 block. The checksum is left
+ * at 0, as it would take a version of CityHash that no library has. */
+static void compress(const row_buffer *rows, row_buffer *frames)
+{
+    frames->count = 0;
+    for (size_t done = 0; done < rows->count; done += FRAME_BYTES) {
+        int size = (int)MIN(rows->count - done, FRAME_BYTES), room = LZ4_compressBound(size);
+        size_t start = frames->count + CHECKSUM_SIZE + FRAME_HEADER_SIZE;
+        array_reserve(frames, start + (size_t)room + sizeof(uint64_t));
+        uint64_t packed = (uint64_t)LZ4_compress_default((const char *)rows->items + done,
+                                                         (char *)frames->items + start, size, room);
+        uint64_t sizes = (FRAME_HEADER_SIZE + packed) | (uint64_t)size << 32;
+        memset(frames->items + frames->count, 0, CHECKSUM_SIZE);
+        frames->items[start - FRAME_HEADER_SIZE] = METHOD_LZ4;
+        memcpy(frames->items + start - sizeof sizes, &sizes, sizeof sizes);
+        frames->count = start + packed;
+    }
+}
+
 void sender_insert(struct sender *sender, const char *table, const char *format,
                    const row_buffer *rows)
 {
-    if (!rows->count)
+    /* By default a Distributed table answers first, and sends the rows on later. */
+    static const char settings[] = "insert_distributed_sync=1&decompress=1&"
+                                   "http_native_compression_disable_checksumming_on_decompress=1";
+    if (!rows->count || sender->client.store.failed)
         return;
     char *text = must_format("insert into %s%s format %s", table, sender->all, format);
-    /* By default a Distributed table answers first, and sends the rows on later. */
-    client_run(&sender->client, &(struct statement){text, "insert_distributed_sync=1",
-                                                    .data = rows->items, .size = rows->count});
+    if (getenv("RAW")) client_run(&sender->client, &(struct statement){text, "insert_distributed_sync=1", .data = rows->items, .size = rows->count}); else { //RAW
+    compress(rows, &sender->frames);
+    client_run(&sender->client, &(struct statement){text, settings, .data = sender->frames.items,
+                                                    .size = sender->frames.count});
+    } //RAW
     free(text);
 }
 

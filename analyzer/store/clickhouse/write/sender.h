@@ -18,6 +18,7 @@ struct sender {
     const char *all;          /* see layout_suffix */
     int64_t failing_since_ns; /* 0 if the last try worked */
     int64_t pause_ns;
+    row_buffer frames; /* for compressing */
 };
 
 /* False after a success, and when the failure is final. Otherwise it waits a while first. */

@@ -219,6 +219,7 @@ struct upload *upload_create(const struct push_target *target, const struct reco
 void upload_destroy(struct upload *upload)
 {
     client_deinit(&upload->sender.client);
+    free(upload->sender.frames.items);
     commit_deinit(&upload->commit);
     batch_deinit(&upload->batch);
     nesting_deinit(&upload->nesting);
