@@ -2,6 +2,7 @@
 -- An old server takes one join in a select, and lets an alias hide a column; hence the nesting.
 -- The stored ids of processes, stretches and spans are of one recording, so it is hashed into them.
 -- The comments in C's style are part of a view when filtered.sql is applied.
+-- A semicolon ends a view, so one in a text is written as \x3B.
 
 -- These six are private.
 create view if not exists commits as
@@ -241,7 +242,7 @@ from {db}.stored_frames;
 
 create view if not exists stacks as
 select stack_id, length(names) as depth, if(empty(names), null, names[1]) as leaf,
-       arrayStringConcat(arrayReverse(names), ';') as folded, stack_ending as ending, names as functions
+       arrayStringConcat(arrayReverse(names), '\x3B') as folded, stack_ending as ending, names as functions
 from {db}.stored_stacks as s
 all left join {db}.stack_functions as f using stack_id;
 
