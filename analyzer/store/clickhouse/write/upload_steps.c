@@ -135,7 +135,8 @@ void upload_prepare_commit(struct upload *upload)
     const struct resolver *resolver = upload->stacks.locations.resolver;
     struct commit *commit = &upload->commit;
     upload_flush(upload);
-    commit->span_depth = MAX(nesting_settle(&upload->nesting), commit->span_depth);
+    uint32_t depth = nesting_settle(&upload->nesting);
+    commit->span_depth = MAX(depth, commit->span_depth);
     for (size_t i = 0; i < resolver_module_count(resolver); i++)
         add_module(upload, resolver_module(resolver, i));
     free(commit->library_rules.items);
