@@ -69,7 +69,8 @@ class TwoStores(ScriptedScenario):
 
     def store(self, *groups, cluster_name="fleet"):
         """Each group is inputs and options, as both `analyze` and `push` take them."""
-        spread = ["--cluster", cluster_name] if cluster_name else []
+        servers = [f"--server=127.0.0.1:{self.cluster.port(shard)}" for shard in (1, 2)]
+        spread = ["--cluster", cluster_name, *servers] if cluster_name else []
         for number, group in enumerate(groups):
             self.stackreel("analyze", *group, "-o", f"{number}.db")
             self.stackreel("push", *group, "--to", self.address, *spread)
