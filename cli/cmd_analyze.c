@@ -22,8 +22,8 @@ static const char help[] =
     "into one SQLite database of stacks as the source shows them. A log may still be being\n"
     "written. An earlier database is replaced only once the new one is whole.\n"
     "\n"
-    "A database is an input too, and may be the output. Its recordings keep the host and the\n"
-    "tags that they have, unless it is the only input. A recording that comes twice counts once.\n"
+    "A database is an input too, and may be the output. Beside logs or profiles, --host and --tag\n"
+    "leave its recordings as they are. A recording that comes twice counts once.\n"
     "\n"
     "Options:\n"
     "  -o, --output FILE    the database to write (default run.db)\n" CLI_NAMING_HELP

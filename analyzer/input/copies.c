@@ -1,12 +1,10 @@
 #include "analyzer/input/copies.h"
 
 #include "analyzer/input/database.h"
+#include "analyzer/input/log.h"
 #include "common/memory.h"
 #include "common/text/quantity.h"
 #include "common/text/text.h"
-#include "format/read/tail.h"
-
-#define UNREAD (-1)
 
 struct copy {
     uint64_t identity; /* 0 in a database of an earlier release */
@@ -27,7 +25,7 @@ struct omission {
 struct copies {
     const struct strings *inputs;
     copy_list admitted;
-    copy_list all; /* of logs, in all inputs; listed when the first unfinished one comes */
+    copy_list all; /* in the later inputs; listed when the first unfinished one comes */
     bool has_listed;
     struct omission *omissions; /* by input */
 };
@@ -88,11 +86,12 @@ static void list_input(struct copies *copies, size_t input)
     struct reel_error error;
     char start[4096];
     size_t size = file_peek(path, start, sizeof start);
-    struct reel_tail *tail = size && reel_is_log(start, size) ? reel_tail_open(path, &error) : NULL;
-    if (tail) {
-        array_push(&copies->all, (struct copy){reel_tail_summary(tail)->log_id, .is_log = true,
-                                               .input = input, .duration_ns = UNREAD});
-        reel_tail_close(tail);
+    struct reel_reader *reader =
+        size && reel_is_log(start, size) ? reel_reader_open(path, &error) : NULL;
+    if (reader) {
+        struct recording log = recording_of_log(reel_reader_summary(reader), path, LOG_FORMAT);
+        array_push(&copies->all, copy_of(&log, input, false));
+        reel_reader_close(reader);
         return;
     }
     struct database_input *database =
@@ -103,28 +102,15 @@ static void list_input(struct copies *copies, size_t input)
     database_input_close(database);
 }
 
-static int64_t duration_of(const struct copies *copies, struct copy *copy)
-{
-    if (copy->duration_ns != UNREAD)
-        return copy->duration_ns;
-    struct reel_error error;
-    struct reel_reader *reader = reel_reader_open(copies->inputs->items[copy->input], &error);
-    if (!reader)
-        return 0;
-    copy->duration_ns = reel_reader_summary(reader)->duration_ns;
-    reel_reader_close(reader);
-    return copy->duration_ns;
-}
-
 static const struct copy *find_longer(struct copies *copies, const struct copy *copy)
 {
     for (size_t i = copy->input + 1; !copies->has_listed && i < copies->inputs->count; i++)
         list_input(copies, i);
     copies->has_listed = true;
     for (size_t i = 0; i < copies->all.count; i++) {
-        struct copy *other = &copies->all.items[i];
+        const struct copy *other = &copies->all.items[i];
         if (other->input > copy->input && are_same(copy, other) &&
-            duration_of(copies, other) > copy->duration_ns)
+            other->duration_ns > copy->duration_ns)
             return other;
     }
     return NULL;

@@ -84,8 +84,8 @@ static bool admit_stored(const struct turn *turn, const struct recording *record
     return is_admitted;
 }
 
-/* Among several inputs, the names are meant for the new ones: last night's recordings must not get
- * tonight's tag. */
+/* Beside logs or profiles, the names are meant for those: last night's recordings must not get
+ * tonight's tags. Among databases alone they fill gaps, and a single one is renamed. */
 static bool add_database(struct turn *turn, struct reel_error *error)
 {
     const struct inputs *inputs = turn->inputs;
@@ -95,7 +95,9 @@ static bool add_database(struct turn *turn, struct reel_error *error)
     bool ok = input;
     for (size_t i = 0; ok && i < database_input_summary(input)->recordings.count; i++) {
         const struct recording *recording = &database_input_summary(input)->recordings.items[i];
-        struct recording_names lacking = names_lacking_in(recording, names);
+        struct recording_names lacking = inputs->has_raw_stacks
+                                             ? (struct recording_names){0}
+                                             : names_lacking_in(recording, names);
         turn->has_kept_names |=
             !renames && (lacking.host != names->host || lacking.tags.count < names->tags.count);
         store_name_recordings(inputs->writer, renames ? names : &lacking);
@@ -134,11 +136,12 @@ bool inputs_add_all(struct inputs *inputs, void (*warn)(void *context, char *tex
     const struct strings *paths = &inputs->analysis->inputs;
     struct turn turn = {inputs, .copies = copies_create(paths)};
     store_name_recordings(inputs->writer, &inputs->analysis->names);
+    for (size_t i = 0; i < paths->count; i++)
+        inputs->has_raw_stacks |= input_type_of(paths->items[i]) != INPUT_DATABASE;
     bool ok = true;
     for (; ok && turn.index < paths->count; turn.index++) {
         turn.path = paths->items[turn.index];
         enum input_type type = input_type_of(turn.path);
-        inputs->has_raw_stacks |= type != INPUT_DATABASE;
         ok = add_input(&turn, type, error);
         if (ok)
             store_end_recording(inputs->writer);
