@@ -6,25 +6,8 @@
 # Set STACKREEL_BUILD to use a finished build as it is.
 set -eu
 STACKREEL_ROOT=$(cd "$(dirname "$0")/.." && pwd)
-# shellcheck source=packaging/debian-packages.sh
-. "$STACKREEL_ROOT/packaging/debian-packages.sh"
-
-heading() {
-    printf '\n== %s\n' "$1"
-}
-
-# Shows a command as it would be typed, then runs it.
-show() {
-    printf '$'
-    for word in "$@"; do
-        case $word in
-        *' '*) printf ' "%s"' "$word" ;;
-        *) printf ' %s' "$word" ;;
-        esac
-    done
-    echo
-    "$@"
-}
+# shellcheck source=samples/common.sh
+. "$STACKREEL_ROOT/samples/common.sh"
 
 ask() {
     heading "$1"
@@ -48,15 +31,7 @@ record_under_load() {
     trap - EXIT
 }
 
-if [ -z "${STACKREEL_BUILD:-}" ]; then
-    heading "Build"
-    STACKREEL_BUILD=$STACKREEL_ROOT/build
-    # shellcheck disable=SC2086 # a list of words
-    install_missing $BUILD_PACKAGES curl
-    build_stackreel "$STACKREEL_BUILD"
-fi
-programs=$(cd "$STACKREEL_BUILD/bin" && pwd)
-PATH=$programs:$PATH
+use_stackreel
 results=${1:-$STACKREEL_BUILD/demo}
 mkdir -p "$results"
 cd "$results"

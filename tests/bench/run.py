@@ -14,6 +14,7 @@ from pathlib import Path
 
 import rows_analyzer
 import rows_events
+import rows_fleet
 import rows_follow
 import rows_managed
 import rows_python
@@ -31,7 +32,7 @@ ROWS: dict[str, Callable[[Bench], list[Figure]]] = {
                 rows_servers.nginx, rows_python.startup, rows_python.size_python,
                 rows_servers.size_redis, rows_follow.follow,
                 rows_analyzer.symbolize, rows_python.analyze,
-                rows_analyzer.scale, rows_analyzer.queries, rows_report.report)}
+                rows_analyzer.scale, rows_analyzer.queries, rows_fleet.fleet, rows_report.report)}
 
 
 def parse_arguments() -> argparse.Namespace:

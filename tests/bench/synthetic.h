@@ -64,6 +64,7 @@ struct path {
 };
 
 static struct reel_catalog *catalog;
+static char host[32] = "synthetic";
 
 static void *checked(void *pointer, const char *problem)
 {
@@ -75,11 +76,12 @@ static void *checked(void *pointer, const char *problem)
 
 #define allocated(pointer) checked(pointer, "out of memory")
 
+static uint64_t random_state = 1;
+
 static uint64_t random_below(uint64_t limit)
 {
-    static uint64_t state = 1;
-    state = state * 6364136223846793005u + 1442695040888963407u;
-    return (state >> 24) % limit;
+    random_state = random_state * 6364136223846793005u + 1442695040888963407u;
+    return (random_state >> 24) % limit;
 }
 
 static int describe_executable(struct dl_phdr_info *info, size_t size, void *argument)
@@ -157,7 +159,7 @@ static struct reel_writer *begin_log(const char *path, uint64_t events)
 {
     catalog = allocated(reel_catalog_create());
     struct reel_error error;
-    struct reel_recording recording = {.host = "synthetic", .command = "server"};
+    struct reel_recording recording = {.host = host, .command = "server"};
     uint64_t never_wraps = REEL_MIN_CAPACITY * UINT64_C(16) + events * 512;
     return checked(reel_writer_create(path, never_wraps, &recording, "", &error), error.message);
 }

@@ -1,4 +1,4 @@
-/* synthetic_server OUT.reel EVENTS STACKS
+/* synthetic_server OUT.reel EVENTS STACKS [NUMBER]
  *
  * Writes an hour of a server, with at least EVENTS events over STACKS stacks, for measuring the
  * report. Four processes have 500 threads each, all with names of their own. A request is a span on
@@ -6,7 +6,10 @@
  * inside it. It runs, waits for a core, allocates, waits for locks and for reads, and reports what
  * it sent. Durations and sizes are random to the last digit. As in real programs, a stack's share
  * falls with its rank, and a stack passes through one route's handler, and through a query or not.
- * It says nothing of the process, the thread, the tenant, the time or the latency. */
+ * It says nothing of the process, the thread, the tenant, the time or the latency.
+ *
+ * With a NUMBER it is the host "webNUMBER" of a fleet, with 16 threads and one tenant. All such
+ * logs have the same stacks, and each has other events. */
 #include <math.h>
 
 #include "tests/bench/synthetic.h"
@@ -16,6 +19,7 @@ enum {
     THREADS = 2000,
     ROUTES = 12,
     TENANTS = 4,
+    THREADS_IN_FLEET = 16,
     PERIOD_NS = 1000000,
 };
 
@@ -39,7 +43,7 @@ static struct reel_kind *kinds[KINDS];
 static struct reel_process *processes[PROCESSES];
 static struct path *paths;
 static uint64_t wanted_events, wanted_stacks, events, stretches;
-static size_t route, is_in_query;
+static size_t route, is_in_query, thread_count = THREADS, tenant_count = TENANTS;
 static int64_t idle_from_ns[THREADS];
 
 /* From above 0 to 1. */
@@ -78,7 +82,8 @@ static struct reel_thread *thread_with(size_t number, const struct reel_label *l
                                        uint32_t label_count)
 {
     char name[16];
-    snprintf(name, sizeof name, number < THREADS * 9 / 10 ? "worker-%zu" : "spare-%zu", number);
+    snprintf(name, sizeof name, number < thread_count * 9 / 10 ? "worker-%zu" : "spare-%zu",
+             number);
     return allocated(
         reel_catalog_thread(catalog, &(struct reel_thread){.process = processes[number % PROCESSES],
                                                            .tid = 1000 + (uint32_t)number,
@@ -149,8 +154,8 @@ static void serve(int64_t time_ns, bool is_slow)
 {
     char path[16], tenant[16];
     snprintf(path, sizeof path, "/api/%zu", route = ranked_below(ROUTES));
-    snprintf(tenant, sizeof tenant, "t%d", (int)random_below(TENANTS));
-    size_t thread = random_below(THREADS);
+    snprintf(tenant, sizeof tenant, "t%d", (int)random_below(tenant_count));
+    size_t thread = random_below(thread_count);
     idle_until(thread, time_ns);
     const struct reel_label labels[] = {{"route", path}, {"tenant", tenant}};
     struct reel_event at = {.thread = thread_with(thread, labels, 2),
@@ -173,10 +178,11 @@ static void serve(int64_t time_ns, bool is_slow)
 static void read_usage(int64_t time_ns)
 {
     for (size_t i = 0; i < PROCESSES; i++)
-        reel_writer_usage(
-            writer, &(struct reel_usage){processes[i], time_ns, .threads = THREADS / PROCESSES,
-                                         .rss_bytes = (INT64_C(7) << 30) + time_ns / 4000 +
-                                                      around(1 << 20) / 4096 * 4096});
+        reel_writer_usage(writer,
+                          &(struct reel_usage){processes[i], time_ns,
+                                               .threads = (uint32_t)(thread_count / PROCESSES),
+                                               .rss_bytes = (INT64_C(7) << 30) + time_ns / 4000 +
+                                                            around(1 << 20) / 4096 * 4096});
 }
 
 static void write_hour(void)
@@ -192,7 +198,7 @@ static void write_hour(void)
         for (uint64_t first = events; events < first + share;)
             serve(second * SECOND_NS + (int64_t)((events - first) * SECOND_NS / share), is_spike);
     }
-    for (size_t thread = 0; thread < THREADS; thread++)
+    for (size_t thread = 0; thread < thread_count; thread++)
         idle_until(thread, HOUR_NS);
 }
 
@@ -224,10 +230,17 @@ static void make_kinds(void)
 
 int main(int argc, char **argv)
 {
-    if (argc != 4 || !reel_parse_count(argv[2], 1, 1000000000, &wanted_events) ||
+    uint64_t number = 0;
+    if (argc < 4 || argc > 5 || (argc == 5 && !reel_parse_count(argv[4], 0, 1000000, &number)) ||
+        !reel_parse_count(argv[2], 1, 1000000000, &wanted_events) ||
         !reel_parse_count(argv[3], 1, wanted_events, &wanted_stacks)) {
-        fputs("usage: synthetic_server OUT.reel EVENTS STACKS\n", stderr);
+        fputs("usage: synthetic_server OUT.reel EVENTS STACKS [NUMBER]\n", stderr);
         return 2;
+    }
+    if (argc == 5) {
+        snprintf(host, sizeof host, "web%d", (int)number);
+        thread_count = THREADS_IN_FLEET;
+        tenant_count = 1;
     }
     writer = begin_log(argv[1], wanted_events);
     make_kinds();
@@ -238,6 +251,8 @@ int main(int argc, char **argv)
         reel_writer_process(writer, processes[i]);
     }
     paths = make_paths(wanted_stacks);
+    if (argc == 5)
+        random_state = reel_hash_word(number + 1);
     write_hour();
     free(paths);
     end_log(writer, HOUR_NS);
