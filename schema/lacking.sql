@@ -6,6 +6,8 @@ create temp view process_stats (recording_id, pid, time_ns, cpu_ns, rss_bytes, t
                                 anonymous_bytes, process_id) as
 select 0, 0, 0, 0, 0, 0, 0, 0 where 0;
 
+create temp table usage (process_id, time_ns, cpu_ns, rss_bytes, anonymous_bytes, threads);
+
 create temp view coverage (recording_id, kind, recorded, expected) as
 select 0, '', 0, 0 where 0;
 

@@ -42,8 +42,6 @@ static void dump_processes(struct dump *dump)
 
 static void dump_usage(struct dump *dump)
 {
-    if (!dump->profile->summary.has_usage)
-        return;
     sqlite3_stmt *row = query_range(
         dump, "process_id, time_ns, cpu_ns, rss_bytes, anonymous_bytes, threads", "usage", "rowid",
         dump_range(dump, "usage", "rowid",
