@@ -252,7 +252,7 @@ int main(int argc, char **argv)
     }
     paths = make_paths(wanted_stacks);
     if (argc == 5)
-        random_state = reel_hash_word(number + 1);
+        random_state = (number + 1) * 0x9e3779b97f4a7c15u;
     write_hour();
     free(paths);
     end_log(writer, HOUR_NS);
