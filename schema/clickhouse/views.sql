@@ -220,14 +220,18 @@ group by stack_id;
 
 create view if not exists stored_frames as
 select stack_id, place - 1 as position, is_inlined, location.1 as function_id, location.2 as function,
-       location.3 as file, location.4 as line, location.5 as module, location.6 as module_id,
-       location.7 as origin
+       location.3 as file, location.4 as line, if(build_name = '', location.5, build_name) as module,
+       module_id, location.6 as origin
 from (select stack_id, location_id, place, is_inlined
       from {db}.stored_stacks
       array join location_ids as location_id, inlined_flags as is_inlined,
                  arrayEnumerate(location_ids) as place) as f
-all inner join (select location_id, any((function_id, function, file, line, module, module_id, origin)) as location
-                from {db}.location{all} group by location_id) as l using location_id;
+all inner join (select location_id, location, module_id, build_name
+                from (select location_id, any((function_id, function, file, line, module, origin)) as location,
+                             any(module_id) as module_id
+                      from {db}.location{all} group by location_id) as l
+                all left join (select module_id, module as build_name from {db}.modules) as m
+                    using module_id) as l using location_id;
 
 create view if not exists stack_functions as
 select stack_id, arraySort((id, place) -> place, groupArray(function_id), groupArray(position)) as function_ids,

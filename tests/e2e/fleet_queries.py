@@ -12,7 +12,7 @@ from two_stores import TwoStores
 
 QUERIES = sorted(path.stem for path in (ROOT / "schema" / "queries").glob("*.sql"))
 FILTERS = ["--phase steady", "--from 300ms", "--to 450ms", "--last 250ms", "--pid 200", "--thread pool-*",
-           "--label route=/a", "--state blocked", "--idle", "--idle only", "--span query", "--tag run=2",
+           "--label route=/a", "--state blocked", "--idle with", "--idle only", "--span query", "--tag run=2",
            "--span request --slower-than p50", "--host web*", "--frames managed", "--charge own", "--charge leaf"]
 COMBINED = ["--phase steady --from 250ms --to 850ms --thread pool-* --host web*",
             "--last 800ms --pid 100 --pid 200 --label route=/a --span request --slower-than 15ms --tag run=2"]
@@ -45,7 +45,7 @@ class ReadyQueries(Queries):
         self.stackreel("export", "web2.reel", "--kind", "cpu", "--to", "700ms", "-o", "cpu.pb.gz")
         (self.dir / "ours.rules").write_text("library fn_[cdh]\n")
         self.store(["web1.reel", "loops.reel", "python.reel", "--tag", "run=1", "--rules", "ours.rules"],
-                   ["web2.reel", "web3.reel", "nested.reel", "wrapped.reel", "--tag", "run=2"],
+                   ["web2.reel", "web3.reel", "nested.reel", "wrapped.reel", "--tag", "run=2", "--rules", "ours.rules"],
                    ["heap.pb.gz", "cpu.pb.gz"])
         self.assertEqual(self.rows("select host from recordings where complete_from_ns", database="all.db"),
                          [("wrapped",)])
@@ -76,7 +76,7 @@ class ReadyQueries(Queries):
                     self.ask(query, *REQUIRED.get(query, []), *kind, *chosen.split(), statuses=(0, 2))
 
     def test_parameters_frames_and_states(self):
-        for words in ("by-process peak by=title", "by-label wall ROU% --state running", "by-host wall --idle",
+        for words in ("by-process peak by=title", "by-label wall ROU% --state running", "by-host wall --idle with",
                       "by-phase block", "by-thread inuse", "time-split by=name --idle only", "leaks pattern=growing",
                       "hot-lines --frames managed", "callers fn_b --charge own --from 100ms",
                       "lock-waits --frames managed", "growth limit=1 --charge leaf", "stalls limit=3 --to 600ms",
@@ -85,7 +85,7 @@ class ReadyQueries(Queries):
             self.assertRows(*words.split())
 
     def test_names_stay_data(self):
-        self.assertRows("callers", ODD_TEXT.replace("\n", " ").replace("\t", " "))
+        self.assertRows("callers", ODD_TEXT)
         self.assertRows("slow-spans", ODD_TEXT, "--phase", ODD_TEXT, "--label", f"route={ODD_TEXT}")
         self.assertRows("stalls", "--thread", ODD_TEXT[:15])
 

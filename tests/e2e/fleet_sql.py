@@ -28,6 +28,12 @@ class OwnSql(TwoStores):
         return json.loads(self.stackreel("query", source or self.address, sql, *words, "--format", "json",
                                          **options).stdout)
 
+    def assertRefused(self, *arguments, saying, status=1):
+        result = self.stackreel(*arguments, status=status)
+        errors = [line for line in result.stderr.splitlines() if not line.startswith("stackreel: warning: ")]
+        self.assertEqual((result.stdout, len(errors)), ("", 1), result.stderr)
+        self.assertIn(saying, errors[0])
+
     def meanings(self, source):
         """For each column of ids, what tells their rows in any store."""
         def by_id(sql):

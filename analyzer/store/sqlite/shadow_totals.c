@@ -110,6 +110,9 @@ void shadow_totals(const struct profile *profile, const struct profile *stacks,
                    const struct filter *filter, const char *only_kind, bool has_other_frames)
 {
     sql_script(&database_of(profile->store)->sql, tables);
+    if (!profile->summary.is_partial) /* select_in makes it so */
+        sql_script(&database_of(profile->store)->sql,
+                   "create temp table chosen_recording as select recording_id from main.recording");
     for (size_t i = 0; !profile->store->failed && i < profile->summary.kinds.count; i++) {
         const struct kind *kind = &profile->summary.kinds.items[i].kind;
         if (!only_kind || strcmp(only_kind, kind->name) == 0)

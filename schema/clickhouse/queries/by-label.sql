@@ -7,7 +7,6 @@ where label_set_id != 0
 group by label_set_id
 
 -- receive event_labels (event_id, key, value)
-select distinct label_set_id, labels.key, labels.value
-from context{all}
-array join labels
-where {is_chosen_context}
+select distinct label_set_id, key, label
+from (select label_set_id, labels.key as keys, labels.value as texts from context{all} where {is_chosen_context})
+array join keys as key, texts as label
