@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "analyzer/push/shipment.h"
+#include "analyzer/store/clickhouse/write/batch_queries.h"
 
 static void code_progress(struct codec *codec, struct log_progress *progress)
 {
@@ -46,7 +47,7 @@ void shipment_resume(struct shipment *shipment, const struct commit *last)
     struct upload *upload = shipment->upload;
     struct commit *commit = &upload->commit;
     row_buffer state = {0};
-    upload_fetch_checkpoint(upload, last, &state);
+    fetch_checkpoint(&upload->sender, &last->batches, &state);
     struct codec codec = {NULL, cursor_over(state.items, state.count), &upload->texts};
     code_checkpoint(&codec, shipment, commit);
     if (codec.in.failed || cursor_left(&codec.in))
@@ -114,6 +115,7 @@ static bool settle(struct shipment *shipment, struct reel_error *error)
     open_blocks_settle(&shipment->mappings, ended_by_ns, upload);
     open_processes_settle(&shipment->processes, ended_by_ns, upload);
     piece_end(shipment);
+    upload_flush(upload);
     upload_prepare_commit(upload);
     update_phases(shipment);
     update_losses(shipment);

@@ -1,5 +1,6 @@
 #include "analyzer/push/open_blocks.h"
 
+#include "analyzer/store/clickhouse/write/batch_queries.h"
 #include "format/catalog.h"
 
 struct open_block {
@@ -69,7 +70,7 @@ static void put(const struct open_blocks *blocks, const struct open_block *block
     if (free_ns == FOREVER && blocks->level_kind.name) {
         struct amount amount = event_amount(
             &(struct event_row){.value = row.value, .count = row.count, .samples = row.samples});
-        upload_put_total(upload, blocks->level_kind.name, false, row.stack_id, &amount);
+        batch_add_total(&upload->batch, blocks->level_kind.name, false, row.stack_id, &amount);
         amount_add(&commit_kind(&upload->commit, &blocks->level_kind)->sum, &amount);
     }
     row.context = batch_context(&upload->batch, &blocks->contexts.entries.items[row.context]);
@@ -179,8 +180,8 @@ int64_t open_blocks_commit_peak(struct open_blocks *blocks, struct upload *uploa
     struct commit *commit = &upload->commit;
     if (peak.time_ns != blocks->summed.time_ns || peak.bytes != blocks->summed.bytes) {
         blocks->summed = peak;
-        blocks->peak_sum =
-            upload_sum_live(upload, &commit->batches, &blocks->peak_kind, peak.time_ns);
+        blocks->peak_sum = sum_live_blocks(&upload->sender, &commit->batches, &blocks->peak_kind,
+                                           peak.time_ns, &upload->batch);
         blocks->peak_batch = batch_send(&upload->batch, &upload->sender, commit);
     }
     if (blocks->peak_batch)

@@ -26,6 +26,7 @@ static bool send_inputs(const struct analysis *analysis, struct upload *upload,
     if (ok)
         store_writer_finish(inputs.writer, resolver);
     store_writer_destroy(inputs.writer);
+    courier_wait(upload->courier);
     if (ok && inputs.has_raw_stacks && upload->modules.sum > 0)
         resolver_check_rules(resolver, pass_warning, &warner);
     return store_check(store, error) && ok;

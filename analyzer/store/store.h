@@ -90,6 +90,7 @@ struct store_type {
     void (*close)(struct store *store);
 
     /* Writing; writer.c makes these calls. `last_ns` is the last time at which an event matters. */
+    bool sums_by_stack; /* its totals have no use for labels and sizes */
     void (*add_row)(struct store *store, enum row_type type, const struct sql_value *values,
                     size_t count);
     void (*add_event)(struct store *store, const struct event_row *event, int64_t last_ns);

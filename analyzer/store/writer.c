@@ -336,6 +336,8 @@ void store_total(struct store_writer *writer, struct total_key key, const struct
     bool has_size = written->kind.sampling == REEL_SAMPLING_HEAP;
     struct run next = {key.kind + 1, key.label_set, has_size ? event->raw_value : 0,
                        event_amount(event), key.activity};
+    if (writer->store->type->sums_by_stack)
+        next.size = next.label_set = 0;
     amount_add(&written->sum, &next.amount);
     while (writer->runs.count <= event->stack)
         array_push(&writer->runs, (struct run){0});

@@ -13,7 +13,7 @@
 #define REFRESH_DELAY (100 * MILLISECOND)
 #define ERASE_LINE "\r\033[K"
 
-static bool visible;
+static _Atomic bool visible; /* any thread may print a message */
 
 bool terminal_can_redraw(int descriptor)
 {

@@ -28,6 +28,19 @@ row_buffer *batch_add_row(struct batch *batch, enum batch_table table)
     return &rows->bytes;
 }
 
+void batch_add_total(struct batch *batch, const char *kind, bool is_idle, uint64_t stack_id,
+                     const struct amount *amount)
+{
+    row_buffer *row = batch_add_row(batch, TABLE_TOTAL);
+    row_put_text(row, kind);
+    row_put_fixed(row, is_idle, 1);
+    row_put_fixed(row, stack_id, 8);
+    row_put_fixed(row, (uint64_t)amount->samples, 8);
+    row_put_real(row, amount->count);
+    row_put_fixed(row, (uint64_t)amount->value, 8);
+    row_put_real(row, amount->squares);
+}
+
 size_t batch_bytes(const struct batch *batch)
 {
     size_t bytes = batch->events.count * sizeof *batch->events.items;
@@ -236,6 +249,20 @@ void batch_clear(struct batch *batch)
     for (size_t i = 0; i < BATCH_TABLE_COUNT; i++)
         batch->tables[i].bytes.count = batch->tables[i].starts.count = 0;
     batch->generation++;
+}
+
+void batch_move_rows(struct batch *from, struct batch *to)
+{
+    struct batch full = *from;
+    *from = *to;
+    *to = full;
+    to->next_id = from->next_id;
+    to->next_context_id = from->next_context_id;
+    to->encoded = from->encoded;
+    from->next_id = full.next_id;
+    from->next_context_id = full.next_context_id;
+    from->encoded = full.encoded;
+    from->generation = full.generation + 1;
 }
 
 void batch_deinit(struct batch *batch)

@@ -44,12 +44,18 @@ void batch_add_event(struct batch *batch, const struct batch_event *event, int64
 /* Begins a row. Its columns after `batch_id` are then to be put in the buffer. */
 row_buffer *batch_add_row(struct batch *batch, enum batch_table table);
 
+void batch_add_total(struct batch *batch, const char *kind, bool is_idle, uint64_t stack_id,
+                     const struct amount *amount);
+
 /* Of the rows' memory. */
 size_t batch_bytes(const struct batch *batch);
 
 /* Sends it as part of that commit's recording, and empties it. Returns its id; 0 if it was empty.
  */
 uint64_t batch_send(struct batch *batch, struct sender *sender, const struct commit *commit);
+
+/* `to` is empty, and `from` will be. Each keeps its own run of ids. */
+void batch_move_rows(struct batch *from, struct batch *to);
 
 void batch_clear(struct batch *batch);
 void batch_deinit(struct batch *batch);

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "common/clock.h"
-#include "common/text/progress.h"
 
 #define FIRST_PAUSE (50 * MILLISECOND)
 #define LONGEST_PAUSE (2 * SECOND)
@@ -26,6 +25,12 @@ uint64_t random_id(void)
     if (getrandom(&word, sizeof word, 0) != sizeof word)
         word = reel_hash_word((uint64_t)clock_ns(CLOCK_REALTIME) ^ (uint64_t)getpid() << 40);
     return word % (ID_MASK - (UINT64_C(1) << 48)) + 1;
+}
+
+void sender_deinit(struct sender *sender)
+{
+    client_deinit(&sender->client);
+    free(sender->frames.items);
 }
 
 /* An address that has never answered is more likely wrong than down. */
@@ -49,7 +54,6 @@ bool sender_retries(struct sender *sender)
         return false;
     }
     if (!sender->failing_since_ns) {
-        progress_clear();
         sender->target->warn("%s; trying again", client->store.error.message);
         sender->failing_since_ns = now;
         sender->pause_ns = FIRST_PAUSE;
@@ -91,11 +95,9 @@ void sender_insert(struct sender *sender, const char *table, const char *format,
     if (!rows->count || sender->client.store.failed)
         return;
     char *text = must_format("insert into %s%s format %s", table, sender->all, format);
-    if (getenv("RAW")) client_run(&sender->client, &(struct statement){text, "insert_distributed_sync=1", .data = rows->items, .size = rows->count}); else { //RAW
     compress(rows, &sender->frames);
     client_run(&sender->client, &(struct statement){text, settings, .data = sender->frames.items,
                                                     .size = sender->frames.count});
-    } //RAW
     free(text);
 }
 

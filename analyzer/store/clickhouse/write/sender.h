@@ -21,6 +21,8 @@ struct sender {
     row_buffer frames; /* for compressing */
 };
 
+void sender_deinit(struct sender *sender);
+
 /* False after a success, and when the failure is final. Otherwise it waits a while first. */
 bool sender_retries(struct sender *sender);
 

@@ -116,26 +116,15 @@ static void add_total(struct store *store, uint32_t kind_id, struct tally_key ke
                   amount);
 }
 
-/* The server has the blocks, so it sums them, and the writer gets to see none. */
+/* The courier has the server sum the blocks, so the writer gets to see none. */
 static void add_peak(struct store *store, const struct kind *block_kind, int64_t time_ns,
                      block_visitor *visit, void *argument)
 {
     (void)visit, (void)argument;
-    struct upload *upload = upload_of(store);
-    struct commit *commit = &upload->commit;
-    if (store->has_recording)
-        return;
-    *(block_kind->sampling == REEL_SAMPLING_HEAP ? &commit->peak_ns : &commit->mapped_peak_ns) =
-        time_ns;
-    upload_flush(upload);
-    for (size_t i = 0; i < upload->definitions.kinds.count; i++) {
-        const struct committed_kind *kind = &upload->definitions.kinds.items[i];
-        if (strcmp(kind->sampling, sampling_names[block_kind->sampling]) != 0 ||
-            strcmp(kind->shape, shape_names[KIND_PEAK]) != 0)
-            continue;
-        struct amount sum = upload_sum_live(upload, &commit->batches, kind, time_ns);
-        amount_add(&commit_kind(commit, kind)->sum, &sum);
-    }
+    struct commit *commit = &upload_of(store)->commit;
+    if (!store->has_recording)
+        *(block_kind->sampling == REEL_SAMPLING_HEAP ? &commit->peak_ns : &commit->mapped_peak_ns) =
+            time_ns;
 }
 
 /* A recording's kinds come before its contexts, and earlier recordings are left to the reader. */
@@ -156,14 +145,14 @@ static void put_totals(struct upload *upload)
         struct known_stack *stack = stack_ids_use(&upload->stacks, row->key.stack);
         stack->is_in_totals = true;
         samples[row->key.stack] += (double)row->amount.samples;
-        upload_put_total(upload, upload->definitions.kinds.items[row->key.label_set].name,
-                         row->key.activity, stack->id, &row->amount);
+        batch_add_total(&upload->batch, upload->definitions.kinds.items[row->key.label_set].name,
+                        row->key.activity, stack->id, &row->amount);
         upload_flush_if_full(upload);
     }
     for (size_t i = 0; i < upload->stacks.used.count; i++) {
         const struct known_stack *stack = &upload->stacks.known.items[upload->stacks.used.items[i]];
         if (!stack->is_in_totals)
-            upload_put_total(upload, "", false, stack->id, &(struct amount){0});
+            batch_add_total(&upload->batch, "", false, stack->id, &(struct amount){0});
     }
     resolver_weigh_modules(resolver, samples + 1, &upload->modules);
     free(samples);
@@ -173,19 +162,23 @@ static void put_totals(struct upload *upload)
 static void end_recording(struct store *store)
 {
     struct upload *upload = upload_of(store);
-    if (!store->has_recording) {
-        put_totals(upload);
-        send_stacks(&upload->stacks, &upload->sender);
+    bool is_told = !was_shipped(upload);
+    if (store->has_recording) {
+        store->has_recording = false;
+        courier_wait(upload->courier);
+        if (upload->outcome.type == PUSH_RENAMED)
+            commit_send(&upload->sender, &upload->commit);
+        if (is_told && !store->failed)
+            upload->sender.target->tell(&upload->outcome);
+        return;
     }
+    put_totals(upload);
+    send_stacks(&upload->stacks, &upload->sender);
     if (upload->is_following)
         return;
-    if (upload->outcome.type == PUSH_SENT)
-        upload_prepare_commit(upload);
-    if (upload->outcome.type != PUSH_PRESENT)
-        commit_send(&upload->sender, &upload->commit);
-    store->has_recording = false;
-    if (!store->failed && !was_shipped(upload))
-        upload->sender.target->tell(&upload->outcome);
+    upload_prepare_commit(upload);
+    courier_commit(upload->courier, &upload->batch, &upload->commit,
+                   is_told ? &upload->outcome : NULL);
 }
 
 static void finish(struct store *store, const struct resolver *resolver)
@@ -195,6 +188,7 @@ static void finish(struct store *store, const struct resolver *resolver)
 }
 
 static const struct store_type upload_type = {
+    .sums_by_stack = true,
     .add_row = add_row,
     .add_event = add_event,
     .add_total = add_total,
@@ -213,13 +207,14 @@ struct upload *upload_create(const struct push_target *target, const struct reco
                               .stacks.locations.resolver = resolver};
     client_init(&upload->sender.client, &upload_type, target->address);
     prepare_tables(&upload->sender);
+    upload->courier = courier_create(&upload->sender);
     return upload;
 }
 
 void upload_destroy(struct upload *upload)
 {
-    client_deinit(&upload->sender.client);
-    free(upload->sender.frames.items);
+    courier_destroy(upload->courier);
+    sender_deinit(&upload->sender);
     commit_deinit(&upload->commit);
     batch_deinit(&upload->batch);
     nesting_deinit(&upload->nesting);

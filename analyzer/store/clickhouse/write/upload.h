@@ -3,13 +3,14 @@
 #ifndef STACKREEL_ANALYZER_STORE_CLICKHOUSE_WRITE_UPLOAD_H
 #define STACKREEL_ANALYZER_STORE_CLICKHOUSE_WRITE_UPLOAD_H
 
-#include "analyzer/store/clickhouse/write/batch.h"
+#include "analyzer/store/clickhouse/write/courier.h"
 #include "analyzer/store/clickhouse/write/definitions.h"
 #include "analyzer/store/clickhouse/write/nesting.h"
 #include "analyzer/store/clickhouse/write/stacks.h"
 
 struct upload {
     struct sender sender;
+    struct courier *courier;
     const struct recording_names *names;
     /* Then a writer's recording is only a piece of `commit`, which the caller begins and sends. */
     bool is_following;
@@ -59,22 +60,12 @@ void upload_begin(struct upload *upload, const struct recording *recording,
 /* Lacks only the number of its context. */
 struct batch_event upload_convert_event(struct upload *upload, const struct event_row *event);
 void upload_put_event(struct upload *upload, const struct batch_event *event, int64_t last_ns);
-void upload_put_total(struct upload *upload, const char *kind, bool is_idle, uint64_t stack_id,
-                      const struct amount *amount);
 
-/* Sends the batch, and lists it in `commit`. */
+/* Sends the batch. A follower waits for that, and has it listed in `commit`. */
 void upload_flush(struct upload *upload);
 void upload_flush_if_full(struct upload *upload);
 
-/* Sends the rest of the rows, and brings the modules in `commit` up to date. */
+/* Brings the modules, the rules and the depth of spans in `commit` up to date. */
 void upload_prepare_commit(struct upload *upload);
-
-/* Adds to the totals of `kind` what the listed batches have of blocks that were live at that time,
- * and returns the sum. */
-struct amount upload_sum_live(struct upload *upload, const batch_runs *batches,
-                              const struct committed_kind *kind, int64_t time_ns);
-
-/* Reads the checkpoint of a commit that was followed. */
-void upload_fetch_checkpoint(struct upload *upload, const struct commit *commit, row_buffer *state);
 
 #endif
