@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 
 from bench import ROOT, Bench, Run, check
@@ -95,9 +96,11 @@ def compare_top(bench: Bench, cluster: Cluster, filter: list[str]) -> Figure:
         return bench.run(bench.stackreel, "top", source, "--kind", "cpu", "--limit", 0, "--format", "tsv", *filter)
 
     ours, theirs = bench.interleave(partial(top, cluster.address), partial(top, "run.db"), most=3)
-    answer = theirs[0].output.read_text()
-    check(len(answer.splitlines()) > 100 and all(run.output.read_text() == answer for run in ours),
-          f"`top {' '.join(filter)}` has other figures from the cluster than from SQLite")
+    answer = theirs[0].output.read_text().splitlines()
+    check(len(answer) > 100, f"`top {' '.join(filter)}` lists only {len(answer)} functions")
+    for run in ours:
+        for found, wanted in zip_longest(run.output.read_text().splitlines(), answer):
+            check(found == wanted, f"`top {' '.join(filter)}` has {found} from the cluster, and {wanted} from SQLite")
     return Figure(f"wall time of `top {' '.join(filter)}`", "s", [run.wall for run in ours],
                   "one SQLite file", [run.wall for run in theirs], 0.2)
 

@@ -189,13 +189,16 @@ static void write_hour(void)
 {
     static const char *const phases[] = {"warm-up", "steady", "drain"};
     size_t phase = 0;
+    uint64_t due = 0;
     for (int64_t second = 0; second < HOUR_NS / SECOND_NS - 10; second++) {
         if (second >= (int64_t)phase * 1200)
             reel_writer_mark(writer, &(struct reel_mark){second * SECOND_NS, phases[phase++]});
         read_usage(second * SECOND_NS);
         bool is_spike = second >= 2000 && second < 2040;
         uint64_t share = 1 + wanted_events / (3590 + 40 * 3) * (is_spike ? 4 : 1);
-        for (uint64_t first = events; events < first + share;)
+        /* A request is many events. In a fleet's small logs, what it has too many counts later. */
+        due = (thread_count == THREADS ? events : due) + share;
+        for (uint64_t first = events; events < due;)
             serve(second * SECOND_NS + (int64_t)((events - first) * SECOND_NS / share), is_spike);
     }
     for (size_t thread = 0; thread < thread_count; thread++)
