@@ -1,5 +1,6 @@
 # Completion for stackreel. Commands, options and their choices come from --help, and kinds,
-# phases and spans from the database on the command line, so nothing here needs to be kept up to date.
+# phases, spans, hosts and tags from the database on the command line, so nothing here needs to be
+# kept up to date. A server is never asked.
 
 # Offers the lines of standard input that start with $1. They may come from a profile, so they are
 # quoted and never expanded, as `compgen -W` would.
@@ -38,6 +39,8 @@ _stackreel_values() {
     --kind) _stackreel_ask "$1" 'select kind from kinds' ;;
     --per) echo second && _stackreel_ask "$1" 'select kind from kinds' ;;
     --*phase) _stackreel_ask "$1" 'select distinct name from phases' ;;
+    --*host) _stackreel_ask "$1" 'select distinct host from recordings' ;;
+    --*tag) _stackreel_ask "$1" "select distinct key || '=' || value from recording_tags" ;;
     --span) _stackreel_ask "$1" 'select distinct name from spans' ;;
     --*)
         "$1" help "$2" 2>/dev/null | grep -oE -m1 -e "$3 [a-z]+(\|[a-z]+)+" | cut -d' ' -f2 |

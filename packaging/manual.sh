@@ -23,6 +23,18 @@ END
         typeset_help "$command"
     done
     cat <<'END'
+.SH ENVIRONMENT
+A
+.BR clickhouse:// [ USER @] HOST:PORT / DATABASE
+address, or
+.B clickhouses://
+for TLS, stands wherever a database is read.
+.TP
+.B STACKREEL_CLICKHOUSE_PASSWORD
+The password for such an address.
+.TP
+.B STACKREEL_CLICKHOUSE_PASSWORD_FILE
+A file that holds it.
 .SH EXIT STATUS
 0 on success, 1 on failure, 2 on wrong usage, and 3 when
 .B diff
