@@ -52,6 +52,11 @@ class Cluster:
         scheme = "clickhouses" if tls else "clickhouse"
         return f"{scheme}://{user + '@' if user else ''}127.0.0.1:{self.port(shard, tls)}/{database}"
 
+    def spread(self):
+        """The options of `push` that create a database on both shards."""
+        servers = [word for shard in (1, 2) for word in ("--server", f"127.0.0.1:{self.port(shard)}")]
+        return ["--cluster", self.name, *servers]
+
     def new_database(self):
         """A name that no test has used. Nothing is created."""
         return f"test_{next(self.serial)}"

@@ -19,7 +19,7 @@ class Access(FleetScenario, ScriptedScenario):
         for number in range(samples):
             script.event("cpu", stack, number * 1000, MS)
         self.write_log(script, SECOND, name=f"{host}.reel", host=host)
-        self.stackreel("push", f"{host}.reel", "--to", self.address, "--cluster", self.cluster.name)
+        self.stackreel("push", f"{host}.reel", "--to", self.address, *self.cluster.spread())
 
     def folded(self, address, *options, **more):
         return self.stackreel("export", address, "--format", "folded", "-o", "-", *options, **more).stdout

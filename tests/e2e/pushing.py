@@ -44,9 +44,7 @@ class PushScenario(FleetScenario, ScriptedScenario):
     suffix = "_all"  # of the tables that stand for all shards
 
     def spread(self):
-        """The options that create the database on both shards."""
-        servers = [word for shard in (1, 2) for word in ("--server", f"127.0.0.1:{self.cluster.port(shard)}")]
-        return ["--cluster", self.cluster.name, *servers]
+        return self.cluster.spread()
 
     def push(self, *arguments, **options):
         return self.stackreel("push", *arguments, "--to", self.address, *self.spread(), **options)

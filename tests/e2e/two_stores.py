@@ -67,7 +67,7 @@ class TwoStores(ScriptedScenario):
     def fill(self):
         raise NotImplementedError
 
-    def store(self, *groups, cluster_name="fleet"):
+    def store(self, *groups, is_spread=True):
         """Each group is inputs and options, as both `analyze` and `push` take them."""
         servers = [f"--server=127.0.0.1:{self.cluster.port(shard)}" for shard in (1, 2)]
         spread = ["--cluster", cluster_name, *servers] if cluster_name else []

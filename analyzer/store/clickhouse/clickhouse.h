@@ -33,13 +33,20 @@ struct id_map {
 uint32_t id_map_add(struct id_map *map, uint64_t id, bool *is_new); /* `is_new` may be NULL */
 void id_map_deinit(struct id_map *map);
 
-/* What a recording's commit says beyond a struct recording. All but the id only if it is chosen. */
+/* What a recording's commit says beyond a struct recording. All but the first two only if it is
+ * chosen. */
 struct chosen_commit {
     uint64_t id;
+    unsigned clash_count; /* of kinds' names, with the recordings before it and in itself */
     REEL_ARRAY(uint64_t) batches;
     REEL_ARRAY(struct kind) kinds; /* with the names that its rows have */
     int64_t mapped_peak_ns;
     uint32_t span_depth;
+};
+
+/* For each built-in kind: whether any recording has it, and whether any has another of its name. */
+struct name_claims {
+    bool is_there[BUILTIN_COUNT], is_taken[BUILTIN_COUNT];
 };
 
 /* What is kept of a stack when no profile has the stacks. */
@@ -64,6 +71,7 @@ struct clickhouse {
     struct id_map recordings;                 /* a recording's number is its id less 1 */
     REEL_ARRAY(struct chosen_commit) commits; /* by that number */
     struct id_map modules, activities;        /* the latter by ACTIVITY_KEY */
+    struct name_claims claims;
     struct span_choice spans;
     struct strings names[NAMES_OF_SPANS + 1]; /* a list that is not loaded has no `items` */
 
@@ -116,7 +124,9 @@ void clickhouse_list_names(const struct profile *profile, enum name_list list, n
                            void *argument);
 bool clickhouse_has_function(const struct profile *profile, const char *name);
 
-/* kind_names.c: sums the recordings' kinds in the summary, under the names that `analyze` gives. */
+/* kind_names.c. The first takes the kinds of all recordings, and returns whether this one brings a
+ * clash about. The second sums those of the chosen ones in the summary, under settled names. */
+bool claim_kind_name(struct name_claims *claims, const struct kind *kind);
 void join_kinds(struct profile *profile);
 
 /* What a recording's rows call a kind of the summary; NULL if it has none of it. */

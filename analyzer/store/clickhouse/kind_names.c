@@ -7,28 +7,16 @@
 
 #define RENAMED_LOSS "builtin_kinds_renamed"
 
-/* For each built-in kind, whether the recordings so far have it, and have another with its name. */
-struct claims {
-    bool is_there[BUILTIN_COUNT], is_taken[BUILTIN_COUNT];
-};
-
-static unsigned count_clashes(const struct claims *claims)
+bool claim_kind_name(struct name_claims *claims, const struct kind *kind)
 {
-    unsigned count = 0;
-    for (size_t i = 0; i < BUILTIN_COUNT; i++)
-        count += claims->is_there[i] && claims->is_taken[i];
-    return count;
-}
-
-static void add_claims(struct claims *claims, const struct recording *recording)
-{
-    for (size_t k = 0; k < recording->kinds.count; k++) {
-        const struct kind *kind = &recording->kinds.items[k].kind;
-        for (size_t i = RESERVED_COUNT; i < BUILTIN_COUNT; i++) {
-            claims->is_there[i] |= builtin_of(kind) == &builtins[i];
-            claims->is_taken[i] |= !kind_yields(kind) && !strcmp(kind->name, builtins[i].kind.name);
-        }
+    for (size_t i = RESERVED_COUNT; i < BUILTIN_COUNT; i++) {
+        bool clashed = claims->is_there[i] && claims->is_taken[i];
+        claims->is_there[i] |= builtin_of(kind) == &builtins[i];
+        claims->is_taken[i] |= !kind_yields(kind) && strcmp(kind->name, builtins[i].kind.name) == 0;
+        if (!clashed && claims->is_there[i] && claims->is_taken[i])
+            return true;
     }
+    return false;
 }
 
 static int by_reason(const void *left, const void *right)
@@ -65,29 +53,31 @@ static void check_agreement(struct profile *profile, const struct recording *rec
     }
 }
 
+static const char *settled_name(struct clickhouse *database, const struct kind *kind)
+{
+    const struct builtin_kind *builtin = builtin_of(kind);
+    if (!builtin)
+        return kind->name;
+    bool is_taken = database->claims.is_taken[builtin - builtins];
+    return sql_format(database, "%s%s", is_taken ? RENAMED_KIND_PREFIX : "", builtin->kind.name);
+}
+
 void join_kinds(struct profile *profile)
 {
+    struct clickhouse *database = clickhouse_of(profile->store);
     struct summary *summary = &profile->summary;
-    struct recording *recordings = summary->recordings.items;
-    struct claims claims = {0};
     for (size_t i = 0; i < summary->recordings.count; i++) {
-        unsigned before = count_clashes(&claims);
-        add_claims(&claims, &recordings[i]);
-        count_renamed(&recordings[i], count_clashes(&claims) - before);
-    }
-    for (size_t i = 0; i < summary->recordings.count; i++) {
-        for (size_t k = 0; k < recordings[i].kinds.count; k++) {
-            struct kind_total *total = &recordings[i].kinds.items[k];
-            const struct builtin_kind *builtin = builtin_of(&total->kind);
-            array_push(&commit_of(clickhouse_of(profile->store), &recordings[i])->kinds,
-                       total->kind);
-            if (builtin && claims.is_taken[builtin - builtins])
-                total->kind.name = sql_format(clickhouse_of(profile->store),
-                                              RENAMED_KIND_PREFIX "%s", builtin->kind.name);
-            check_agreement(profile, &recordings[i], &total->kind);
+        struct recording *recording = &summary->recordings.items[i];
+        struct chosen_commit *commit = commit_of(database, recording);
+        count_renamed(recording, commit->clash_count);
+        for (size_t k = 0; k < recording->kinds.count; k++) {
+            struct kind_total *total = &recording->kinds.items[k];
+            array_push(&commit->kinds, total->kind);
+            total->kind.name = settled_name(database, &total->kind);
+            check_agreement(profile, recording, &total->kind);
             kind_totals_add(&summary->kinds, total);
         }
-        kinds_sort(&recordings[i].kinds);
+        kinds_sort(&recording->kinds);
     }
     kinds_sort(&summary->kinds);
 }

@@ -1,5 +1,5 @@
 /* Chooses the commits, and reads their summaries. Of a recording that --host and --tag leave out,
- * only its host and its tags are read. */
+ * only what bears on the others is read: its host, its tags, its kinds' names and its rules. */
 #include <errno.h>
 
 #include "analyzer/profile/recordings.h"
@@ -10,7 +10,7 @@ enum {
     MOST_BATCHES = 1 << 26 /* in one run of a commit: two years of one a second */
 };
 
-/* The columns of COMMIT_COLUMNS. Each line but the first two has the arrays of one list. */
+/* The columns of COMMIT_COLUMNS. After the first two lines, each has the arrays of one list. */
 /* clang-format off */
 enum {
     ID, SOURCE, FORMAT, COMMAND, STATE, START_UNIX, DURATION, COMPLETE_FROM, CAPACITY, STORED_BYTES,
@@ -20,13 +20,13 @@ enum {
     PHASE_NAME, PHASE_START, PHASE_END,
     LOSS_REASON, LOSS_MEANING, LOSS_COUNT, LOSS_FROM, LOSS_TO,
     ACCOUNT_KIND, ACCOUNT_RECORDED, ACCOUNT_EXPECTED,
-    MODULE_ID, MODULE_NAME, MODULE_PATH, MODULE_BUILD_ID, MODULE_DEBUG_INFO, MODULE_IS_MAIN,
-    RULE_PLACE, RULE_TEXT,
+    MODULE_ID, MODULE_NAME, MODULE_PATH, MODULE_BUILD_ID, MODULE_DEBUG_INFO, MODULE_PROBLEM,
+    MODULE_IS_MAIN,
 };
 /* clang-format on */
 
 #define COMMIT_TYPES                                                                               \
-    "issssiiiii iiwbb [i[w [s[s[s[s[i[i[f[i [s[i[i [s[s[i[i[i [s[i[i [i[s[s[s[s[b [s[s"
+    "issssiiiii iiwbb [i[w [s[s[s[s[i[i[f[i [s[i[i [s[s[i[i[i [s[i[i [i[s[s[s[s[s[b"
 #define COMMIT_COLUMNS                                                                             \
     "recording_id, source, format, command, state, start_unix_ns, duration_ns, complete_from_ns,"  \
     " capacity, stored_bytes, peak_ns, mapped_peak_ns, span_depth, has_usage, has_titles,"         \
@@ -36,7 +36,7 @@ enum {
     " losses.reason, losses.meaning, losses.count, losses.from_ns, losses.to_ns,"                  \
     " accounts.kind, accounts.recorded, accounts.expected,"                                        \
     " modules.id, modules.name, modules.path, modules.build_id, modules.debug_info,"               \
-    " modules.is_main, library_rules.place, library_rules.rule"
+    " modules.problem, modules.is_main"
 
 #define IN_ORDER_OF_PUSHING "order by pushed_unix_ns, recording_id"
 
@@ -45,11 +45,38 @@ static const char *keep_known(struct clickhouse *database, struct rows *row, siz
     return *rows_text(row, column) ? keep_text(database, row, column) : NULL;
 }
 
+static void read_library_rules(struct profile *profile, struct clickhouse *database,
+                               struct rows *row, struct interner *known)
+{
+    while (rows_next_item(row, 7, 8)) {
+        struct stored_rule rule = {keep_text(database, row, 7), keep_text(database, row, 8)};
+        bool is_new;
+        intern(known, &rule, sizeof rule, &is_new);
+        if (is_new)
+            array_push(&profile->stored_rules, rule);
+    }
+}
+
+static unsigned claim_names(struct clickhouse *database, struct rows *row)
+{
+    unsigned clash_count = 0;
+    while (rows_next_item(row, 4, 6)) {
+        struct kind kind = {rows_text(row, 4),
+                            .sampling = rows_enum(database, row, 5, sampling_names),
+                            .shape = rows_enum(database, row, 6, shape_names)};
+        clash_count += claim_kind_name(&database->claims, &kind);
+    }
+    return clash_count;
+}
+
 static void list_recordings(struct profile *profile, struct clickhouse *database)
 {
+    struct interner rules = {0};
     struct rows *row = rows_query(
-        &database->client, "iis[s",
-        "recording_id, commit_id, host, arrayMap((k, v) -> concat(k, '=', v), tags.key, tags.value)"
+        &database->client, "iis[s [s[s[s [s[s",
+        "recording_id, commit_id, host, arrayMap((k, v) -> concat(k, '=', v), tags.key, "
+        "tags.value),"
+        " kinds.name, kinds.sampling, kinds.shape, library_rules.place, library_rules.rule"
         " from %s where commit_id in (select last_commit_id from %s) " IN_ORDER_OF_PUSHING,
         all_shards(database, "recording"), own_shard(database, "last_commit"));
     while (rows_next(row)) {
@@ -57,12 +84,16 @@ static void list_recordings(struct profile *profile, struct clickhouse *database
         uint32_t number = id_map_add(&database->recordings, (uint64_t)rows_int(row, 0), &is_new);
         if (!is_new)
             continue; /* a commit that was sent again */
-        array_push(&database->commits, (struct chosen_commit){.id = (uint64_t)rows_int(row, 1)});
+        struct chosen_commit commit = {(uint64_t)rows_int(row, 1),
+                                       .clash_count = claim_names(database, row)};
+        array_push(&database->commits, commit);
         struct recording recording = {.id = number + 1, .host = keep_known(database, row, 2)};
         while (rows_next_item(row, 3, 3))
             array_push(&recording.tags, keep_text(database, row, 3));
         array_push(&profile->summary.recordings, recording);
+        read_library_rules(profile, database, row, &rules);
     }
+    interner_deinit(&rules);
 }
 
 static void read_fields(struct clickhouse *database, struct rows *row, struct recording *recording)
@@ -150,23 +181,11 @@ static void read_modules(struct profile *profile, struct clickhouse *database, s
                 keep_text(database, row, MODULE_NAME), keep_text(database, row, MODULE_PATH),
                 keep_text(database, row, MODULE_BUILD_ID),
                 .debug_info = keep_text(database, row, MODULE_DEBUG_INFO)};
+            module.problem = keep_known(database, row, MODULE_PROBLEM);
             module.origin = origin_of_module(module.path, module.debug_info);
             array_push(&profile->summary.modules, module);
         }
         profile->summary.modules.items[number].is_main |= rows_int(row, MODULE_IS_MAIN) != 0;
-    }
-}
-
-static void read_library_rules(struct profile *profile, struct clickhouse *database,
-                               struct rows *row, struct interner *known)
-{
-    while (rows_next_item(row, RULE_PLACE, RULE_TEXT)) {
-        struct stored_rule rule = {keep_text(database, row, RULE_PLACE),
-                                   keep_text(database, row, RULE_TEXT)};
-        bool is_new;
-        intern(known, &rule, sizeof rule, &is_new);
-        if (is_new)
-            array_push(&profile->stored_rules, rule);
     }
 }
 
@@ -178,7 +197,6 @@ static void load_commits(struct profile *profile, struct clickhouse *database)
         row_put_fixed(ids, database->recordings.ids.items[summary->recordings.items[i].id - 1], 8);
         row_put_fixed(ids, commit_of(database, &summary->recordings.items[i])->id, 8);
     }
-    struct interner rules = {0};
     size_t count = 0;
     struct rows *row =
         rows_query(&database->client, COMMIT_TYPES,
@@ -195,12 +213,10 @@ static void load_commits(struct profile *profile, struct clickhouse *database)
         read_accounts(database, row, recording);
         read_history(database, row, recording);
         read_modules(profile, database, row);
-        read_library_rules(profile, database, row, &rules);
         summary->has_usage |= rows_int(row, HAS_USAGE) != 0;
         summary->has_titles |= rows_int(row, HAS_TITLES) != 0;
         count++;
     }
-    interner_deinit(&rules);
     expect_whole(database, count == summary->recordings.count);
 }
 
