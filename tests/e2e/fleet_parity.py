@@ -131,7 +131,7 @@ class ManyEvents(TwoStores):
             huge.event("big", "a", time * MS, 2**62)
             huge.event("big", "b", time * MS, -2**62)
         self.write_log(huge, END, name="2.reel", host="web2")
-        self.store(["1.reel", "2.reel"], cluster_name=None)
+        self.store(["1.reel", "2.reel"], is_spread=False)
 
     def test_reports(self):
         choices = [["--max-size", "2M"], ["--max-size", "2M", "--phase", "steady", "--to", "700ms", *SPANS[0]]]

@@ -101,7 +101,7 @@ class OneServer(Queries):
 
     def fill(self):
         self.write_log(nested_spans(40), END)
-        self.store(["run.reel"], cluster_name=None)
+        self.store(["run.reel"], is_spread=False)
 
     def test_deep_spans(self):
         self.assertRows("slow-spans", "request", "percentile=70")

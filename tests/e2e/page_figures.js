@@ -50,7 +50,8 @@ async function figuresOf(path) {
   const all = new Stacks(payload);
   /** @param {number} stack */
   const framesText = (stack) => Array.from(all.frames.subarray(all.start[stack], all.end[stack]), (frame) =>
-    [all.shortNames[all.nameOf[frame]], all.place(frame), all.lineOf[frame], all.flagsOf[frame]]).join(";");
+    [all.shortNames[all.nameOf[frame]], paths[all.fileOf[frame]], paths[all.moduleOf[frame]],
+      all.lineOf[frame], all.flagsOf[frame]]).join(";");
   /** @param {number} stack */
   const stackText = (stack) => `${framesText(stack)} / ${framesText(stacks.managedOf[stack])}`;
   const events = new EventSums(columns);

@@ -69,8 +69,7 @@ class TwoStores(ScriptedScenario):
 
     def store(self, *groups, is_spread=True):
         """Each group is inputs and options, as both `analyze` and `push` take them."""
-        servers = [f"--server=127.0.0.1:{self.cluster.port(shard)}" for shard in (1, 2)]
-        spread = ["--cluster", cluster_name, *servers] if cluster_name else []
+        spread = self.cluster.spread() if is_spread else []
         for number, group in enumerate(groups):
             self.stackreel("analyze", *group, "-o", f"{number}.db")
             self.stackreel("push", *group, "--to", self.address, *spread)
