@@ -67,7 +67,8 @@ class AllKinds(TwoStores):
                          [(5, 1)])
         self.assertCountEqual(self.rows("select distinct kind from totals where value <> 0", database="all.db"),
                               [(kind,) for kind in KINDS])
-        self.assertEqual(len(self.cluster.sql("select distinct recording_id from recording_all", self.database)), 5)
+        self.assertEqual(self.rows("select * from losses where reason like 'damaged%'", database="all.db"), [])
+        self.assertEqual(self.rows("select count(*) from allocations where carried", database="all.db"), [(1,)])
 
     def test_kinds_with_filters(self):
         filters = FILTERS + list(random_filters(10) if SEED else [])
@@ -89,7 +90,7 @@ class AllKinds(TwoStores):
         self.assertSame("top", "--charge", "own", "--sort", "total", "--format", "json")
         for source, folder in (("all.db", "local"), (self.address, "remote")):
             (self.dir / folder).mkdir()
-            self.stackreel("export", source, "--kind", "mutex", "--every", "400ms", "-o", folder)
+            self.stackreel("export", source, "--kind", "mutex", "--every", "400ms", "-o", f"{folder}/mutex.pb.gz")
         local, remote = ([pprof_figures(path.read_bytes()) for path in sorted((self.dir / folder).iterdir())]
                          for folder in ("local", "remote"))
         self.assertEqual(len(local), 3)

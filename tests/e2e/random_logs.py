@@ -42,7 +42,8 @@ class RandomLog:
             self.at(100 * MS + 170 * MS * number + self.time(50 * MS), lambda now, name=name: script.mark(now, raw(name)))
         for second in range(10):
             self.at(100 * MS * second, lambda now: script.usage(now, now // 2, pick.randrange(1, 99) << 20))
-        script.event("alloc", "ad", MS, 50000, flags=CARRIED)
+        leak = script.event("alloc", "ad", 0, 50000)
+        self.at(END, lambda now: script.add("event", script.kinds.index("alloc"), 0, "ad", 0, 50000, leak, CARRIED, 0))
         for _ in range(events // 5):
             self.add_work()
         self.at(END, lambda now: script.event("block", "ah", 900 * MS, 0, flags=OPEN))
