@@ -60,7 +60,14 @@ _stackreel() {
         fi
     done
 
-    if ((COMP_CWORD == 1)); then
+    # Bash makes three words of KEY=VALUE.
+    local sign=$((COMP_CWORD - 1))
+    [[ ${COMP_WORDS[COMP_CWORD]} != = ]] || sign=$COMP_CWORD
+
+    if ((sign > 3)) && [[ ${COMP_WORDS[sign]} == = && ${COMP_WORDS[sign - 2]} == --*tag ]]; then
+        _stackreel_offer "${word#=}" < <(_stackreel_values "$program" "$command" --tag |
+            KEY=${COMP_WORDS[sign - 1]} awk -F= '$1 == ENVIRON["KEY"] { print substr($0, length($1) + 2) }')
+    elif ((COMP_CWORD == 1)); then
         _stackreel_offer "$word" < <(_stackreel_commands "$program" && printf '%s\n' help --help --version)
     elif [[ $command == help ]]; then
         _stackreel_offer "$word" < <(_stackreel_commands "$program")

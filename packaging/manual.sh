@@ -35,6 +35,12 @@ The password for such an address.
 .TP
 .B STACKREEL_CLICKHOUSE_PASSWORD_FILE
 A file that holds it.
+.TP
+.B STACKREEL_CLICKHOUSE_CA_FILE
+The certificates to trust, in place of the system's.
+.TP
+.B STACKREEL_CLICKHOUSE_TIMEOUT
+How many seconds to wait for an answer.
 .SH EXIT STATUS
 0 on success, 1 on failure, 2 on wrong usage, and 3 when
 .B diff

@@ -124,6 +124,18 @@ static bool has_build(const struct profile *profile, const struct profile_module
     return false;
 }
 
+/* A part of a store lists all its modules, so it does not say which build its recordings had. */
+static bool may_have_other_build(const struct profile *profile, const struct profile_module *module)
+{
+    for (size_t i = 0; profile->summary.is_partial && i < profile->summary.modules.count; i++) {
+        const struct profile_module *other = &profile->summary.modules.items[i];
+        if (strcmp(other->name, module->name) == 0 &&
+            strcmp(other->build_id, module->build_id) != 0)
+            return true;
+    }
+    return false;
+}
+
 /* A function without a symbol is known by its address, which means nothing in another build. There
  * it would seem new, and so a regression; such functions are compared as one. */
 static const char *comparable_name(const struct profile *profile,
@@ -132,7 +144,9 @@ static const char *comparable_name(const struct profile *profile,
 {
     const char *name = profile->functions.items[location->function];
     if (profile == other || !function_is_address(name) ||
-        (location->module && has_build(other, location->module)))
+        (location->module && has_build(other, location->module) &&
+         !may_have_other_build(profile, location->module) &&
+         !may_have_other_build(other, location->module)))
         return name;
     return "[functions without symbols]";
 }

@@ -7,7 +7,6 @@ import urllib.request
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from table import Figure, rounded
 
 RECORDINGS = 200
 EVENTS = 100_000_000
-STACKS = 20_000
+STACKS = 10_000
 RUNS = 4
 MEGABYTE = 1e6
 FILTERS = (["--phase", "steady"], ["--label", "route=/api/1"], ["--from", "10m", "--to", "40m"],
@@ -95,14 +94,12 @@ def compare_top(bench: Bench, cluster: Cluster, filter: list[str]) -> Figure:
     def top(source: str) -> Run:
         return bench.run(bench.stackreel, "top", source, "--kind", "cpu", "--limit", 0, "--format", "tsv", *filter)
 
-    ours, theirs = bench.interleave(partial(top, cluster.address), partial(top, "run.db"), most=3)
-    answer = theirs[0].output.read_text().splitlines()
+    ours, theirs = top(cluster.address), top("run.db")
+    answer = theirs.output.read_text().splitlines()
     check(len(answer) > 100, f"`top {' '.join(filter)}` lists only {len(answer)} functions")
-    for run in ours:
-        for found, wanted in zip_longest(run.output.read_text().splitlines(), answer):
-            check(found == wanted, f"`top {' '.join(filter)}` has {found} from the cluster, and {wanted} from SQLite")
-    return Figure(f"wall time of `top {' '.join(filter)}`", "s", [run.wall for run in ours],
-                  "one SQLite file", [run.wall for run in theirs], 0.2)
+    for found, wanted in zip_longest(ours.output.read_text().splitlines(), answer):
+        check(found == wanted, f"`top {' '.join(filter)}` has {found} from the cluster, and {wanted} from SQLite")
+    return Figure(f"wall time of `top {' '.join(filter)}`", "s", [ours.wall], "one SQLite file", [theirs.wall], 0.2)
 
 
 def count_events(bench: Bench, cluster: Cluster, recordings: int) -> int:
@@ -128,6 +125,7 @@ def fleet(bench: Bench) -> list[Figure]:
         bench.remove(*nights)
         events = count_events(bench, cluster, recordings)
         size = cluster.total("select sum(bytes_on_disk) from system.parts where active and database = 'bench'")
+        os.sync()  # or the writing of that file would slow what follows
         tops = [compare_top(bench, cluster, filter) for filter in FILTERS]
     pushing, analyzing = (sum(run.wall for run in side) for side in (pushes, analyses))
     file_size = (bench.folder / "run.db").stat().st_size

@@ -74,6 +74,10 @@ class RecordedTest(DiffScenario):
             self.record(log, "parse=10 render=20", "-e", "none")
         unnamed = self.diff("old.reel", "new.reel", "--fail-above", "5")["functions"]["[functions without symbols]"]
         self.assertEqual((unnamed["old"], unnamed["new"]), (30, 30))
+        self.stackreel("analyze", "old.reel", "--tag", "build=a")
+        self.stackreel("analyze", "run.db", "new.reel", "--tag", "build=b")
+        by_tags = self.diff("run.db", "--old-tag", "build=a", "--new-tag", "build=b", "--fail-above", "5")
+        self.assertEqual(by_tags["functions"]["[functions without symbols]"], unnamed)
         shutil.copy(self.dir / "old.reel", self.dir / "same.reel")
         self.assertNotIn("[functions without symbols]", self.diff("old.reel", "same.reel")["functions"])
 

@@ -44,6 +44,18 @@ class Namesakes(Scenario):
         self.stackreel("record", "-e", "none", "-o", "one.reel", "--", "./namesakes", "only")
         self.assertEqual(self.helpers_in_page("diff", "one.reel", "run.db"), LABELS)
 
+    def test_they_stay_apart_when_databases_are_merged(self):
+        self.record()
+        self.stackreel("record", "-e", "none", "-o", "one.reel", "--", "./namesakes", "only")
+        self.stackreel("analyze", "one.reel", "-o", "one.db")
+        self.stackreel("analyze", "one.reel", "run.reel")
+        together = self.own_totals()
+        self.assertEqual([function for function, _, _ in together], ["helper", "helper", "shared"])
+        self.stackreel("analyze", "run.reel", "-o", "both.db")
+        for inputs in (["one.db", "both.db"], ["one.db", "run.reel"], ["one.reel", "both.db"]):
+            self.stackreel("analyze", *inputs)
+            self.assertEqual(self.own_totals(), together)
+
     def test_overloads_and_builds_with_less_debug_information_share_a_row(self):
         logs = []
         for compiler, level in (("g++", "-g"), ("clang++", "-gline-tables-only")):

@@ -142,3 +142,7 @@ class PackagingTest(Scenario):
         self.profile(program, "mark=warm up", "parse=1", "mark=$(echo ran)", record=["-e", "none"])
         self.assertEqual(self.complete("top", "run.db", "--phase", ""), [r"\$\(echo\ ran\)", r"warm\ up"])
         self.assertEqual(self.complete("diff", "run.db", "--per", ""), ["second", "work"])
+        self.stackreel("analyze", "run.db", "--host", "web1", "--tag", "run=14", "--tag", "build=1a")
+        self.assertEqual(self.complete("diff", "run.db", "--old-host", ""), ["web1"])
+        self.assertEqual(self.complete("top", "run.db", "--tag", "r"), ["run=14"])
+        self.assertEqual(self.complete("top", "run.db", "--tag", "run", "=", "1"), ["14"])
