@@ -15,6 +15,7 @@ scenarios="analyzer_tsan
     test_import_producers test_import_quality.Cuts test_import_folded test_perf_data_made
     test_log_format test_query test_stacks_steps test_store.Filters test_symbol_sources
     test_debug_forms test_spans test_wall_answers test_managed_frames test_speedscope
+    test_merging test_tags
     test_follow.Follow.test_folding_many_stacks_changes_no_figure
     test_compat.Releases.test_0_1_0_commands test_compat.Releases.test_0_1_0_sql"
 # shellcheck disable=SC2046,SC2086 # lists of words

@@ -51,6 +51,7 @@ class AnalyzerThreads(Scenario):
         self.assertEqual(self.rows("select complete_from_ns > 0 from recordings"), [(0,), (1,)])
         self.assertGreater(self.value("select count(*) from events"), 2 * MANY_EVENTS)
         self.sanitized("info", "wrapped.reel")
+        self.sanitized("analyze", "run.db", "-o", "merged.db")
 
     def test_a_damaged_log(self):
         self.record_everything("run.reel", "--size", "4M")

@@ -5,9 +5,10 @@ import gzip
 import sqlite3
 
 from harness import ROOT, STACKREEL
-from scripted import MS, Script
+from scripted import CPU, MS, Script
 from several_hosts import END, RELATIONS, SeveralHosts
 
+MAPPING = 6  # an enum reel_sampling
 BLOCK_MAGIC = b"\xb7RLB"
 FIXTURES = ROOT / "tests" / "fixtures"
 RELEASED = ROOT / "tests" / "compat" / "0.1.0"
@@ -49,6 +50,21 @@ class Merging(SeveralHosts):
         self.make("merged.db", "together.db")
         self.assertSameRelations("merged.db", "together.db", relations=RELATIONS[:6] + RELATIONS[7:])
         self.assertGreater(self.losses(database="merged.db")["span_records_missing"], 0)
+
+    def test_mappings_and_managed_frames_stay_whole(self):
+        script = Script().kind("mapped", "bytes", MAPPING).kind("cpu", "nanoseconds", CPU, MS)
+        helper = script.thread(script.process(200, end=25), 200, "helper")
+        for id, (stack, time, size, thread) in enumerate([("a", 10, 4096, 0), ("b", 20, 8192, helper),
+                                                          ("c", 30, 16384, 0)], 1):
+            script.add("event", 0, thread, stack, time, size, id, 0, 0)
+        script.free(3, 40)
+        script.event("cpu", "a" + script.generated("JS:serve /srv/app.js:4:1") + "b", 50, MS)
+        self.analyze(script, 100)
+        self.make("merged.db", "run.db")
+        self.assertEqual(self.totals("mapped_peak", database="merged.db"), {"fn_a": 4096, "fn_c": 16384})
+        self.assertSameRelations("merged.db", "run.db",
+                                 relations=RELATIONS[2:3] + RELATIONS[7:9] + ["select * from stack_frames"])
+        self.assertEqual(self.exported("--frames", "managed", source="merged.db"), self.exported("--frames", "managed"))
 
     def test_a_built_in_kind_yields_its_name_to_another_input(self):
         script = Script().kind("wall", "bricks")

@@ -43,6 +43,10 @@ class Events(Made):
         for name, count in (("old", 30), ("new", 33), ("far", 300)):
             samples = [sample(7, 2000 + index, 10**6, [0x1010]) for index in range(count)]
             (self.dir / name).write_bytes(made.perf_file([event(CYCLES, "cycles")], START + samples))
+        self.stackreel("analyze", "old", "new")
+        self.assertIn("it counts once", self.stackreel("analyze", "run.db", "new").stderr)
+        self.assertEqual(self.rows("select source, samples from recordings join recording_totals"
+                                   " using (recording_id)"), [("old", 30), ("new", 33)])
         self.stackreel("diff", "old", "new", "--fail-above", "5")
         self.assertNotIn(self.stackreel("diff", "old", "far", "--fail-above", "5", status=None).returncode, (0, 1, 2))
 

@@ -45,6 +45,9 @@ class Titles(Titled):
         rows = self.rows("select title, start_ns, end_ns, pid from process_titles order by start_ns")
         self.assertIn([row[0] for row in rows], (titles, [command, *titles]))
         self.assertEqual({row[3] for row in rows}, {child})
+        self.stackreel("analyze", "run.db", "-o", "merged.db")
+        self.assertEqual(self.rows("select * from process_titles", database="merged.db"),
+                         self.rows("select * from process_titles"))
         start_ns, end_ns, title = self.rows("select start_ns, end_ns, title from processes"
                                             " where pid = ?", child)[0]
         self.assertEqual([row[1] for row in rows] + [end_ns], [start_ns] + [row[2] for row in rows])
