@@ -23,7 +23,7 @@ static const char help[] =
     "written. An earlier database is replaced only once the new one is whole.\n"
     "\n"
     "A database is an input too, and may be the output. Beside logs or profiles, --host and --tag\n"
-    "leave its recordings as they are. A recording that comes twice counts once.\n"
+    "leave its recordings as they are. One that another input has too counts once.\n"
     "\n"
     "Options:\n"
     "  -o, --output FILE    the database to write (default run.db)\n" CLI_NAMING_HELP

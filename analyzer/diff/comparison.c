@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analyzer/diff/builds.h"
 #include "analyzer/diff/gate.h"
 #include "analyzer/profile/filter.h"
 #include "common/interner.h"
@@ -113,44 +114,6 @@ static void estimate_add(struct estimate *sum, struct estimate more)
     sum->variance += more.variance;
 }
 
-static bool has_build(const struct profile *profile, const struct profile_module *module)
-{
-    for (size_t i = 0; i < profile->summary.modules.count; i++) {
-        const struct profile_module *other = &profile->summary.modules.items[i];
-        if (strcmp(other->name, module->name) == 0 &&
-            strcmp(other->build_id, module->build_id) == 0)
-            return true;
-    }
-    return false;
-}
-
-/* A part of a store lists all its modules, so it does not say which build its recordings had. */
-static bool may_have_other_build(const struct profile *profile, const struct profile_module *module)
-{
-    for (size_t i = 0; profile->summary.is_partial && i < profile->summary.modules.count; i++) {
-        const struct profile_module *other = &profile->summary.modules.items[i];
-        if (strcmp(other->name, module->name) == 0 &&
-            strcmp(other->build_id, module->build_id) != 0)
-            return true;
-    }
-    return false;
-}
-
-/* A function without a symbol is known by its address, which means nothing in another build. There
- * it would seem new, and so a regression; such functions are compared as one. */
-static const char *comparable_name(const struct profile *profile,
-                                   const struct profile_location *location,
-                                   const struct profile *other)
-{
-    const char *name = profile->functions.items[location->function];
-    if (profile == other || !function_is_address(name) ||
-        (location->module && has_build(other, location->module) &&
-         !may_have_other_build(profile, location->module) &&
-         !may_have_other_build(other, location->module)))
-        return name;
-    return "[functions without symbols]";
-}
-
 static double variance_of(const struct side *side, const struct tally_row *row)
 {
     if (side->profile->activities.items[row->key.activity].state != REEL_STATE_BLOCKED)
@@ -162,7 +125,8 @@ static double variance_of(const struct side *side, const struct tally_row *row)
 static void sum_by_function(struct comparison *comparison, int which, struct interner *names)
 {
     struct side *side = &comparison->sides[which];
-    const struct profile *profile = side->profile, *other = comparison->sides[!which].profile;
+    const struct profile *profile = side->profile;
+    bool *is_shared = find_shared_builds(side, &comparison->sides[!which]);
     size_t *changes = must_alloc(profile->locations.count, sizeof *changes); /* indexes plus one */
 
     for (size_t row = 0; row < side->selection.tally.rows.count; row++) {
@@ -175,7 +139,7 @@ static void sum_by_function(struct comparison *comparison, int which, struct int
             if (!changes[id])
                 changes[id] =
                     1 + change_of(comparison, names,
-                                  comparable_name(profile, &profile->locations.items[id], other));
+                                  comparable_name(profile, &profile->locations.items[id], is_shared));
             struct change *change = &comparison->changes.items[changes[id] - 1];
             if (i == 0)
                 estimate_add(&change->self[which], estimate);
@@ -186,6 +150,7 @@ static void sum_by_function(struct comparison *comparison, int which, struct int
     }
     side->total /= side->exposure.divisor;
     free(changes);
+    free(is_shared);
 }
 
 static bool is_well_sampled(struct estimate estimate)

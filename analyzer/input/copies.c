@@ -109,10 +109,19 @@ static const struct copy *find_longer(struct copies *copies, const struct copy *
     copies->has_listed = true;
     for (size_t i = 0; i < copies->all.count; i++) {
         const struct copy *other = &copies->all.items[i];
-        if (other->input > copy->input && are_same(copy, other) &&
+        if (other->input > copy->input && (copy->is_in_database || other->is_in_database) && are_same(copy, other) &&
             other->duration_ns > copy->duration_ns)
             return other;
     }
+    return NULL;
+}
+
+const char *copies_find_twin(const struct copies *copies, size_t input, const struct recording *log)
+{
+    struct copy copy = copy_of(log, input, false);
+    for (size_t i = 0; i < copies->admitted.count; i++)
+        if (!copies->admitted.items[i].is_in_database && are_same(&copy, &copies->admitted.items[i]))
+            return copies->inputs->items[copies->admitted.items[i].input];
     return NULL;
 }
 

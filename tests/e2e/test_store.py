@@ -190,8 +190,7 @@ class Relations(ScriptedScenario):
         hosts = json.loads(self.stackreel("query", "run.db", "by-host", "--format", "json").stdout)
         self.assertEqual([(row["host"], row["percent"]) for row in hosts],
                          [("web2", 75), ("web1", 25)])
-        self.assertIn("it counts once", self.stackreel("analyze", "web1.reel", "./web1.reel").stderr)
-        self.assertEqual(self.totals("cpu"), {folded("ab"): 100})
+        self.assertRefused("analyze", "web1.reel", "./web1.reel", saying="are the same recording")
 
     def test_one_kind_in_two_units_is_refused(self):
         for unit in ("bytes", "packets"):
