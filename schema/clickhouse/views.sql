@@ -89,10 +89,13 @@ from {db}.commits array join accounts
 where kind != 'waits';
 
 create view if not exists modules as
-select any(modules.name) as module, any(modules.build_id) as build_id, any(modules.debug_info) as debug_info,
-       any(modules.path) as path, nullIf(any(modules.problem), '') as problem, modules.id as module_id
-from {db}.commits array join modules
-group by module_id;
+select first.1 as module, first.2 as build_id, first.3 as debug_info, first.4 as path,
+       nullIf(first.5, '') as problem, module_id
+from (select modules.id as module_id,
+             argMin((modules.name, modules.build_id, modules.debug_info, modules.path, modules.problem),
+                    pushed_unix_ns) as first
+      from {db}.commits array join modules
+      group by module_id);
 
 create view if not exists process_titles as
 select recording_id, pid, start_ns, end_ns, title, process_key as process_id
