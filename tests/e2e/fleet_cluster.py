@@ -1,5 +1,6 @@
 """samples/cluster.sh itself."""
 
+import contextlib
 from pathlib import Path
 
 from cluster import FleetScenario
@@ -8,8 +9,10 @@ from harness import accepts
 
 class ClusterScript(FleetScenario):
     def test_every_port_is_on_loopback(self):
-        sockets = {link.readlink().name for shard in (1, 2)
-                   for link in Path(f"/proc/{self.cluster.pid(shard)}/fd").iterdir() if link.is_symlink()}
+        sockets = set()
+        for link in (link for shard in (1, 2) for link in Path(f"/proc/{self.cluster.pid(shard)}/fd").iterdir()):
+            with contextlib.suppress(FileNotFoundError):  # it has just been closed
+                sockets.add(link.readlink().name)
         rows = [line.split() for table in Path("/proc/net").glob("tcp*") for line in table.read_text().splitlines()]
         listening = [row[1] for row in rows if row[3] == "0A" and f"socket:[{row[9]}]" in sockets]
         self.assertEqual([address.split(":")[0] for address in listening], ["0100007F"] * 6)

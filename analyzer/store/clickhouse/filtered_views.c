@@ -51,10 +51,10 @@ static bool put_view(struct inliner *inliner, const char *name, const char *with
 static bool begins_alias(struct sql_token token)
 {
     static const char *const clauses[] = {
-        "all",    "any",   "anti",   "array",  "asof",      "cross",  "except",   "full",
-        "global", "group", "having", "inner",  "intersect", "join",   "left",     "limit",
-        "on",     "order", "prewhere", "qualify", "right",  "semi",   "settings", "union",
-        "using",  "where", "window"};
+        "all",  "any",      "anti",  "array",  "asof",     "cross",     "except",
+        "full", "global",   "group", "having", "inner",    "intersect", "join",
+        "left", "limit",    "on",    "order",  "prewhere", "qualify",   "right",
+        "semi", "settings", "union", "using",  "where",    "window"};
     for (size_t i = 0; i < REEL_COUNT_OF(clauses); i++)
         if (sql_token_is(token, clauses[i]))
             return false;
@@ -99,7 +99,8 @@ static void put_statement(struct inliner *inliner, const char *sql, const char *
             fwrite(token.text, 1, token.size, inliner->out);
         if (token.type == TOKEN_SPACE)
             continue;
-        is_table_due = sql_token_is(token, "from") || (sql_token_is(token, "join") && !follows_array);
+        is_table_due =
+            sql_token_is(token, "from") || (sql_token_is(token, "join") && !follows_array);
         follows_array = sql_token_is(token, "array");
     }
 }

@@ -113,11 +113,10 @@ static void run_statement(const struct profile *profile, const char *sql,
     struct client *client = &database->client;
     char *filtered = filter_views(profile, filter, sql);
     /* In another database, a relation that was not found and filtered is an error. */
-    struct statement statement = {
-        filtered ?: sql,
-        sql_format(database, "%sdatabase=%s", read_only_setting(client),
-                   filtered ? "system" : client->address.database),
-        .without_database = true};
+    struct statement statement = {filtered ?: sql,
+                                  sql_format(database, "%sdatabase=%s", read_only_setting(client),
+                                             filtered ? "system" : client->address.database),
+                                  .without_database = true};
     hand_over_rows(client, statement, handler);
     if (client->exception_code == READONLY) {
         struct reel_error cause = client->store.error;

@@ -23,7 +23,7 @@ static void find_maps(struct ready_run *run, const char *columns)
     for (size_t i = 0; i < ROW_MAX_COLUMNS; i++) {
         char *column = rest ? strsep(&rest, ",") : NULL;
         const char *name = column ? strtok_r(column, " ", &column) : "";
-        run->maps[i] = has_prefix(name, "recording") ? &run->database->recordings
+        run->maps[i] = has_prefix(name, "recording")  ? &run->database->recordings
                        : has_suffix(name, "stack_id") ? &run->database->stacks
                                                       : NULL;
     }

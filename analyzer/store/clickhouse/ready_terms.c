@@ -10,8 +10,7 @@ bool is_level_of_blocks(const struct kind *kind)
     return kind && kind_has_blocks(kind) && kind_is_level(kind);
 }
 
-struct window find_life(const struct ready_subject *subject,
-                               const struct recording *recording)
+struct window find_life(const struct ready_subject *subject, const struct recording *recording)
 {
     const struct kind *kind = subject->kind;
     window_list windows = filter_windows(subject->filter, recording);
@@ -90,7 +89,9 @@ static void set_conditions(const struct ready_subject *subject, struct recipe *r
     const struct profile *profile = subject->profile;
     const struct filter *filter = subject->filter;
     struct clickhouse *database = clickhouse_of(profile->store);
-    recipe_set(recipe, "db", intern_and_free(&database->texts, quote_identifier(database->client.address.database)));
+    recipe_set(
+        recipe, "db",
+        intern_and_free(&database->texts, quote_identifier(database->client.address.database)));
     recipe_set(recipe, "all", layout_suffix(&database->layout));
     recipe_set(recipe, "is_committed", IS_CHOSEN);
     recipe_set(recipe, "is_of_kind", subject_condition(database, subject->kind));

@@ -10,7 +10,7 @@ struct ready_subject {
     const struct profile *profile;
     const struct filter *filter;
     const struct kind *kind; /* NULL if the profile lacks it */
-    struct window *lives;    /* from malloc; each recording's level_window, if the kind is a level */
+    struct window *lives; /* from malloc; each recording's level_window, if the kind is a level */
 };
 
 bool is_level_of_blocks(const struct kind *kind); /* which may be NULL */

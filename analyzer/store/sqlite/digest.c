@@ -172,7 +172,8 @@ static sqlite3_stmt *prepare_on_sums(struct digest *digest, const char *text)
     size_t count = (size_t)sqlite3_bind_parameter_count(statement);
     struct sql_value *values = must_alloc(count, sizeof *values);
     for (size_t i = 0; i < count; i++)
-        values[i] = digest_parameter(digest, sqlite3_bind_parameter_name(statement, (int)i + 1) + 1);
+        values[i] =
+            digest_parameter(digest, sqlite3_bind_parameter_name(statement, (int)i + 1) + 1);
     sql_bind(sql, statement, values, count);
     free(values);
     return statement;

@@ -65,7 +65,7 @@ void event_filter_deinit(struct event_filter *events)
 }
 
 void create_window_table(struct sql *sql, const struct summary *summary,
-                                const struct filter *filter)
+                         const struct filter *filter)
 {
     sql_script(sql, "drop table if exists temp.chosen_window;"
                     "create temp table chosen_window (recording_id integer, from_ns integer,"

@@ -72,9 +72,8 @@ sqlite3_stmt *query_prepare(struct sql *sql, const char *text, struct shadow_nee
     return statement;
 }
 
-struct sql_value *query_ask_for_values(sqlite3_stmt *statement,
-                                        const struct query_handler *handler,
-                                        struct shadow_needs *needs)
+struct sql_value *query_ask_for_values(sqlite3_stmt *statement, const struct query_handler *handler,
+                                       struct shadow_needs *needs)
 {
     size_t count = (size_t)sqlite3_bind_parameter_count(statement);
     const char **names = must_alloc(count, sizeof *names);

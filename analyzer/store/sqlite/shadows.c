@@ -121,7 +121,8 @@ static void shadow_from_stacks(const struct profile *profile, const struct filte
     if (needs->charges_own_code)
         charge_own_code(&stacks, profile->library_rules);
     bool has_other_frames = filter->managed_only || needs->charges_own_code;
-    bool changes_functions = (has_other_frames || needs->lacks_function_totals) && needs->reads_functions;
+    bool changes_functions =
+        (has_other_frames || needs->lacks_function_totals) && needs->reads_functions;
     if (changes_functions || (needs->reads_totals && leaves_events_out(profile, filter)))
         shadow_totals(profile, &stacks, filter, needs->only_kind, changes_functions);
     profile_give_back(&stacks);

@@ -12,7 +12,7 @@ struct shadow_needs {
     bool charges_own_code;
     const char *only_kind; /* NULL for all */
     bool is_ready, reads_costs;
-    const struct kind *level; /* that a ready query is about, if the filter limits time */
+    const struct kind *level;   /* that a ready query is about, if the filter limits time */
     bool lacks_function_totals; /* as a digest does, so they are summed from those by stack */
     struct interner *tables;    /* gets the name of each that is read; may be NULL */
 };
@@ -40,7 +40,8 @@ void set_aside_as(struct sql *sql, const char *prefix, const char *name); /* mak
 void copy_view(struct sql *sql, const char *name);
 
 /* shadow_time.c, in this order. The first three are for a level: they find the time in which blocks
- * count, or are given each recording's level_window, and make `event` hold those that were live in it, without any later free. */
+ * count, or are given each recording's level_window, and make `event` hold those that were live in
+ * it, without any later free. */
 void choose_lives(const struct profile *profile, const struct filter *filter,
                   const struct kind *level);
 void create_life_table(struct sql *sql, const struct summary *summary, const struct window *lives);
