@@ -23,6 +23,8 @@ static const char help[] =
     "With a filter, the relations hold only what passes it. A ready query on wall time leaves\n"
     "out idle waits without --idle or --span; your own SQL sees them.\n"
     "\n"
+    "FILE may be a ClickHouse address. Your own SQL is then in that server's dialect.\n"
+    "\n"
     "Options:\n"
     "  --format FORMAT      table, tsv, csv or json (default table)\n"
     "  --no-header          leave out the column names\n"

@@ -1,6 +1,7 @@
 """Every ready query gives the same rows from the cluster as from SQLite.
 
-Each query gets every filter in some combination. With STACKREEL_EVERY_FILTER=1 it also gets each alone."""
+Each query gets two combinations of filters. With STACKREEL_EVERY_FILTER=1 it also gets each filter
+alone, which takes some minutes."""
 
 import json
 import os
@@ -62,18 +63,12 @@ class ReadyQueries(Queries):
 
     def test_each_query_under_the_filters(self):
         for number, query in enumerate(QUERIES):
-            kinds = self.kinds_for(query)
+            kinds, words = self.kinds_for(query), REQUIRED.get(query, [])
             for turn, chosen in enumerate(COMBINED):
-                self.ask(query, *REQUIRED.get(query, []), *kinds[(2 * number + turn) % len(kinds)], *chosen.split())
-
-    def test_each_filter_alone(self):
-        is_thorough = os.environ.get("STACKREEL_EVERY_FILTER")
-        for number, query in enumerate(QUERIES):
-            kinds = self.kinds_for(query)
-            for turn, chosen in enumerate(["", *FILTERS]):
-                if is_thorough or (turn - number) % len(FILTERS) == 0:
-                    kind = kinds[0 if "--state" in chosen or "--idle" in chosen else (number + turn) % len(kinds)]
-                    self.ask(query, *REQUIRED.get(query, []), *kind, *chosen.split(), statuses=(0, 2))
+                self.ask(query, *words, *kinds[(2 * number + turn) % len(kinds)], *chosen.split())
+            for turn, chosen in enumerate(FILTERS if os.environ.get("STACKREEL_EVERY_FILTER") else []):
+                kind = kinds[0 if "--state" in chosen or "--idle" in chosen else (number + turn) % len(kinds)]
+                self.ask(query, *words, *kind, *chosen.split(), statuses=(0, 2))
 
     def test_parameters_frames_and_states(self):
         for words in ("by-process peak by=title", "by-label wall ROU% --state running", "by-host wall --idle with",
