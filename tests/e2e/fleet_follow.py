@@ -1,15 +1,18 @@
 """`push` of a log that is being written: again and again, and with --follow."""
 
 import os
+import re
 import signal
+from pathlib import Path
 
 from busy_server import END, busy_server
-from harness import state_of
+from harness import STACKREEL, state_of
 from pushing import PushScenario
-from scripted import MS, OPEN, Script
+from scripted import MS, OPEN, Script, coded
 from truth import MIB, Puppet
 
 SECOND = 1000 * MS
+ROUNDS = int(os.environ.get("STACKREEL_ROUNDS", 12))
 
 
 def parts_of(script, count):
@@ -39,6 +42,8 @@ def long_run(rounds, events):
             script.event("cpu", "a" + "bcdefgh"[i % 7], start + 10 + i, MS + i * 2654435761 % 999983)
         script.stretch(2 * n + 3, "query", start, MS, parent=2 * n + 2)
         script.stretch(2 * n + 2, "request", start, 2 * MS, id=n // 3 + 1, parent=1)
+        for process in [n + 1] + [0] * (n % 3 == 1):
+            script.add("title", process, start + 5, coded(f"round {n}"))
         script.usage(start, cpu=n * events * MS)
         script.add("flush", start + SECOND - 20)
     script.stretch(1, "session", 0, rounds * SECOND)
@@ -128,10 +133,13 @@ class Following(PushScenario):
             f"and context_id in (select context_id from {self.database}.context where kind = 'number')"
             " order by number"))]
 
-    def total(self, kind, function):
+    def totals_by_stack(self, kind):
+        rows = self.committed("stack_id, value", "total", f"and kind = '{kind}'")
         stacks = self.stack_texts()
-        return sum(value for stack, value in self.committed("stack_id, value", "total", f"and kind = '{kind}'")
-                   if stacks[stack].endswith(function))
+        return [(stacks[stack], value) for stack, value in rows]
+
+    def total(self, kind, leaf):
+        return sum(value for stack, value in self.totals_by_stack(kind) if stack.endswith(leaf))
 
     def emit(self, puppet, count):
         emitted = puppet.ask("emit", count)
@@ -154,17 +162,41 @@ class Following(PushScenario):
 
         follower.send_signal(signal.SIGSTOP)
         self.wait_until(lambda: state_of(follower.pid) == "T", "the follower to stop")
-        puppet.ask("leak", 50 * MIB)
+        puppet.ask("leak", 50 * MIB)  # it is carried through the gap
+        first_overrun = puppet.ask("emit", 200_000)
+        follower.send_signal(signal.SIGCONT)
+        self.wait_until(lambda: self.numbers()[-1] == first_overrun, "the follower to catch up", timeout=120)
+        self.assertRegex(follower.errors.read_text(), "the ring overwrote the time from .* to .* before it was pushed")
+        follower.kill()
+        before = self.numbers()
+        self.assertEqual(before[:early], list(range(1, early + 1)))
+        self.assertEqual(len(set(before)), len(before))
+        self.assertLess(len(before), first_overrun)
+
         last = puppet.ask("emit", 200_000)
         puppet.finish()
-        follower.send_signal(signal.SIGCONT)
-        self.assertEnds(follower)
-        self.assertRegex(follower.errors.read_text(), "the ring overwrote the time from .* to .* before it was pushed")
+        self.assertIn("the ring overwrote", self.push("run.reel").stderr)
         self.stackreel("analyze", "run.reel", "-o", "run.db")
-        self.assertEqual(self.numbers(), [*range(1, early + 1), *puppet.numbers()])
+        self.assertEqual(self.numbers(), before + puppet.numbers())
         self.assertEqual(puppet.numbers()[-1], last)
-        self.assertEqual([self.total(kind, ";leak") for kind in ("alloc", "inuse", "peak")],
-                         [40 * MIB, 90 * MIB, 90 * MIB])
+        self.assertEqual([self.total(kind, ";leak") for kind in ("inuse", "peak")], [90 * MIB, 90 * MIB])
         self.assertEqual(self.commits("state, has(losses.reason, 'follow_missed_ns')"), [("finished", 1)])
         ((duration,),) = self.commits("duration_ns")
-        self.assertLess(self.total("block", "wait_forever") + self.total("block", "nanosleep"), 2 * duration)
+        hung = sum(value for stack, value in self.totals_by_stack("block") if "wait_forever" in stack)
+        self.assertTrue(0 < hung < duration, (hung, duration))
+
+    def test_memory_does_not_grow(self):
+        """STACKREEL_ROUNDS=200 gives the long form."""
+        puppet = Puppet(self, "-e", "heap,cpu,block,mutex", "--heap-interval", "1", "--size", "4M", "--lossless")
+        follower, sizes = self.follow(), []
+        for _ in range(ROUNDS):
+            puppet.ask("work", 4)
+            emitted = self.emit(puppet, 100_000)
+            status = Path(f"/proc/{follower.pid}/status").read_text()
+            sizes.append(int(re.search(r"RssAnon:\s*(\d+)", status)[1]) >> 10)
+        puppet.finish()
+        self.assertEnds(follower)
+        print(f"MiB after each round, up to {emitted} events: {sizes}")
+        self.assertEqual(self.commits("followed, kinds.samples[indexOf(kinds.name, 'number')]"), [(1, emitted)])
+        if "libasan" not in STACKREEL.read_text("latin1"):  # which keeps what is freed
+            self.assertLess(min(sizes[-ROUNDS // 4:]), max(sizes[:ROUNDS // 3]) + 3)

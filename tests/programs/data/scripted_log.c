@@ -14,6 +14,7 @@
  *     mark TIME NAME
  *     loss REASON COUNT [FROM TO]
  *     usage PROCESS TIME CPU RESIDENT ANONYMOUS THREADS
+ *     title PROCESS TIME TEXT
  *     used CPU
  *     finish TIME   or   flush TIME
  *
@@ -252,6 +253,11 @@ static bool obey(const char *verb, struct reel_error *error)
         read_loss();
     } else if (strcmp(verb, "usage") == 0) {
         read_usage();
+    } else if (strcmp(verb, "title") == 0) {
+        struct reel_title title = {.process = processes[number()]};
+        title.from_ns = number();
+        title.text = text();
+        reel_writer_title(writer, &title);
     } else if (strcmp(verb, "used") == 0) {
         reel_writer_cpu_used(writer, number());
     } else {
