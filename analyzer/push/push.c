@@ -5,6 +5,7 @@
 
 #include "analyzer/input/inputs.h"
 #include "analyzer/push/shipper.h"
+#include "analyzer/store/clickhouse/write/upload_store.h"
 
 struct warner {
     warn_function *warn;

@@ -1,5 +1,5 @@
-/* A store that is only written. It sends what a store_writer gives it in batches, and commits each
- * recording at its end. One writer may follow another. */
+/* The recording that is being sent, and the steps that the store of upload_store.h and a follower
+ * share. */
 #ifndef STACKREEL_ANALYZER_STORE_CLICKHOUSE_WRITE_UPLOAD_H
 #define STACKREEL_ANALYZER_STORE_CLICKHOUSE_WRITE_UPLOAD_H
 
@@ -27,17 +27,10 @@ struct upload {
     struct reel_table shipped; /* the recordings that were followed, by id */
 };
 
-/* Has the tables made if need be. A failure is left in its store. */
-struct upload *upload_create(const struct push_target *target, const struct recording_names *names,
-                             const struct resolver *resolver);
-void upload_destroy(struct upload *upload);
-
 static inline struct store *upload_store(struct upload *upload)
 {
     return &upload->sender.client.store;
 }
-
-/* The rest serves the other files here, and a caller that follows. */
 
 static inline struct upload *upload_of(struct store *store)
 {
