@@ -34,6 +34,7 @@ struct selection {
     const struct kind *kind;
     struct filter filter;
     bool by_labels; /* also sum by label set, activity and block size */
+    bool is_brief;  /* a store may leave out `count` and `squares` */
 
     struct tally tally; /* this and the next are the answer; the tally needs tally_deinit */
     struct extent extent;

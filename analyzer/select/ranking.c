@@ -78,7 +78,8 @@ bool profile_rank(const struct profile *profile, const struct kind *kind,
                   const struct filter *filter, bool by_total, struct ranking *ranking,
                   warn_function *warn, struct reel_error *error)
 {
-    struct selection selection = {kind, *filter, .by_labels = kind_has_states(kind)};
+    struct selection selection = {kind, *filter, .by_labels = kind_has_states(kind),
+                                  .is_brief = true};
     if (filter->idle == IDLE_WITHOUT)
         selection.filter.idle = IDLE_WITH;
     bool ok = profile_select(profile, &selection, error);

@@ -120,12 +120,17 @@ class AllKinds(TwoStores):
 
 
 class ManyEvents(TwoStores):
-    """So many that the server sums a report's slices, on a single server."""
+    """So many that the server sums a report's slices, and that spans have several rows. On a single server."""
 
     def fill(self):
         log = RandomLog(SEED, 3000)
         script = log.script
         script.lines += [f"event 0 1 ab {time} {MS} 0 0 0 0\n" for time in range(0, END, END // 270_000)]
+        # The writer joins a span's stretches only within 65,536 of each other.
+        for serial in range(log.serial + 2, 70_000):
+            script.stretch(serial, "request", serial * 14_000, serial % 900, id=serial % 66_000 * (serial % 7 > 0), thread=1)
+            if serial % 100 == 0:
+                script.event("mutex", "ac", serial * 14_000, 5 * MS + serial, thread=1, stretch=serial)
         self.write_log(script, END, name="1.reel")
         huge = Script().kind("big", "count")
         for time in range(3):
@@ -138,6 +143,12 @@ class ManyEvents(TwoStores):
         choices = [["--max-size", "2M"], ["--max-size", "2M", "--phase", "steady", "--to", "700ms", *SPANS[0]]]
         pages = self.assertSameReports(*choices[:2 if SEED else 1])
         self.assertTrue(pages[0]["grain"]["sliceNs"])
+
+    def test_spans_with_several_rows(self):
+        self.assertTrue(self.cluster.sql("select 1 from stretch where not later group by span_id having count() > 1",
+                                         self.database))
+        self.assertSame("info")
+        self.assertSame("top", "--kind", "mutex", "--span", "request", "--slower-than", "p97")
 
     def test_sums_stop_at_the_ends_of_the_range(self):
         for filter in ([], ["--to", "1s"]):

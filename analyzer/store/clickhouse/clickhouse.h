@@ -73,6 +73,7 @@ struct clickhouse {
     struct id_map modules, activities;        /* the latter by ACTIVITY_KEY */
     struct name_claims claims;
     struct span_choice spans;
+    row_buffer *split_spans;                  /* an external table; NULL until it is needed */
     struct strings names[NAMES_OF_SPANS + 1]; /* a list that is not loaded has no `items` */
 
     struct id_map stacks, label_sets; /* this and the next after need_stacks */

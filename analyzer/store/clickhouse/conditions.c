@@ -193,10 +193,11 @@ bool select_events(const struct profile *profile, const struct selection *select
     const char *times = time_condition(database, kind, of_logs, &parts, events);
     events->source = sql_format(
         database,
-        "from %s %s prewhere context_id in (select context_id from %s where %s) where %s and %s",
+        "from %s %s prewhere context_id in (select context_id from %s where %s)%s%s where %s",
         all_shards(database, "event"),
         join_contexts(database, contexts, context_columns, !parts.are_alike),
-        own_shard(database, "context"), contexts, times, span_condition(profile, filter));
+        own_shard(database, "context"), contexts, filter->span ? " and " : "",
+        filter->span ? span_condition(profile, filter) : "", times);
     return true;
 }
 

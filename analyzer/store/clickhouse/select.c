@@ -1,5 +1,7 @@
 /* Sums by stack. The server adds up the stored totals, or else the events. */
 
+#include <math.h>
+
 #include "analyzer/store/clickhouse/conditions.h"
 #include "analyzer/store/reading.h"
 
@@ -28,6 +30,23 @@ static void add_sums(const struct profile *profile, struct selection *selection,
     }
 }
 
+/* Each column that the server need not read saves it about a fifth of its time. */
+static const char *amount_columns(const struct profile *profile, const struct selection *selection,
+                                  const char *squares)
+{
+    const struct kind *kind = selection->kind;
+    bool may_overflow = kind->sampling == REEL_SAMPLING_NONE || kind_is_level(kind);
+    for (size_t i = 0; i < profile->summary.kinds.count; i++)
+        may_overflow |= fabs(profile->summary.kinds.items[i].value) >= 0x1p62;
+    const char *values = may_overflow ? SUM_OF_VALUES : "sum(value), toFloat64(sum(value))";
+    struct clickhouse *database = clickhouse_of(profile->store);
+    if (selection->is_brief)
+        return sql_format(database,
+                          "sum(samples), toFloat64(0) as no_count, %s, toFloat64(0) as no_squares",
+                          values);
+    return sql_format(database, "sum(samples), sum(count), %s, sum(%s)", values, squares);
+}
+
 /* A kind has at most two names: one where it had to yield its own, and that one elsewhere. */
 static void add_stored_totals(const struct profile *profile, struct selection *selection,
                               const char *name)
@@ -41,14 +60,13 @@ static void add_stored_totals(const struct profile *profile, struct selection *s
             put_batches(batches, commit_of(database, recording));
     }
     if (batches->count)
-        add_sums(
-            profile, selection,
-            rows_query(&database->client, KEY_TYPES AMOUNT_TYPES,
-                       "stack_id, " NO_DETAILS ", sum(samples), sum(count), " SUM_OF_VALUES
-                       ", sum(squares) from %s where batch_id in (select batch_id from"
-                       " summed_batch) and kind = %s and %s group by stack_id order by stack_id",
-                       all_shards(database, "total"), sql_literal(database, name),
-                       context_condition(profile, &selection->filter)));
+        add_sums(profile, selection,
+                 rows_query(
+                     &database->client, KEY_TYPES AMOUNT_TYPES,
+                     "stack_id, " NO_DETAILS ", %s from %s where batch_id in (select batch_id from"
+                     " summed_batch) and kind = %s and %s group by stack_id order by stack_id",
+                     amount_columns(profile, selection, "squares"), all_shards(database, "total"),
+                     sql_literal(database, name), context_condition(profile, &selection->filter)));
 }
 
 /* The exact part of a duration takes more than 64 bits to compute. Few reach over the ends of a
@@ -82,12 +100,12 @@ static void add_events(const struct profile *profile, struct selection *selectio
     struct selected_events events;
     if (!select_events(profile, selection, of_logs, NULL, columns, &events))
         return;
+    const char *amounts =
+        amount_columns(profile, selection, "toFloat64(value) * value / greatest(samples, 1)");
     add_sums(profile, selection,
              rows_query(&database->client, KEY_TYPES AMOUNT_TYPES,
-                        "%s, sum(samples), sum(count), " SUM_OF_VALUES
-                        ", sum(toFloat64(value) * value / greatest(samples, 1))"
-                        " %s and not %s group by %s order by %s",
-                        key, events.source, events.is_cut ?: "0", groups, groups));
+                        "%s, %s %s and not %s group by %s order by %s", key, amounts, events.source,
+                        events.is_cut ?: "0", groups, groups));
     if (events.is_cut)
         add_cut_events(profile, selection, key, &events);
 }

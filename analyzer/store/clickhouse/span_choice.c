@@ -9,14 +9,42 @@ enum {
 
 #define STRETCH_KEY "(recording_id, stretch_id)"
 
+/* Spans that share this by chance are only grouped needlessly. */
+#define SPAN_KEY "bitXor(recording_id, span_id)"
+
+/* Few spans have several rows. Finding those first costs a fraction of grouping all by span. */
+static bool has_split_spans(struct clickhouse *database)
+{
+    if (!database->split_spans) {
+        database->split_spans = client_table(&database->client, "split_span", "key UInt64");
+        struct rows *row =
+            rows_query(&database->client, "i",
+                       SPAN_KEY " as key from %s where " IS_CHOSEN
+                                " and id != 0 and not later group by key having count() > 1",
+                       all_shards(database, "stretch"));
+        while (rows_next(row))
+            row_put_fixed(database->split_spans, (uint64_t)rows_int(row, 0), 8);
+    }
+    return database->split_spans->count > 0;
+}
+
 const char *spans_among(struct clickhouse *database, const char *table, const char *condition)
 {
+    const char *wholes =
+        sql_format(database,
+                   "select recording_id, span_id, name as span_name, duration_ns as span_ns,"
+                   " open as is_open from %s where %s and not later",
+                   table, condition);
+    if (!has_split_spans(database))
+        return sql_format(database, "(%s)", wholes);
     return sql_format(
         database,
-        "(select recording_id, span_id, any(name) as span_name,"
+        "(%1$s and " SPAN_KEY " not in %4$s union all"
+        " select recording_id, span_id, any(name) as span_name,"
         " max(start_ns + duration_ns) - min(start_ns) as span_ns, max(open) as is_open"
-        " from %s where %s and not later group by recording_id, span_id)",
-        table, condition);
+        " from %2$s where %3$s and not later and " SPAN_KEY " in %4$s"
+        " group by recording_id, span_id)",
+        wholes, table, condition, "(select key from split_span)");
 }
 
 static const char *has_name(struct clickhouse *database, const char *name)
@@ -39,8 +67,10 @@ static int64_t find_limit(struct clickhouse *database, const struct filter *filt
     size_t rank = percentile_limit_rank((size_t)count, filter->slower_than.percentile);
     if (!rank)
         return -1;
-    return rows_first_int(rows_query(
-        &database->client, "i", "toInt64(arraySort(groupArray(span_ns))[%zu]) %s", rank, finished));
+    /* The server takes the value at the index floor(level * count), which counts from 0. */
+    double level = ((double)rank - 0.5) / (double)count;
+    return rows_first_int(rows_query(&database->client, "i",
+                                     "toInt64(quantileExact(%.17f)(span_ns)) %s", level, finished));
 }
 
 static struct span_choice *choose(struct clickhouse *database, const struct filter *filter)
