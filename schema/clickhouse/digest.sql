@@ -115,7 +115,7 @@ if(is_import and thread = '', null, thread)
         greatest(0, span_ns - sum(duration_ns - between_ns)) as span_between_ns,
         argMin(parent_stretch_id, stretch_id) as outer_id, argMin({is_chosen_stretch}, stretch_id) as is_chosen
  from {db}.stretch{all}
- where {is_committed} and not later and {is_chosen_pid}
+ where {is_committed} and {is_in_part} and not later and {is_chosen_pid}
  group by recording_id, span_id
  having is_chosen)
 

@@ -4,21 +4,22 @@
 -- :limit = 20
 -- :slower_than      a time to take in place of the percentile
 with recursive outermost as (
-    select name from spans where parent_id is null group by name order by total(duration_ns) desc limit 1
+    select name, duration_ns from spans where parent_id is null
 ), named as materialized (
-    select coalesce(:span, (select name from outermost)) as name
+    select coalesce(:span, (select name from outermost
+                            group by name order by total(duration_ns) desc, name limit 1)) as name
 ), finished as not materialized (
     select duration_ns from spans where name = (select name from named) and not open
-), longest_typical as (
-    -- By nearest rank, as --slower-than has it: at least the longest span is slow.
-    select duration_ns from finished order by duration_ns desc limit 1
-    offset (select max(1, cast(count(*) * (100 - :percentile) / 100 + 1e-6 as integer)) from finished)
 ), bound as materialized (
-    select coalesce(:slower_than, (select duration_ns from longest_typical), -1) as limit_ns
+    -- By nearest rank, as --slower-than has it: at least the longest span is slow.
+    select coalesce(:slower_than,
+        (select duration_ns from finished order by duration_ns desc limit 1
+         offset (select max(1, cast(count(*) * (100 - :percentile) / 100 + 1e-6 as integer))
+                 from finished)), -1) as limit_ns
 ), chosen as not materialized (
     select span_id, duration_ns, duration_ns > (select limit_ns from bound) as is_slow, between_ns
     from spans where name = (select name from named)
-), whole as materialized (
+), span_sums as (
     select count(*) filter (where is_slow) as slow_count,
            count(*) filter (where not is_slow) as typical_count,
            total(duration_ns) filter (where is_slow) as slow,
@@ -26,6 +27,12 @@ with recursive outermost as (
            total(between_ns) filter (where is_slow) as slow_between,
            total(between_ns) filter (where not is_slow) as typical_between
     from chosen
+), whole as materialized (
+    -- ClickHouse gives those in several rows.
+    select sum(slow_count) as slow_count, sum(typical_count) as typical_count, total(slow) as slow,
+           total(typical) as typical, total(slow_between) as slow_between,
+           total(typical_between) as typical_between
+    from span_sums
 ), sampled as materialized (
     -- From the private tables, since each stretch of a span has its own parent and `spans` has
     -- only the first one's.
@@ -47,13 +54,14 @@ with recursive outermost as (
     left join later_stretch l on l.stretch_id = outer_id
     cross join chosen s on s.span_id = coalesce(l.span_id, outer_id)
 ), samples as (
-    select stack_id, state, reason, iif(is_slow, span_id, null) as slow_id,
+    -- ClickHouse counts the slow spans, in place of listing them.
+    select stack_id, state, reason, iif(is_slow, span_id, null) as slow_id, 0 as unlisted_spans,
            total(value * is_slow) as slow, total(value * not is_slow) as typical
     from sampled join owners using (stretch_id)
     group by stack_id, state, reason, slow_id
 ), doings as materialized (
-    select total(slow) as slow, total(typical) as typical, count(distinct slow_id) as slow_spans,
-           state, reason, stack_id, max(in_stack)
+    select total(slow) as slow, total(typical) as typical, state, reason, stack_id, max(in_stack),
+           count(distinct slow_id) + sum(unlisted_spans) as slow_spans
     from (select *, total(slow) over (partition by stack_id, state, reason) as in_stack from samples)
     join stacks using (stack_id)
     group by state, reason, folded

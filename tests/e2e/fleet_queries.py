@@ -45,7 +45,9 @@ class ReadyQueries(Queries):
         self.stackreel("export", "web1.reel", "--kind", "heap", "--to", "700ms", "-o", "heap.pb.gz")
         self.stackreel("export", "web2.reel", "--kind", "cpu", "--to", "700ms", "-o", "cpu.pb.gz")
         (self.dir / "ours.rules").write_text("library fn_[cdh]\n")
-        self.store(["web1.reel", "loops.reel", "python.reel", "--tag", "run=1", "--rules", "ours.rules"],
+        # After so many samples, the steps that run in parts begin another.
+        (self.dir / "many.folded").write_text("main;work 5000000\n")
+        self.store(["web1.reel", "loops.reel", "python.reel", "many.folded", "--tag", "run=1", "--rules", "ours.rules"],
                    ["web2.reel", "web3.reel", "nested.reel", "wrapped.reel", "--tag", "run=2", "--rules", "ours.rules"],
                    ["heap.pb.gz", "cpu.pb.gz"])
         self.assertEqual(self.rows("select host from recordings where complete_from_ns", database="all.db"),
@@ -92,7 +94,7 @@ class ReadyQueries(Queries):
 
 
 class OneServer(Queries):
-    """It has no kind but `wall`, and spans that are nested deep."""
+    """It has few kinds, spans that are nested deep, and very many marks."""
 
     def fill(self):
         self.write_log(nested_spans(40), END)

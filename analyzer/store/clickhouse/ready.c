@@ -5,7 +5,7 @@
 #include "common/text/strings.h"
 
 enum {
-    PART_SAMPLES = 2000000, /* a step in parts keeps some 200 bytes of each on the server */
+    PART_SAMPLES = 4000000, /* a step in parts keeps up to 300 bytes of each on the server */
 };
 
 struct ready_run {
@@ -53,12 +53,12 @@ static void receive_rows(struct ready_run *run, const char *text)
     answer_close(&answer);
 }
 
-static double samples_in(const struct recording *recording, const struct kind *kind)
+static double samples_in(const struct recording *recording)
 {
-    for (size_t i = 0; kind && i < recording->kinds.count; i++)
-        if (strcmp(recording->kinds.items[i].kind.name, kind->name) == 0)
-            return recording->kinds.items[i].samples;
-    return 0;
+    double samples = 0;
+    for (size_t i = 0; i < recording->kinds.count; i++)
+        samples += recording->kinds.items[i].samples;
+    return samples;
 }
 
 static void receive_in_parts(struct ready_run *run, const char *text)
@@ -67,7 +67,7 @@ static void receive_in_parts(struct ready_run *run, const char *text)
     size_t first = 0, count = summary->recordings.count;
     double samples = 0;
     for (size_t end = 1; end <= count; end++) {
-        samples += samples_in(&summary->recordings.items[end - 1], run->subject.kind);
+        samples += samples_in(&summary->recordings.items[end - 1]);
         if (samples < PART_SAMPLES && end < count)
             continue;
         send_chosen_times(&run->subject, first, end - first);

@@ -3,6 +3,10 @@
 #include "analyzer/profile/thread_choice.h"
 #include "analyzer/store/clickhouse/quote.h"
 
+enum {
+    MANY_PHASES = 100, /* of one recording */
+};
+
 #define NO_WINDOW ((struct window){FOREVER, NO_TIME})
 
 bool is_level_of_blocks(const struct kind *kind)
@@ -116,7 +120,7 @@ void set_ready_terms(struct ready_subject *subject, struct recipe *recipe)
 {
     const struct summary *summary = &subject->profile->summary;
     const struct filter *filter = subject->filter;
-    bool has_wrapped = false;
+    bool has_wrapped = false, has_many_phases = false;
     if (is_level_of_blocks(subject->kind))
         subject->lives = must_alloc(summary->recordings.count, sizeof *subject->lives);
     for (size_t i = 0; i < summary->recordings.count; i++) {
@@ -124,6 +128,7 @@ void set_ready_terms(struct ready_subject *subject, struct recipe *recipe)
         uint32_t depth = commit_of(clickhouse_of(subject->profile->store), recording)->span_depth;
         recipe->nesting = MAX(recipe->nesting, depth ? depth - 1 : 0);
         has_wrapped |= recording->complete_from_ns > 0;
+        has_many_phases |= recording->phases.count > MANY_PHASES;
         if (subject->lives)
             subject->lives[i] = find_life(subject, recording);
     }
@@ -134,6 +139,7 @@ void set_ready_terms(struct ready_subject *subject, struct recipe *recipe)
     set_flag(recipe, "cuts", filter_limits_time(filter) && is_duration);
     set_flag(recipe, "is_level", is_level_of_blocks(subject->kind));
     set_flag(recipe, "has_wrapped", has_wrapped && is_duration);
+    set_flag(recipe, "has_many_phases", has_many_phases);
     set_flag(recipe, "has_stored_totals", filter_is_empty(&but_for_idle));
     set_conditions(subject, recipe);
     send_chosen_times(subject, 0, summary->recordings.count);
