@@ -8,7 +8,7 @@ import os
 
 from busy_server import busy_server
 from harness import ROOT
-from query_logs import END, ODD_TEXT, event_loops, nested_spans, python_service, wrapping_log
+from query_logs import END, ODD_TEXT, event_loops, many_marks, nested_spans, python_service, wrapping_log
 from two_stores import TwoStores
 
 QUERIES = sorted(path.stem for path in (ROOT / "schema" / "queries").glob("*.sql"))
@@ -98,11 +98,16 @@ class OneServer(Queries):
 
     def fill(self):
         self.write_log(nested_spans(40), END)
-        self.store(["run.reel"], is_spread=False)
+        self.write_log(many_marks(), END, name="marks.reel", host="marks")
+        self.store(["run.reel", "marks.reel"], is_spread=False)
+
+    def test_many_marks(self):
+        self.assertRows("growth")
+        self.assertRows("growth", "--from", "200ms", "--to", "700ms")
 
     def test_deep_spans(self):
         self.assertRows("slow-spans", "request", "percentile=70")
 
     def test_queries_of_what_was_not_recorded(self):
         for query in ("leaks", "growth", "heap-trend", "short-lived", "lock-holders", "stalls", "by-label"):
-            self.assertEqual(json.loads(self.ask(query)), [])
+            self.assertEqual(json.loads(self.ask(query, "--host", "web1")), [])

@@ -53,6 +53,17 @@ def nested_spans(depth):
     return script
 
 
+def many_marks():
+    chance, script, blocks = random.Random(6), Script().builtin_kinds(), []
+    for time in range(0, END, END // 4000):
+        if time:
+            script.mark(time, f"step {chance.randrange(4)}")
+        if blocks and chance.random() < 0.7:
+            script.free(blocks.pop(chance.randrange(len(blocks))), time + chance.randrange(2))
+        blocks.append(script.event("alloc", chance.choice(["ab", "ac"]), time + 2, chance.randrange(1, 9999)))
+    return script
+
+
 def python_service(scenario):
     """Managed frames, texts that need quoting, waits and blocks that were sampled, and a leak."""
     chance, script = random.Random(4), MixedScript(scenario).with_cpu_time()
