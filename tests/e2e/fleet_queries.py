@@ -8,7 +8,7 @@ import os
 
 from busy_server import busy_server
 from harness import ROOT
-from query_logs import END, ODD_TEXT, event_loops, nested_spans, python_service, wrapping_log
+from query_logs import END, ODD_TEXT, event_loops, many_marks, nested_spans, python_service, wrapping_log
 from two_stores import TwoStores
 
 QUERIES = sorted(path.stem for path in (ROOT / "schema" / "queries").glob("*.sql"))
@@ -45,7 +45,9 @@ class ReadyQueries(Queries):
         self.stackreel("export", "web1.reel", "--kind", "heap", "--to", "700ms", "-o", "heap.pb.gz")
         self.stackreel("export", "web2.reel", "--kind", "cpu", "--to", "700ms", "-o", "cpu.pb.gz")
         (self.dir / "ours.rules").write_text("library fn_[cdh]\n")
-        self.store(["web1.reel", "loops.reel", "python.reel", "--tag", "run=1", "--rules", "ours.rules"],
+        # After so many samples, the steps that run in parts begin another.
+        (self.dir / "many.folded").write_text("main;work 5000000\n")
+        self.store(["web1.reel", "loops.reel", "python.reel", "many.folded", "--tag", "run=1", "--rules", "ours.rules"],
                    ["web2.reel", "web3.reel", "nested.reel", "wrapped.reel", "--tag", "run=2", "--rules", "ours.rules"],
                    ["heap.pb.gz", "cpu.pb.gz"])
         self.assertEqual(self.rows("select host from recordings where complete_from_ns", database="all.db"),
@@ -92,15 +94,20 @@ class ReadyQueries(Queries):
 
 
 class OneServer(Queries):
-    """It has no kind but `wall`, and spans that are nested deep."""
+    """It has few kinds, spans that are nested deep, and very many marks."""
 
     def fill(self):
         self.write_log(nested_spans(40), END)
-        self.store(["run.reel"], is_spread=False)
+        self.write_log(many_marks(), END, name="marks.reel", host="marks")
+        self.store(["run.reel", "marks.reel"], is_spread=False)
+
+    def test_many_marks(self):
+        self.assertRows("growth")
+        self.assertRows("growth", "--from", "200ms", "--to", "700ms")
 
     def test_deep_spans(self):
         self.assertRows("slow-spans", "request", "percentile=70")
 
     def test_queries_of_what_was_not_recorded(self):
         for query in ("leaks", "growth", "heap-trend", "short-lived", "lock-holders", "stalls", "by-label"):
-            self.assertEqual(json.loads(self.ask(query)), [])
+            self.assertEqual(json.loads(self.ask(query, "--host", "web1")), [])
