@@ -110,8 +110,11 @@ static void write_pprof(struct exporter *exporter, struct selection *selections,
     for (size_t i = 0; i < second->rows.count; i++)
         seconds[tally_row(first, second->rows.items[i].key)] = &second->rows.items[i].amount;
     int64_t(*values)[PPROF_MAX_TYPES] = must_alloc(first->rows.count, sizeof *values);
-    struct placed_row *order =
-        has_fractions(first) || has_fractions(second) ? order_rows(exporter->profile, first) : NULL;
+    /* A database of an earlier release has no identities, and keeps the counts that it gave. */
+    const struct summary *summary = &exporter->profile->summary;
+    bool needs_order = (has_fractions(first) || has_fractions(second)) &&
+                       summary->recordings.count && summary->recordings.items[0].identity;
+    struct placed_row *order = needs_order ? order_rows(exporter->profile, first) : NULL;
     for (size_t at = 0; at < first->rows.count; at++) {
         size_t row = order ? order[at].row : at;
         const struct amount *amounts[] = {&first->rows.items[row].amount, seconds[row]};
