@@ -13,9 +13,11 @@ static bool *find_own_modules(const struct side *side)
     for (size_t i = 0; i < summary->modules.count; i++)
         is_own[i] = !summary->is_partial;
     for (size_t row = 0; summary->is_partial && row < side->selection.tally.rows.count; row++) {
-        const struct profile_stack *stack = &profile->stacks.items[side->selection.tally.rows.items[row].key.stack];
+        const struct profile_stack *stack =
+            &profile->stacks.items[side->selection.tally.rows.items[row].key.stack];
         for (uint32_t i = 0; i < stack->depth; i++) {
-            const struct profile_module *module = profile->locations.items[stack->frames[i].location].module;
+            const struct profile_module *module =
+                profile->locations.items[stack->frames[i].location].module;
             if (module)
                 is_own[module - summary->modules.items] = true;
         }
@@ -28,7 +30,8 @@ static bool may_have_other_build(const struct summary *summary, const struct pro
 {
     for (size_t i = 0; summary->is_partial && i < summary->modules.count; i++) {
         const struct profile_module *other = &summary->modules.items[i];
-        if (strcmp(other->name, module->name) == 0 && strcmp(other->build_id, module->build_id) != 0)
+        if (strcmp(other->name, module->name) == 0 &&
+            strcmp(other->build_id, module->build_id) != 0)
             return true;
     }
     return false;
@@ -46,14 +49,16 @@ bool *find_shared_builds(const struct side *side, const struct side *other)
         if (may_have_other_build(ours, module) || may_have_other_build(theirs, module))
             continue;
         for (size_t j = 0; j < theirs->modules.count; j++)
-            is_shared[i] |= is_theirs[j] && strcmp(theirs->modules.items[j].name, module->name) == 0 &&
+            is_shared[i] |= is_theirs[j] &&
+                            strcmp(theirs->modules.items[j].name, module->name) == 0 &&
                             strcmp(theirs->modules.items[j].build_id, module->build_id) == 0;
     }
     free(is_theirs);
     return is_shared;
 }
 
-const char *comparable_name(const struct profile *profile, const struct profile_location *location, const bool *is_shared)
+const char *comparable_name(const struct profile *profile, const struct profile_location *location,
+                            const bool *is_shared)
 {
     const char *name = profile->functions.items[location->function];
     if (!is_shared || !function_is_address(name) ||

@@ -9,6 +9,7 @@
  * malloc; NULL if both are one profile. */
 bool *find_shared_builds(const struct side *side, const struct side *other);
 
-const char *comparable_name(const struct profile *profile, const struct profile_location *location, const bool *is_shared);
+const char *comparable_name(const struct profile *profile, const struct profile_location *location,
+                            const bool *is_shared);
 
 #endif

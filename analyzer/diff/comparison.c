@@ -137,9 +137,9 @@ static void sum_by_function(struct comparison *comparison, int which, struct int
         for (uint32_t i = 0; i < stack->depth; i++) {
             uint32_t id = stack->frames[i].location;
             if (!changes[id])
-                changes[id] =
-                    1 + change_of(comparison, names,
-                                  comparable_name(profile, &profile->locations.items[id], is_shared));
+                changes[id] = 1 + change_of(comparison, names,
+                                            comparable_name(profile, &profile->locations.items[id],
+                                                            is_shared));
             struct change *change = &comparison->changes.items[changes[id] - 1];
             if (i == 0)
                 estimate_add(&change->self[which], estimate);

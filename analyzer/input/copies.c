@@ -109,8 +109,8 @@ static const struct copy *find_longer(struct copies *copies, const struct copy *
     copies->has_listed = true;
     for (size_t i = 0; i < copies->all.count; i++) {
         const struct copy *other = &copies->all.items[i];
-        if (other->input > copy->input && (copy->is_in_database || other->is_in_database) && are_same(copy, other) &&
-            other->duration_ns > copy->duration_ns)
+        if (other->input > copy->input && (copy->is_in_database || other->is_in_database) &&
+            are_same(copy, other) && other->duration_ns > copy->duration_ns)
             return other;
     }
     return NULL;
@@ -120,7 +120,8 @@ const char *copies_find_twin(const struct copies *copies, size_t input, const st
 {
     struct copy copy = copy_of(log, input, false);
     for (size_t i = 0; i < copies->admitted.count; i++)
-        if (!copies->admitted.items[i].is_in_database && are_same(&copy, &copies->admitted.items[i]))
+        if (!copies->admitted.items[i].is_in_database &&
+            are_same(&copy, &copies->admitted.items[i]))
             return copies->inputs->items[copies->admitted.items[i].input];
     return NULL;
 }

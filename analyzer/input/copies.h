@@ -12,7 +12,8 @@ struct copies *copies_create(const struct strings *inputs);
 void copies_destroy(struct copies *copies);
 
 /* The path of an earlier input that is this very log, and no database; or NULL. */
-const char *copies_find_twin(const struct copies *copies, size_t input, const struct recording *log);
+const char *copies_find_twin(const struct copies *copies, size_t input,
+                             const struct recording *log);
 
 /* Due for each recording, in the order of the inputs. Returns whether this copy counts. An import
  * needs the host and the tags that it is to have. */

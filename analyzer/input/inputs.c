@@ -38,9 +38,11 @@ static bool add_log(const struct turn *turn, struct reel_reader *reader, const c
     const struct inputs *inputs = turn->inputs;
     struct recording recording = recording_of_log(reel_reader_summary(reader), turn->path, format);
     const char *twin = copies_find_twin(turn->copies, turn->index, &recording);
-    bool ok = twin ? reel_fail(error, EINVAL, "%s and %s are the same recording", twin, turn->path) : !copies_admit(turn->copies, turn->index, false, &recording) ||
-              read_log(reader, turn->path, format, inputs->without_frames,
-                       inputs->analysis->explanation, inputs->writer, inputs->resolver, error);
+    bool ok =
+        twin ? reel_fail(error, EINVAL, "%s and %s are the same recording", twin, turn->path)
+             : !copies_admit(turn->copies, turn->index, false, &recording) ||
+                   read_log(reader, turn->path, format, inputs->without_frames,
+                            inputs->analysis->explanation, inputs->writer, inputs->resolver, error);
     reel_reader_close(reader);
     return ok;
 }

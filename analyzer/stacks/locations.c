@@ -97,11 +97,12 @@ struct function_home locations_home(const struct locations *locations,
 {
     uint64_t hash = reel_hash_word((uintptr_t)location->function);
     struct reel_probe probe = reel_table_probe(&locations->functions, hash);
-    const struct known_function *known;
-    do
-        known = (const struct known_function *)reel_table_next(&locations->functions, &probe);
-    while (known->id != location->function_id);
-    return (struct function_home){known->home, known->is_unique};
+    for (uintptr_t item; (item = reel_table_next(&locations->functions, &probe));) {
+        const struct known_function *known = (const struct known_function *)item;
+        if (known->id == location->function_id)
+            return (struct function_home){known->home, known->is_unique};
+    }
+    return (struct function_home){0};
 }
 
 void locations_deinit(struct locations *locations)

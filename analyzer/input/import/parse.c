@@ -10,7 +10,8 @@ static const struct {
 } other_files[] = {
     {"\177ELF", "this is a program, not a profile; give it with --binary"},
     {"PERFILE2", "perf.data is no snapshot, and cannot be a base"},
-    {"SQLite format 3", "this is a database, not a log or a profile"},
+    {"SQLite format 3",
+     "this is a database, which must be a plain file: it cannot be gzipped, piped or a base"},
     {"\x28\xb5\x2f\xfd", "zstd data cannot be read; unpack it first"},
     {"\3757zXZ", "xz data cannot be read; unpack it first"},
     {"PK\x03\x04", "a zip archive cannot be read; unpack it first"},

@@ -82,10 +82,6 @@ void database_count_spans(const struct profile *profile, struct interner *names,
 /* From malloc. */
 stretch_nests nest_stretches(const struct profile *profile, struct grouping *grouping);
 
-/* Makes a temporary table with these ids as its one column, and replaces any of that name. */
-void create_id_table(struct sql *sql, const char *table, const char *column,
-                     const struct id_set *ids);
-
 /* totals.c */
 void database_add_total(struct store *store, uint32_t kind_id, struct tally_key key,
                         const struct amount *amount);

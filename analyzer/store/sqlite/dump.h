@@ -28,13 +28,8 @@ struct id_range dump_range(const struct dump *dump, const char *table, const cha
 sqlite3_stmt *query_range(const struct dump *dump, const char *columns, const char *table,
                           const char *id, struct id_range range);
 
-/* 0 for none. */
-static inline uint64_t dump_serial(const struct dump *dump, int64_t stretch_id)
-{
-    return stretch_id ? (uint64_t)stretch_id - (uint64_t)dump->stretch_base : 0;
-}
-
-void dump_find_spans(struct dump *dump); /* due before dump_serial */
+void dump_find_spans(struct dump *dump);                           /* due before dump_serial */
+uint64_t dump_serial(const struct dump *dump, int64_t stretch_id); /* 0 for none */
 void dump_stretches(struct dump *dump);
 
 #endif

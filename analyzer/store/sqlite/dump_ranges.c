@@ -25,9 +25,11 @@ struct id_range dump_range(const struct dump *dump, const char *table, const cha
                            const char *owner)
 {
     /* Every row is in some range, so one that belongs nowhere is noticed. */
-    int64_t ours = dump->recording->id, last = sql_number(dump->sql, "select max(recording_id) from recording");
+    int64_t ours = dump->recording->id,
+            last = sql_number(dump->sql, "select max(recording_id) from recording");
     return (struct id_range){ours == 1 ? 0 : first_id_from(dump->sql, table, id, owner, ours),
-                             ours == last ? FOREVER : first_id_from(dump->sql, table, id, owner, ours + 1)};
+                             ours == last ? FOREVER
+                                          : first_id_from(dump->sql, table, id, owner, ours + 1)};
 }
 
 sqlite3_stmt *query_range(const struct dump *dump, const char *columns, const char *table,

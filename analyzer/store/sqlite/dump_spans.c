@@ -27,6 +27,11 @@ void dump_find_spans(struct dump *dump)
     dump->stretch_base = MAX(MAX(dump->spans.first - 1, first - MOST_LOST), 0);
 }
 
+uint64_t dump_serial(const struct dump *dump, int64_t stretch_id)
+{
+    return stretch_id ? (uint64_t)stretch_id - (uint64_t)dump->stretch_base : 0;
+}
+
 /* The columns are an id, a pid, a tid and a name. */
 static struct actors load_actors(struct dump *dump, const char *columns, const char *table,
                                  const char *id)

@@ -6,25 +6,6 @@
 #define OF_NAME " span_name_id in (select span_name_id from span_name where name = ?1 and CHOSEN)"
 #define NOT_CHOSEN UINT32_MAX
 
-static void add_id(void *batch, int64_t id)
-{
-    sql_batch_add(batch, sql_int(id));
-}
-
-void create_id_table(struct sql *sql, const char *table, const char *column,
-                     const struct id_set *ids)
-{
-    char *script =
-        must_format("drop table if exists temp.%s; create temp table %s (%s integer primary key)",
-                    table, table, column);
-    sql_script(sql, script);
-    free(script);
-    struct sql_batch batch;
-    sql_batch_begin(&batch, sql, table, 1);
-    id_set_visit(ids, add_id, &batch);
-    sql_batch_end(&batch);
-}
-
 void database_merge_spans(struct store *store, const struct id_set *suspects)
 {
     struct database *database = database_of(store);

@@ -67,4 +67,8 @@ void sql_batch_add_row(struct sql_batch *batch, const struct sql_value *values);
 void sql_batch_flush(struct sql_batch *batch);
 void sql_batch_end(struct sql_batch *batch); /* flushes; the batch may be zeroed */
 
+/* Makes a temporary table with these ids as its one column, and replaces any of that name. */
+void create_id_table(struct sql *sql, const char *table, const char *column,
+                     const struct id_set *ids);
+
 #endif
