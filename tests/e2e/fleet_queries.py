@@ -8,6 +8,7 @@ import os
 
 from busy_server import busy_server
 from harness import ROOT
+from made_profiles import write_cpu_profile
 from query_logs import END, ODD_TEXT, event_loops, many_marks, nested_spans, python_service, wrapping_log
 from two_stores import TwoStores
 
@@ -46,12 +47,13 @@ class ReadyQueries(Queries):
         self.stackreel("export", "web2.reel", "--kind", "cpu", "--to", "700ms", "-o", "cpu.pb.gz")
         (self.dir / "ours.rules").write_text("library fn_[cdh]\n")
         # After so many samples, the steps that run in parts begin another.
-        (self.dir / "many.folded").write_text("main;work 5000000\n")
-        self.store(["web1.reel", "loops.reel", "python.reel", "many.folded", "--tag", "run=1", "--rules", "ours.rules"],
+        write_cpu_profile(self.dir / "many.pb.gz", {("main", "work"): 5_000_000})
+        self.store(["web1.reel", "loops.reel", "python.reel", "many.pb.gz", "--tag", "run=1", "--rules", "ours.rules"],
                    ["web2.reel", "web3.reel", "nested.reel", "wrapped.reel", "--tag", "run=2", "--rules", "ours.rules"],
                    ["heap.pb.gz", "cpu.pb.gz"])
         self.assertEqual(self.rows("select host from recordings where complete_from_ns", database="all.db"),
                          [("wrapped",)])
+        self.assertEqual(self.value("select max(samples) from recording_totals", database="all.db"), 5_000_000)
 
     def kinds_for(self, query):
         if "first with samples" in text_of(query):

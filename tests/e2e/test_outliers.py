@@ -6,7 +6,7 @@ import random
 
 from scripted import MS, Script, ScriptedScenario
 
-SHARES = {"BA": 40, "CA": 25, "DCA": 20, "EA": 10, "FA": 5}
+SHARES = {"ab": 40, "ac": 25, "acd": 20, "ae": 10, "af": 5}
 
 
 class Fleet(ScriptedScenario):
@@ -44,11 +44,11 @@ class Outliers(Fleet):
 
     def test_it_names_the_odd_hosts_and_their_functions(self):
         hosts = [self.draw(SHARES, 1000 + 300 * n) for n in range(7)]
-        hosts[2] = self.draw({**SHARES, "GA": 50}, 1500)
-        hosts[5] = self.draw({**SHARES, "DCA": 0}, 1500)
+        hosts[2] = self.draw({**SHARES, "ag": 50}, 1500)
+        hosts[5] = self.draw({**SHARES, "acd": 0}, 1500)
         odd, lacking = self.among_logs(hosts)
         self.assertEqual((odd["host"], odd["function"], odd["typical_percent"]), ("web2", "fn_g", 0))
-        self.assertAlmostEqual(odd["percent"], hosts[2]["GA"] / 15, delta=0.051)
+        self.assertAlmostEqual(odd["percent"], hosts[2]["ag"] / 15, delta=0.051)
         self.assertEqual((lacking["host"], lacking["function"], lacking["percent"]), ("web5", "fn_d", 0))
         self.assertAlmostEqual(lacking["typical_percent"], 20, delta=2)
         self.assertEqual([row["host"] for row in self.ask("outliers", "points=25.5")], ["web2"])
@@ -56,7 +56,7 @@ class Outliers(Fleet):
         self.assertRefused("query", "run.db", "outliers", "points=many", status=2, saying="needs a number")
 
     def test_three_hosts_are_enough_and_live_memory_counts(self):
-        hosts = [self.draw(SHARES, 500), self.draw({**SHARES, "FA": 60}, 500), self.draw(SHARES, 500)]
+        hosts = [self.draw(SHARES, 500), self.draw({**SHARES, "af": 60}, 500), self.draw(SHARES, 500)]
         self.assertEqual([(row["host"], row["function"]) for row in self.among_logs(hosts, "inuse", kind="alloc")],
                          [("web1", "fn_f")])
         result = self.stackreel("query", "run.db", "outliers", "--host", "web0", "--host", "web1", "--no-header")
@@ -98,9 +98,9 @@ class Trend(Fleet):
         return [tuple(row.values()) for row in self.ask("trend", *words)]
 
     def test_runs_of_any_size_and_length_compare_in_the_order_of_their_numbers(self):
-        self.analyze_runs((["run=10", "build=a"], 2, [{"CA": 20, "DCA": 40, "BA": 40}]),
-                          (["run=9", "build=a"], 1, [{"CA": 10, "DCCA": 10, "BA": 30}] * 2),
-                          (["run=11", "build=b"], 1, [{"BA": 5}]))
+        self.analyze_runs((["run=10", "build=a"], 2, [{"ac": 20, "acd": 40, "ab": 40}]),
+                          (["run=9", "build=a"], 1, [{"ac": 10, "accd": 10, "ab": 30}] * 2),
+                          (["run=11", "build=b"], 1, [{"ab": 5}]))
         self.assertEqual(self.trend("fn_c"), [("9", 2, 20 * MS, 40 * MS, 40, 20 * MS, None),
                                               ("10", 1, 20 * MS, 60 * MS, 60, 30 * MS, 50),
                                               ("11", 1, 0, 0, 0, 0, -100)])
@@ -111,5 +111,5 @@ class Trend(Fleet):
         self.assertRefused("query", "run.db", "trend", "fn_c", "tag=built", saying="no tag 'built'.*'build'")
 
     def test_a_level_is_not_divided_by_time(self):
-        self.analyze_runs((["run=1"], 1, [{"BA": 10}] * 2), (["run=2"], 5, [{"BA": 12}]), kind="alloc")
+        self.analyze_runs((["run=1"], 1, [{"ab": 10}] * 2), (["run=2"], 5, [{"ab": 12}]), kind="alloc")
         self.assertEqual([row[-2:] for row in self.trend("fn_b", "kind=inuse")], [(None, None), (None, 20)])
