@@ -5,6 +5,11 @@
 
 #include "analyzer/store/sqlite/events.h"
 
+static inline bool leaves_events_out(const struct profile *profile, const struct filter *filter)
+{
+    return !filter_is_empty(filter) || profile->summary.is_partial;
+}
+
 struct event_filter {
     bool *contexts;                 /* indexed as the database's */
     const struct id_set *stretches; /* NULL for any */

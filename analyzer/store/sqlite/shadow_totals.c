@@ -1,4 +1,5 @@
 /* Selects each kind as `top` does, and writes the sums to temporary tables of totals. */
+#include "analyzer/store/sqlite/event_filter.h"
 #include "analyzer/store/sqlite/shadows.h"
 #include "common/memory.h"
 

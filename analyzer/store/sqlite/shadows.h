@@ -17,11 +17,6 @@ struct shadow_needs {
     struct interner *tables;    /* gets the name of each that is read; may be NULL */
 };
 
-static inline bool leaves_events_out(const struct profile *profile, const struct filter *filter)
-{
-    return !filter_is_empty(filter) || profile->summary.is_partial;
-}
-
 /* Notes that a statement reads this private table. */
 void shadow_needs_add(struct shadow_needs *needs, const char *table);
 
