@@ -1,5 +1,6 @@
 /* Runs a user's statement, read-only. */
 #include "analyzer/store/sqlite/query.h"
+#include "analyzer/store/sqlite/event_filter.h"
 
 #include <errno.h>
 #include <math.h>
