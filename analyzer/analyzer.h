@@ -9,6 +9,7 @@
 #include "analyzer/annotation.h"
 #include "analyzer/binaries.h"
 #include "analyzer/converter.h"
+#include "analyzer/push.h"
 #include "common/text/output.h"
 
 /* ---- Analyzing and opening ---- */

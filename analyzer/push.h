@@ -2,7 +2,12 @@
 #ifndef STACKREEL_ANALYZER_PUSH_H
 #define STACKREEL_ANALYZER_PUSH_H
 
-#include "analyzer/analyzer.h"
+#include <stdio.h>
+
+#include "analyzer/model.h"
+#include "common/error.h"
+
+struct analysis;
 
 struct push_outcome {
     const char *source;

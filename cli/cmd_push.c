@@ -1,4 +1,3 @@
-#include "analyzer/push.h"
 #include "cli/command.h"
 #include "cli/source.h"
 #include "common/clock.h"

@@ -1,10 +1,10 @@
 /* Decides whether a log is to be shipped, keeps up with it, and chooses when to commit. */
-#include "analyzer/push/shipper.h"
+#include "analyzer/store/clickhouse/push/shipper.h"
 
 #include <errno.h>
 #include <malloc.h>
 
-#include "analyzer/push/shipment.h"
+#include "analyzer/store/clickhouse/push/shipment.h"
 #include "common/clock.h"
 
 #define POLL_INTERVAL (20 * MILLISECOND)

@@ -1,10 +1,10 @@
 /* The blocks of a shipped log that have not been freed: of the heap, or of mappings. A block's row
  * is put for good when its end is known, and until then again with each commit. */
-#ifndef STACKREEL_ANALYZER_PUSH_OPEN_BLOCKS_H
-#define STACKREEL_ANALYZER_PUSH_OPEN_BLOCKS_H
+#ifndef STACKREEL_ANALYZER_STORE_CLICKHOUSE_PUSH_OPEN_BLOCKS_H
+#define STACKREEL_ANALYZER_STORE_CLICKHOUSE_PUSH_OPEN_BLOCKS_H
 
 #include "analyzer/follow/level.h"
-#include "analyzer/push/open_processes.h"
+#include "analyzer/store/clickhouse/push/open_processes.h"
 
 struct open_blocks {
     struct reel_table by_id;

@@ -1,6 +1,6 @@
 /* The processes of a shipped log whose rows may still change. A zeroed one is empty. */
-#ifndef STACKREEL_ANALYZER_PUSH_OPEN_PROCESSES_H
-#define STACKREEL_ANALYZER_PUSH_OPEN_PROCESSES_H
+#ifndef STACKREEL_ANALYZER_STORE_CLICKHOUSE_PUSH_OPEN_PROCESSES_H
+#define STACKREEL_ANALYZER_STORE_CLICKHOUSE_PUSH_OPEN_PROCESSES_H
 
 #include "analyzer/store/clickhouse/write/upload.h"
 

@@ -3,7 +3,7 @@
 
 #include "analyzer/input/event_rows.h"
 #include "analyzer/input/log.h"
-#include "analyzer/push/shipment.h"
+#include "analyzer/store/clickhouse/push/shipment.h"
 #include "common/search.h"
 #include "common/text/quantity.h"
 

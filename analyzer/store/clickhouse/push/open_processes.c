@@ -1,4 +1,4 @@
-#include "analyzer/push/open_processes.h"
+#include "analyzer/store/clickhouse/push/open_processes.h"
 
 #include "analyzer/input/contexts.h"
 #include "analyzer/store/clickhouse/write/upload_rows.h"

@@ -1,4 +1,4 @@
-#include "analyzer/push/open_blocks.h"
+#include "analyzer/store/clickhouse/push/open_blocks.h"
 
 #include "analyzer/store/clickhouse/write/batch_queries.h"
 #include "format/catalog.h"

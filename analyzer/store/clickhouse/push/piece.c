@@ -1,5 +1,5 @@
 /* Begins and ends the pieces of a shipment, and names their kinds. */
-#include "analyzer/push/shipment.h"
+#include "analyzer/store/clickhouse/push/shipment.h"
 
 enum {
     MOST_KEPT_STACKS = 1 << 16

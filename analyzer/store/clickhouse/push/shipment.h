@@ -4,12 +4,12 @@
  * each one serves for a short *piece* of the log. Rows that can no longer change are *settled*, and
  * sent once. The others, of what is still live, waiting or running, are sent with each commit, in
  * batches that no later commit lists. */
-#ifndef STACKREEL_ANALYZER_PUSH_SHIPMENT_H
-#define STACKREEL_ANALYZER_PUSH_SHIPMENT_H
+#ifndef STACKREEL_ANALYZER_STORE_CLICKHOUSE_PUSH_SHIPMENT_H
+#define STACKREEL_ANALYZER_STORE_CLICKHOUSE_PUSH_SHIPMENT_H
 
 #include "analyzer/input/contexts.h"
 #include "analyzer/input/raw_stacks.h"
-#include "analyzer/push/open_blocks.h"
+#include "analyzer/store/clickhouse/push/open_blocks.h"
 #include "format/read/tail.h"
 
 struct piece {

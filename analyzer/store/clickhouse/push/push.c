@@ -4,7 +4,7 @@
 #include "analyzer/push.h"
 
 #include "analyzer/input/inputs.h"
-#include "analyzer/push/shipper.h"
+#include "analyzer/store/clickhouse/push/shipper.h"
 #include "analyzer/store/clickhouse/write/upload_store.h"
 
 struct warner {

@@ -1,7 +1,7 @@
 /* Commits a shipment. Each commit has a checkpoint, from which another pusher can go on. */
 #include <errno.h>
 
-#include "analyzer/push/shipment.h"
+#include "analyzer/store/clickhouse/push/shipment.h"
 #include "analyzer/store/clickhouse/write/batch_queries.h"
 
 static void code_progress(struct codec *codec, struct log_progress *progress)
