@@ -1,5 +1,5 @@
 /* Lists a selection's events, one recording at a time. The server sorts them. */
-#include "analyzer/store/clickhouse/conditions.h"
+#include "analyzer/store/clickhouse/selected_events.h"
 
 static void list_recording(const struct profile *profile, const struct selection *selection,
                            const struct recording *recording, event_visitor *visit, void *argument)

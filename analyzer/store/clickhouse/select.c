@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analyzer/store/clickhouse/conditions.h"
+#include "analyzer/store/clickhouse/selected_events.h"
 #include "analyzer/store/reading.h"
 
 #define KEY_TYPES "iiii"
