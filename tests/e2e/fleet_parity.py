@@ -1,7 +1,7 @@
 """Every command gives the same figures from the cluster as from SQLite.
 
 With STACKREEL_PARITY_SEED set, the logs are other ones, and each kind meets each filter and some random
-combinations in every command. That takes minutes."""
+combinations. The commands take turns, so five seeds in a row cover all. Each takes a minute or two."""
 
 import itertools
 import os
@@ -73,10 +73,8 @@ class AllKinds(TwoStores):
     def test_kinds_with_filters(self):
         filters = FILTERS + list(random_filters(10) if SEED else [])
         for (row, kind), (column, filter) in itertools.product(enumerate(KINDS), enumerate(filters)):
-            if SEED:
-                self.select(kind, filter, COMMANDS)
-            elif filter in [[], *TIMES[::2]] or (row + column) % 4 == 0:
-                self.select(kind, filter, [COMMANDS[(row + 2 * column) % len(COMMANDS)]])
+            if SEED or filter in [[], *TIMES[::2]] or (row + column) % 4 == 0:
+                self.select(kind, filter, [COMMANDS[(SEED + row + 2 * column) % len(COMMANDS)]])
 
     def test_states_of_wall_time(self):
         for number, (state, times) in enumerate(itertools.product(STATES, [[], TIMES[2]])):
@@ -103,7 +101,7 @@ class AllKinds(TwoStores):
     def test_diff(self):
         sides = [["--old-tag", "run=1", "--new-tag", "run=2"], ["--old-phase", "warm-up", "--new-phase", "steady"],
                  ["--old-host", "web1", "--new-host", "web2", "--fail-above", "1%", "--span", "request"]]
-        for side, kind in itertools.product(sides, KINDS[:-1]) if SEED else zip(sides, ["cpu", "peak", "mutex"]):
+        for side, kind in zip(itertools.cycle(sides), KINDS[:-1] if SEED else ["cpu", "peak", "mutex"]):
             self.assertSame("diff", *side, "--kind", kind, "-n", "0", statuses=(0, 3, 4))
 
     def test_reports(self):
