@@ -9,6 +9,7 @@
 #include "analyzer/annotation.h"
 #include "analyzer/binaries.h"
 #include "analyzer/converter.h"
+#include "analyzer/push.h"
 #include "common/text/output.h"
 
 /* ---- Analyzing and opening ---- */
@@ -26,10 +27,11 @@ enum input_type {
 enum input_type input_type_of(const char *path);
 
 struct analysis {
-    struct strings inputs; /* logs, and other tools' profiles */
+    struct strings inputs; /* logs, databases, and other tools' profiles */
     struct symbol_options symbols;
     const char *base;  /* an earlier snapshot to subtract from an import, or NULL */
     FILE *explanation; /* gets what the five steps did to the heaviest stacks; may be NULL */
+    struct recording_names names;
 };
 
 /* Writes a database to `output`, which the caller then commits. The result has a summary only, and
@@ -42,11 +44,14 @@ enum purpose {
     FOR_SUMMARY,   /* a log's stacks get no frames; binaries only tell futex waits' kinds */
     FOR_QUERY,     /* profile_query, which may also read a database that is damaged */
     FOR_SELECTION, /* ranking, exporting, comparing and reporting */
+    FOR_MERGING,   /* a database as an input; private */
 };
 
-/* Opens a database read-only. Any other input is first analyzed into a temporary one. */
+/* Opens a database read-only. Any other input is first analyzed into a temporary one. The
+ * profile has only the chosen recordings, and the choice must outlive it. */
 struct profile *profile_open(const char *path, const struct symbol_options *symbols,
-                             enum purpose purpose, struct reel_error *error);
+                             const struct recording_choice *choice, enum purpose purpose,
+                             struct reel_error *error);
 void profile_close(struct profile *profile);
 
 const struct summary *profile_summary(const struct profile *profile);
@@ -79,6 +84,12 @@ const struct kind *profile_kind(const struct profile *profile, const char *name,
 const struct kind *profile_mapped_kind(const struct profile *profile, const char *name);
 
 /* ---- Selecting. A filter that names what the profile lacks is an error. ---- */
+
+bool recording_choice_is_empty(const struct recording_choice *choice);
+
+/* Whether two of the form KEY=VALUE have the same key. */
+bool tags_share_key(const char *one, const char *other);
+bool tags_have_key(const struct strings *tags, const char *tag);
 
 bool filter_is_empty(const struct filter *filter);
 bool filter_limits_time(const struct filter *filter);
@@ -170,6 +181,10 @@ void profile_warn_of_query(const struct profile *profile, const char *sql, const
 /* Fails, with a suggestion, if no stack has a function of this name. */
 bool profile_require_function(const struct profile *profile, const char *name,
                               struct reel_error *error);
+
+/* Fails, with the keys that there are, if no recording has a tag with this one. */
+bool profile_require_tag_key(const struct profile *profile, const char *key,
+                             struct reel_error *error);
 
 /* A ready query's SQL. Hyphens and underscores in a name are alike. */
 const char *ready_query_find(const char *name, struct reel_error *error);

@@ -1,5 +1,6 @@
 # Completion for stackreel. Commands, options and their choices come from --help, and kinds,
-# phases and spans from the database on the command line, so nothing here needs to be kept up to date.
+# phases, spans, hosts and tags from the database on the command line, so nothing here needs to be
+# kept up to date. A server is never asked.
 
 # Offers the lines of standard input that start with $1. They may come from a profile, so they are
 # quoted and never expanded, as `compgen -W` would.
@@ -38,6 +39,8 @@ _stackreel_values() {
     --kind) _stackreel_ask "$1" 'select kind from kinds' ;;
     --per) echo second && _stackreel_ask "$1" 'select kind from kinds' ;;
     --*phase) _stackreel_ask "$1" 'select distinct name from phases' ;;
+    --*host) _stackreel_ask "$1" 'select distinct host from recordings' ;;
+    --*tag) _stackreel_ask "$1" "select distinct key || '=' || value from recording_tags" ;;
     --span) _stackreel_ask "$1" 'select distinct name from spans' ;;
     --*)
         "$1" help "$2" 2>/dev/null | grep -oE -m1 -e "$3 [a-z]+(\|[a-z]+)+" | cut -d' ' -f2 |
@@ -57,7 +60,14 @@ _stackreel() {
         fi
     done
 
-    if ((COMP_CWORD == 1)); then
+    # Bash makes three words of KEY=VALUE.
+    local sign=$((COMP_CWORD - 1))
+    [[ ${COMP_WORDS[COMP_CWORD]} != = ]] || sign=$COMP_CWORD
+
+    if ((sign > 3)) && [[ ${COMP_WORDS[sign]} == = && ${COMP_WORDS[sign - 2]} == --*tag ]]; then
+        _stackreel_offer "${word#=}" < <(_stackreel_values "$program" "$command" --tag |
+            KEY=${COMP_WORDS[sign - 1]} awk -F= '$1 == ENVIRON["KEY"] { print substr($0, length($1) + 2) }')
+    elif ((COMP_CWORD == 1)); then
         _stackreel_offer "$word" < <(_stackreel_commands "$program" && printf '%s\n' help --help --version)
     elif [[ $command == help ]]; then
         _stackreel_offer "$word" < <(_stackreel_commands "$program")

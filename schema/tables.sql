@@ -13,8 +13,16 @@ create table recording (
     state text not null,
     capacity integer,
     stored_bytes integer,
-    peak_ns integer
+    peak_ns integer,
+    identity integer -- see `struct recording`. Earlier databases lack it, and the table tag
 );
+
+create table tag (
+    recording_id integer,
+    key text,
+    value text not null,
+    primary key (recording_id, key)
+) without rowid;
 
 -- The first release's databases lack `sampling` and `shape` here, `sampling` in context, and the
 -- table peak_run. There, the built-in kinds are those with a reserved name and its unit.
@@ -221,6 +229,14 @@ create table library_rule (
 create table function (
     function_id integer primary key,
     name text not null
+);
+
+-- What tells a function from its namesakes when databases are merged: see analyzer/stacks/locations.c.
+-- It has no row where nothing does. Earlier databases lack this table.
+create table function_home (
+    function_id integer primary key,
+    file text not null,
+    is_unique integer not null
 );
 
 create table location (

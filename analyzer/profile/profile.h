@@ -25,10 +25,6 @@ struct label_set {
     uint32_t count;
 };
 
-struct stored_rule {
-    const char *place, *text;
-};
-
 typedef REEL_ARRAY(struct activity) activity_list;
 
 /* Totals by stack for a part of a profile. The kind's shape says what the filter's windows select.
@@ -38,6 +34,7 @@ struct selection {
     const struct kind *kind;
     struct filter filter;
     bool by_labels; /* also sum by label set, activity and block size */
+    bool is_brief;  /* a store may leave out `count` and `squares` */
 
     struct tally tally; /* this and the next are the answer; the tally needs tally_deinit */
     struct extent extent;
@@ -48,16 +45,18 @@ struct selection {
 
 /* Arrays are indexed by the ids of the store. An id that is not in use has an empty entry. */
 struct profile {
-    const char *path;
+    const char *path; /* for messages; if the summary is partial, it also says which part */
     struct store *store;
     enum purpose purpose;
     bool was_analyzed;    /* just now, and not opened as a database */
     bool ignored_symbols; /* options were given that cannot change a database */
     bool is_damaged;      /* so the summary may lack anything; only FOR_QUERY */
     REEL_ARRAY(const char *) rule_warnings;
-    REEL_ARRAY(struct stored_rule) stored_rules;
+    stored_rules stored_rules;
     struct rules *library_rules; /* see own_code.h */
     enum charge charge;
+    struct recording_choice choice;
+    const char *whole_path; /* NULL unless the summary is partial */
     struct summary summary;
     activity_list activities; /* 0 is none */
 
@@ -110,6 +109,8 @@ struct function_cost *sum_functions(const struct profile *profile, const struct 
  * The second function frees it. */
 struct profile profile_borrow(const struct profile *profile);
 void profile_give_back(struct profile *borrower);
+
+void recording_deinit(struct recording *recording);
 
 /* Leaves the store open. */
 void profile_deinit(struct profile *profile);

@@ -25,6 +25,8 @@ struct slice_sum {
 
 typedef REEL_ARRAY(int64_t) time_list;
 
+void times_sort_distinct(time_list *times);
+
 struct slices {
     const struct recording *recording;
     const struct kind *kind; /* of the events */
@@ -43,6 +45,7 @@ struct slicing {
     struct grouping grouping;
     REEL_ARRAY(struct slices) tables; /* those of one recording follow each other */
     size_t most_sums, most_groups;
+    size_t added_count;
 };
 
 /* Sets the edges, before anything is added: the multiples of `width_ns`, and all times at which a
@@ -52,6 +55,9 @@ void slices_cut(struct slices *slices, int64_t width_ns);
 /* Takes each change of the level, or the peaks of finer slices, and frees the list. An edge is put
  * after each peak, so that it is known which blocks were live then. */
 void slices_set_peaks(struct slices *slices, peak_list *levels, bool is_each_change);
+
+/* The same for the changes in a sweep, which it ends. */
+void slices_take_sweep(struct slices *slices, struct sweep *sweep);
 
 /* Only an event that touches a window is added, or given a group. */
 bool slices_touch(const struct slices *slices, const struct event_row *event);
@@ -68,7 +74,17 @@ void slices_widen(struct slices *slices, int64_t width_ns);
 
 void slices_deinit(struct slices *slices);
 
-/* For a store to call as it goes. False if the limits are exceeded even after merging. */
-bool slicing_make_room(struct slicing *slicing);
+/* Visits the tables of each recording, until that returns false. */
+typedef bool tables_visitor(void *argument, struct slices *tables, size_t count);
+bool slicing_visit_recordings(struct slicing *slicing, tables_visitor *visit, void *argument);
+
+/* The one among a recording's tables that takes events of this kind; or NULL. */
+struct slices *slices_for_events(struct slices *tables, size_t count, const char *kind_name,
+                                 bool are_carried);
+
+/* As slices_add, for a store. `group` is that of the event's like outside any span. False if the
+ * limits are exceeded even after merging. */
+bool slicing_add(struct slicing *slicing, struct slices *slices, uint32_t group, uint32_t nest,
+                 const struct event_row *event);
 
 #endif

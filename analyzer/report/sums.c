@@ -105,6 +105,7 @@ static bool ask_store(struct page_sums *sums, size_t max_size)
     struct slicing *slicing = &sums->slicing;
     progress_show("summing over time", -1);
     cut_tables(sums);
+    slicing->added_count = 0;
     slicing->most_sums =
         MAX(FEW, max_size / (sums->slice_ns ? BYTES_FOR_SUM : BYTES_FOR_EXACT_SUM));
     slicing->most_groups = MAX(FEW, max_size / BYTES_FOR_GROUP);
@@ -242,7 +243,7 @@ static struct packed merge_and_pack(struct page_sums *sums)
     progress_show("packing the page", -1);
     for (size_t i = 0; i < sums->slicing.tables.count; i++)
         slices_merge(&sums->slicing.tables.items[i]);
-    return events_pack(&sums->slicing, sums->slice_ns);
+    return events_pack(sums->profile, &sums->slicing, sums->slice_ns);
 }
 
 struct packed page_sums_finish(struct page_sums *sums, size_t room)

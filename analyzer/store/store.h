@@ -1,14 +1,16 @@
-/* The interface of a store. Each type of store is a folder here and a case in analyze.c's
- * store_type_for.
+/* The interface of a store. Each type of store is a folder here and a case in store_type_for.
  *
  * The first failure sticks: later calls do nothing, so a caller checks once, with store_check. */
 #ifndef STACKREEL_ANALYZER_STORE_STORE_H
 #define STACKREEL_ANALYZER_STORE_STORE_H
 
+#include <errno.h>
+
 #include "analyzer/profile/filter.h"
 #include "analyzer/profile/id_set.h"
 #include "analyzer/profile/slices.h"
 #include "analyzer/stacks/resolver.h"
+#include "analyzer/store/dump.h"
 
 #define TEMPORARY_STORE_NAME "a temporary database (in $TMPDIR or /var/tmp)"
 
@@ -17,12 +19,14 @@ struct store {
     const struct store_type *type;
     const char *name; /* for messages */
     bool failed;
+    bool has_recording; /* it had the current one before, so its events may be left out */
     struct reel_error error;
 };
 
 /* Rows with the columns of the tables of these names in schema/tables.sql. */
 enum row_type {
     ROW_RECORDING,
+    ROW_TAG,
     ROW_KIND,
     ROW_RECORDING_KIND,
     ROW_PROCESS,
@@ -34,10 +38,10 @@ enum row_type {
     ROW_USAGE,
     ROW_ACCOUNT,
     ROW_ACTIVITY,
-    ROW_SPAN_NAME,
+    ROW_SPAN_NAME, /* and then the process's serial */
     ROW_LOOP,
-    ROW_SPAN, /* these three may be very many */
-    ROW_LATER_STRETCH,
+    ROW_SPAN,          /* these three may be very many */
+    ROW_LATER_STRETCH, /* and then its span's span_name_id and id */
     ROW_STALL,
 };
 
@@ -86,6 +90,7 @@ struct store_type {
     void (*close)(struct store *store);
 
     /* Writing; writer.c makes these calls. `last_ns` is the last time at which an event matters. */
+    bool sums_by_stack; /* its totals have no use for labels and sizes */
     void (*add_row)(struct store *store, enum row_type type, const struct sql_value *values,
                     size_t count);
     void (*add_event)(struct store *store, const struct event_row *event, int64_t last_ns);
@@ -95,13 +100,17 @@ struct store_type {
      */
     void (*add_peak)(struct store *store, const struct kind *kind, int64_t time_ns,
                      block_visitor *visit, void *argument);
-    /* Makes one span of those among these that have the same name and id. The least id stays. */
+    /* Makes one span of those among these that have the same name and id. The least id stays.
+     * NULL if the store does that when it is read. */
     void (*merge_spans)(struct store *store, const struct id_set *suspects);
     void (*rename_kind)(struct store *store, const char *from, const char *to);
+    /* May be NULL. Else all of a recording's totals come before this. */
+    void (*end_recording)(struct store *store);
     /* Adds the stacks and commits. The store can then be read. */
     void (*finish)(struct store *store, const struct resolver *resolver);
 
-    /* Reading, from `profile->store`. But for `list_events`, only sums leave the store. */
+    /* Reading, from `profile->store`. But for `list_events`, only sums leave the store. All
+     * answers are of the summary's recordings alone; see profile/recordings.h. */
     void (*load_summary)(struct profile *profile);
     void (*load_stacks)(struct profile *profile);
     void (*list_names)(const struct profile *profile, enum name_list list, name_visitor *visit,
@@ -130,9 +139,18 @@ struct store_type {
                            void *argument);
     void (*query)(const struct profile *profile, const char *sql, const struct filter *filter,
                   const struct query_handler *handler);
+
+    /* Serving as an input, once the stacks are loaded. Both are NULL in a store that cannot.
+     * `homes` is zeroed, and indexed as the profile's functions. */
+    void (*load_homes)(struct profile *profile, struct function_home *homes);
+    void (*dump)(const struct profile *profile, const struct recording *recording,
+                 const struct dump_visitor *visitor);
 };
 
-extern const struct store_type sqlite_store;
+extern const struct store_type sqlite_store, clickhouse_store;
+
+/* The one place that chooses a store. What is no server's address is an SQLite file's path. */
+const struct store_type *store_type_for(const char *address);
 
 #define store_fail(store, ...)                                                                     \
     ((store)->failed ? (void)0                                                                     \
@@ -144,6 +162,21 @@ static inline bool store_check(const struct store *store, struct reel_error *err
     if (store->failed && error)
         *error = store->error;
     return !store->failed;
+}
+
+/* Fails if two kinds of one name cannot be added. `advice` ends the message. */
+static inline void store_check_kind(struct store *store, const char *source,
+                                    const struct kind *known, const struct kind *kind,
+                                    const char *advice)
+{
+    if (strcmp(known->unit, kind->unit) != 0)
+        store_fail(store, EINVAL,
+                   "%s: kind '%s' comes in both '%s' and '%s', which cannot be added%s", source,
+                   kind->name, known->unit, kind->unit, advice);
+    if (known->sampling != kind->sampling)
+        store_fail(store, EINVAL,
+                   "%s: kind '%s' is both built in and a program's own, which cannot be added%s",
+                   source, kind->name, advice);
 }
 
 static inline uint32_t store_stack_id(const struct logical_stack *stack)

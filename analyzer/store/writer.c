@@ -30,8 +30,10 @@ struct store_writer {
     uint32_t process_count, context_count;
     REEL_ARRAY(struct activity) activities; /* 0 is none */
     struct span_writer *spans;
+    struct recording_names names;
 
     int64_t recording_id;
+    bool has_ended;
     const char *source;
     uint64_t stack_losses[STACK_LOSS_COUNT];
     struct reel_table record_contexts; /* by kind and label set */
@@ -69,8 +71,27 @@ bool store_writer_check(const struct store_writer *writer, struct reel_error *er
     return store_check(writer->store, error);
 }
 
-static void end_recording(struct store_writer *writer)
+static void end_run(struct store_writer *writer, uint32_t stack)
 {
+    const struct run *run = &writer->runs.items[stack];
+    if (run->kind)
+        writer->store->type->add_total(
+            writer->store, run->kind - 1,
+            (struct tally_key){stack, run->label_set, run->size, run->activity}, &run->amount);
+}
+
+static void end_runs(struct store_writer *writer)
+{
+    for (uint32_t stack = 0; stack < writer->runs.count; stack++)
+        end_run(writer, stack);
+    writer->runs.count = 0;
+}
+
+void store_end_recording(struct store_writer *writer)
+{
+    if (writer->has_ended)
+        return;
+    writer->has_ended = true;
     for (size_t id = 0; id < writer->kinds.count; id++) {
         struct written_kind *written = &writer->kinds.items[id];
         if (written->in_recording)
@@ -89,21 +110,51 @@ static void end_recording(struct store_writer *writer)
     uint64_t missing = span_writer_end_recording(writer->spans);
     store_loss(writer, &(struct reel_loss){"span_records_missing", .count = missing}, NULL);
     reel_table_deinit(&writer->record_contexts);
+    if (writer->recording_id && writer->store->type->end_recording) {
+        end_runs(writer);
+        writer->store->type->end_recording(writer->store);
+    }
+}
+
+void store_name_recordings(struct store_writer *writer, const struct recording_names *names)
+{
+    writer->names = *names;
+}
+
+static void add_tags(struct store_writer *writer, const struct strings *tags,
+                     const struct strings *overriding)
+{
+    for (size_t i = 0; i < tags->count; i++) {
+        char *key = must_copy_text(tags->items[i]), *value = key;
+        strsep(&value, "=");
+        if (!tags_have_key(overriding, tags->items[i]))
+            add_row(writer, ROW_TAG, sql_int(writer->recording_id), sql_text(key), sql_text(value));
+        free(key);
+    }
 }
 
 void store_begin_recording(struct store_writer *writer, const struct recording *recording)
 {
-    end_recording(writer);
+    store_end_recording(writer);
+    writer->has_ended = false;
     writer->recording_id++;
     writer->source = intern_string(&writer->texts, recording->source);
     int64_t unknown = recording->is_log ? NO_TIME : 0;
     add_row(writer, ROW_RECORDING, sql_int(writer->recording_id), sql_text(recording->source),
-            sql_text(recording->format), sql_text(recording->host), sql_text(recording->command),
-            sql_int_unless(recording->start_unix_ns, 0),
+            sql_text(recording->format), sql_text(writer->names.host ?: recording->host),
+            sql_text(recording->command), sql_int_unless(recording->start_unix_ns, 0),
             sql_int_unless(recording->duration_ns, unknown),
             sql_int_unless(recording->complete_from_ns, unknown),
             sql_text(state_names[recording->state]), sql_int_unless(recording->capacity, unknown),
-            sql_int_unless(recording->stored_bytes, unknown), sql_null);
+            sql_int_unless(recording->stored_bytes, unknown), sql_null,
+            sql_int_unless(recording->identity, 0));
+    add_tags(writer, &recording->tags, &writer->names.tags);
+    add_tags(writer, &writer->names.tags, &(struct strings){0});
+}
+
+bool store_has_recording(const struct store_writer *writer)
+{
+    return writer->store->has_recording;
 }
 
 /* If a new kind has the name of a stored one and either yields, that one is renamed. */
@@ -140,14 +191,7 @@ uint32_t store_kind(struct store_writer *writer, const struct kind *kind)
                 sql_text(sampling_names[kind->sampling]), sql_text(shape_names[kind->shape]));
     }
     struct written_kind *known = &writer->kinds.items[id];
-    if (strcmp(known->kind.unit, kind->unit) != 0)
-        store_fail(writer->store, EINVAL,
-                   "%s: kind '%s' comes in both '%s' and '%s', which cannot be added",
-                   writer->source, kind->name, known->kind.unit, kind->unit);
-    if (known->kind.sampling != kind->sampling)
-        store_fail(writer->store, EINVAL,
-                   "%s: kind '%s' is both built in and a program's own, which cannot be added",
-                   writer->source, kind->name);
+    store_check_kind(writer->store, writer->source, &known->kind, kind, "");
     known->kind.period = known->in_recording ? MAX(known->kind.period, kind->period) : kind->period;
     known->in_recording = true;
     return id;
@@ -160,6 +204,12 @@ void store_loss(struct store_writer *writer, const struct reel_loss *loss, const
                 sql_int(MIN(loss->count, INT64_MAX)),
                 sql_text(meaning ?: reel_loss_meaning(loss->reason)),
                 loss->to_ns ? sql_int(loss->from_ns) : sql_null, sql_int_unless(loss->to_ns, 0));
+}
+
+bool store_counts_loss(const char *reason)
+{
+    return strcmp(reason, "span_records_missing") == 0 ||
+           strcmp(reason, "builtin_kinds_renamed") == 0;
 }
 
 void store_stack_losses(struct store_writer *writer, unsigned losses, uint64_t count)
@@ -280,21 +330,14 @@ void store_event(struct store_writer *writer, const struct event_row *event, int
     writer->store->type->add_event(writer->store, event, last_ns);
 }
 
-static void end_run(struct store_writer *writer, uint32_t stack)
-{
-    const struct run *run = &writer->runs.items[stack];
-    if (run->kind)
-        writer->store->type->add_total(
-            writer->store, run->kind - 1,
-            (struct tally_key){stack, run->label_set, run->size, run->activity}, &run->amount);
-}
-
 void store_total(struct store_writer *writer, struct total_key key, const struct event_row *event)
 {
     struct written_kind *written = &writer->kinds.items[key.kind];
     bool has_size = written->kind.sampling == REEL_SAMPLING_HEAP;
     struct run next = {key.kind + 1, key.label_set, has_size ? event->raw_value : 0,
                        event_amount(event), key.activity};
+    if (writer->store->type->sums_by_stack)
+        next.size = next.label_set = 0;
     amount_add(&written->sum, &next.amount);
     while (writer->runs.count <= event->stack)
         array_push(&writer->runs, (struct run){0});
@@ -354,8 +397,7 @@ void store_add_record(struct store_writer *writer, const struct record *record)
 
 void store_writer_finish(struct store_writer *writer, const struct resolver *resolver)
 {
-    end_recording(writer);
-    for (uint32_t stack = 0; stack < writer->runs.count; stack++)
-        end_run(writer, stack);
+    store_end_recording(writer);
+    end_runs(writer);
     writer->store->type->finish(writer->store, resolver);
 }

@@ -13,8 +13,17 @@ bool store_writer_check(const struct store_writer *writer, struct reel_error *er
 /* Adds the resolver's stacks, and commits. */
 void store_writer_finish(struct store_writer *writer, const struct resolver *resolver);
 
+/* Gives these to all later recordings. They must outlive the writer. */
+void store_name_recordings(struct store_writer *writer, const struct recording_names *names);
+
 /* All later calls belong to this recording, until the next one begins. */
 void store_begin_recording(struct store_writer *writer, const struct recording *recording);
+
+/* The next recording, and finishing, do this too. Some stores commit the recording then. */
+void store_end_recording(struct store_writer *writer);
+
+/* Whether the store had the current recording before. Nothing more need be given then. */
+bool store_has_recording(const struct store_writer *writer);
 
 /* Declares a kind in the current recording and returns its id. An import may give "inuse" and
  * "peak" directly. A kind that yields is renamed if any input has another of its name. */
@@ -23,6 +32,9 @@ uint32_t store_kind(struct store_writer *writer, const struct kind *kind);
 /* Adds to a counter of the current recording. `meaning` is one sentence for users, or NULL for the
  * one that reel_loss_meaning gives. */
 void store_loss(struct store_writer *writer, const struct reel_loss *loss, const char *meaning);
+
+/* Whether the writer finds such losses itself, so that they are not to be copied. */
+bool store_counts_loss(const char *reason);
 
 /* One record of an import, already weighted. It has no time. */
 struct record {

@@ -3,9 +3,11 @@
 -- :percentile = 99.0
 -- :limit = 20
 -- :slower_than      a time to take in place of the percentile
-with recursive named as materialized (
-    select coalesce(:span, (select name from spans where parent_id is null
-                            group by name order by total(duration_ns) desc limit 1)) as name
+with recursive outermost as (
+    select name, duration_ns from spans where parent_id is null
+), named as materialized (
+    select coalesce(:span, (select name from outermost
+                            group by name order by total(duration_ns) desc, name limit 1)) as name
 ), finished as not materialized (
     select duration_ns from spans where name = (select name from named) and not open
 ), bound as materialized (
@@ -17,7 +19,7 @@ with recursive named as materialized (
 ), chosen as not materialized (
     select span_id, duration_ns, duration_ns > (select limit_ns from bound) as is_slow, between_ns
     from spans where name = (select name from named)
-), whole as materialized (
+), span_sums as (
     select count(*) filter (where is_slow) as slow_count,
            count(*) filter (where not is_slow) as typical_count,
            total(duration_ns) filter (where is_slow) as slow,
@@ -25,6 +27,12 @@ with recursive named as materialized (
            total(between_ns) filter (where is_slow) as slow_between,
            total(between_ns) filter (where not is_slow) as typical_between
     from chosen
+), whole as materialized (
+    -- ClickHouse gives those in several rows.
+    select sum(slow_count) as slow_count, sum(typical_count) as typical_count, total(slow) as slow,
+           total(typical) as typical, total(slow_between) as slow_between,
+           total(typical_between) as typical_between
+    from span_sums
 ), sampled as materialized (
     -- From the private tables, since each stretch of a span has its own parent and `spans` has
     -- only the first one's.
@@ -45,27 +53,29 @@ with recursive named as materialized (
     from climbed c
     left join later_stretch l on l.stretch_id = outer_id
     cross join chosen s on s.span_id = coalesce(l.span_id, outer_id)
-), samples as materialized (
-    select stack_id, state, reason, iif(is_slow, span_id, null) as slow_id,
+), samples as (
+    -- ClickHouse counts the slow spans, in place of listing them.
+    select stack_id, state, reason, iif(is_slow, span_id, null) as slow_id, 0 as unlisted_spans,
            total(value * is_slow) as slow, total(value * not is_slow) as typical
     from sampled join owners using (stretch_id)
     group by stack_id, state, reason, slow_id
-), unexplained as (
-    select slow - slow_between - (select total(slow) from samples) as slow,
-           typical - typical_between - (select total(typical) from samples) as typical
-    from whole
-), doings as (
-    select total(slow) as slow, total(typical) as typical, count(distinct slow_id) as slow_spans,
-           state, reason, folded, stack_id as heaviest, max(in_stack)
+), doings as materialized (
+    select total(slow) as slow, total(typical) as typical, state, reason, stack_id, max(in_stack),
+           count(distinct slow_id) + sum(unlisted_spans) as slow_spans
     from (select *, total(slow) over (partition by stack_id, state, reason) as in_stack from samples)
     join stacks using (stack_id)
     group by state, reason, folded
+), unexplained as (
+    select slow - slow_between - (select total(slow) from doings) as slow,
+           typical - typical_between - (select total(typical) from doings) as typical
+    from whole
 ), parts as (
     select 0 as place, slow, typical, slow_count as slow_spans, null as state, null as reason,
            '[all of ' || name || ']' as folded, null as heaviest
     from whole, named where slow_count + typical_count > 0
     union all
-    select 2, slow, typical, slow_spans, state, reason, folded, heaviest from doings
+    select 2, slow, typical, slow_spans, state, reason, folded, stack_id
+    from doings cross join stacks using (stack_id)
     union all
     select 2, slow_between, typical_between, null, null, null, '[between its stretches]', null
     from whole where slow_between + typical_between > 0

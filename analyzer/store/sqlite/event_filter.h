@@ -5,6 +5,11 @@
 
 #include "analyzer/store/sqlite/events.h"
 
+static inline bool leaves_events_out(const struct profile *profile, const struct filter *filter)
+{
+    return !filter_is_empty(filter) || profile->summary.is_partial;
+}
+
 struct event_filter {
     bool *contexts;                 /* indexed as the database's */
     const struct id_set *stretches; /* NULL for any */
@@ -24,7 +29,7 @@ static inline bool event_filter_accepts(const struct event_filter *events,
 
 /* Returns the same test as an SQL condition on `event e`, and makes these temporary tables:
  *
- *     chosen_context (context_id)                   by --pid, --thread, --label, --state and --idle
+ *     chosen_context (context_id)                   by all options but those below
  *     chosen_stretch (stretch_id)                   by --span and --slower-than, with nested ones
  *     chosen_span (span_id)                         the same, but only spans of that name
  *     chosen_pid (pid)                              by --pid
@@ -36,5 +41,9 @@ static inline bool event_filter_accepts(const struct event_filter *events,
  * written.
  */
 const char *event_filter_sql(const struct profile *profile, const struct filter *filter);
+
+/* Makes or replaces chosen_window alone. */
+void create_window_table(struct sql *sql, const struct summary *summary,
+                         const struct filter *filter);
 
 #endif

@@ -1,5 +1,7 @@
 /* Reads a database into a profile. */
 #include "analyzer/profile/managed.h"
+#include "analyzer/profile/recordings.h"
+#include "analyzer/store/reading.h"
 #include "analyzer/store/sqlite/database.h"
 #include "common/memory.h"
 
@@ -19,11 +21,8 @@ static const char *keep_nullable(struct profile *profile, sqlite3_stmt *row, int
 static unsigned index_among(struct sql *sql, const char *name, const char *const *names,
                             unsigned count)
 {
-    for (unsigned i = 0; i < count; i++)
-        if (strcmp(name, names[i]) == 0)
-            return i;
-    sql_expect(sql, false);
-    return 0;
+    unsigned index = index_of_name(name, names, count);
+    return sql_expect(sql, index < count) ? index : 0;
 }
 
 #define row_enum(sql, row, column, names)                                                          \
@@ -37,40 +36,41 @@ static bool next_with_id(struct sql *sql, sqlite3_stmt *row, size_t id)
     return sql_expect(sql, row_int(row, 0) == (int64_t)id) || sql_next(sql, row);
 }
 
+/* Earlier databases end at `peak_ns`. */
 static void load_recordings(struct profile *profile, struct sql *sql)
 {
-    sqlite3_stmt *row = sql_query(
-        sql, "select recording_id, source, format, host, command, start_unix_ns, duration_ns,"
-             " state, complete_from_ns, capacity, stored_bytes, peak_ns from recording order by 1");
+    sqlite3_stmt *row = sql_query(sql, "select * from recording order by 1");
     while (next_with_id(sql, row, profile->summary.recordings.count + 1)) {
         struct recording recording = {
             .id = row_int(row, 0),
             .source = keep_text(profile, row, 1),
             .format = keep_text(profile, row, 2),
-            .is_log = strcmp(row_text(row, 2), LOG_FORMAT) == 0 ||
-                      strcmp(row_text(row, 2), PERF_FORMAT) == 0,
+            .is_log = format_is_log(row_text(row, 2)),
             .host = keep_nullable(profile, row, 3),
             .command = keep_nullable(profile, row, 4),
             .start_unix_ns = row_int(row, 5),
             .duration_ns = row_int(row, 6),
-            .state = row_enum(sql, row, 7, state_names),
-            .complete_from_ns = row_int(row, 8),
+            .complete_from_ns = row_int(row, 7),
+            .state = row_enum(sql, row, 8, state_names),
             .capacity = row_int(row, 9),
             .stored_bytes = row_int(row, 10),
             .peak_ns = row_int_or(row, 11, NO_TIME),
+            .identity = sqlite3_column_count(row) > 12 ? (uint64_t)row_int(row, 12) : 0,
         };
         array_push(&profile->summary.recordings, recording);
     }
 }
 
-/* Steps to the next row, and returns the recording that its first column names; NULL at the end. */
+/* Steps to the next row, and returns the recording that its first column names; NULL at the end.
+ * It passes over those that were not chosen. */
 static struct recording *next_in_recording(struct profile *profile, struct sql *sql,
                                            sqlite3_stmt *row)
 {
     while (sql_next(sql, row)) {
-        uint64_t index = (uint64_t)row_int(row, 0) - 1;
-        if (sql_expect(sql, index < profile->summary.recordings.count))
-            return &profile->summary.recordings.items[index];
+        struct recording *recording = profile_recording(profile, row_int(row, 0));
+        if (recording)
+            return recording;
+        sql_expect(sql, profile->summary.is_partial);
     }
     return NULL;
 }
@@ -110,6 +110,26 @@ static void load_kinds(struct profile *profile, struct sql *sql)
     kinds_sort(&profile->summary.kinds);
 }
 
+static void choose_recordings(struct profile *profile, struct sql *sql)
+{
+    struct recording *recording;
+    sqlite3_stmt *row =
+        sql_query(sql, "select recording_id, key || '=' || value from recording_tags order by key");
+    while ((recording = next_in_recording(profile, sql, row)))
+        array_push(&recording->tags, keep_text(profile, row, 1));
+    if (profile->purpose != FOR_SUMMARY && profile->purpose != FOR_MERGING &&
+        recording_choice_is_empty(&profile->choice))
+        return;
+    row = sql_query(sql, "select recording_id, period, samples, count, value," KIND_TABLES);
+    while ((recording = next_in_recording(profile, sql, row)))
+        array_push(&recording->kinds, read_kind(profile, sql, row));
+    for (size_t i = 0; i < profile->summary.recordings.count; i++)
+        kinds_sort(&profile->summary.recordings.items[i].kinds);
+    profile_choose_recordings(profile, &(struct reel_error){0});
+    if (profile->summary.is_partial)
+        hide_other_recordings(profile);
+}
+
 /* The columns of the table `loss`. Earlier databases end at the meaning. */
 static struct loss read_loss(struct profile *profile, sqlite3_stmt *row)
 {
@@ -130,11 +150,8 @@ static void load_details(struct profile *profile, struct sql *sql)
         array_push(&recording->phases, (struct recorded_phase){keep_text(profile, row, 1),
                                                                row_int(row, 2), row_int(row, 3)});
     row = sql_query(sql, "select * from loss");
-    while ((recording = next_in_recording(profile, sql, row))) {
-        struct loss loss = read_loss(profile, row);
-        recording->has_damaged_parts |= strcmp(loss.reason, "damaged_log_blocks") == 0;
-        array_push(&recording->losses, loss);
-    }
+    while ((recording = next_in_recording(profile, sql, row)))
+        recording_add_loss(recording, read_loss(profile, row));
     profile->summary.has_usage = sql_number(sql, "select 1 from process_stats limit 1");
     profile->summary.has_titles = sql_number(sql, "select 1 from process_titles limit 1");
 }
@@ -181,6 +198,15 @@ static void load_library_rules(struct profile *profile, struct sql *sql)
                    (struct stored_rule){keep_text(profile, row, 0), keep_text(profile, row, 1)});
 }
 
+#define ENDINGS_OF(costs)                                                                          \
+    "select ending, 100 * total(value) / sum(total(value)) over () from " costs                    \
+    " join stack using (stack_id) where kind = ? group by 1 order by 2 desc"
+
+#define EVENTS_OF_CHOSEN                                                                           \
+    "(select kind, stack_id, value from (select first_event, last_event from event_span where "    \
+    "CHOSEN)"                                                                                      \
+    " cross join events on event_id between first_event and last_event)"
+
 /* What only `info` shows. There may be very many processes. */
 static void load_overview(struct profile *profile, struct sql *sql)
 {
@@ -189,31 +215,15 @@ static void load_overview(struct profile *profile, struct sql *sql)
     while ((recording = next_in_recording(profile, sql, row)))
         array_push(&recording->processes,
                    (struct recorded_process){row_int(row, 1), keep_text(profile, row, 2)});
-    row = sql_query(sql, "select recording_id, period, samples, count, value," KIND_TABLES);
-    while ((recording = next_in_recording(profile, sql, row)))
-        array_push(&recording->kinds, read_kind(profile, sql, row));
-    for (size_t i = 0; i < profile->summary.recordings.count; i++)
-        kinds_sort(&profile->summary.recordings.items[i].kinds);
     const struct kind *cpu = profile_builtin(profile, BUILTIN_CPU);
     if (!cpu)
         return;
-    row = sql_query(sql,
-                    "select ending, 100 * total(value) / sum(total(value)) over ()"
-                    " from totals join stack using (stack_id)"
-                    " where kind = ? group by 1 order by 2 desc",
-                    sql_text(cpu->name));
+    row = query_chosen(
+        profile, profile->summary.is_partial ? ENDINGS_OF(EVENTS_OF_CHOSEN) : ENDINGS_OF("totals"),
+        sql_text(cpu->name));
     while (sql_next(sql, row))
         array_push(&profile->summary.endings,
                    (struct ending_share){row_enum(sql, row, 0, ending_names), row_real(row, 1)});
-}
-
-/* A path in brackets does not tell: an import may have "[vsyscall]" or "[anon:jit]". */
-static enum origin origin_of(const char *path, const char *debug_info)
-{
-    if (strcmp(debug_info, debug_info_name(DEBUG_INFO_RUNTIME)) == 0)
-        return strcmp(path, PYTHON_MODULE) == 0 ? ORIGIN_PYTHON : ORIGIN_JIT;
-    bool is_kernel = strcmp(debug_info, debug_info_name(DEBUG_INFO_KALLSYMS)) == 0;
-    return is_kernel ? ORIGIN_KERNEL : ORIGIN_NATIVE;
 }
 
 void database_load_summary(struct profile *profile)
@@ -222,19 +232,21 @@ void database_load_summary(struct profile *profile)
     load_kinds(profile, sql);
     bool has_kinds = !sql->store.failed;
     load_recordings(profile, sql);
+    choose_recordings(profile, sql);
     load_details(profile, sql);
     load_coverage(profile, sql);
     load_activities(profile, sql);
     load_library_rules(profile, sql);
-    sqlite3_stmt *row = sql_query(
-        sql, "select module_id, name, path, build_id, debug_info, is_main from module order by 1");
+    sqlite3_stmt *row = sql_query(sql, "select module_id, name, path, build_id, debug_info, "
+                                       "is_main, problem from module order by 1");
     while (next_with_id(sql, row, profile->summary.modules.count)) {
         struct profile_module module = {keep_text(profile, row, 1),
                                         keep_text(profile, row, 2),
                                         keep_text(profile, row, 3),
                                         keep_text(profile, row, 4),
                                         row_int(row, 5),
-                                        origin_of(row_text(row, 2), row_text(row, 4))};
+                                        origin_of_module(row_text(row, 2), row_text(row, 4)),
+                                        keep_nullable(profile, row, 6)};
         array_push(&profile->summary.modules, module);
     }
     profile->summary.stack_count = (uint32_t)sql_number(sql, "select max(stack_id) from stack");
@@ -322,16 +334,21 @@ void database_list_names(const struct profile *profile, enum name_list list, nam
                          void *argument)
 {
     static const char *const queries[] = {
-        [NAMES_OF_PHASES] = "select distinct name from phase",
-        [NAMES_OF_PHASES_BY_START] = "select name from phase group by name order by min(start_ns)",
-        [NAMES_OF_THREADS] = "select distinct thread from context where thread is not null",
+        [NAMES_OF_PHASES] = "select distinct name from phases",
+        [NAMES_OF_PHASES_BY_START] = "select name from phases group by name order by min(start_ns)",
+        [NAMES_OF_THREADS] =
+            "select distinct thread from context where thread is not null and CHOSEN",
         [NAMES_OF_LABELS] = "select distinct key || '=' || value from label",
-        [NAMES_OF_PROCESSES] = "select distinct pid from process",
+        [NAMES_OF_PROCESSES] = "select distinct pid from process where CHOSEN",
         [NAMES_OF_FUNCTIONS] = "select name from function order by length(name)",
-        [NAMES_OF_SPANS] = "select distinct name from span_name",
+        [NAMES_OF_SPANS] = "select distinct name from span_name where CHOSEN",
     };
     struct sql *sql = &database_of(profile->store)->sql;
-    for (sqlite3_stmt *row = sql_query(sql, queries[list]); sql_next(sql, row);) {
+    const char *query = list == NAMES_OF_LABELS && profile->summary.is_partial
+                            ? "select distinct key || '=' || value from label where label_set_id in"
+                              " (select label_set_id from context where CHOSEN)"
+                            : queries[list];
+    for (sqlite3_stmt *row = query_chosen(profile, query); sql_next(sql, row);) {
         if (!visit(argument, row_text(row, 0))) {
             sqlite3_finalize(row);
             return;

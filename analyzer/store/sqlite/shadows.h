@@ -12,7 +12,9 @@ struct shadow_needs {
     bool charges_own_code;
     const char *only_kind; /* NULL for all */
     bool is_ready, reads_costs;
-    const struct kind *level; /* that a ready query is about, if the filter limits time */
+    const struct kind *level;   /* that a ready query is about, if the filter limits time */
+    bool lacks_function_totals; /* as a digest does, so they are summed from those by stack */
+    struct interner *tables;    /* gets the name of each that is read; may be NULL */
 };
 
 /* Notes that a statement reads this private table. */
@@ -27,14 +29,17 @@ void run_formatted(struct sql *sql, const char *format, ...);
 
 /* Makes `stored_NAME`, with the rows that NAME has now, and leaves NAME free to be shadowed. */
 void set_aside(struct sql *sql, const char *name);
+void set_aside_as(struct sql *sql, const char *prefix, const char *name); /* makes PREFIX_NAME */
 
 /* Makes a stored view again as a temporary one, which sees the shadows. */
 void copy_view(struct sql *sql, const char *name);
 
-/* shadow_time.c, in this order. The first two are for a level: they find the time in which blocks
- * count, and make `event` hold those that were live in it, without any later free. */
+/* shadow_time.c, in this order. The first three are for a level: they find the time in which blocks
+ * count, or are given each recording's level_window, and make `event` hold those that were live in
+ * it, without any later free. */
 void choose_lives(const struct profile *profile, const struct filter *filter,
                   const struct kind *level);
+void create_life_table(struct sql *sql, const struct summary *summary, const struct window *lives);
 void shadow_lives(struct sql *sql, const struct kind *level, const char *condition);
 void shadow_time(struct sql *sql, const struct shadow_needs *needs);
 

@@ -2,28 +2,9 @@
 #include "analyzer/profile/percentile.h"
 #include "analyzer/store/sqlite/database.h"
 #include "common/memory.h"
-#include "common/search.h"
 
-#define OF_NAME " span_name_id in (select span_name_id from span_name where name = ?1)"
-
-static void add_id(void *batch, int64_t id)
-{
-    sql_batch_add(batch, sql_int(id));
-}
-
-void create_id_table(struct sql *sql, const char *table, const char *column,
-                     const struct id_set *ids)
-{
-    char *script =
-        must_format("drop table if exists temp.%s; create temp table %s (%s integer primary key)",
-                    table, table, column);
-    sql_script(sql, script);
-    free(script);
-    struct sql_batch batch;
-    sql_batch_begin(&batch, sql, table, 1);
-    id_set_visit(ids, add_id, &batch);
-    sql_batch_end(&batch);
-}
+#define OF_NAME " span_name_id in (select span_name_id from span_name where name = ?1 and CHOSEN)"
+#define NOT_CHOSEN UINT32_MAX
 
 void database_merge_spans(struct store *store, const struct id_set *suspects)
 {
@@ -55,15 +36,16 @@ void database_merge_spans(struct store *store, const struct id_set *suspects)
         "drop table part; drop table whole; drop table suspect");
 }
 
-static int64_t find_limit(struct sql *sql, const struct filter *filter)
+static int64_t find_limit(const struct profile *profile, const struct filter *filter)
 {
+    struct sql *sql = &database_of(profile->store)->sql;
     if (!filter->slower_than.is_given)
         return -1;
     if (filter->slower_than.percentile == 0)
         return filter->slower_than.ns;
     duration_list durations = {0};
-    sqlite3_stmt *row = sql_query(sql, "select duration_ns from span where not open and" OF_NAME,
-                                  sql_text(filter->span));
+    sqlite3_stmt *row = query_chosen(
+        profile, "select duration_ns from span where not open and" OF_NAME, sql_text(filter->span));
     while (sql_next(sql, row))
         array_push(&durations, row_int(row, 0));
     int64_t limit_ns =
@@ -79,20 +61,20 @@ void forget_chosen_spans(struct database *database)
     database->chosen = (struct chosen_spans){0};
 }
 
-const struct chosen_spans *choose_spans(struct database *database, const struct filter *filter)
+const struct chosen_spans *choose_spans(const struct profile *profile, const struct filter *filter)
 {
+    struct database *database = database_of(profile->store);
     struct sql *sql = &database->sql;
     struct chosen_spans *chosen = &database->chosen;
     const char *name = intern_string(&database->names, filter->span);
-    struct slowness wanted = filter->slower_than, known = chosen->slower_than;
-    if (chosen->name == name && known.is_given == wanted.is_given && known.ns == wanted.ns &&
-        known.percentile == wanted.percentile)
+    if (chosen->name == name && slowness_is_same(chosen->slower_than, filter->slower_than))
         return chosen;
     forget_chosen_spans(database);
-    *chosen = (struct chosen_spans){name, wanted, .limit_ns = find_limit(sql, filter)};
+    *chosen =
+        (struct chosen_spans){name, filter->slower_than, .limit_ns = find_limit(profile, filter)};
     /* In the order of ids, a stretch comes after its span's first and after the one around it. */
-    sqlite3_stmt *row = sql_query(
-        sql,
+    sqlite3_stmt *row = query_chosen(
+        profile,
         "select span_id, parent_stretch_id, span_id, duration_ns > ?2 and" OF_NAME " from span"
         " where parent_stretch_id is not null or duration_ns > ?2"
         " union all select stretch_id, parent_stretch_id, span_id, 0 from later_stretch order by 1",
@@ -109,18 +91,21 @@ const struct chosen_spans *choose_spans(struct database *database, const struct 
 
 int64_t database_span_limit(const struct profile *profile, const struct filter *filter)
 {
-    return choose_spans(database_of(profile->store), filter)->limit_ns;
+    return choose_spans(profile, filter)->limit_ns;
 }
 
 typedef REEL_ARRAY(uint32_t) name_numbers; /* by span_name_id */
 
-static name_numbers intern_span_names(struct sql *sql, struct interner *names)
+static name_numbers intern_span_names(const struct profile *profile, struct interner *names)
 {
+    struct sql *sql = &database_of(profile->store)->sql;
     name_numbers numbers = {0};
     array_reserve(&numbers, 1);
-    sqlite3_stmt *row = sql_query(sql, "select name from span_name order by span_name_id");
+    sqlite3_stmt *row =
+        query_chosen(profile, "select name, CHOSEN from span_name order by span_name_id");
     while (sql_next(sql, row))
-        array_push(&numbers, intern_text(names, row_text(row, 0), NULL));
+        array_push(&numbers,
+                   row_int(row, 1) ? intern_text(names, row_text(row, 0), NULL) : NOT_CHOSEN);
     return numbers;
 }
 
@@ -129,14 +114,15 @@ struct span_durations {
 };
 
 /* One for each name, which it interns. It and its lists are from malloc. */
-static struct span_durations *load_durations(struct sql *sql, struct interner *names)
+static struct span_durations *load_durations(const struct profile *profile, struct interner *names)
 {
-    name_numbers numbers = intern_span_names(sql, names);
+    struct sql *sql = &database_of(profile->store)->sql;
+    name_numbers numbers = intern_span_names(profile, names);
     struct span_durations *durations = must_alloc(names->entries.count, sizeof *durations);
     sqlite3_stmt *row = sql_query(sql, "select span_name_id, duration_ns, open from span");
     while (sql_next(sql, row)) {
         uint64_t name_id = (uint64_t)row_int(row, 0);
-        if (!sql_expect(sql, name_id < numbers.count))
+        if (!sql_expect(sql, name_id < numbers.count) || numbers.items[name_id] == NOT_CHOSEN)
             continue;
         struct span_durations *of_name = &durations[numbers.items[name_id]];
         duration_list *list = row_int(row, 2) ? &of_name->open : &of_name->finished;
@@ -149,7 +135,7 @@ static struct span_durations *load_durations(struct sql *sql, struct interner *n
 void database_sum_spans(struct profile *profile, span_totals *totals)
 {
     struct interner names = {0};
-    struct span_durations *durations = load_durations(&database_of(profile->store)->sql, &names);
+    struct span_durations *durations = load_durations(profile, &names);
     for (size_t i = 0; i < names.entries.count; i++) {
         duration_list *finished = &durations[i].finished;
         struct span_total total = {
@@ -173,7 +159,7 @@ void database_sum_spans(struct profile *profile, span_totals *totals)
 void database_count_spans(const struct profile *profile, struct interner *names,
                           span_histograms *histograms)
 {
-    struct span_durations *durations = load_durations(&database_of(profile->store)->sql, names);
+    struct span_durations *durations = load_durations(profile, names);
     for (size_t i = 0; i < names->entries.count; i++) {
         struct span_histogram histogram = {.name = names->entries.items[i].data};
         span_histogram_fill(&histogram, &durations[i].finished, &durations[i].open);
@@ -184,22 +170,11 @@ void database_count_spans(const struct profile *profile, struct interner *names,
     free(durations);
 }
 
-uint32_t nest_of_stretch(const stretch_nests *nests, int64_t stretch_id)
+stretch_nests nest_stretches(const struct profile *profile, struct grouping *grouping)
 {
-    if (!stretch_id || !nests->count)
-        return 0;
-    const struct stretch_nest *items = nests->items;
-    uint64_t at = (uint64_t)stretch_id - (uint64_t)items[0].stretch_id; /* ids seldom have gaps */
-    if (at >= nests->count || items[at].stretch_id != stretch_id)
-        at = partition_point(i, nests->count, items[i].stretch_id < stretch_id);
-    return at < nests->count && items[at].stretch_id == stretch_id ? items[at].nest : 0;
-}
-
-stretch_nests nest_stretches(struct database *database, struct grouping *grouping)
-{
-    struct sql *sql = &database->sql;
+    struct sql *sql = &database_of(profile->store)->sql;
     struct interner names = {0};
-    name_numbers numbers = intern_span_names(sql, &names);
+    name_numbers numbers = intern_span_names(profile, &names);
     stretch_nests nests = {0};
     sqlite3_stmt *row = sql_query(
         sql, "select span_id, parent_stretch_id, span_name_id, duration_ns from span"
@@ -208,6 +183,8 @@ stretch_nests nest_stretches(struct database *database, struct grouping *groupin
     while (sql_next(sql, row)) {
         uint32_t nest = nest_of_stretch(&nests, row_int(row, 1));
         uint64_t name_id = (uint64_t)row_int(row, 2);
+        if (name_id < numbers.count && numbers.items[name_id] == NOT_CHOSEN)
+            continue;
         if (!row_is_null(row, 2) &&
             sql_expect(sql, name_id < numbers.count &&
                                 numbers.items[name_id] < grouping->histograms->count))
