@@ -198,5 +198,5 @@ class Following(PushScenario):
         self.assertEnds(follower)
         print(f"MiB after each round, up to {emitted} events: {sizes}")
         self.assertEqual(self.commits("followed, kinds.samples[indexOf(kinds.name, 'number')]"), [(1, emitted)])
-        if "libasan" not in STACKREEL.read_text("latin1"):  # which keeps what is freed
+        if b"__asan_init" not in STACKREEL.read_bytes():  # ASan keeps what is freed
             self.assertLess(min(sizes[-ROUNDS // 4:]), max(sizes[:ROUNDS // 3]) + 3)
