@@ -37,7 +37,7 @@ static bool takes_the_place(const struct upload *upload, const struct commit *ea
     const struct commit *commit = &upload->commit;
     if (earlier->is_followed && earlier->complete_from_ns < commit->complete_from_ns)
         return false;
-    if (was_shipped(upload) && commit->state == state_names[RECORDING_RUNNING])
+    if (was_shipped(upload) && strcmp(commit->state, state_names[RECORDING_RUNNING]) == 0)
         return false;
     return upload->sender.target->replaces ? !commit_outranks(earlier, commit)
                                            : commit_outranks(commit, earlier);
