@@ -1,5 +1,5 @@
-/* The bytes as a ClickHouse address, as a server's answer, as a name in a statement, and as a command
- * line. */
+/* The bytes as a ClickHouse address, as a server's answer, as a name in a statement, and as a
+ * command line. */
 #include "analyzer/store/clickhouse/failure.h"
 #include "analyzer/store/clickhouse/quote.h"
 #include "common/secrets.h"
@@ -34,7 +34,8 @@ static void parse_rows(struct cursor bytes)
 static void parse_exception(struct cursor bytes)
 {
     char password[] = "\1secret";
-    struct client client = {.store.name = "address", .address.database = "db", .password = password};
+    struct client client = {
+        .store.name = "address", .address.database = "db", .password = password};
     if (!fail_with_exception(&client, bytes))
         fail_with_status(&client, 400, bytes);
     fuzz_check(client.store.failed && !strchr(client.store.error.message, '\n') &&

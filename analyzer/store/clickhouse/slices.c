@@ -58,7 +58,7 @@ static void send_classes(struct slicer *slicer)
         &database->client, "isb iibisii",
         "context_id, kind, carried, pid, tid, is_listed, process_end_ns, thread, "
         "label_set_id, " ACTIVITY_KEY " from %s any left join (select process_id, 1 as is_listed, "
-                                      "end_ns as process_end_ns from %s where %s)"
+        "end_ns as process_end_ns from %s where %s)"
         " as processes using process_id where %s and %s and %s order by context_id",
         all_shards(database, "context"), own_shard(database, "process"), batches, batches,
         context_condition(slicer->profile, &slicer->slicing->filter),
