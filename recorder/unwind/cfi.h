@@ -3,7 +3,7 @@
 #ifndef STACKREEL_RECORDER_UNWIND_CFI_H
 #define STACKREEL_RECORDER_UNWIND_CFI_H
 
-#include "common/arch/arch.h"
+#include "common/arch/unwinding.h"
 
 /* As in .eh_frame_hdr: both count from `index_base`. */
 struct __attribute__((packed)) sr_index_entry {

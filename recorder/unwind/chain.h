@@ -4,7 +4,7 @@
 #ifndef STACKREEL_RECORDER_UNWIND_CHAIN_H
 #define STACKREEL_RECORDER_UNWIND_CHAIN_H
 
-#include "common/arch/arch.h"
+#include "common/arch/unwinding.h"
 
 enum {
     SR_LARGEST_GUESSED_FRAME = 1 << 20

@@ -1,5 +1,5 @@
 /* Recognizes short, fixed pieces of code. exit_path.c follows longer ones. */
-#include "common/arch/arch.h"
+#include "common/arch/unwinding.h"
 #include "common/arch/x86_64/opcodes.h"
 
 enum {

@@ -2,7 +2,7 @@
 #ifndef STACKREEL_COMMON_ARCH_X86_64_CODE_READER_H
 #define STACKREEL_COMMON_ARCH_X86_64_CODE_READER_H
 
-#include "common/arch/arch.h"
+#include "common/arch/unwinding.h"
 
 struct code_reader {
     const struct sr_memory *memory;

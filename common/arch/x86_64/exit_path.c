@@ -1,6 +1,6 @@
 /* Finds a frame's size by reading its code as far as a return or a tail call. Any instruction that
  * is not known to leave the stack pointer alone, or to move it by a constant, ends the attempt. */
-#include "common/arch/arch.h"
+#include "common/arch/unwinding.h"
 #include "common/arch/x86_64/code_reader.h"
 
 enum {

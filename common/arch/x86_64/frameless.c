@@ -1,7 +1,7 @@
 /* Tells whether interrupted code has its frame record yet, or still, by what it does next. Code
  * without one pushes the frame pointer or leaves; code with one calls something or pops it. Only
  * the lengths of the instructions in between matter. */
-#include "common/arch/arch.h"
+#include "common/arch/unwinding.h"
 #include "common/arch/x86_64/code_reader.h"
 
 enum {

@@ -9,6 +9,8 @@
 #include <sys/syscall.h>
 #include <ucontext.h>
 
+#include "common/arch/x86_64/registers.h"
+
 #define SR_PROCESSOR_NAME "x86-64"
 #define SR_SECCOMP_ARCH AUDIT_ARCH_X86_64
 #define SR_VDSO_CLOCK "__vdso_clock_gettime"
@@ -21,28 +23,20 @@
 #define SR_ALIGNED_ALLOC_VERSION "GLIBC_2.16"
 
 enum {
-    SR_FP = 6, /* the DWARF numbers of the frame pointer, the stack pointer and the PC */
-    SR_SP = 7,
-    SR_PC = 16,
-    SR_REGISTER_COUNT = 17,
     SR_RESULT = 0, /* the registers of a call, by DWARF number */
     SR_FIRST_ARGUMENT = 5,
     SR_SECOND_ARGUMENT = 4,
     SR_THIRD_ARGUMENT = 1,
-    SR_CALL_PUSHES = 8, /* the return address's bytes; 0 with a link register */
-    SR_JUMP_SIZE = 5,   /* what a patch overwrites */
+    SR_JUMP_SIZE = 5, /* what a patch overwrites */
     SR_JUMP_REACH = INT32_MAX,
     SR_SHORT_JUMP_SIZE = 2,
     SR_SHORT_JUMP_REACH = 128, /* from its end; one less forwards */
     SR_FUNCTION_ALIGNMENT = 16,
-    SR_RED_ZONE = 128,                /* bytes below the stack pointer that a function may use */
     SR_HAS_RESTORER = 0x04000000,     /* the flag that glibc adds to each action, if any */
     SR_SIGNAL_FRAME_SIZE = 3584,      /* for kernels that do not say */
     SR_THREAD_RECORD_SIZE = 2304,     /* glibc's struct pthread */
     SR_CYCLES_PER_MICROSECOND = 2500, /* of sr_cycles, roughly */
     SR_DETOUR_SAVED_WORDS = 18,       /* in struct sr_detour */
-    SAMPLED_REGISTERS = 0xff01ff,     /* perf's mask: ax to ip, and r8 to r15 */
-    SAMPLED_MACHINE = EM_X86_64,
 };
 
 /* Calls that may sleep until a signal comes, and that newer processors lack. */
@@ -51,28 +45,12 @@ enum {
 /* What /proc/PID/status has for a thread whose return addresses the processor checks. */
 #define SR_SHADOW_STACK_STATUS "\nx86_Thread_features:\tshstk"
 
-/* The DWARF numbers of those registers, in the order of a sample. */
-#define SAMPLED_ORDER 0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15
-
-/* Where Go keeps a function's frame record, and the second one around duffzero and duffcopy. */
-#define SR_GO_FRAME_RECORD(sp, cfa) ((cfa)-16)
-#define SR_GO_DUFF_RECORD(sp) ((sp)-16)
-
 /* The caller of the function that this stands in, which must be neither inlined nor left by a tail
  * call before the walk. */
 #define SR_CALLER()                                                                                \
     ((struct sr_caller){(uint64_t)__builtin_return_address(0),                                     \
                         (uint64_t)__builtin_frame_address(0) + 16,                                 \
                         *(uint64_t *)__builtin_frame_address(0)})
-
-/* Where in a signal's ucontext_t a register is kept. */
-static inline size_t sr_context_offset(unsigned number)
-{
-    static const uint8_t slots[SR_REGISTER_COUNT] = {
-        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
-        REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
-    return offsetof(ucontext_t, uc_mcontext.gregs) + slots[number] * sizeof(greg_t);
-}
 
 /* Stores the PC and the registers that calls preserve, as they are at this point of the calling
  * function. Returns a bit for each. */
