@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/arch/arch.h"
 #include "recorder/sources/wall/call_names.h"
 
 enum {
