@@ -26,6 +26,8 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR}
 
 add_compile_definitions(_GNU_SOURCE STACKREEL_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wconversion)
+# Every processor must give the same answers, and a fused multiply-add rounds in another way.
+add_compile_options(-fsigned-char -ffp-contract=off)
 add_link_options(LINKER:--build-id) # not every toolchain's default
 if(STACKREEL_WERROR)
   add_compile_options(-Werror)

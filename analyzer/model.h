@@ -124,6 +124,7 @@ struct recording {
     const char *source; /* the input's path */
     const char *format; /* "log", "pprof", "go-heap", "gperftools-cpu" and so on */
     const char *host;
+    const char *processor; /* as machine_name gives it */
     const char *command;
     int64_t start_unix_ns;
     int64_t duration_ns;

@@ -126,6 +126,8 @@ static void print_recording(const struct profile *profile, const struct recordin
         say("Command:   %s", recording->command);
     if (recording->host && *recording->host)
         say("Host:      %s", recording->host);
+    if (recording->processor)
+        say("Processor: %s", recording->processor);
     if (recording->start_unix_ns)
         print_start(recording->start_unix_ns);
     if (recording->is_log || recording->duration_ns)

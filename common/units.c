@@ -4,29 +4,37 @@
 #include <string.h>
 #include <strings.h>
 
+#include "common/clock.h"
+
+/* Numbers are kept in 10^-18ths. No double holds every nanosecond, and processors differ in their
+ * long doubles. */
+__extension__ typedef unsigned __int128 exact;
+#define ONE ((exact)1000000000000000000)
+#define TOO_LARGE (ONE << 62)
+
 struct unit {
     const char *names; /* each between spaces */
-    long double scale;
+    uint64_t scale;
 };
 
 static const struct unit size_units[] = {
-    {"  b byte bytes ", 1},  {" k kb kib ", 0x1p10L}, {" m mb mib ", 0x1p20L},
-    {" g gb gib ", 0x1p30L}, {" t tb tib ", 0x1p40L}, {NULL, 0},
+    {"  b byte bytes ", 1},  {" k kb kib ", UINT64_C(1) << 10}, {" m mb mib ", UINT64_C(1) << 20},
+    {" g gb gib ", UINT64_C(1) << 30}, {" t tb tib ", UINT64_C(1) << 40}, {NULL, 0},
 };
 
 static const struct unit time_units[] = {
     {" ns nsec nsecs nanos nanosecond nanoseconds ", 1},
-    {" us usec usecs \xc2\xb5s \xce\xbcs micros microsecond microseconds ", 1e3L},
-    {" ms msec msecs millis millisecond milliseconds ", 1e6L},
-    {"  s sec secs second seconds ", 1e9L},
-    {" m min mins minute minutes ", 60e9L},
-    {" h hr hrs hour hours ", 3600e9L},
-    {" day days ", 86400e9L},
+    {" us usec usecs \xc2\xb5s \xce\xbcs micros microsecond microseconds ", 1000},
+    {" ms msec msecs millis millisecond milliseconds ", 1000000},
+    {"  s sec secs second seconds ", SECOND},
+    {" m min mins minute minutes ", 60 * SECOND},
+    {" h hr hrs hour hours ", 3600 * SECOND},
+    {" day days ", 86400 * SECOND},
     {NULL, 0},
 };
 
 /* 0 if the `length` bytes at `name` are no unit's name. */
-static long double scale_of(const struct unit *units, const char *name, size_t length)
+static uint64_t scale_of(const struct unit *units, const char *name, size_t length)
 {
     char word[16] = " ";
     if (length + 3 > sizeof word)
@@ -44,26 +52,26 @@ static const char *after_spaces(const char *text)
 }
 
 /* Not strtod: inside the profiled program, the locale is not ours. */
-static bool read_decimal(const char **text, long double *number)
+static bool read_decimal(const char **text, exact *number)
 {
-    long double digits = 0, divisor = 1;
+    exact place = ONE;
     bool any = false, fraction = false;
-    for (;; ++*text) {
+    for (*number = 0;; ++*text) {
         if (isdigit((unsigned char)**text)) {
-            digits = digits * 10 + (**text - '0');
-            divisor *= fraction ? 10 : 1;
+            place /= fraction ? 10 : 1;
+            if (*number < TOO_LARGE)
+                *number = *number * (fraction ? 1 : 10) + place * (unsigned)(**text - '0');
             any = true;
         } else if (**text == '.' && !fraction) {
             fraction = true;
         } else {
-            *number = digits / divisor;
             return any;
         }
     }
 }
 
 /* Reads a number and its unit. `bare` tells whether the unit was left out. */
-static bool read_quantity(const char **text, const struct unit *units, long double *quantity,
+static bool read_quantity(const char **text, const struct unit *units, exact *quantity,
                           bool *bare)
 {
     *text = after_spaces(*text);
@@ -71,44 +79,43 @@ static bool read_quantity(const char **text, const struct unit *units, long doub
         return false;
     *text = after_spaces(*text);
     size_t length = strcspn(*text, "0123456789. \t");
-    long double scale = scale_of(units, *text, length);
+    uint64_t scale = scale_of(units, *text, length);
     *text = after_spaces(*text + length);
     *bare = length == 0;
-    *quantity *= scale;
+    *quantity = scale && *quantity < TOO_LARGE / scale ? *quantity * scale : TOO_LARGE;
     return scale > 0;
 }
 
 bool reel_parse_size(const char *text, uint64_t *bytes)
 {
-    long double size;
+    exact size;
     bool bare;
-    if (!read_quantity(&text, size_units, &size, &bare) || *text || !(size < 0x1p62L))
+    if (!read_quantity(&text, size_units, &size, &bare) || *text || size >= TOO_LARGE)
         return false;
-    *bytes = (uint64_t)(size + 0.5L);
+    *bytes = (uint64_t)((size + ONE / 2) / ONE);
     return true;
 }
 
 bool reel_parse_time(const char *text, int64_t *nanoseconds)
 {
-    long double total = 0;
+    exact total = 0;
     bool first = true;
     do {
-        long double part;
+        exact part;
         bool bare;
         if (!read_quantity(&text, time_units, &part, &bare) || (bare && (*text || !first)))
             return false;
-        total += part;
+        if ((total += part) >= TOO_LARGE)
+            return false;
         first = false;
     } while (*text);
-    if (!(total < 0x1p62L))
-        return false;
-    *nanoseconds = (int64_t)(total + 0.5L);
+    *nanoseconds = (int64_t)((total + ONE / 2) / ONE);
     return true;
 }
 
 bool reel_time_is_bare(const char *text)
 {
-    long double time;
+    exact time;
     bool bare;
     return read_quantity(&text, time_units, &time, &bare) && bare && time > 0;
 }

@@ -3,6 +3,7 @@
 #ifndef STACKREEL_FORMAT_MODEL_H
 #define STACKREEL_FORMAT_MODEL_H
 
+#include "common/arch/machines.h"
 #include "common/binary/build_id.h"
 
 enum {
@@ -40,6 +41,7 @@ struct reel_module {
     uint64_t file_size;  /* with the next, identifies a file that has no build id; else 0 */
     uint64_t file_mtime_ns;
     uint32_t flags;
+    uint16_t machine; /* its recording's; the writer needs none */
     struct build_id build_id;
     const char *path;    /* absolute */
     const char *symbol;  /* if the module is one function that no file describes; else "" or NULL */
@@ -245,6 +247,7 @@ struct reel_recording {
     const char *host;
     const char *command;
     int64_t start_unix_ns;
+    uint16_t machine; /* the writer takes EM_NONE for the one that it runs on */
 };
 
 /* The estimate of how many events, and how much value, one recorded event stands for. */

@@ -4,6 +4,7 @@ list(REMOVE_ITEM portable_sources ${STACKREEL_ARCH_DIR}/decoder.c ${STACKREEL_AR
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS sources/jit/*.c sources/perf/*.c
      sources/perf_data/*.c
      sources/remote/*.c sources/tree/*.c sources/wall/*.c launch/*.c)
+list(FILTER command_sources EXCLUDE REGEX "/perf_data/unwinder.c$")
 # Injecting tries the target's seccomp filters with the library's interpreter.
 file(GLOB inject_sources CONFIGURE_DEPENDS inject/*.c)
 list(APPEND command_sources ${inject_sources} ${STACKREEL_ARCH_DIR}/detour.c host/seccomp.c
@@ -82,6 +83,7 @@ install(FILES include/stackreel.h TYPE INCLUDE)
 # What `stackreel record` runs.
 file(RELATIVE_PATH library_from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 add_library(collector STATIC $<TARGET_OBJECTS:portable_objects> ${command_sources})
+include(sources/perf_data/unwinder.cmake)
 target_compile_definitions(collector PRIVATE
   STACKREEL_LIBRARY_FROM_PROGRAM="${library_from_program}/libstackreel.so.1")
 # The names of the system calls, as the C library's headers have them.

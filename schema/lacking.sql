@@ -1,5 +1,5 @@
 -- Stands in, for one connection, for what an earlier database lacks. A part runs if the database has
--- no relation of the name in its heading.
+-- no relation, or column of `recordings`, of the name in its heading.
 
 -- without coverage
 create temp view process_stats (recording_id, pid, time_ns, cpu_ns, rss_bytes, threads,
@@ -46,6 +46,10 @@ create temp table activity (activity_id, state, reason, idle);
 create temp table span (span_id, parent_stretch_id, span_name_id, start_ns, duration_ns, id, open);
 create temp table later_stretch (stretch_id, parent_stretch_id, span_id);
 create temp table span_name (span_name_id, recording_id, pid, name);
+
+-- without recordings.processor
+create temp view recordings as
+select *, case when format in ('log', 'perf') then 'x86_64' end as processor from main.recordings;
 
 -- without memory_blocks
 create temp view memory_blocks as select *, 'inuse' as kind from allocations;

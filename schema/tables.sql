@@ -13,7 +13,8 @@ create table recording (
     state text not null,
     capacity integer,
     stored_bytes integer,
-    peak_ns integer
+    peak_ns integer,
+    processor text -- earlier databases lack it
 );
 
 -- The first release's databases lack `sampling` and `shape` here, `sampling` in context, and the

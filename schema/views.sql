@@ -133,7 +133,7 @@ join function callee on callee.function_id = t.callee_id;
 
 create view recordings as
 select recording_id, host, command, start_unix_ns, duration_ns, complete_from_ns, source, format,
-       state, state = 'finished' as finished, peak_ns
+       state, state = 'finished' as finished, peak_ns, processor
 from recording;
 
 create view recording_totals as

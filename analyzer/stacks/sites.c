@@ -82,9 +82,13 @@ static void mark_api_frames(struct site *site)
 static struct site *make_site(struct sites *sites, struct code_address code,
                               struct code_address entry)
 {
+    uint64_t raw_address = code.address;
+    if (code.binary)
+        code.address = binary_origin_of(code.binary, code.address);
     symbolize(sites, code);
     bool is_borrowed = code.binary && !name_folded_function(code, entry, &sites->scratch);
     struct site *site = must_alloc(1, sizeof *site + sites->scratch.count * sizeof *site->frames);
+    site->raw_address = raw_address;
     site->code = code;
     site->entry = entry;
     site->is_borrowed = is_borrowed;
@@ -113,7 +117,7 @@ static struct site *get_site(struct sites *sites, struct code_address code,
     struct reel_probe probe = reel_table_probe(&sites->by_address, hash);
     for (uintptr_t item; (item = reel_table_next(&sites->by_address, &probe));) {
         struct site *site = (struct site *)item;
-        if (is_same_address(site->code, code) && is_same_address(site->entry, entry))
+        if (site->code.binary == code.binary && site->raw_address == code.address && is_same_address(site->entry, entry))
             return site;
     }
     struct site *site = make_site(sites, code, entry);

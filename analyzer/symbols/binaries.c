@@ -7,9 +7,11 @@ static bool is_same_build(const struct reel_module *a, const struct reel_module 
     if ((a->flags | b->flags) & REEL_MODULE_WITHOUT_BINARY) /* each is only one of its functions */
         return module_origin(a) == module_origin(b) &&
                strcmp(binary_path_of(a), binary_path_of(b)) == 0;
+    if (a->machine && b->machine && a->machine != b->machine)
+        return false;
     if (a->build_id.size || b->build_id.size)
         return build_id_equal(&a->build_id, &b->build_id);
-    return a->file_size == b->file_size && a->file_mtime_ns == b->file_mtime_ns &&
+    return a->machine == b->machine && a->file_size == b->file_size && a->file_mtime_ns == b->file_mtime_ns &&
            strcmp(a->path, b->path) == 0;
 }
 

@@ -118,6 +118,13 @@ struct function *binary_function_at(struct binary *binary, uint64_t address)
     return find_place(binary, address).function;
 }
 
+uint64_t binary_origin_of(struct binary *binary, uint64_t address)
+{
+    const struct symbol *symbol = symtab_find(&binary->symtab, address);
+    bool may_be_stub = binary->files.binary && (!symbol || symbol_is_erratum_stub(symbol->name));
+    return (may_be_stub ? erratum_stub_origin(binary->files.binary, address) : 0) ?: address;
+}
+
 const char *binary_offset_name(struct binary *binary, uint64_t address)
 {
     return intern_and_free(binary->strings,
@@ -137,6 +144,10 @@ static void name_by_symbol(struct binary *binary, const struct symbol *symbol, u
 {
     if (!symbol && binary->files.binary && is_signal_trampoline(binary->files.binary, address)) {
         frame->function = intern_string(binary->strings, "__restore_rt");
+        return;
+    }
+    if (!symbol && binary->files.binary && is_in_veneer(binary->files.binary, address)) {
+        frame->function = intern_string(binary->strings, "[veneer]");
         return;
     }
     if (!symbol) {

@@ -49,6 +49,9 @@ void binary_close(struct binary *binary);
 /* Appends the frames at an ELF virtual address, innermost first: always one at least. */
 void binary_symbolize(struct binary *binary, uint64_t address, source_frames *frames);
 
+/* The address of an instruction before a linker moved it out of its function; mostly the same. */
+uint64_t binary_origin_of(struct binary *binary, uint64_t address);
+
 /* Interned: "libz.so.1+0x1a2b". */
 const char *binary_offset_name(struct binary *binary, uint64_t address);
 

@@ -4,6 +4,10 @@
 
 #include "common/search.h"
 
+enum {
+ MOST_VENEERS = 4 /* in a row */
+};
+
 const struct call_site *call_site_from(struct function *function, uint64_t address)
 {
     function_index_calls(function);
@@ -61,7 +65,22 @@ void target_find_export(struct call_target *target, struct binary *binary)
         find_by_name(binary, false, target);
 }
 
-struct call_target target_of_import(struct binary *binary, const struct jump *jump)
+/* The jump as the compiler wrote it, before a linker led it through veneers. */
+static struct jump past_veneers(struct binary *binary, struct jump jump)
+{
+    const struct elf_file *file = binary->files.binary;
+    for (int count = 0; count < MOST_VENEERS && !jump.through_slot; count++) {
+        const struct symbol *symbol = symtab_find(&binary->symtab, jump.target);
+        struct jump next;
+        if (!decode_jump(file, elf_file_bytes_at(file, jump.target), jump.target, &next) ||
+            !(next.is_veneer || (symbol && symbol_is_veneer(symbol->name) && !next.through_slot)))
+            break;
+        jump.target = next.target;
+    }
+    return jump;
+}
+
+static struct call_target import_at(struct binary *binary, const struct jump *jump)
 {
     struct call_target target = {0};
     const struct symbol *stub = symtab_find(&binary->symtab, jump->target);
@@ -71,6 +90,27 @@ struct call_target target_of_import(struct binary *binary, const struct jump *ju
         target.symbol = stub->name;
     target_find_export(&target, binary);
     return target;
+}
+
+struct call_target target_of_jump(struct binary *binary, const struct jump *coded)
+{
+    struct jump jump = past_veneers(binary, *coded);
+    const struct symbol *symbol = symtab_find(&binary->symtab, jump.target);
+    if (jump.through_slot || !symbol || symbol->is_stub || symbol->address != jump.target)
+        return import_at(binary, &jump);
+    return (struct call_target){.symbol = symbol->name,
+                                .binary = binary,
+                                .entry = jump.target,
+                                .function = binary_function_at(binary, jump.target),
+                                .is_exact = true};
+}
+
+struct call_target target_of_import(struct binary *binary, const struct jump *coded)
+{
+    struct jump jump = past_veneers(binary, *coded);
+    const struct symbol *symbol = jump.through_slot ? NULL : symtab_find(&binary->symtab, jump.target);
+    return symbol && symbol_is_fragment(symbol->name) ? target_of_jump(binary, &jump)
+                                                      : import_at(binary, &jump);
 }
 
 /* The instruction is tried before DWARF, because it tells clones apart, and compilers leave some
@@ -85,14 +125,7 @@ static struct call_target target_of_code(struct binary *binary, const struct cal
               ? decode_jump(file, elf_file_bytes_at(file, site->address), site->address, &branch)
               : decode_branch_before(file, site->address + 1, !site->is_tail, &branch)))
         return (struct call_target){0};
-    const struct symbol *symbol = symtab_find(&binary->symtab, branch.target);
-    if (branch.through_slot || !symbol || symbol->is_stub || symbol->address != branch.target)
-        return target_of_import(binary, &branch);
-    return (struct call_target){.symbol = symbol->name,
-                                .binary = binary,
-                                .entry = branch.target,
-                                .function = binary_function_at(binary, branch.target),
-                                .is_exact = true};
+    return target_of_jump(binary, &branch);
 }
 
 static struct call_target target_of_origin(struct binary *binary, const struct function *caller,

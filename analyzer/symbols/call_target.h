@@ -37,7 +37,11 @@ struct call_target target_of_site(struct binary *binary, const struct function *
  * folded, the code cannot tell. */
 struct call_target target_in_source(struct binary *binary, uint64_t address);
 
-/* Known only if the jump goes to a PLT stub or through the GOT. */
+/* Known only if the jump goes to the very start of a function, or as below. */
+struct call_target target_of_jump(struct binary *binary, const struct jump *jump);
+
+/* Known only if the jump goes to a PLT stub, through the GOT, or to a compiler's fragment. DWARF
+ * may leave those out. */
 struct call_target target_of_import(struct binary *binary, const struct jump *jump);
 
 /* Looks among the exports of `binary` for a target that is known only by name. */

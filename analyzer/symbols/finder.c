@@ -17,6 +17,7 @@
 struct search {
     const struct search_paths *paths;
     struct module_files *files;
+    unsigned machine; /* it must be for that one, if that is known */
     struct build_id id;
     uint64_t size, mtime_ns;
     bool has_checksum;
@@ -121,8 +122,17 @@ static void forget_problem(struct module_files *files)
     files->problem = NULL;
 }
 
+/* Another processor's file is no other build. It is only what this machine has at that path. */
 static void consider(struct search *search, struct elf_file *file)
 {
+    if (!elf_file_suits(file, search->machine)) {
+        note_problem(search->files,
+                     must_format("%s is for %s, and the profile is of %s", file->path,
+                                 machine_name(file->header.e_machine) ?: "another processor",
+                                 machine_name(search->machine) ?: "another processor"));
+        elf_file_close(file);
+        return;
+    }
     char *difference = describe_difference(search, file);
     if (difference) {
         search->files->saw_other_build = true;
@@ -210,7 +220,7 @@ static void try_recorded_path(struct search *search, const struct reel_module *m
 void find_module_binary(const struct search_paths *paths, const struct reel_module *module,
                         struct module_files *files)
 {
-    struct search search = {.paths = paths, .files = files, .id = module->build_id};
+    struct search search = {.paths = paths, .files = files, .machine = module->machine, .id = module->build_id};
     search.size = module->file_size;
     /* The place in a bundle has the time in its name, as copying may not keep it. */
     if (search.id.size || search.size)
@@ -218,8 +228,10 @@ void find_module_binary(const struct search_paths *paths, const struct reel_modu
     search.mtime_ns = module->file_mtime_ns;
     if (module->flags & REEL_MODULE_VDSO) {
         struct elf_file *own = search.found || !search.id.size ? NULL : elf_file_open_vdso();
-        if (own)
+        if (own && elf_file_suits(own, search.machine))
             consider(&search, own);
+        else
+            elf_file_close(own);
         try_path(&search, find_in_perf_cache(paths, &search.id, "vdso"));
     } else {
         try_recorded_path(&search, module);
@@ -332,6 +344,7 @@ void find_module_debug_files(const struct search_paths *paths, const struct reel
     files->recorded_path = path_within_root(module->path);
     if (!module_files_dwarf(files)) {
         struct search search = {.paths = paths, .files = files, .needs_dwarf = true};
+        search.machine = files->binary ? files->binary->header.e_machine : module->machine;
         files->debug = find_debug_file(&search, module);
         open_mini_debug_info(files);
     }

@@ -108,6 +108,25 @@ bool symbol_is_part(const char *symbol)
     return suffix && isdigit((unsigned char)suffix[6]);
 }
 
+bool symbol_is_veneer(const char *symbol)
+{
+    return (has_prefix(symbol, "__") && has_suffix(symbol, "_veneer")) || /* GNU ld's */
+           (has_prefix(symbol, "__AArch64") && strstr(symbol, "Thunk_"));  /* lld's */
+}
+
+bool symbol_is_erratum_stub(const char *symbol)
+{
+    return has_prefix(symbol, "e843419@") || has_prefix(symbol, "__erratum_") ||
+           has_prefix(symbol, "__CortexA53");
+}
+
+/* The outlined code of LLVM's -Oz, and libgcc's atomic operations. */
+bool symbol_is_fragment(const char *symbol)
+{
+    return has_prefix(symbol, "OUTLINED_FUNCTION_") || has_prefix(symbol, "__aarch64_cas") ||
+           has_prefix(symbol, "__aarch64_swp") || has_prefix(symbol, "__aarch64_ld");
+}
+
 bool symbol_is_mangled(const char *symbol)
 {
     return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');

@@ -29,6 +29,15 @@ bool symbol_is_part(const char *symbol);
 /* Whether it is the body of a parallel region or task, which the compiler outlined. */
 bool symbol_is_region(const char *symbol);
 
+/* Whether it is a linker's way to a function that is out of a branch's reach. */
+bool symbol_is_veneer(const char *symbol);
+
+/* Whether it is a linker's stub for one instruction; see erratum_stub_origin. */
+bool symbol_is_erratum_stub(const char *symbol);
+
+/* Whether it is a few instructions that a compiler calls in place of repeating them. */
+bool symbol_is_fragment(const char *symbol);
+
 bool symbol_is_thunk(const char *symbol);
 bool symbol_is_mangled(const char *symbol);
 

@@ -42,8 +42,9 @@ static void find_uses_in(struct binary *binary, const GElf_Phdr *segment)
 {
     const struct elf_file *file = binary->files.binary;
     uint64_t address = segment->p_vaddr, used;
-    for (struct cursor code = elf_file_bytes_at(file, address); cursor_left(&code);
-         code.at++, address++) {
+    unsigned step = instruction_alignment(file);
+    for (struct cursor code = elf_file_bytes_at(file, address); cursor_left(&code) >= step;
+         code.at += step, address += step) {
         if (!decode_address_used(file, code, address, &used))
             continue;
         const struct symbol *region = symtab_find(&binary->symtab, used);

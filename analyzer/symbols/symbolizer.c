@@ -44,6 +44,7 @@ void symbolizer_close(struct symbolizer *symbolizer)
 size_t symbolizer_look_up(struct symbolizer *symbolizer, uint64_t address)
 {
     symbolizer->frames.count = 0;
+    address = binary_origin_of(symbolizer->binary, address);
     symbolize_in_parent(symbolizer->binary, address, &symbolizer->frames);
     name_folded_function((struct code_address){symbolizer->binary, address},
                          (struct code_address){0}, &symbolizer->frames);

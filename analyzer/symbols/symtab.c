@@ -36,7 +36,7 @@ static bool read_symbols(struct symtab *symtab, const struct elf_file *file, con
         if (!is_code(file, &entry, &home))
             continue;
         const char *name = elf_symbol_name(&symbols, &entry);
-        if (!*name || *name == '$' || *name == '@' || (*name == '.' && !symbol_is_region(name)))
+        if (!*name || *name == '$' /* mapping symbols: $x, $d, $x.1 */ || *name == '@' || (*name == '.' && !symbol_is_region(name)))
             continue;
         const char *version = strchr(name, '@');
         struct symbol symbol = {
@@ -70,14 +70,41 @@ static void read_imports(struct symtab *symtab, const struct elf_file *file, con
     }
 }
 
+/* BTI and PAC make entries longer, and not every linker says by how much. Each runs from its jump's
+ * first instruction to the next one's. */
+static void read_uneven_stubs(struct symtab *symtab, const struct elf_file *file,
+                              struct cursor code, uint64_t start)
+{
+    struct symbol stub = {start, .name = "", .is_stub = true};
+    uint64_t end = start + cursor_left(&code);
+    for (uint64_t at = 0; at < cursor_left(&code);) {
+        struct jump jump;
+        if (!decode_jump(file, cursor_from(code, at), start + at, &jump) || !jump.through_slot) {
+            at += instruction_alignment(file);
+            continue;
+        }
+        if ((stub.size = start + at - stub.address))
+            array_push(&symtab->symbols, stub);
+        stub.address = start + at;
+        stub.name = symtab_import(symtab, jump.target) ?: "";
+        at = jump.end - start;
+    }
+    if ((stub.size = end - stub.address))
+        array_push(&symtab->symbols, stub);
+}
+
 static void read_stubs(struct symtab *symtab, const struct elf_file *file, const char *name)
 {
     Elf_Scn *section = elf_file_section(file, name);
     GElf_Shdr header;
     if (!section || !gelf_getshdr(section, &header))
         return;
-    uint64_t size = header.sh_entsize == 8 ? 8 : 16;
     struct cursor code = elf_file_contents(file, name);
+    if (!stub_size(file)) {
+        read_uneven_stubs(symtab, file, code, header.sh_addr);
+        return;
+    }
+    uint64_t size = header.sh_entsize == 8 ? 8 : stub_size(file);
     for (uint64_t address = header.sh_addr; cursor_left(&code) >= size; address += size) {
         struct jump jump;
         const char *import = NULL;

@@ -108,7 +108,7 @@ static void accept_path(struct search *search)
 }
 
 static void visit(struct search *search, struct binary *binary, struct function *function);
-static bool pass_through(struct search *search, const struct call_target *target);
+static bool enter(struct search *search, const struct call_target *target);
 
 /* Code without DWARF could jump anywhere, except that a function which another library exports is
  * taken not to jump back out of it. */
@@ -119,10 +119,16 @@ static void follow(struct search *search, uint64_t address, struct call_target t
     target_find_export(&target, search->query->callee.binary);
     if (is_goal(search, &target))
         accept_path(search);
-    else if (target.function)
-        visit(search, target.binary, target.function);
-    else if (!pass_through(search, &target))
+    else if (!enter(search, &target))
         search->ambiguous |= target.binary ? !target.binary->symtab.is_glibc : !target.symbol;
+}
+
+static void follow_from(struct search *search, struct binary *binary, const struct jump *jump,
+                        struct call_target next)
+{
+    search->path[search->depth++] = (struct step){NULL, {binary, 0}, false};
+    follow(search, jump->end - 1, next);
+    search->depth--;
 }
 
 /* A function that is nothing but a jump to an import needs no DWARF. `operator new[]` is one. */
@@ -137,21 +143,43 @@ static bool pass_through(struct search *search, const struct call_target *target
     struct call_target next = target_of_import(target->binary, &jump);
     if (!target_is_known(&next))
         return false;
-    search->path[search->depth++] = (struct step){NULL, {target->binary, 0}, false};
-    follow(search, jump.end - 1, next);
-    search->depth--;
+    follow_from(search, target->binary, &jump, next);
     return true;
 }
 
+/* A fragment returns, or its last instruction is the call that was outlined with it. */
+static bool pass_fragment(struct search *search, const struct call_target *target)
+{
+    const struct symbol *symbol = symtab_find(&target->binary->symtab, target->entry);
+    const struct elf_file *file = target->binary->files.binary;
+    if (!file || !symbol || search->depth == MAX_CHAIN)
+        return false;
+    struct jump jump;
+    if (decode_branch_before(file, symbol->address + symbol->size, false, &jump))
+        follow_from(search, target->binary, &jump, target_of_jump(target->binary, &jump));
+    return true;
+}
+
+/* False if nothing is known of where the function jumps to. */
+static bool enter(struct search *search, const struct call_target *target)
+{
+    if (target->entry && symbol_is_fragment(target->symbol))
+        return pass_fragment(search, target);
+    if (target->function)
+        visit(search, target->binary, target->function);
+    return target->function || pass_through(search, target);
+}
+
 /* clang writes no call site for a function that it knows as a builtin, such as malloc. The jump is
- * then found in the code, by its 32-bit displacement to the very start of a PLT stub. */
+ * then found in the code, by its displacement to the very start of a PLT stub. */
 static void follow_undescribed(struct search *search, struct binary *binary,
                                struct function *function, uint64_t address, uint64_t end)
 {
     struct cursor segment = elf_file_bytes_at(binary->files.binary, address);
     struct jump jump;
-    for (struct cursor code = cursor_take(&segment, end - address); cursor_left(&code);
-         address++, code.at++) {
+    unsigned step = instruction_alignment(binary->files.binary);
+    for (struct cursor code = cursor_take(&segment, end - address); cursor_left(&code) >= step;
+         address += step, code.at += step) {
         if (!decode_jump(binary->files.binary, code, address, &jump))
             continue;
         const struct call_site *site = call_site_from(function, address);
@@ -219,10 +247,7 @@ static enum tail_result run(struct search *search)
         target_find_export(&target, query->others[i]);
     if (!target.binary)
         return TAIL_ELSEWHERE;
-    if (target.function)
-        visit(search, target.binary, target.function);
-    else
-        pass_through(search, &target);
+    enter(search, &target);
     if (search->path_count && !search->ambiguous)
         return TAIL_RESTORED;
     if (search->jump_count == 0) /* the stack was switched, or taken by the program itself */

@@ -56,6 +56,12 @@ void elf_file_release_descriptor(struct elf_file *file);
 /* A Go program answers to both of its ids. */
 bool elf_file_has_build_id(const struct elf_file *file, const struct build_id *id);
 
+/* Whether it is for that processor. Any file suits EM_NONE. */
+static inline bool elf_file_suits(const struct elf_file *file, unsigned machine)
+{
+    return !machine || file->header.e_machine == machine;
+}
+
 /* Whether it is a 64-bit file for the processor that this runs on. */
 bool elf_file_is_native(const struct elf_file *file);
 

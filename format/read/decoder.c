@@ -33,7 +33,7 @@ static void *define(reel_definitions *definitions, void *object)
 static void *decode_module(struct reel_decoder *decoder, struct cursor *fields)
 {
     char path[REEL_MAX_PATH + 1], symbol[REEL_MAX_PATH + 1];
-    struct reel_module module = {.path = path};
+    struct reel_module module = {.machine = decoder->machine, .path = path};
     module.start = cursor_varint(fields);
     module.end = module.start + cursor_varint(fields);
     module.bias = module.start - cursor_varint(fields);

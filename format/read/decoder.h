@@ -30,6 +30,7 @@ typedef REEL_ARRAY(void *) reel_definitions; /* items[0] is number 1 */
 
 struct reel_decoder {
     struct reel_catalog *catalog;
+    uint16_t machine; /* for the modules */
     uint64_t frames_expanded;
     reel_definitions modules, frames, stacks, processes, threads, kinds;
     struct reel_event last;           /* of the chunk; the next one is coded against it */

@@ -111,20 +111,30 @@ static void survey_mark(struct reel_reader *reader, struct cursor *fields)
     table_add(&reader->mark_indexes, hash, reader->marks.count);
 }
 
-static void survey_opening(struct reel_reader *reader, struct cursor *fields)
+static bool survey_opening(struct reel_reader *reader, struct cursor *fields,
+ struct reel_error *error)
 {
     struct reel_summary *summary = &reader->summary;
     int64_t from_ns = reader->chunk_from_ns = reel_decode_time(fields);
     if (summary->recording.host)
-        return;
+        return true;
+    char processor[REEL_MAX_NAME + 1] = "x86_64"; /* version 1 knew no other */
     int64_t start_unix_ns = cursor_zigzag(fields);
     cursor_text(fields, reader->host, sizeof reader->host);
     cursor_text(fields, reader->command, sizeof reader->command);
+    if (cursor_left(fields))
+        cursor_text(fields, processor, sizeof processor);
     if (fields->failed)
-        return;
-    summary->recording = (struct reel_recording){reader->host, reader->command, start_unix_ns};
+        return true;
+    uint16_t machine = reader->decoder.machine = machine_named(processor);
+    if (!machine)
+        return reel_fail(error, ENOTSUP,
+                         "%s was recorded on the processor '%.32s', and this release reads only "
+                         "logs of " KNOWN_MACHINES, reader->source.name, processor);
+    summary->recording = (struct reel_recording){reader->host, reader->command, start_unix_ns, machine};
     if (reader->scan.wrapped)
         summary->complete_from_ns = from_ns > 0 ? from_ns : 1;
+    return true;
 }
 
 static void survey_definition(struct reel_reader *reader, struct reel_record *record)
@@ -152,7 +162,8 @@ static bool survey_record(struct reel_reader *reader, struct reel_record *record
 {
     switch (record->type) {
     case REEL_RECORD_CHUNK:
-        survey_opening(reader, &record->fields);
+        if (!survey_opening(reader, &record->fields, error))
+            return false;
         break;
     case REEL_RECORD_CLOCK:
     case REEL_RECORD_END:

@@ -91,13 +91,15 @@ void reel_encode_chunk(struct reel_encoder *encoder, const struct reel_recording
     encoder->chunk++;
     memset(&encoder->state, 0, sizeof encoder->state);
     reel_table_deinit(&encoder->roots);
-    uint8_t *at = begin_record(encoder, NAME_ROOM + REEL_MAX_PATH);
+    uint8_t *at = begin_record(encoder, 2 * NAME_ROOM + REEL_MAX_PATH);
     if (!at)
         return;
     at = put_varint(at, (uint64_t)reel_clamp_time(from_ns));
     at = put_zigzag(at, recording->start_unix_ns);
     at = put_text(at, recording->host, REEL_MAX_NAME);
-    end_record(encoder, REEL_RECORD_CHUNK, put_text(at, recording->command, REEL_MAX_PATH));
+    at = put_text(at, recording->command, REEL_MAX_PATH);
+    at = put_text(at, machine_name(recording->machine), REEL_MAX_NAME);
+    end_record(encoder, REEL_RECORD_CHUNK, at);
     if (encoder->next_id > 1)
         reel_encode_number(encoder, REEL_RECORD_NEXT_ID, encoder->next_id);
 }

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "common/arch/unwinding.h"
 #include "format/write/encoder.h"
 #include "format/write/ring.h"
 
@@ -163,6 +164,7 @@ struct reel_writer *reel_writer_create(const char *path, uint64_t capacity,
         .host = keep_text(writer->host, sizeof writer->host, recording->host),
         .command = keep_text(writer->command, sizeof writer->command, recording->command),
         .start_unix_ns = recording->start_unix_ns,
+        .machine = machine_name(recording->machine) ? recording->machine : SAMPLED_MACHINE,
     };
     writer->latest_ns = -1;
     writer->chunk_limit = MIN(capacity / CHUNK_PARTS, LARGEST_CHUNK);

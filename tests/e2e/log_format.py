@@ -114,7 +114,7 @@ class Log:
         for chunk in self.chunks:
             self.read_chunk(chunk)
         self.complete_from = self.openings[0][0] if oldest else 0
-        self.start, self.host, self.command = self.openings[0][1:]
+        self.start, self.host, self.command, self.processor = self.openings[0][1:]
         for event, is_open in self.waits.values():
             end = self.processes[event.thread.process.serial].end
             until = self.duration if end < 0 else end
@@ -250,7 +250,8 @@ class Log:
             else:
                 self.events.append(event)
         elif record_type == CHUNK:
-            self.openings.append((fields.number(), fields.signed(), fields.text(), fields.text()))
+            self.openings.append((fields.number(), fields.signed(), fields.text(), fields.text(),
+                                  fields.text() if fields.at < len(fields.data) else "x86_64"))
         elif record_type in (CLOCK, END):
             self.duration, self.finished = fields.number(), record_type == END
         elif record_type == MARK:

@@ -86,7 +86,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     snprintf(path, sizeof path, "/dev/shm/fuzz-messages-%d.reel", getpid());
     struct reel_error error;
     struct journal *journal =
-        journal_create(path, 4 << 20, &(struct reel_recording){"host", "command", 0}, "", &error);
+        journal_create(path, 4 << 20, &(struct reel_recording){.host = "host", .command = "command"}, "", &error);
     fuzz_check(journal);
     intake = (struct intake){0};
     deal(data, size);

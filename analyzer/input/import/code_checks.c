@@ -2,10 +2,6 @@
 
 #include "common/text/strings.h"
 
-enum {
-    SMALLEST_PAGE = 4096
-};
-
 bool is_code(const struct elf_file *file, uint64_t address)
 {
     const GElf_Phdr *segment = elf_file_segment_at(file, address);
@@ -84,8 +80,14 @@ bool find_bias_by_size(const GElf_Phdr *segment, const struct snapshot *snapshot
     while (last + 1 < all + snapshot->mappings.count && last[1].path == last->path &&
            last[1].start == last->end)
         last++;
+    FOR_EACH_PAGE_SIZE (page, snapshot->machine) {
+        *bias = first->start - segment->p_vaddr + segment->p_vaddr % page;
+        if ((first->start | last->end) % page == 0 &&
+            last->end - (*bias + segment->p_vaddr + segment->p_memsz) < page)
+            return true;
+    }
     *bias = first->start - segment->p_vaddr + segment->p_vaddr % SMALLEST_PAGE;
-    return last->end - (*bias + segment->p_vaddr + segment->p_memsz) < SMALLEST_PAGE;
+    return false;
 }
 
 const char *find_misplaced(const struct elf_file *file, const struct snapshot *snapshot,

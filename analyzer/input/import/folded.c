@@ -8,16 +8,22 @@
 #include "common/text/strings.h"
 
 #define DIGITS "0123456789"
-#define LARGEST_TOTAL 0x1p62L
+#define LARGEST_TOTAL 0x1p62
 
 enum {
     PYTHON_MAPPING = 1,
     JIT_MAPPING,
 };
 
+/* A double lacks the digits of a large integer, and processors differ in their long doubles. */
+struct number {
+    int64_t whole;
+    double fraction;
+};
+
 struct folded {
     struct parser *parser;
-    REEL_ARRAY(long double) numbers; /* which holds every 64-bit integer */
+    REEL_ARRAY(struct number) numbers;
     bool has_separator;
     size_t lines_with_two_numbers;
 };
@@ -33,7 +39,7 @@ static const char *last_number(const char *line, const char *end)
     if (word == line || !size || strspn(word, DIGITS ".eE+-") != size)
         return NULL;
     char *parsed;
-    (void)strtold(word, &parsed);
+    (void)strtod(word, &parsed);
     return parsed == end ? word : NULL;
 }
 
@@ -90,6 +96,17 @@ static bool add_stack(struct parser *parser, char *stack, char *end)
     return true;
 }
 
+static bool read_number(const char *word, struct number *number)
+{
+    double rounded = strtod(word, NULL);
+    if (rounded < 0 || rounded > LARGEST_TOTAL)
+        return false;
+    *number = (struct number){(int64_t)rounded, rounded - floor(rounded)};
+    if (!strpbrk(word, "eE"))
+        *number = (struct number){strtoll(word, NULL, 10), strtod(strchr(word, '.') ?: "", NULL)};
+    return number->whole < (int64_t)LARGEST_TOTAL;
+}
+
 static bool read_line(struct folded *folded, char *line)
 {
     struct parser *parser = folded->parser;
@@ -104,8 +121,8 @@ static bool read_line(struct folded *folded, char *line)
                            line);
     if (!word)
         return parser_expected(parser, "a folded stack \"ROOT;LEAF NUMBER\"", line);
-    long double number = strtold(word, NULL);
-    if (number < 0 || number >= LARGEST_TOTAL)
+    struct number number;
+    if (!read_number(word, &number))
         return parser_fail(parser, "the number %.40s is not from 0 to 2^62", word);
     array_push(&folded->numbers, number);
     for (end = line + (word - line); end > line && (end[-1] == ' ' || end[-1] == '\t');)
@@ -116,11 +133,12 @@ static bool read_line(struct folded *folded, char *line)
             parser_fail(parser, "%s", snapshot_excess(parser->snapshot)));
 }
 
-static bool are_whole(const struct folded *folded, long double factor)
+static bool are_whole(const struct folded *folded, double factor)
 {
     for (size_t i = 0; i < folded->numbers.count; i++) {
-        long double scaled = folded->numbers.items[i] * factor, rest = scaled - roundl(scaled);
-        if (fabsl(rest) > scaled * 0x1p-50L) /* as a double is printed, with all its digits */
+        struct number number = folded->numbers.items[i];
+        double part = number.fraction * factor, scaled = (double)number.whole * factor + part;
+        if (fabs(part - round(part)) > scaled * 0x1p-50) /* as a double is printed in full */
             return false;
     }
     return true;
@@ -131,9 +149,9 @@ static void set_amounts(const struct folded *folded)
 {
     static const char *const units[] = {"count", "thousandths", "millionths", "billionths"};
     struct snapshot *snapshot = folded->parser->snapshot;
-    long double total = 0, factor = 1;
+    double total = 0, factor = 1;
     for (size_t i = 0; i < folded->numbers.count; i++)
-        total += folded->numbers.items[i];
+        total += (double)folded->numbers.items[i].whole + folded->numbers.items[i].fraction;
     size_t unit = 0;
     for (; unit + 1 < REEL_COUNT_OF(units) && total * factor * 1000 < LARGEST_TOTAL &&
            !are_whole(folded, factor);
@@ -143,7 +161,8 @@ static void set_amounts(const struct folded *folded)
     snapshot->is_scaled_up = unit > 0;
     snapshot->is_rounded = !are_whole(folded, factor);
     for (size_t i = 0; i < folded->numbers.count; i++) {
-        int64_t value = llroundl(folded->numbers.items[i] * factor);
+        struct number number = folded->numbers.items[i];
+        int64_t value = number.whole * (int64_t)factor + llround(number.fraction * factor);
         *snapshot_amounts(snapshot, i) = (struct snapshot_amount){value > 0, value};
     }
 }

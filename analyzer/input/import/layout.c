@@ -5,6 +5,7 @@
 
 #include "analyzer/input/import/build_match.h"
 #include "analyzer/input/import/code_checks.h"
+#include "analyzer/input/import/machine.h"
 #include "analyzer/input/import/remapped_text.h"
 #include "analyzer/symbols/finder.h"
 #include "analyzer/symbols/machine_code.h"
@@ -24,6 +25,15 @@ static bool wrong_binary(const struct layout_builder *builder, const char *why,
 {
     return reel_fail(builder->error, EINVAL, "%s is not the build that %s was taken from: %s%s",
                      builder->paths->binary, builder->name, why, function);
+}
+
+static bool check_machine(const struct layout_builder *builder, const struct elf_file *program)
+{
+    uint16_t *machine = &builder->snapshot->machine;
+    if (!elf_file_suits(program, *machine))
+        return wrong_binary(builder, "it is for another processor than ", machine_name(*machine));
+    *machine = machine_name(program->header.e_machine) ? program->header.e_machine : EM_NONE;
+    return true;
 }
 
 static void set_build_id(struct reel_module *module, const char *text)
@@ -135,7 +145,7 @@ static void try_kept_file(const struct layout_builder *builder, char *path,
     struct elf_file *file = open_loadable_file(path, &(struct reel_error){0});
     free(path);
     uint64_t bias = module->bias;
-    enum build_match match = file ? place_file(builder, file, module) : BUILD_DIFFERS;
+    enum build_match match = file && elf_file_suits(file, module->machine) ? place_file(builder, file, module) : BUILD_DIFFERS;
     if (match <= *best_match) {
         module->bias = bias;
         elf_file_close(file);
@@ -225,7 +235,17 @@ static void find_trampolines(const struct layout_builder *builder, const struct 
     elf_file_close(file);
 }
 
-/* The caller of the C library's signal trampoline is an interrupted PC, in any module. It must not
+/* AArch64's trampoline is in the vDSO, whose file is seldom at hand. But that calls nothing, so it
+ * is the trampoline wherever it seems to have called another module. */
+static bool returns_to_vdso(const struct snapshot *snapshot, size_t frame)
+{
+    uint32_t own = snapshot->locations.items[snapshot->frames.items[frame]].mapping;
+    uint32_t callee = snapshot->locations.items[snapshot->frames.items[frame - 1]].mapping;
+    return snapshot->machine == EM_AARCH64 && own && own != callee &&
+           strcmp(snapshot->mappings.items[own - 1].path, "[vdso]") == 0;
+}
+
+/* The caller of a signal trampoline is an interrupted PC, in any module. It must not
  * count against that module's file. */
 static void mark_frames_under_handlers(const struct layout_builder *builder, const bool *needed)
 {
@@ -239,7 +259,8 @@ static void mark_frames_under_handlers(const struct layout_builder *builder, con
     for (size_t i = 0; i < snapshot->samples.count; i++) {
         const struct snapshot_sample *sample = &snapshot->samples.items[i];
         for (size_t at = sample->first_frame + 1; at < sample->first_frame + sample->depth; at++)
-            if (is_trampoline[snapshot->frames.items[at - 1]])
+            if (is_trampoline[snapshot->frames.items[at - 1]] ||
+                (at > sample->first_frame + 1 && returns_to_vdso(snapshot, at - 1)))
                 snapshot->locations.items[snapshot->frames.items[at]].is_under_handler = true;
     }
     free(is_trampoline);
@@ -258,6 +279,7 @@ static bool place_mappings(const struct layout_builder *builder)
                                        .end = mapping->end,
                                        .bias = mapping->start - mapping->file_offset,
                                        .flags = is_main ? REEL_MODULE_MAIN : 0,
+ .machine = snapshot->machine,
                                        .path = *mapping->path ? mapping->path : NULL};
         if (mapping == main) {
             module->path = module->path ? module->path : builder->paths->binary;
@@ -285,6 +307,7 @@ static bool add_binary_mapping(const struct layout_builder *builder, struct elf_
                                    .end = file->end + bias,
                                    .bias = bias,
                                    .flags = REEL_MODULE_MAIN,
+ .machine = snapshot->machine,
                                    .build_id = file->build_id,
                                    .path = builder->paths->binary};
     array_push(&snapshot->mappings, (struct snapshot_mapping){.start = module->start,
@@ -343,6 +366,7 @@ static uint64_t find_signal_return(const struct layout_builder *builder)
 bool layout_init(const char *name, struct snapshot *snapshot, const struct search_paths *paths,
                  struct layout *layout, struct reel_error *error)
 {
+    snapshot_find_machine(snapshot);
     restore_remapped_text(snapshot, paths);
     *layout = (struct layout){
         .modules = must_alloc(snapshot->mappings.count + 1, sizeof *layout->modules),
@@ -353,8 +377,9 @@ bool layout_init(const char *name, struct snapshot *snapshot, const struct searc
         return true; /* its frames are no addresses */
     if (paths->binary && !(program = open_loadable_file(paths->binary, error)))
         return false;
-    bool placed = snapshot->mappings.count ? place_mappings(&builder)
-                                           : !program || place_binary(&builder, program);
+    bool placed = (!program || check_machine(&builder, program)) &&
+                  (snapshot->mappings.count ? place_mappings(&builder)
+                                           : !program || place_binary(&builder, program));
     if (!program && snapshot->source == SOURCE_GO && layout->main &&
         !layout->files[index_of(&builder, layout->main)].is_rebuilt)
         program = open_module(&builder, layout->main);

@@ -69,6 +69,7 @@ struct snapshot_sample {
 struct snapshot {
     const char *format; /* as in the `recordings` relation */
     enum snapshot_source source;
+    uint16_t machine; /* if its mappings or its binary tell */
     bool from_gccgo; /* as its frames or its binary show; an address then repeats for each inline */
     enum snapshot_scaling scaling;
     int64_t period;

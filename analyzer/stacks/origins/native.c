@@ -4,6 +4,8 @@
 #include "analyzer/stacks/sites.h"
 #include "common/text/strings.h"
 
+#define VDSO_TRAMPOLINE "__kernel_rt_sigreturn"
+
 static bool is_unnamed(const struct site *site)
 {
     return site->frames[site->count - 1].flags & FRAME_UNNAMED;
@@ -11,8 +13,11 @@ static bool is_unnamed(const struct site *site)
 
 static bool is_trampoline(const struct site *site)
 {
-    const char *function = site->frames[0].location->function;
-    return strcmp(function, "__restore_rt") == 0 || strcmp(function, "__start_context") == 0;
+    static const char *const names[] = {"__restore_rt", VDSO_TRAMPOLINE, "__start_context", "__startcontext"};
+    for (size_t i = 0; i < REEL_COUNT_OF(names); i++)
+        if (strcmp(site->frames[0].location->function, names[i]) == 0)
+            return true;
+    return false;
 }
 
 static struct site *site_of(struct sites *sites, struct expansion *expansion, size_t index)
@@ -65,6 +70,19 @@ static void claim_for_recorder(struct expansion *expansion, const struct site *c
     }
 }
 
+static void append_by_name(struct expansion *expansion, size_t index, struct binary *binary,
+                           const char *function, uint16_t flags)
+{
+    struct source_frame source = {
+        .function = intern_string(&expansion->binaries.strings, function),
+        .file = binary->no_file,
+        .module = &binary->module,
+        .flags = flags | FRAME_NO_INLINE_DATA,
+    };
+    struct frame frame = locations_frame(&expansion->locations, &source);
+    expansion_append(expansion, &frame, 1, index);
+}
+
 /* The C library's sem_wait, pthread_join and system jump to functions that have no symbol unless
  * its debug package is installed. A wait is known by its call, so that is taken from the caller. */
 static void restore_blocking_call(struct expansion *expansion, size_t index,
@@ -77,14 +95,7 @@ static void restore_blocking_call(struct expansion *expansion, size_t index,
     target_find_export(&target, library);
     if (!target.symbol || target.binary != library)
         return;
-    struct source_frame source = {
-        .function = intern_string(&expansion->binaries.strings, target.symbol),
-        .file = library->no_file,
-        .module = &library->module,
-        .flags = FRAME_RESTORED | FRAME_NO_INLINE_DATA,
-    };
-    struct frame frame = locations_frame(&expansion->locations, &source);
-    expansion_append(expansion, &frame, 1, index);
+    append_by_name(expansion, index, library, target.symbol, FRAME_RESTORED);
 }
 
 static void append_call(struct sites *sites, struct expansion *expansion, size_t index,
@@ -109,6 +120,19 @@ static bool is_return_address(const struct stack_request *request, size_t index)
     return request->style == PC_ADJUSTED ? index > 0 : !request->stack->frames[index]->exact;
 }
 
+/* On AArch64 a signal handler returns into the vDSO, and another machine lacks that file. But the
+ * vDSO calls no other module, so a frame there that seems to is the trampoline, unless a signal has
+ * interrupted it. Only the trampoline has a "caller" that was interrupted. */
+static bool is_vdso_trampoline(const struct expansion *expansion, size_t index)
+{
+    const struct reel_stack *stack = expansion->request->stack;
+    const struct reel_frame *raw = stack->frames[index];
+    if (!raw->module || raw->module->machine != EM_AARCH64 || index == expansion->program_leaf ||
+        strcmp(raw->module->path, "[vdso]") != 0 || stack->frames[index - 1]->module == raw->module)
+        return false;
+    return !raw->exact || (index + 1 < stack->depth && stack->frames[index + 1]->exact);
+}
+
 /* From the root down, as a folded function is named by the call of it. */
 static struct site **find_sites(struct sites *sites, struct expansion *expansion, size_t first,
                                 size_t end)
@@ -131,7 +155,9 @@ static size_t expand_physical(struct sites *sites, struct expansion *expansion, 
     for (size_t i = first; i < end; i++) {
         struct site *site = found[i];
         bool is_leaf = i == expansion->program_leaf;
-        if ((is_return_address(expansion->request, i) && (callee || is_leaf)) ||
+        if (is_unnamed(site) && is_vdso_trampoline(expansion, i))
+            append_by_name(expansion, i, site->code.binary, VDSO_TRAMPOLINE, 0);
+        else if ((is_return_address(expansion->request, i) && (callee || is_leaf)) ||
             (is_leaf && expansion->request->leaf_is_call))
             append_call(sites, expansion, i, site, callee);
         else

@@ -41,7 +41,9 @@ static void load_recordings(struct profile *profile, struct sql *sql)
 {
     sqlite3_stmt *row = sql_query(
         sql, "select recording_id, source, format, host, command, start_unix_ns, duration_ns,"
-             " state, complete_from_ns, capacity, stored_bytes, peak_ns from recording order by 1");
+             " state, complete_from_ns, capacity, stored_bytes, peak_ns,"
+ " (select processor from recordings where recording_id = recording.recording_id)"
+ " from recording order by 1");
     while (next_with_id(sql, row, profile->summary.recordings.count + 1)) {
         struct recording recording = {
             .id = row_int(row, 0),
@@ -58,6 +60,7 @@ static void load_recordings(struct profile *profile, struct sql *sql)
             .capacity = row_int(row, 9),
             .stored_bytes = row_int(row, 10),
             .peak_ns = row_int_or(row, 11, NO_TIME),
+            .processor = keep_nullable(profile, row, 12),
         };
         array_push(&profile->summary.recordings, recording);
     }

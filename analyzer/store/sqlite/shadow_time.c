@@ -93,7 +93,7 @@ void shadow_time(struct sql *sql, const struct shadow_needs *needs)
         " max(complete_from_ns, min(w.from_ns))"
         " + sum(max(0, min(duration_ns, w.to_ns) - max(complete_from_ns, w.from_ns)))"
         " as duration_ns, max(complete_from_ns, min(w.from_ns)) as complete_from_ns,"
-        " source, format, state, finished, peak_ns"
+        " source, format, state, finished, peak_ns, processor"
         " from stored_recordings r join %s w using (recording_id) group by 1",
         windows);
 }

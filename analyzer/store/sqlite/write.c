@@ -26,7 +26,7 @@ void database_add_row(struct store *store, enum row_type type, const struct sql_
                       size_t count)
 {
     static const char *const statements[] = {
-        [ROW_RECORDING] = "insert into recording values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        [ROW_RECORDING] = "insert into recording values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         [ROW_KIND] = "insert into kind values (?, ?, ?, ?, ?)",
         [ROW_RECORDING_KIND] = "insert into recording_kind values (?, ?, ?, ?, ?, ?)",
         [ROW_PROCESS] = "insert into process values (?, ?, ?, ?, ?, ?, ?)",

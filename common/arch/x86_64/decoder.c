@@ -1,8 +1,10 @@
 #include "common/arch/decoder.h"
 
-#include <elf.h>
-
 #include "common/arch/x86_64/opcodes.h"
+
+enum {
+ BRANCH_SIZE = 6 /* through a slot; a direct one is a byte shorter */
+};
 
 static bool accept_bytes(struct cursor *code, const char *bytes, size_t size)
 {
@@ -19,7 +21,7 @@ static bool decode_jump(struct cursor code, uint64_t address, struct jump *jump)
     const uint8_t *start = code.at;
     ACCEPT(&code, ENDBR64);
     ACCEPT(&code, "\xf2"); /* bnd */
-    jump->through_slot = ACCEPT(&code, "\xff\x25");
+    *jump = (struct jump){.through_slot = ACCEPT(&code, "\xff\x25")};
     jump->is_conditional = !jump->through_slot && !ACCEPT(&code, "\xe9");
     if (jump->is_conditional && !(ACCEPT(&code, "\x0f") && (cursor_byte(&code) & 0xf0) == 0x80))
         return false;
@@ -45,6 +47,7 @@ static bool decode_only_jump(struct cursor code, uint64_t address, uint64_t *tar
 static bool decode_branch_before(struct cursor code, uint64_t end, bool is_call,
                                  struct jump *branch)
 {
+    code = cursor_from(code, cursor_left(&code) - BRANCH_SIZE);
     *branch = (struct jump){.end = end};
     branch->through_slot = is_call ? ACCEPT(&code, "\xff\x15") : ACCEPT(&code, "\xff\x25");
     if (!branch->through_slot && (cursor_fixed(&code, 2) >> 8) != (is_call ? CALL_DIRECT : 0xe9))
@@ -85,9 +88,9 @@ static bool is_signal_trampoline(struct cursor code)
 }
 
 const struct code_decoder x86_64_decoder = {
-    .machine = EM_X86_64,
-    .branch_size = 6,
-    .call_size = LONGEST_CALL,
+    .alignment = 1,
+    .look_back = LONGEST_CALL,
+    .stub_size = 16,
     .jump = decode_jump,
     .only_jump = decode_only_jump,
     .branch_before = decode_branch_before,

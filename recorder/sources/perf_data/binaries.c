@@ -4,7 +4,6 @@
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
 #include "common/deleted_mark.h"
 #include "common/memory.h"
@@ -113,7 +112,7 @@ static struct mapped_file *open_own_vdso(const struct perf_header *header,
 {
     struct utsname system = {0};
     uname(&system);
-    struct mapped_file *file = mapped_file_open_vdso();
+    struct mapped_file *file = mapped_file_of_recording(elf_file_open_vdso(), header->machine);
     if (file && (id->size ? elf_file_has_build_id(file->elf, id)
                           : header->release && strcmp(header->release, system.release) == 0))
         return file;
@@ -156,14 +155,15 @@ static bool is_code(const GElf_Phdr *segment)
 static bool find_whole_segment(const struct elf_file *elf, const struct reel_module *unplaced,
                                uint64_t *bias)
 {
-    uint64_t page = (uint64_t)getpagesize();
-    for (size_t i = 0; i < elf->segments.count; i++) {
-        const GElf_Phdr *segment = &elf->segments.items[i];
-        uint64_t start = segment->p_vaddr & -page;
-        *bias = unplaced->start - start;
-        if (is_code(segment) && roundup(segment->p_vaddr + segment->p_memsz - start, page) ==
-                                    unplaced->end - unplaced->start)
-            return true;
+    FOR_EACH_PAGE_SIZE (page, elf->header.e_machine) {
+        for (size_t i = 0; i < elf->segments.count && unplaced->start % page == 0; i++) {
+            const GElf_Phdr *segment = &elf->segments.items[i];
+            uint64_t start = segment->p_vaddr & -page;
+            *bias = unplaced->start - start;
+            if (is_code(segment) && roundup(segment->p_vaddr + segment->p_memsz - start, page) ==
+                                        unplaced->end - unplaced->start)
+                return true;
+        }
     }
     return false;
 }
@@ -188,11 +188,13 @@ static void seek(struct recorded_binaries *binaries, struct recorded_binary *bin
         (binary->file = open_own_vdso(binaries->header, &wanted.build_id)))
         return;
     wanted.file_size = 0;
+    wanted.machine = binaries->header->machine;
     if ((wanted.flags & REEL_MODULE_MAIN) && job->binary &&
         !may_be_named_binary(job->binary, &wanted))
         wanted.flags &= ~(uint32_t)REEL_MODULE_MAIN;
     char *path = job->find_binary(job->context, &wanted);
-    binary->file = path ? mapped_file_open_whole(path) : NULL;
+    struct elf_file *elf = path ? elf_file_open(path, ELF_MAP, &(struct reel_error){0}) : NULL;
+    binary->file = mapped_file_of_recording(elf, binaries->header->machine);
     binary->is_unusable = path && !binary->file;
     free(path);
     if (binary->file && !wanted.build_id.size)

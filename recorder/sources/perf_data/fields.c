@@ -98,16 +98,11 @@ static void read_branches(struct cursor *body, struct recorded_sample *sample)
 
 static void read_registers(struct cursor *body, struct recorded_sample *sample)
 {
-    static const uint8_t numbers[SR_REGISTER_COUNT] = {SAMPLED_ORDER};
     uint64_t abi = cursor_fixed(body, 8);
-    for (uint64_t left = abi ? sample->attributes->sample_regs_user : 0; left; left &= left - 1) {
-        uint64_t bit = left & -left, value = cursor_fixed(body, 8);
-        if (!(bit & SAMPLED_REGISTERS) || abi != PERF_SAMPLE_REGS_ABI_64)
-            continue;
-        unsigned number = numbers[__builtin_popcountll(SAMPLED_REGISTERS & (bit - 1))];
-        sample->registers.value[number] = value;
-        sample->registers.known |= SR_REGISTER_BIT(number);
-    }
+    struct cursor values =
+        cursor_take(body, abi ? size_of(sample->attributes->sample_regs_user, UINT64_MAX) : 0);
+    if (abi == PERF_SAMPLE_REGS_ABI_64)
+        sample->registers = values;
 }
 
 bool fields_read_sample(const struct recorded_event *event, const struct raw_record *record,
@@ -123,6 +118,7 @@ bool fields_read_sample(const struct recorded_event *event, const struct raw_rec
                                        .kernel_chain = none,
                                        .user_chain = none,
                                        .calls = none,
+ .registers = none,
                                        .stack = none};
     cursor_take(&body, size_of(type, PERF_SAMPLE_IDENTIFIER));
     sample->pc = cursor_fixed(&body, size_of(type, PERF_SAMPLE_IP));

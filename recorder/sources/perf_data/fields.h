@@ -2,7 +2,6 @@
 #ifndef STACKREEL_RECORDER_SOURCES_PERF_DATA_FIELDS_H
 #define STACKREEL_RECORDER_SOURCES_PERF_DATA_FIELDS_H
 
-#include "common/arch/arch.h"
 #include "recorder/sources/perf_data/header.h"
 
 /* NULL for a sample of no known event. */
@@ -24,7 +23,7 @@ struct recorded_sample {
     struct cursor kernel_chain, user_chain; /* without their markers */
     uint64_t cookie;                        /* of the second, if that is to come later */
     struct cursor calls; /* that the processor kept: from, to and flags of each */
-    struct sr_registers registers;
+    struct cursor registers; /* of a 64-bit program: a word for each that the event asks for */
     struct cursor stack;
     bool stack_is_cut;
 };

@@ -2,10 +2,11 @@
 
 #include <errno.h>
 #include <sys/param.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "common/memory.h"
+#include "common/text/strings.h"
+#include "recorder/sources/perf_data/binaries.h"
 #include "recorder/sources/perf_data/features.h"
 
 #define MAGIC "PERFILE2"
@@ -17,6 +18,8 @@ enum {
     MOST_EVENTS = 4096,
     MOST_IDS = 1 << 22,
     LARGEST_SECTION = 64 << 20,
+    MOST_RECORDS_FOR_CLUES = 4096,
+    AARCH64_LR = 30, /* in a mask of registers, where x86-64 has none */
 };
 
 struct reading {
@@ -165,15 +168,41 @@ static bool read_file_header(struct reading *reading, struct cursor fields)
     return true;
 }
 
-static bool check_contents(const struct reading *reading)
+/* A file that perf did not finish does not name its processor. The registers that perf asks for
+ * tell, and else the first mappings do. x86-64's kernel lies in the last 2 GiB, and AArch64's below. */
+static uint16_t guess_machine(const struct reading *reading)
 {
     const struct perf_header *header = reading->header;
-    struct utsname system = {0};
-    uname(&system);
-    if (header->processor && strcmp(header->processor, system.machine) != 0)
+    struct machine_clues clues = {0};
+    for (size_t i = 0; i < header->events.count; i++)
+        clues.of_aarch64 |= header->events.items[i].attributes.sample_regs_user >> AARCH64_LR & 1;
+    struct perf_stream *stream =
+        perf_stream_create(reading->file, header->records_start, header->records_end);
+    struct raw_record record;
+    for (int count = 0;
+         !machine_by_clues(clues) && count < MOST_RECORDS_FOR_CLUES && perf_stream_next(stream, &record);
+         count++) {
+        struct recorded_mapping mapping;
+        record.body = cursor_from(record.body, 8); /* its pid and tid */
+        if ((record.header.type != PERF_RECORD_MMAP && record.header.type != PERF_RECORD_MMAP2) ||
+            !recorded_mapping_read(record, &mapping))
+            continue;
+        machine_clues_add(&clues, mapping.path, mapping.start);
+        clues.of_aarch64 |= has_prefix(mapping.path, "[kernel.kallsyms]") &&
+                            mapping.start >> 55 && mapping.start < (uint64_t)INT32_MIN;
+    }
+    perf_stream_destroy(stream);
+    return machine_by_clues(clues) ?: EM_X86_64;
+}
+
+static bool check_contents(const struct reading *reading)
+{
+    struct perf_header *header = reading->header;
+    header->machine = header->processor ? machine_named(header->processor) : guess_machine(reading);
+    if (!header->machine)
         return fail(reading,
-                    "this perf.data is of the processor %.32s, and only %s can be read here",
-                    header->processor, system.machine);
+                    "this perf.data is of the processor %.32s, and only " KNOWN_MACHINES " can be read",
+                    header->processor);
     if (header->is_of_stat)
         return fail(reading, "this perf.data has the counts of `perf stat`, and no samples");
     return header->events.count ||

@@ -1,7 +1,6 @@
 #include "recorder/sources/perf_data/stacks.h"
 
 #include "common/memory.h"
-#include "recorder/sources/remote/frames.h"
 
 enum {
     MOST_FRAMES = 1 << 13 /* a record holds no more words */
@@ -13,14 +12,19 @@ void recorded_stacks_init(struct recorded_stacks *stacks, struct journal *journa
     stacks->journal = journal;
     stacks->binaries = (struct recorded_binaries){.journal = journal, .job = job, .header = header};
     stacks->kernel = (struct recorded_kernel){.journal = journal, .job = job, .header = header};
-    must(remote_walk_init(&stacks->walk, MOST_FRAMES));
+    stacks->unwinder = header->machine == EM_AARCH64 ? &aarch64_unwinder : &x86_64_unwinder;
+    stacks->program = (struct program_frames){
+        .frames = must_alloc(MOST_FRAMES, sizeof *stacks->program.frames),
+        .stack_pointers = must_alloc(MOST_FRAMES, sizeof *stacks->program.stack_pointers),
+        .capacity = MOST_FRAMES};
 }
 
 void recorded_stacks_deinit(struct recorded_stacks *stacks)
 {
     recorded_binaries_deinit(&stacks->binaries);
     recorded_kernel_deinit(&stacks->kernel);
-    remote_walk_deinit(&stacks->walk);
+    free(stacks->program.frames);
+    free(stacks->program.stack_pointers);
 }
 
 /* False, with the ending set, where the stack cannot go on. Code without frame pointers leaves any
@@ -30,23 +34,34 @@ static bool append(struct recorded_stacks *stacks, struct address_space *space, 
 {
     recorded_binaries_place(&stacks->binaries, space, pc - !exact);
     const struct region *region = space_find(space, pc - !exact);
-    if (region || !stacks->walk.depth)
-        return remote_append(&stacks->walk, region, pc, exact);
-    stacks->walk.ending = REEL_ENDING_UNWIND;
-    return false;
+    struct program_frames *program = &stacks->program;
+    if ((!region && program->depth) || program->depth == program->capacity) {
+        program->ending = region ? REEL_ENDING_DEPTH : REEL_ENDING_UNWIND;
+        return false;
+    }
+    program->frames[program->depth++] =
+        (struct reel_frame){.pc = pc, .module = region ? region->module : NULL, .exact = exact};
+    return true;
 }
 
 static void follow_chain(struct recorded_stacks *stacks, struct address_space *space,
-                         const struct perf_event_attr *attributes, size_t kernel_depth,
-                         struct cursor chain)
+                         const struct recorded_sample *sample)
 {
-    size_t limit = attributes->sample_max_stack;
+    const struct recorded_unwinder *unwinder = stacks->unwinder;
+    struct cursor chain = sample->user_chain;
+    size_t limit = sample->attributes->sample_max_stack, kernel_depth = cursor_left(&sample->kernel_chain) / 8;
     bool is_full = kernel_depth + cursor_left(&chain) / 8 >= (limit ?: PERF_MAX_STACK_DEPTH);
-    stacks->walk.depth = 0;
-    stacks->walk.ending = is_full ? REEL_ENDING_DEPTH : REEL_ENDING_UNKNOWN;
-    bool goes_on = true;
+    stacks->program.depth = 0;
+    stacks->program.ending = is_full ? REEL_ENDING_DEPTH : REEL_ENDING_UNKNOWN;
+    if (!cursor_left(&chain))
+        return;
+    uint64_t leaf = cursor_fixed(&chain, 8);
+    bool goes_on = append(stacks, space, leaf, true);
+    uint64_t unsaved = unwinder->unsaved_return(space, sample, leaf);
+    if (unsaved && unsaved != unwinder->strip_signature(space, cursor_fixed_at(chain, 0, 8)))
+        goes_on = append(stacks, space, unsaved, false);
     while (goes_on && cursor_left(&chain))
-        goes_on = append(stacks, space, cursor_fixed(&chain, 8), !stacks->walk.depth);
+        goes_on = append(stacks, space, unwinder->strip_signature(space, cursor_fixed(&chain, 8)), false);
 }
 
 /* Each entry has the address of a call itself. Of a sample in the kernel, only the target of the
@@ -55,8 +70,8 @@ static void follow_calls(struct recorded_stacks *stacks, struct address_space *s
                          const struct recorded_sample *sample)
 {
     struct cursor calls = sample->calls;
-    stacks->walk.depth = 0;
-    stacks->walk.ending = REEL_ENDING_UNKNOWN;
+    stacks->program.depth = 0;
+    stacks->program.ending = REEL_ENDING_UNKNOWN;
     bool is_in_program = sample->mode == PERF_RECORD_MISC_USER;
     bool goes_on =
         append(stacks, space, is_in_program ? sample->pc : cursor_fixed_at(calls, 8, 8), true);
@@ -66,41 +81,36 @@ static void follow_calls(struct recorded_stacks *stacks, struct address_space *s
 }
 
 /* A walk that runs into a file that was yet to be opened is done again. */
-static void unwind_copy(struct recorded_stacks *stacks, struct address_space *space,
+static bool unwind_copy(struct recorded_stacks *stacks, struct address_space *space,
                         const struct recorded_sample *sample)
 {
-    struct remote_walk *walk = &stacks->walk;
-    struct remote_sample copy = {.space = space,
-                                 .registers = sample->registers,
-                                 .stack = sample->stack,
-                                 .chain = cursor_from(sample->user_chain, 8),
-                                 .stack_is_cut = sample->stack_is_cut};
+    struct program_frames *program = &stacks->program;
     for (bool is_stale = true; is_stale;) {
-        remote_unwind(walk, &copy);
+        if (!stacks->unwinder->unwind_copy(space, sample, program))
+            return false;
         is_stale = false;
-        for (uint32_t i = 0; i < walk->depth && !is_stale; i++)
+        for (uint32_t i = 0; i < program->depth && !is_stale; i++)
             is_stale = recorded_binaries_place(&stacks->binaries, space,
-                                               walk->frames[i].pc - !walk->frames[i].exact);
+                                               program->frames[i].pc - !program->frames[i].exact);
     }
-    if (walk->ending == REEL_ENDING_UNWIND && walk->met_unread_file)
+    if (program->ending == REEL_ENDING_UNWIND && program->met_unread_file)
         journal_loss(stacks->journal, "perf_file_unreadable", 1);
-    else if (walk->ending == REEL_ENDING_UNWIND && walk->outran_copy && cursor_left(&copy.stack))
+    else if (program->ending == REEL_ENDING_UNWIND && program->outran_copy && cursor_left(&sample->stack))
         journal_loss(stacks->journal, "perf_stack_too_large", 1);
+    return true;
 }
 
 static void find_program_frames(struct recorded_stacks *stacks, struct address_space *space,
                                 const struct recorded_sample *sample)
 {
     uint64_t type = sample->attributes->sample_type;
-    if ((type & PERF_SAMPLE_STACK_USER) && sr_register_is_known(&sample->registers, SR_PC) &&
-        sr_register_is_known(&sample->registers, SR_SP)) {
-        unwind_copy(stacks, space, sample);
-    } else if (cursor_left(&sample->calls)) {
+    if ((type & PERF_SAMPLE_STACK_USER) && unwind_copy(stacks, space, sample))
+        return;
+    if (cursor_left(&sample->calls)) {
         follow_calls(stacks, space, sample);
     } else {
-        follow_chain(stacks, space, sample->attributes, cursor_left(&sample->kernel_chain) / 8,
-                     sample->user_chain);
-        if (!stacks->walk.depth && sample->mode == PERF_RECORD_MISC_USER && (type & PERF_SAMPLE_IP))
+        follow_chain(stacks, space, sample);
+        if (!stacks->program.depth && sample->mode == PERF_RECORD_MISC_USER && (type & PERF_SAMPLE_IP))
             append(stacks, space, sample->pc, true);
         if (cursor_left(&sample->stack) || sample->mode == PERF_RECORD_MISC_GUEST_KERNEL ||
             sample->mode == PERF_RECORD_MISC_GUEST_USER)
@@ -111,25 +121,25 @@ static void find_program_frames(struct recorded_stacks *stacks, struct address_s
 }
 
 /* Within the first exec, the user registers are still those of perf's own child. */
-static void drop_unmapped_caller(struct remote_walk *walk, const struct address_space *space)
+static void drop_unmapped_caller(struct program_frames *program, const struct address_space *space)
 {
-    if (walk->depth && !space_find(space, walk->frames[0].pc)) {
-        walk->depth = 0;
-        walk->ending = REEL_ENDING_UNWIND;
+    if (program->depth && !space_find(space, program->frames[0].pc)) {
+        program->depth = 0;
+        program->ending = REEL_ENDING_UNWIND;
     }
 }
 
 static struct reel_stack *define(struct recorded_stacks *stacks, const struct address_space *space,
                                  struct kernel_stack below)
 {
-    const struct remote_walk *walk = &stacks->walk;
+    const struct program_frames *program = &stacks->program;
     bool is_in_doubt = below.depth && stacks->kernel.is_unchecked;
-    for (uint32_t i = 0; stacks->binaries.unchecked.count && i < walk->depth; i++)
+    for (uint32_t i = 0; stacks->binaries.unchecked.count && i < program->depth; i++)
         is_in_doubt |= recorded_binaries_doubt(
-            &stacks->binaries, space_find(space, walk->frames[i].pc - !walk->frames[i].exact));
+            &stacks->binaries, space_find(space, program->frames[i].pc - !program->frames[i].exact));
     if (is_in_doubt)
         journal_loss(stacks->journal, "import_file_unchecked", 1);
-    return kernel_stack_define(stacks->journal, below, walk->frames, walk->depth, walk->ending);
+    return kernel_stack_define(stacks->journal, below, program->frames, program->depth, program->ending);
 }
 
 struct reel_stack *recorded_stacks_define(struct recorded_stacks *stacks,
@@ -138,13 +148,13 @@ struct reel_stack *recorded_stacks_define(struct recorded_stacks *stacks,
 {
     find_program_frames(stacks, space, sample);
     if (sample->mode != PERF_RECORD_MISC_USER)
-        drop_unmapped_caller(&stacks->walk, space);
+        drop_unmapped_caller(&stacks->program, space);
     struct cursor kernel = sample->kernel_chain;
     if (!cursor_left(&kernel) && sample->mode == PERF_RECORD_MISC_KERNEL && sample->pc)
         kernel = cursor_over(&sample->pc, sizeof sample->pc);
     struct kernel_stack below = recorded_kernel_stack(&stacks->kernel, kernel);
     if (sample->cookie) /* its doubts are counted when it is whole */
-        return kernel_stack_define(stacks->journal, below, stacks->walk.frames, stacks->walk.depth,
+        return kernel_stack_define(stacks->journal, below, stacks->program.frames, stacks->program.depth,
                                    REEL_ENDING_UNWIND);
     return define(stacks, space, below);
 }
@@ -160,7 +170,7 @@ struct reel_stack *recorded_stacks_join(struct recorded_stacks *stacks, struct a
            (begun->frames[depth]->module->flags & REEL_MODULE_KERNEL);
          depth++)
         frames[depth] = *begun->frames[depth];
-    follow_chain(stacks, space, attributes, 0, chain);
+    follow_chain(stacks, space, &(struct recorded_sample){.attributes = attributes, .user_chain = chain});
     struct reel_stack *stack = define(stacks, space, (struct kernel_stack){frames, depth});
     free(frames);
     return stack;

@@ -5,14 +5,14 @@
 
 #include "recorder/sources/perf_data/fields.h"
 #include "recorder/sources/perf_data/kernel.h"
-#include "recorder/sources/remote/walk.h"
+#include "recorder/sources/perf_data/unwinder.h"
 
 struct recorded_stacks {
     struct journal *journal;
     struct recorded_binaries binaries;
     struct recorded_kernel kernel;
-    struct remote_walk
-        walk; /* has the program's frames of the last stack, however they were found */
+    const struct recorded_unwinder *unwinder;
+    struct program_frames program; /* of the last stack, however they were found */
 };
 
 void recorded_stacks_init(struct recorded_stacks *stacks, struct journal *journal,

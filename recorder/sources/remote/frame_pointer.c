@@ -8,10 +8,11 @@ enum {
     MOST_SEARCHED = 64 << 10,
     LARGEST_FUNCTION = 16 << 10,
     SMALL_FRAME = 128,
-    RECORD_SIZE = 16, /* the caller's frame pointer, then the return address */
+    ALIGNMENT = SR_HAS_LINK_REGISTER ? 8 : 16, /* of a frame record */
 };
 
-/* The bytes between the frame record and the lowest register that the row has saved. */
+/* The bytes between the frame record and the lowest register that the row has saved. With a link
+ * register, room for those is made together with the variables'. */
 static uint64_t saved_size(const struct sr_row *row)
 {
     int64_t lowest = -row->cfa_offset;
@@ -25,16 +26,14 @@ static uint64_t saved_size(const struct sr_row *row)
 static uint64_t find_function(const struct remote_walk *walk, const struct region *region,
                               bool *is_fixed)
 {
-    uint64_t bias = region->module->bias, address = sr_position_address(&walk->position) - bias;
-    struct sr_fde fde;
-    if (!sr_cfi_find(&region->file->eh_frame, address, &fde) &&
-        !sr_cfi_find(&region->file->debug_frame, address, &fde))
+    uint64_t start, end;
+    if (!remote_find_function(region, sr_position_address(&walk->position), &start, &end))
         return 0;
     uint8_t code[LARGEST_FUNCTION];
-    size_t size = fde.end - fde.start;
-    *is_fixed = size <= sizeof code && mapped_file_read(region->file, fde.start, code, size) &&
-                !sr_code_resizes_frame(&(struct sr_section){code, size, fde.start});
-    return bias + fde.start;
+    size_t size = end - start;
+    *is_fixed = size <= sizeof code && sr_read(&walk->memory, start, code, size) &&
+                !sr_code_resizes_frame(&(struct sr_section){code, size, start});
+    return start;
 }
 
 enum evidence {
@@ -47,9 +46,10 @@ enum evidence {
 static enum evidence weigh_record(struct remote_walk *walk, uint64_t start, uint64_t record)
 {
     uint64_t pc;
-    const struct region *caller = sr_read(&walk->memory, record + sizeof pc, &pc, sizeof pc)
-                                      ? space_find(walk->sample->space, pc - 1)
-                                      : NULL;
+    if (!sr_read(&walk->memory, record + sizeof pc, &pc, sizeof pc))
+        return NO_CALL;
+    pc = sr_strip_signature(&walk->memory, pc);
+    const struct region *caller = space_find(walk->sample->space, pc - 1);
     /* Generated code may jump, and have pushed the address itself. */
     if (caller && !caller->module)
         return sr_chain_follow(&walk->memory, record).holds ? MAY_CALL_IT : NO_CALL;
@@ -98,11 +98,11 @@ void remote_find_frame_pointer(struct remote_walk *walk, const struct region *re
     uint64_t lowest = registers[SR_SP];
     if (start)
         lowest +=
-            saved_size(&walk->row) + sr_code_variables_size(&walk->memory, start, registers[SR_PC]);
-    uint64_t first = (lowest + RECORD_SIZE - 1) & -(uint64_t)RECORD_SIZE, word, possible = 0;
+            (SR_HAS_LINK_REGISTER ? 0 : saved_size(&walk->row)) + sr_code_variables_size(&walk->memory, start, registers[SR_PC]);
+    uint64_t first = (lowest + ALIGNMENT - 1) & -(uint64_t)ALIGNMENT, word, possible = 0;
     for (uint64_t record = first; record - first < MOST_SEARCHED && (start || !possible) &&
                                   sr_read(&walk->memory, record, &word, sizeof word);
-         record += RECORD_SIZE) {
+         record += ALIGNMENT) {
         enum evidence evidence = weigh_record(walk, start, record);
         /* Where the code says that it is, a tail call explains a call of another function. */
         if (evidence == CALLS_IT || (is_fixed && record == lowest && evidence != NO_CALL)) {

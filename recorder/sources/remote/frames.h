@@ -10,6 +10,16 @@ bool remote_append(struct remote_walk *walk, const struct region *region, uint64
 /* Sets walk->row from .eh_frame or .debug_frame. `region` may be NULL. */
 bool remote_find_row(struct remote_walk *walk, const struct region *region);
 
+/* The same from Go's tables; false in any other code. */
+bool go_find_row(struct remote_walk *walk, const struct region *region);
+
+/* The run-time bounds of the function around an address, by any table. `region` may be NULL. */
+bool remote_find_function(const struct region *region, uint64_t address, uint64_t *start,
+                          uint64_t *end);
+
+/* Steps by walk->row. If that needs a link register that is not known, this looks for the caller. */
+enum sr_step remote_step(struct remote_walk *walk, const struct region *region);
+
 /* Sets the frame pointer if it can be found. With `has_row`, walk->row is the frame's. */
 void remote_find_frame_pointer(struct remote_walk *walk, const struct region *region, bool has_row);
 

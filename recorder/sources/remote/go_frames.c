@@ -113,7 +113,7 @@ static enum sr_step follow_chain(struct remote_walk *walk, const struct go_frame
     struct go_frame frame = *from;
     while (cursor_left(&chain)) {
         bool exact = is_injected(&frame.function);
-        uint64_t pc = cursor_fixed(&chain, 8);
+        uint64_t pc = sr_strip_signature(&walk->memory, cursor_fixed(&chain, 8));
         bool skips_caller =
             !has_record && sr_code_call_target(&walk->memory, pc) != start_of(&frame);
         if ((skips_caller && !restore_caller(walk, &frame, pc)) ||
@@ -138,6 +138,13 @@ static bool find_row(struct remote_walk *walk, const struct go_frame *frame)
     int32_t size = go_table_frame_size(&file->go, &frame->function, address);
     sr_code_go_row(size, &walk->row);
     return size >= 0;
+}
+
+bool go_find_row(struct remote_walk *walk, const struct region *region)
+{
+    struct go_frame frame;
+    return region && find_frame(walk, sr_position_address(&walk->position), &frame) &&
+           find_row(walk, &frame);
 }
 
 /* The signal trampoline is a Go function too, of which Go's tables know nothing special. */
@@ -169,6 +176,36 @@ static void leave_second_record(struct remote_walk *walk, uint64_t own_record)
     registers[SR_FP] = own_record;
 }
 
+/* With a link register, the handler has pushed that of the interrupted function. */
+static void undo_injection(struct sr_row *row)
+{
+    row->interrupts = true;
+#if SR_HAS_LINK_REGISTER
+    row->saved[SR_LR] = (struct sr_location){SR_AT_OFFSET, 0};
+    row->saved[SR_SP] = (struct sr_location){SR_IS_OFFSET, 16};
+#endif
+}
+
+/* On AArch64 a record begins just below its frame, so a copy lacks the innermost. A caller in Go
+ * has its own in the same place, and the chain goes on from there. */
+static enum sr_step step_past_record(struct remote_walk *walk, const struct region *region,
+                                     uint64_t record, uint64_t cfa)
+{
+    bool is_copied = record >= walk->sample->registers.value[SR_SP] || !SR_HAS_LINK_REGISTER;
+    if (is_copied) {
+        walk->row.saved[SR_FP] = (struct sr_location){SR_AT_OFFSET, (int32_t)(record - cfa)};
+        return remote_step(walk, region);
+    }
+    int32_t pushed = walk->row.interrupts ? 16 : 0;
+    walk->row.saved[SR_FP] = (struct sr_location){SR_IS_OFFSET, pushed - 8};
+    enum sr_step outcome = remote_step(walk, region);
+    if (outcome == SR_STEPPED && walk->chain_record == record) {
+        cursor_take(&walk->chain, sizeof record);
+        walk->chain_record = walk->position.registers.value[SR_FP];
+    }
+    return outcome;
+}
+
 enum sr_step go_step(struct remote_walk *walk, const struct region *region,
                      const struct go_function *function)
 {
@@ -193,13 +230,12 @@ enum sr_step go_step(struct remote_walk *walk, const struct region *region,
     if (has_frame)
         leave_second_record(walk, record);
     bool has_record = has_frame && registers[SR_FP] == record;
-    if (has_record)
-        walk->row.saved[SR_FP] = (struct sr_location){SR_AT_OFFSET, (int32_t)(record - cfa)};
-    walk->row.interrupts = is_injected(function);
+    if (is_injected(function))
+        undo_injection(&walk->row);
 
     if (function->switches_stack && !returns_to_its_caller(walk, &frame))
         return follow_chain(walk, &frame, has_frame);
-    if (sr_step(position, &walk->row, &walk->memory) == SR_STEPPED)
+    if ((has_record ? step_past_record(walk, region, record, cfa) : remote_step(walk, region)) == SR_STEPPED)
         return SR_STEPPED;
     /* Only in its prologue or epilogue does a function with a frame lack its record. */
     if (has_frame && !has_record && !position->exact)

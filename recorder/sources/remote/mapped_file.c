@@ -6,14 +6,15 @@
 #include "recorder/sources/remote/debug_file.h"
 #include "recorder/unwind/chain.h"
 
-static struct mapped_file *create(struct elf_file *elf)
+static struct mapped_file *create(struct elf_file *elf, unsigned machine, uint64_t page_size)
 {
-    bool is_loadable = elf && elf_file_is_native(elf) && elf->start < elf->end;
+    bool is_loadable = elf && elf_file_suits(elf, machine) &&
+                       gelf_getclass(elf->elf) == ELFCLASS64 && elf->start < elf->end;
     struct mapped_file *file = is_loadable ? malloc(sizeof *file) : NULL;
     if (file)
         *file = (struct mapped_file){
             .elf = elf,
-            .start = elf->start & -(uint64_t)getpagesize(),
+            .start = elf->start & -page_size,
             .is_recorder = elf_file_names_library(elf, DT_SONAME, "libstackreel.so*")};
     else
         elf_file_close(elf);
@@ -22,17 +23,17 @@ static struct mapped_file *create(struct elf_file *elf)
 
 struct mapped_file *mapped_file_open(const char *path)
 {
-    return create(elf_file_open(path, ELF_READ, &(struct reel_error){0}));
+    return create(elf_file_open(path, ELF_READ, &(struct reel_error){0}), SAMPLED_MACHINE, (uint64_t)getpagesize());
 }
 
-struct mapped_file *mapped_file_open_whole(const char *path)
+struct mapped_file *mapped_file_of_recording(struct elf_file *elf, unsigned machine)
 {
-    return create(elf_file_open(path, ELF_MAP, &(struct reel_error){0}));
+    return create(elf, machine, SMALLEST_PAGE);
 }
 
 struct mapped_file *mapped_file_open_vdso(void)
 {
-    return create(elf_file_open_vdso());
+    return create(elf_file_open_vdso(), SAMPLED_MACHINE, (uint64_t)getpagesize());
 }
 
 void mapped_file_close(struct mapped_file *file)

@@ -27,8 +27,10 @@ struct mapped_file {
 
 /* NULL unless it is a loadable ELF file for this processor, and memory suffices. */
 struct mapped_file *mapped_file_open(const char *path);
-struct mapped_file *mapped_file_open_whole(const char *path); /* as with ELF_MAP */
 struct mapped_file *mapped_file_open_vdso(void); /* every 64-bit process has the same */
+
+/* The same for a file of a recording from any machine. It takes over `elf`, which may be NULL. */
+struct mapped_file *mapped_file_of_recording(struct elf_file *elf, unsigned machine);
 void mapped_file_close(struct mapped_file *file);
 
 static inline uint64_t file_mtime_ns(const struct stat *status)

@@ -37,6 +37,26 @@ bool remote_find_row(struct remote_walk *walk, const struct region *region)
             find_row_in_tables(walk, region));
 }
 
+bool remote_find_function(const struct region *region, uint64_t address, uint64_t *start,
+                          uint64_t *end)
+{
+    if (!region || !region->file)
+        return false;
+    mapped_file_load_tables(region->file);
+    const struct mapped_file *file = region->file;
+    uint64_t bias = region->module->bias;
+    struct go_function function;
+    struct sr_fde fde;
+    if (go_table_find(&file->go, address - bias, &function))
+        fde = (struct sr_fde){.start = function.start, .end = function.end};
+    else if (!sr_cfi_find(&file->eh_frame, address - bias, &fde) &&
+             !sr_cfi_find(&file->debug_frame, address - bias, &fde))
+        return false;
+    *start = bias + fde.start;
+    *end = bias + fde.end;
+    return true;
+}
+
 static uint64_t entry_of(const struct region *region)
 {
     const char *name = strrchr(region->module->path, '/');
@@ -60,7 +80,7 @@ enum sr_step native_step(struct remote_walk *walk, const struct region *region)
         !sr_register_is_known(&position->registers, SR_FP))
         remote_find_frame_pointer(walk, region, has_row);
     if (has_row)
-        return sr_step(position, &walk->row, &walk->memory);
+        return remote_step(walk, region);
     bool in_module = region && region->file;
     walk->met_unread_file |= region && region->module && !in_module;
     return sr_step_without_row(position, in_module, in_module ? entry_of(region) : 0, &walk->memory,

@@ -115,10 +115,21 @@ static enum sr_step step(struct remote_walk *walk)
     return native_step(walk, region);
 }
 
+uint64_t remote_signature_mask(const struct address_space *space)
+{
+    size_t count = SR_SIGNS_ADDRESSES ? space->regions.count : 0;
+    while (count && space->regions.items[count - 1].start > LARGEST_USER_ADDRESS)
+        count--;
+    return count ? signature_mask_above(space->regions.items[count - 1].end - 1) : 0;
+}
+
 void remote_unwind(struct remote_walk *walk, const struct remote_sample *sample)
 {
     walk->sample = sample;
-    walk->memory = (struct sr_memory){read_memory, walk, code_at, is_in_v8};
+    walk->memory = (struct sr_memory){.read = read_memory, .context = walk, .code_at = code_at, .is_in_v8 = is_in_v8};
+#if SR_SIGNS_ADDRESSES
+    walk->memory.signature_mask = remote_signature_mask(sample->space);
+#endif
     walk->position.registers = sample->registers;
     sr_position_begin(&walk->position, true);
     walk->chain = sample->chain;
@@ -128,6 +139,7 @@ void remote_unwind(struct remote_walk *walk, const struct remote_sample *sample)
     walk->met_unread_file = walk->was_refused = false;
     walk->live_stack.address = walk->generated_code.address = 0;
     walk->python = NULL;
+    walk->vague_caller = 0;
 
     enum sr_step outcome;
     do {
@@ -136,4 +148,9 @@ void remote_unwind(struct remote_walk *walk, const struct remote_sample *sample)
     } while (outcome == SR_STEPPED);
     if (outcome == SR_AT_ROOT && !walk->position.guessed)
         walk->ending = REEL_ENDING_ROOT;
+    /* Any one of the calls serves to unwind, but would be a guess at the line. */
+    if (walk->vague_caller && walk->depth > 1) {
+        walk->frames[1].pc = walk->vague_caller;
+        walk->frames[1].exact = true;
+    }
 }

@@ -5,7 +5,9 @@
 
 #include <linux/perf_event.h>
 
-#include "recorder/sources/remote/mappings.h"
+#include "recorder/collector/address_space.h"
+#include "recorder/sources/remote/mapped_file.h"
+#include "recorder/sources/remote/proc.h"
 #include "recorder/unwind/step.h"
 
 struct remote_sample {
@@ -49,6 +51,14 @@ struct remote_block {
     uint8_t bytes[REMOTE_PAGE_SIZE];
 };
 
+/* What a search for a sleeping leaf's caller has made of one word on the stack. */
+struct found_call {
+    uint64_t key;
+    bool follows_call;
+    uint64_t pc;           /* that the leaf returns to, or 0 */
+    uint64_t vague_start;  /* of the caller, if it has several such calls; else 0 */
+};
+
 struct remote_walk {
     struct reel_frame *frames; /* leaf first */
     uint64_t *stack_pointers;  /* one for each frame */
@@ -69,11 +79,18 @@ struct remote_walk {
     struct sr_row row;
     struct sr_cfi_scratch scratch;
     struct remote_block live_stack, generated_code;
+    uint64_t vague_caller; /* a vague_start for the second frame */
+#if SR_HAS_LINK_REGISTER
+    struct found_call found_calls[256];
+#endif
 };
 
 /* False when memory runs out. A zeroed walk may be given to the second. */
 bool remote_walk_init(struct remote_walk *walk, uint32_t capacity);
 void remote_walk_deinit(struct remote_walk *walk);
+
+/* The bits of a return address in that process that are not the address. */
+uint64_t remote_signature_mask(const struct address_space *space);
 
 void remote_unwind(struct remote_walk *walk, const struct remote_sample *sample);
 

@@ -277,7 +277,7 @@ int main(int argc, char **argv)
                                               .path = path,
                                           });
     struct reel_error error;
-    struct reel_recording recording = {argv[2], "scripted", 1700000000000000000};
+    struct reel_recording recording = {argv[2], "scripted", 1700000000000000000, EM_NONE};
     writer = reel_writer_create(argv[1], strtoull(argv[3], NULL, 10), &recording, "", &error);
     bool ok = writer;
     while (ok && (rest = fgets(line, sizeof line, stdin)))
