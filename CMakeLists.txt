@@ -34,6 +34,7 @@ if(STACKREEL_SANITIZE)
   add_compile_options(-fsanitize=${STACKREEL_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${STACKREEL_SANITIZE})
 endif()
+include(${STACKREEL_ARCH_DIR}/options.cmake OPTIONAL)
 include_directories(${PROJECT_SOURCE_DIR})
 
 find_package(PkgConfig REQUIRED)

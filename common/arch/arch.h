@@ -9,6 +9,8 @@
 
 #if defined(__x86_64__)
 #include "common/arch/x86_64/processor.h"
+#elif defined(__aarch64__)
+#include "common/arch/aarch64/processor.h"
 #else
 #error "Stackreel does not support this processor: common/arch/ has no folder for it"
 #endif
@@ -27,7 +29,9 @@ static inline uint64_t sr_context_register(const ucontext_t *context, unsigned n
     return (uint64_t) * (const long long *)((const char *)context + sr_context_offset(number));
 }
 
-/* The number of the interrupted system call that the kernel has set up to run again, or -1. */
+/* The number of the interrupted system call that the kernel has set up to run again, or -1. Without
+ * SR_MARKS_BEGUN_CALLS it may be one that has not begun, and this and the next read the
+ * instructions on both sides of the PC, whatever that is. */
 long sr_context_restarted_call(const ucontext_t *context);
 
 /* Whether a system call has just failed with EINTR. */
@@ -147,7 +151,7 @@ void sr_assemble_moved(struct sr_assembly *assembly, const struct sr_instruction
 void sr_assemble_hook_jump(struct sr_assembly *assembly, const void *hook, const void *context);
 
 struct sr_countdown {
-    int32_t offset, epoch_offset; /* of a uint64_t and a uint32_t, from sr_thread_record */
+    int32_t offset, epoch_offset; /* of a uint64_t and a uint32_t, from sr_thread_pointer */
     const void *epoch, *gate;     /* both uint32_t; the second lies near the code */
 };
 

@@ -72,6 +72,11 @@ static inline bool sr_row_is_root(const struct sr_row *row)
     return row->saved[SR_PC].where == SR_UNDEFINED;
 }
 
+static inline bool sr_row_has_frame(const struct sr_row *row)
+{
+    return row->cfa.where != SR_IN_REGISTER || row->cfa.value != SR_SP || row->cfa_offset != 0;
+}
+
 enum sr_code {
     SR_CODE_NONE,
     SR_CODE_GENERATED, /* or, where mappings are not known, anything outside the modules */
@@ -138,6 +143,13 @@ bool sr_code_row_from_exit(const struct sr_memory *memory, uint64_t pc, struct s
 /* The same, but an indirect jump, which may stay within the function, counts as leaving it only
  * once the caller's frame pointer is restored. */
 bool sr_code_row_from_sure_exit(const struct sr_memory *memory, uint64_t pc, struct sr_row *row);
+
+#if SR_HAS_LINK_REGISTER
+/* Corrects the row for an interrupted PC in the function from `start` to `end`, whose table holds
+ * only at its calls. */
+void sr_code_mend_row(const struct sr_memory *memory, uint64_t start, uint64_t end, uint64_t pc,
+                      struct sr_row *row);
+#endif
 
 /* The row of a function that has set the frame pointer. */
 void sr_code_frame_pointer_row(struct sr_row *row);

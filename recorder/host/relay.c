@@ -4,6 +4,7 @@
 #include <unwind.h>
 
 #include "common/array.h"
+#include "recorder/host/interrupted_calls.h"
 #include "recorder/host/relay_entries.h"
 #include "recorder/host/tick_sources.h"
 
@@ -72,10 +73,11 @@ static bool heeds_restart_flag(long call, const ucontext_t *context)
 
 void sr_relay_settle_call(ucontext_t *interrupted, unsigned long flags)
 {
-    long call = sr_context_restarted_call(interrupted);
+    long call = sr_restarted_call(interrupted);
     if (call >= 0)
         sr_context_settle_call(interrupted,
-                               (flags & SA_RESTART) || !heeds_restart_flag(call, interrupted));
+                               (flags & SA_RESTART) || !heeds_restart_flag(call, interrupted) ||
+ (!SR_MARKS_BEGUN_CALLS && !sr_call_would_sleep(call, interrupted)));
 }
 
 /* Real-time signals keep their order: those that were queued already go round once more. */

@@ -1,5 +1,6 @@
 #include "recorder/host/tick_signal.h"
 
+#include "recorder/host/interrupted_calls.h"
 #include "recorder/host/relay.h"
 #include "recorder/host/signal_stack.h"
 
@@ -46,7 +47,7 @@ static void remember(int number, const struct sr_action *action)
 
 static int install(int number, struct sr_action *displaced)
 {
-    unsigned long flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK | SR_HAS_RESTORER;
+    unsigned long flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK | SR_RESTORER_FLAG;
     struct sr_action action = {sr_on_tick_signal, flags, sr_return_from_signal,
                                SR_TICK_MASK | held_signals};
     return sr_kernel_action(number, &action, displaced);
@@ -81,7 +82,7 @@ __attribute__((noinline)) static sr_handler *prepare_for_program(siginfo_t *info
 /* Does the relay's work for a signal that has interrupted a call, but that the tick blocks. */
 static void settle_call_for_held_signal(ucontext_t *context)
 {
-    if (sr_context_restarted_call(context) < 0 &&
+    if (sr_restarted_call(context) < 0 &&
         (int64_t)sr_context_register(context, SR_RESULT) != -EINTR)
         return;
     uint64_t pending = sr_pending_signals() & ~sr_mask_of(&context->uc_sigmask);
@@ -114,7 +115,7 @@ __attribute__((noinline)) static void run_tick(ucontext_t *context, enum sr_tick
     if (origin == SR_FROM_TIMER && sr_relay_is_on()) {
         settle_call_for_held_signal(context);
         /* The relay and the interposers mend nearly all of these, but cannot know which not. */
-        if (sr_context_follows_eintr(context))
+        if (sr_follows_eintr(context))
             sr_count_loss(LOSS_INTERRUPTION);
     }
     if (stack && !sr_signal_stack_fits_tick(context->uc_stack.ss_size) &&
@@ -231,7 +232,7 @@ static struct sr_action as_the_kernel_keeps(struct sr_action action)
 {
     const unsigned long expose_tag_bits = 0x800;
     action.flags &= SA_NOCLDSTOP | SA_NOCLDWAIT | SA_SIGINFO | SA_ONSTACK | SA_RESTART |
-                    SA_NODEFER | SA_RESETHAND | SR_HAS_RESTORER | expose_tag_bits;
+                    SA_NODEFER | SA_RESETHAND | SR_RESTORER_FLAG | expose_tag_bits;
     action.mask &= ~(SR_SIGNAL_BIT(SIGKILL) | SR_SIGNAL_BIT(SIGSTOP));
     return action;
 }

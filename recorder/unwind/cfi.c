@@ -114,7 +114,7 @@ static bool read_augmentation(const char *letters, struct cursor data, struct sr
             cursor_byte(&data);
         else if (*letters == 'P')
             read_number(&data, cursor_byte(&data));
-        else
+        else if (!SR_SIGNS_ADDRESSES || (*letters != 'B' && *letters != 'G')) /* key B; tags */
             break; /* the data's length is known, so what follows can be stepped over */
     }
     return !data.failed;

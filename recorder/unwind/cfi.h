@@ -46,6 +46,9 @@ enum {
 /* Too large for a small stack. */
 struct sr_cfi_scratch {
     uint64_t row_start, row_end; /* the addresses for which the last row holds */
+#if SR_HAS_LINK_REGISTER
+    bool has_epilogue; /* the last program took something back on its way */
+#endif
     struct sr_row initial;
     struct sr_row remembered[SR_REMEMBERED_ROWS];
 };

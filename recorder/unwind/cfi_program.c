@@ -5,6 +5,7 @@
 #include "recorder/unwind/cfi.h"
 
 #define OPERAND_BITS 0x3f /* advance_loc, offset and restore carry an operand in their low bits */
+#define NEGATE_RA_STATE_WITH_PC 0x2c /* newer than Debian 12's dwarf.h */
 
 struct machine {
     const struct sr_section *frames;
@@ -53,8 +54,18 @@ static void set(struct machine *machine, uint64_t number, enum sr_where where, i
         machine->row->saved[number] = (struct sr_location){where, value};
 }
 
+static void note_epilogue(struct machine *machine, bool has_epilogue)
+{
+#if SR_HAS_LINK_REGISTER
+    machine->scratch->has_epilogue = has_epilogue;
+#else
+    (void)machine, (void)has_epilogue;
+#endif
+}
+
 static void restore(struct machine *machine, uint64_t number)
 {
+    note_epilogue(machine, true);
     if (number < SR_REGISTER_COUNT)
         machine->row->saved[number] = machine->scratch->initial.saved[number];
 }
@@ -111,6 +122,8 @@ static void run_cfa_instruction(struct machine *machine, uint8_t instruction)
         row->cfa_offset = read_plain(machine);
     if (instruction == DW_CFA_def_cfa_sf || instruction == DW_CFA_def_cfa_offset_sf)
         row->cfa_offset = read_offset(machine, true);
+    if (machine->address > machine->fde->start && !sr_row_has_frame(row))
+        note_epilogue(machine, true);
 }
 
 static void advance(struct machine *machine, uint64_t distance)
@@ -149,6 +162,7 @@ static void run_instruction(struct machine *machine, uint8_t instruction)
             machine->scratch->remembered[machine->remembered++] = *machine->row;
         break;
     case DW_CFA_restore_state:
+        note_epilogue(machine, true);
         if (machine->remembered == 0)
             cursor_fail(code);
         else
@@ -165,6 +179,12 @@ static void run_instruction(struct machine *machine, uint8_t instruction)
     case DW_CFA_GNU_args_size:
         cursor_varint(code);
         break;
+#if SR_SIGNS_ADDRESSES
+    /* Every return address is stripped, which does no harm to one that is not signed. */
+    case DW_CFA_AARCH64_negate_ra_state:
+    case NEGATE_RA_STATE_WITH_PC:
+        break;
+#endif
     default:
         run_register_instruction(machine, instruction);
     }
@@ -201,6 +221,7 @@ bool sr_cfi_row(const struct sr_cfi *cfi, const struct sr_fde *fde, uint64_t add
                            .expressions_size = cfi->frames.size};
     scratch->initial = *row;
     scratch->row_start = fde->start;
+    note_epilogue(&machine, false);
     if (!run(&machine, fde->common_program, address))
         return false;
     scratch->initial = *row;

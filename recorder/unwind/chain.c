@@ -13,6 +13,7 @@ struct sr_chain sr_chain_follow(const struct sr_memory *memory, uint64_t record)
         if (!sr_read(memory, record, &next, sizeof next) ||
             !sr_read(memory, record + sizeof next, &pc, sizeof pc))
             break;
+        pc = sr_strip_signature(memory, pc);
         enum sr_code code = memory->code_at(memory->context, pc - 1);
         if (code == SR_CODE_OF_MODULE)
             return (struct sr_chain){record, sr_code_follows_call(memory, pc)};

@@ -52,6 +52,25 @@ static void store(uint64_t pc, struct sr_range holds, uint64_t rule, uint64_t st
     sr_rule_put(&set[way < WAYS ? way : evictions++ % WAYS], block, rule, stamp);
 }
 
+/* In these rules alone, a return address at no distance is still in the link register. */
+static uint64_t pack(const struct sr_row *row)
+{
+#if SR_HAS_LINK_REGISTER
+    if (row->saved[SR_PC].where == SR_IN_REGISTER && row->saved[SR_PC].value == SR_LR)
+        return sr_rule_pack_frame(row, 0);
+#endif
+    return sr_rule_pack(row);
+}
+
+static uint64_t return_address(const struct sr_walker *walker, uint64_t rule, uint64_t cfa)
+{
+#if SR_HAS_LINK_REGISTER
+    if (!sr_rule_pc_distance(rule))
+        return sr_strip_signature(&walker->memory, walker->position.registers.value[SR_LR]);
+#endif
+    return sr_walker_load_pc(walker, cfa - sr_rule_pc_distance(rule));
+}
+
 static uint64_t find_rule(struct sr_walker *walker, uint64_t pc)
 {
     uint64_t rule = find_cached(pc, walker->modules.stamp);
@@ -63,7 +82,7 @@ static uint64_t find_rule(struct sr_walker *walker, uint64_t pc)
     if ((rule = find_cached(pc, module->stamp)))
         return rule;
     bool is_from_table = sr_walker_find_row(walker, module, pc, true) && !walker->row.is_trampoline;
-    rule = is_from_table ? sr_rule_pack(&walker->row) : SR_RULE_NEEDS_ROW;
+    rule = is_from_table ? pack(&walker->row) : SR_RULE_NEEDS_ROW;
     store(pc,
           is_from_table ? (struct sr_range){walker->scratch.row_start, walker->scratch.row_end}
                         : (struct sr_range){pc, pc + 1},
@@ -98,7 +117,7 @@ void sr_step_leaf_quickly(struct sr_walker *walker, struct sr_trace *trace)
     if (trace->stack_pointers)
         trace->stack_pointers[trace->depth] = sp;
     trace->frames[trace->depth++] = pc | SR_FRAME_EXACT;
-    registers[SR_PC] = sr_load(cfa - sr_rule_pc_distance(rule));
+    registers[SR_PC] = return_address(walker, rule, cfa);
     registers[SR_SP] = cfa;
     if (sr_rule_fp_distance(rule))
         registers[SR_FP] = sr_load(cfa - sr_rule_fp_distance(rule));

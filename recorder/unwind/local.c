@@ -41,7 +41,10 @@ static bool is_in_v8(void *readable, uint64_t address)
 void sr_walker_init(struct sr_walker *walker)
 {
     sr_readable_init(&walker->readable);
-    walker->memory = (struct sr_memory){sr_readable_read, &walker->readable, code_at, is_in_v8};
+    walker->memory = (struct sr_memory){.read = sr_readable_read, .context = &walker->readable, .code_at = code_at, .is_in_v8 = is_in_v8};
+#if SR_SIGNS_ADDRESSES
+    walker->memory.signature_mask = sr_own_signature_mask();
+#endif
     sr_modules_init(&walker->modules);
     walker->memo.count = 0;
 }
@@ -86,7 +89,7 @@ static enum reel_ending walk(struct sr_walker *walker, bool quickly, struct sr_t
         sr_step_leaf_quickly(walker, trace);
     for (;;) {
         if (quickly && !position->exact && sr_register_is_known(&position->registers, SR_FP) &&
-            sr_walk_quickly(walker, trace))
+            !sr_position_lacks_sp(position) && sr_walk_quickly(walker, trace))
             return at_root(walker);
         if (trace->depth == trace->capacity)
             return position->registers.value[SR_PC] ? REEL_ENDING_DEPTH : REEL_ENDING_UNWIND;

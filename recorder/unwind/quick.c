@@ -75,9 +75,10 @@ static void note_condition(struct sr_memo *memo, const struct sr_memo_frame *fra
 }
 
 /* The return address that is now where the previous walk found that of a frame after its first. */
-static inline uint64_t reload_pc(const struct sr_memo *memo, size_t frame)
+static inline uint64_t reload_pc(const struct sr_walker *walker, size_t frame)
 {
-    return sr_load(memo->frames[frame].sp - (SR_CALL_PUSHES ?: memo->pc_distances[frame]));
+    const struct sr_memo *memo = &walker->memo;
+    return sr_walker_load_pc(walker, memo->frames[frame].sp - (SR_CALL_PUSHES ?: memo->pc_distances[frame]));
 }
 
 /* Copies out the frames that this walk shares with the previous one, and returns their number. */
@@ -96,7 +97,7 @@ static uint32_t replay(struct sr_walker *walker, uint64_t pc, uint64_t sp, uint6
     size_t same = 1;
 #pragma GCC unroll 4
     for (; same < count; same++) {
-        uint64_t found = reload_pc(memo, same);
+        uint64_t found = reload_pc(walker, same);
         if (found != memo->frames[same].pc)
             break;
         out[same] = found;
@@ -160,7 +161,7 @@ static inline __attribute__((always_inline)) void chase_frames(struct sr_walker 
         *out = pc;
         fp_address = sr_rule_fp_distance(rule) ? cfa - sr_rule_fp_distance(rule) : fp_address;
         sp = cfa;
-        pc = sr_load(cfa - sr_rule_pc_distance(rule));
+        pc = sr_walker_load_pc(walker, cfa - sr_rule_pc_distance(rule));
     }
     chase->pc = pc;
     chase->sp = sp;
@@ -177,7 +178,7 @@ static void chase_with_memo(struct sr_walker *walker, struct chase *chase, uint3
     if (same) {
         chase->sp = memo->frames[same].sp;
         chase->fp_address = memo->frames[same].fp_address;
-        chase->pc = reload_pc(memo, same);
+        chase->pc = reload_pc(walker, same);
         chase->out += same;
     } else {
         memo->condition_count = 0;

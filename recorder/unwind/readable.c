@@ -35,7 +35,7 @@ static bool page_is_readable(uint64_t page)
         SIGNAL_SET_SIZE = 8
     };
     if (spares_valgrind)
-        return sr_call(SYS_madvise, (long)page, SR_SMALLEST_PAGE, MADV_POPULATE_READ) == 0;
+        return sr_call(SYS_madvise, (long)(page & -sr_page_size()), SR_SMALLEST_PAGE, MADV_POPULATE_READ) == 0;
     return sr_call(SYS_rt_sigprocmask, NO_OPERATION, (long)page, 0, SIGNAL_SET_SIZE) == -EINVAL;
 }
 
@@ -49,6 +49,15 @@ bool sr_is_readable(uint64_t address, uint64_t size)
     return true;
 }
 
+/* Thread-local variables of any size may come between. A stack that glibc has mapped is then known
+ * by being whole pages. */
+static bool ends_above_record(uint64_t start, uint64_t size, uint64_t record)
+{
+    uint64_t distance = start + size - record;
+    return distance < THREAD_RECORD_REACH ||
+           (SR_TLS_FOLLOWS_RECORD && distance < size && (start | size) % SR_SMALLEST_PAGE == 0);
+}
+
 /* pthread_getattr_np locks and allocates. But glibc keeps its record of a thread at the top of that
  * thread's stack, and in it the stack's address and size: the one pair of words that describes a
  * block ending just above the record. */
@@ -60,7 +69,7 @@ static bool find_thread_stack(struct sr_readable *readable)
     for (uint64_t at = record; at + 16 <= record + SR_THREAD_RECORD_SIZE; at += 8) {
         uint64_t start = sr_load(at), size = sr_load(at + 8);
         if (start >= SR_SMALLEST_PAGE && start < record - SMALLEST_STACK && size < record &&
-            start + size - record < THREAD_RECORD_REACH) {
+            ends_above_record(start, size, record)) {
             readable->own = (struct sr_range){record, record};
             readable->own_floor = start;
             return true;

@@ -5,10 +5,17 @@
 #ifndef STACKREEL_RECORDER_UNWIND_READABLE_H
 #define STACKREEL_RECORDER_UNWIND_READABLE_H
 
+#include <unistd.h>
+
 #include "common/arch/arch.h"
 
 /* Every page size is a multiple of this, so such a block is readable as a whole or not at all. */
 #define SR_SMALLEST_PAGE UINT64_C(4096)
+
+static inline uint64_t sr_page_size(void)
+{
+    return SR_LARGEST_PAGE == SR_SMALLEST_PAGE ? SR_SMALLEST_PAGE : (uint64_t)getpagesize();
+}
 
 struct sr_range {
     uint64_t start, end;

@@ -15,15 +15,12 @@ static uint64_t distance_of(const struct sr_row *row, unsigned number)
     return fits ? (uint64_t)distance : 0;
 }
 
-uint64_t sr_rule_pack(const struct sr_row *row)
+uint64_t sr_rule_pack_frame(const struct sr_row *row, uint64_t pc_distance)
 {
-    if (sr_row_is_root(row))
-        return SR_RULE_ROOT | (row->is_trampoline ? SR_RULE_TRAMPOLINE : 0);
-
-    uint64_t pc_distance = distance_of(row, SR_PC), fp_distance = distance_of(row, SR_FP);
+    uint64_t fp_distance = distance_of(row, SR_FP);
     bool from_fp = row->cfa.value == SR_FP;
     if (row->interrupts || row->cfa.where != SR_IN_REGISTER ||
-        (!from_fp && row->cfa.value != SR_SP) || row->cfa_offset % 8 != 0 || !pc_distance ||
+        (!from_fp && row->cfa.value != SR_SP) || row->cfa_offset % 8 != 0 || row->cfa_offset < 0 ||
         (!fp_distance && row->saved[SR_FP].where != SR_UNCHANGED) ||
         row->saved[SR_SP].where != SR_UNCHANGED)
         return SR_RULE_NEEDS_ROW;
@@ -32,6 +29,14 @@ uint64_t sr_rule_pack(const struct sr_row *row)
     if (SR_CALL_PUSHES)
         return pc_distance == SR_CALL_PUSHES ? rule : SR_RULE_NEEDS_ROW;
     return row->cfa_offset <= UINT16_MAX ? rule | pc_distance << 16 : SR_RULE_NEEDS_ROW;
+}
+
+uint64_t sr_rule_pack(const struct sr_row *row)
+{
+    if (sr_row_is_root(row))
+        return SR_RULE_ROOT | (row->is_trampoline ? SR_RULE_TRAMPOLINE : 0);
+    uint64_t pc_distance = distance_of(row, SR_PC);
+    return pc_distance ? sr_rule_pack_frame(row, pc_distance) : SR_RULE_NEEDS_ROW;
 }
 
 uint64_t sr_rule_find(uint64_t pc, uint64_t stamp)

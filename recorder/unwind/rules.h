@@ -90,6 +90,9 @@ static inline void sr_rule_put(struct sr_rule_entry *entry, uint64_t pc, uint64_
 
 uint64_t sr_rule_pack(const struct sr_row *row);
 
+/* The same for a row that is no root, wherever it has the return address. */
+uint64_t sr_rule_pack_frame(const struct sr_row *row, uint64_t pc_distance);
+
 /* 0 if it is not cached. */
 uint64_t sr_rule_find(uint64_t pc, uint64_t stamp);
 void sr_rule_store(uint64_t pc, uint64_t rule, uint64_t stamp, uint64_t recording_stamp);

@@ -9,6 +9,26 @@ enum {
     ADDRESS_BITS = 56,
 };
 
+#if SR_HAS_LINK_REGISTER
+/* A table that makes a frame and never takes it down is right only at calls. LLVM wrote such tables
+ * until version 15, and so do authors of assembly. */
+static bool find_interrupted_row(const struct sr_cfi *cfi, const struct sr_fde *fde, uint64_t bias,
+                                 uint64_t pc, const struct sr_memory *memory,
+                                 struct sr_cfi_scratch *scratch, struct sr_row *row)
+{
+    bool is_only_for_calls = sr_cfi_row(cfi, fde, fde->end - 1, scratch, row) &&
+                             !scratch->has_epilogue && sr_row_has_frame(row);
+    if (!sr_cfi_row(cfi, fde, pc - bias, scratch, row))
+        return false;
+    if (is_only_for_calls && !row->interrupts && !sr_row_is_root(row)) {
+        sr_code_mend_row(memory, fde->start + bias, fde->end + bias, pc, row);
+        scratch->row_start = pc - bias;
+        scratch->row_end = pc - bias + 1;
+    }
+    return true;
+}
+#endif
+
 bool sr_find_row(const struct sr_cfi *cfi, uint64_t bias, uint64_t pc, bool exact,
                  const struct sr_memory *memory, struct sr_cfi_scratch *scratch, struct sr_row *row)
 {
@@ -18,6 +38,10 @@ bool sr_find_row(const struct sr_cfi *cfi, uint64_t bias, uint64_t pc, bool exac
     /* The byte before a trampoline may be the last of an unrelated function. */
     if ((!found || fde.end == pc - bias) && sr_code_trampoline_row(memory, pc, row))
         return true;
+#if SR_HAS_LINK_REGISTER
+    if (found && exact)
+        return find_interrupted_row(cfi, &fde, bias, pc, memory, scratch, row);
+#endif
     return found && sr_cfi_row(cfi, &fde, address, scratch, row);
 }
 
@@ -94,6 +118,8 @@ static bool recover_caller(const struct sr_registers *registers, const struct sr
             caller->known |= SR_REGISTER_BIT(number);
     if (row->saved[SR_SP].where == SR_UNCHANGED)
         caller->value[SR_SP] = cfa;
+    if (SR_SIGNS_ADDRESSES && !row->interrupts)
+        caller->value[SR_PC] = sr_strip_signature(memory, caller->value[SR_PC]);
     return sr_register_is_known(caller, SR_PC) && sr_register_is_known(caller, SR_SP) &&
            caller->value[SR_PC] >> ADDRESS_BITS == 0;
 }
@@ -120,13 +146,38 @@ static bool move(struct sr_position *position, const struct sr_row *row,
     return true;
 }
 
+/* If the frame has a record and the frame pointer leads to it, the row tells how far below it the
+ * stack pointer is. A function that only saves the frame pointer still has the saved value. */
+static uint64_t sp_below_record(const struct sr_registers *registers, const struct sr_row *row,
+                                const struct sr_memory *memory)
+{
+    uint64_t least = registers->value[SR_SP], fp = registers->value[SR_FP], saved;
+    struct sr_location record = row->saved[SR_FP], pc = row->saved[SR_PC];
+    if (row->cfa.where != SR_IN_REGISTER || row->cfa.value != SR_SP || row->interrupts ||
+        record.where != SR_AT_OFFSET || pc.where != SR_AT_OFFSET || pc.value - 8 != record.value ||
+        !sr_register_is_known(registers, SR_FP))
+        return least;
+    uint64_t height = (uint64_t)row->cfa_offset + (uint64_t)record.value;
+    bool only_saves = sr_read(memory, least + height, &saved, sizeof saved) && saved == fp;
+    return !only_saves && fp - height - least <= SR_LARGEST_GUESSED_FRAME ? fp - height : least;
+}
+
 enum sr_step sr_step(struct sr_position *position, const struct sr_row *row,
                      const struct sr_memory *memory)
 {
     if (sr_row_is_root(row))
         return SR_AT_ROOT;
-    struct sr_registers caller;
-    return recover_caller(&position->registers, row, memory, &caller) &&
+    /* There the C library's table takes a new thread for its parent. */
+    if (SR_HAS_LINK_REGISTER && position->exact && sr_code_starts_thread(memory, &position->registers))
+        return SR_AT_ROOT;
+    struct sr_registers caller, settled;
+    const struct sr_registers *registers = &position->registers;
+    if (sr_position_lacks_sp(position)) {
+        settled = *registers;
+        settled.value[SR_SP] = sp_below_record(registers, row, memory);
+        registers = &settled;
+    }
+    return recover_caller(registers, row, memory, &caller) &&
                    move(position, row, &caller)
                ? SR_STEPPED
                : SR_STUCK;
@@ -212,12 +263,14 @@ enum sr_step sr_step_without_row(struct sr_position *position, bool in_module, u
     run->is_of_runtime |= is_generated;
 
     /* Reading on past a call that never returns would end with a misaligned stack. */
-    if (!is_linked &&
+    bool knows_size = false;
+    if (!is_linked && !sr_position_lacks_sp(position) &&
         (is_generated ? sr_code_row_from_sure_exit(memory, pc, scratch)
                       : sr_code_row_from_exit(memory, pc, scratch)) &&
         try_row(position, scratch, memory, 16, false)) {
         run->was_guessed |= !in_module && !is_generated;
         run->is_chained = false;
+        knows_size = true;
         position->guessed |= run->was_guessed;
     } else if (entry && pc - entry < ENTRY_CODE_SIZE) {
         return SR_AT_ROOT;
@@ -230,5 +283,10 @@ enum sr_step sr_step_without_row(struct sr_position *position, bool in_module, u
         return SR_STUCK;
     }
     run->next_sp = position->registers.value[SR_SP];
+#if SR_HAS_LINK_REGISTER
+    run->sp_is_least = !knows_size;
+#else
+    (void)knows_size;
+#endif
     return SR_STEPPED;
 }

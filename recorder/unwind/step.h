@@ -13,6 +13,9 @@ struct sr_run {
     bool is_of_runtime;
     bool is_chained;  /* the last step was along a chain that holds */
     bool was_guessed; /* whatever else the run shows */
+#if SR_HAS_LINK_REGISTER
+    bool sp_is_least; /* the last step left a frame of unknown size: next_sp may be too low */
+#endif
 };
 
 struct sr_position {
@@ -50,6 +53,17 @@ static inline uint64_t sr_position_address(const struct sr_position *position)
 static inline bool sr_position_is_chained(const struct sr_position *position)
 {
     return position->run.next_sp == position->registers.value[SR_SP] && position->run.is_chained;
+}
+
+/* Whether the stack pointer is only known to be no lower than its value. */
+static inline bool sr_position_lacks_sp(const struct sr_position *position)
+{
+#if SR_HAS_LINK_REGISTER
+    return position->run.next_sp == position->registers.value[SR_SP] && position->run.sp_is_least;
+#else
+    (void)position;
+    return false;
+#endif
 }
 
 /* The row for a run-time PC, from tables whose addresses are `bias` lower or from a trampoline's

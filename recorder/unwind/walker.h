@@ -50,6 +50,11 @@ bool sr_walk_quickly(struct sr_walker *walker, struct sr_trace *trace);
 /* Appends the first frame, which was interrupted, if a packed rule suffices. */
 void sr_step_leaf_quickly(struct sr_walker *walker, struct sr_trace *trace);
 
+static inline uint64_t sr_walker_load_pc(const struct sr_walker *walker, uint64_t address)
+{
+    return sr_strip_signature(&walker->memory, sr_load(address));
+}
+
 /* Sets walker->row. `module` may be NULL. */
 static inline bool sr_walker_find_row(struct sr_walker *walker, const struct sr_module *module,
                                       uint64_t pc, bool exact)

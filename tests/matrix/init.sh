@@ -1,7 +1,7 @@
 #!/busybox sh
 # shellcheck shell=dash
 # The virtual machine's first process. It takes the host's files as its root, runs /job there and
-# powers off. vm.sh writes /job and /folders.
+# powers off. vm.sh writes /job, /folders and /root-folder.
 set -eu
 /busybox mkdir -p /bin /dev /proc /host /guest
 /busybox --install -s /bin
@@ -12,7 +12,17 @@ for module in /modules/*.ko; do
     [ ! -f "$module" ] || insmod "$module"
 done
 mount -t virtiofs host /host
-mount --rbind /host/root /guest
+read -r root </root-folder
+if [ -z "$root" ]; then
+    mount --rbind /host/root /guest
+else
+    # This root lacks the folders that are mounted below, and a test may install a package in it.
+    mkdir /changes
+    mount -t tmpfs -o mode=755 none /changes
+    mkdir /changes/files /changes/work
+    mount -t overlay -o "lowerdir=/host/root$root,upperdir=/changes/files,workdir=/changes/work" \
+        none /guest
+fi
 
 mount -t proc none /guest/proc
 mount -t sysfs none /guest/sys

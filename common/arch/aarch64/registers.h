@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #define SR_SIGNS_ADDRESSES 1
+#define SR_HAS_LINK_REGISTER 1
 
 enum {
     SR_FP = 29, /* the DWARF numbers of x29, x30, the stack pointer and the PC */

@@ -35,9 +35,15 @@ enum {
     SR_HAS_RESTORER = 0x04000000,     /* the flag that glibc adds to each action, if any */
     SR_SIGNAL_FRAME_SIZE = 3584,      /* for kernels that do not say */
     SR_THREAD_RECORD_SIZE = 2304,     /* glibc's struct pthread */
+    SR_TLS_FOLLOWS_RECORD = 0,        /* thread-local variables lie between it and the stack's end */
+    SR_MARKS_BEGUN_CALLS = 1,         /* a system call leaves a trace in the registers */
+    SR_LARGEST_PAGE = 4096,           /* that a kernel may be built for */
     SR_CYCLES_PER_MICROSECOND = 2500, /* of sr_cycles, roughly */
     SR_DETOUR_SAVED_WORDS = 18,       /* in struct sr_detour */
 };
+
+/* The registers of a system call's first four arguments. */
+#define SR_CALL_ARGUMENTS 5, 4, 1, 10
 
 /* Calls that may sleep until a signal comes, and that newer processors lack. */
 #define SR_OLD_SLEEPING_CALLS SYS_creat, SYS_open,
@@ -71,12 +77,18 @@ static inline __attribute__((always_inline)) uint64_t sr_registers_here(uint64_t
     return 1 << 3 | 1 << SR_FP | 1 << SR_SP | 0xf << 12 | 1 << SR_PC;
 }
 
-/* The address of the C library's record of this thread. */
-static inline uint64_t sr_thread_record(void)
+/* Thread-local variables lie at fixed offsets from it. */
+static inline uint64_t sr_thread_pointer(void)
 {
     uint64_t pointer;
     __asm__("mov %%fs:0, %0" : "=r"(pointer));
     return pointer;
+}
+
+/* The address of the C library's record of this thread, which is its pthread_t. */
+static inline uint64_t sr_thread_record(void)
+{
+    return sr_thread_pointer();
 }
 
 /* The C library's table of this thread's blocks of thread-local variables, the DTV. */

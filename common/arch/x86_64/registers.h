@@ -8,6 +8,10 @@
 
 #define SR_SIGNS_ADDRESSES 0
 
+/* Calls then push nothing, a frame record may lie anywhere in its frame, and registers.h has SR_LR.
+ */
+#define SR_HAS_LINK_REGISTER 0
+
 enum {
     SR_FP = 6, /* the DWARF numbers of the frame pointer, the stack pointer and the PC */
     SR_SP = 7,

@@ -43,9 +43,13 @@ static inline void before_release(const void *mutex, const struct sr_open_wait *
     __asm__(".symver " #name "," symbol at version ",remove");                                     \
     RELEASING_AS(name, parameters, arguments)
 
+#ifdef SR_OLD_COND_VERSION
 #define CONDITION_WAIT(name, parameters, arguments)                                                \
     VERSIONED(sr_old_##name, #name, "@", SR_OLD_COND_VERSION, parameters, arguments)               \
     VERSIONED(sr_new_##name, #name, "@@", SR_COND_VERSION, parameters, arguments)
+#else
+#define CONDITION_WAIT RELEASING
+#endif
 
 SR_DECLARE_NEXT(sem_trywait);
 

@@ -18,7 +18,7 @@ static void for_each_own(void (*visit)(void *context, struct sr_range range), vo
     uint64_t area = (uint64_t)sr_session.area;
     visit(context, (struct sr_range){area, area + sr_area_size(sr_session.small_slot_count)});
     visit(context,
-          (struct sr_range){(uint64_t)__ehdr_start, roundup((uint64_t)_end, SR_SMALLEST_PAGE)});
+          (struct sr_range){(uint64_t)__ehdr_start, roundup((uint64_t)_end, sr_page_size())});
     sr_memory_for_each(visit, context);
 }
 

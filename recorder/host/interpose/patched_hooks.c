@@ -11,7 +11,7 @@
 static void assemble_countdown(struct sr_assembly *assembly, struct sr_patch *patch,
                                uint64_t to_hook)
 {
-    uint64_t thread = sr_thread_record();
+    uint64_t thread = sr_thread_pointer();
     struct sr_countdown countdown = {(int32_t)((uint64_t)&sr_tls.heap_countdown - thread),
                                      (int32_t)((uint64_t)&sr_tls.heap_session - thread),
                                      &sr_session.number, &patch->gate};
