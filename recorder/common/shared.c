@@ -5,6 +5,8 @@
 
 #include "recorder/common/system_call.h"
 
+/* Both sides exchange the one word, so either the collector sees the ring or the ringer sees it
+ * asleep. A ring that its waking overwrites comes just before it collects anyway. */
 void shared_ring(struct shared_area *area)
 {
     if (atomic_exchange(&area->doorbell, DOORBELL_RUNG) == DOORBELL_ASLEEP)

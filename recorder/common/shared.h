@@ -11,7 +11,7 @@
 #include "recorder/common/slots.h"
 
 /* Changes with this layout and with messages.h: a library meets only its own collector. */
-#define SHARED_LAYOUT UINT64_C(0x5352454c0000000c)
+#define SHARED_LAYOUT UINT64_C(0x5352454c0000000d)
 #define SHARED_FILE_NAME "stackreel"
 
 enum {
@@ -21,6 +21,8 @@ enum {
     LARGE_SLOT_SIZE = 1 << 20,
     SLOT_COUNT = SMALL_SLOT_COUNT + LARGE_SLOT_COUNT,
 };
+
+_Static_assert(LARGE_SLOT_SIZE < 1 << SLOT_LENGTH_BITS, "a length stays below the tag");
 
 enum program_loss {
     LOSS_EVENTS_DROPPED,
@@ -108,6 +110,8 @@ static inline uint8_t *slot_data(struct shared_area *area, uint32_t index)
                                     : area->large_data[index - SMALL_SLOT_COUNT];
 }
 
+/* Relaxed: a process learns of the area only after it is set up, and an old answer costs only a
+ * message that nobody reads. */
 static inline bool shared_is_collected(struct shared_area *area)
 {
     uint32_t word = atomic_load_explicit(&area->collector, memory_order_relaxed);

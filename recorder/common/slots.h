@@ -7,7 +7,10 @@
  *   collect  the collector copies committed bytes, whether the slot is held or not
  *   rewind   the collector swaps the length back to 0, if the slot is free and fully collected
  *
- * A process that dies before its commit leaves nothing visible; the collector reclaims the slot. */
+ * A process that dies before its commit leaves nothing visible; the collector reclaims the slot.
+ *
+ * The state's orders alone guard the bytes and the slot's other fields. tests/model checks that
+ * they are enough, and that none can be weaker. */
 #ifndef STACKREEL_RECORDER_COMMON_SLOTS_H
 #define STACKREEL_RECORDER_COMMON_SLOTS_H
 
@@ -16,6 +19,12 @@
 #include <stdint.h>
 
 #define SLOT_SEALED UINT32_MAX /* the owner of every slot once the recording has ended */
+
+/* A held slot's state has a tag above the length, which tells the owner's threads apart. */
+enum {
+    SLOT_LENGTH_BITS = 21,
+    SLOT_TAG_COUNT = (1 << (32 - SLOT_LENGTH_BITS)) - 1,
+};
 
 struct slot {
     _Alignas(128) _Atomic uint64_t state;
@@ -36,31 +45,47 @@ static inline uint32_t slot_owner(uint64_t state)
 
 static inline uint32_t slot_length(uint64_t state)
 {
-    return (uint32_t)state;
+    return (uint32_t)state & (slot_owner(state) ? (1u << SLOT_LENGTH_BITS) - 1 : UINT32_MAX);
 }
 
-/* Fails if the slot is held, or filled beyond `most_length`. */
-static inline bool slot_claim(struct slot *slot, uint32_t owner, uint32_t most_length,
+/* Never 0, which is left for writers that no other will give a slot up for. */
+static inline uint32_t slot_tag(uint32_t thread_number)
+{
+    return (thread_number % SLOT_TAG_COUNT + 1) << SLOT_LENGTH_BITS;
+}
+
+/* `holder` is a state of length 0. Fails if the slot is held, or filled beyond `most_length`. */
+static inline bool slot_claim(struct slot *slot, uint64_t holder, uint32_t most_length,
                               uint32_t *length)
 {
+    /* Relaxed: it is only a guess, which the swap checks. */
     uint64_t state = atomic_load_explicit(&slot->state, memory_order_relaxed);
-    *length = slot_length(state);
+    *length = (uint32_t)state;
+    /* Acquire pairs with the last commit, for `last_writer`, and with a rewind, so that bytes are
+     * overwritten only once they are copied. It need not release: a swap carries the last commit's
+     * release on to whoever observes the held slot. After a failure nothing is touched. */
     return state <= most_length &&
-           atomic_compare_exchange_strong_explicit(&slot->state, &state, slot_state(owner, *length),
+           atomic_compare_exchange_strong_explicit(&slot->state, &state, holder | state,
                                                    memory_order_acquire, memory_order_relaxed);
 }
 
+/* Release publishes the bytes to slot_observe, and `last_writer` to the next claim. A store is
+ * enough, as nobody else changes the state while its holder lives. */
 static inline void slot_commit(struct slot *slot, uint32_t length)
 {
     atomic_store_explicit(&slot->state, length, memory_order_release);
 }
 
+/* Acquire pairs with the commit that set the length. That commit's writer acquired the one before
+ * it, so all bytes below the length are there. */
 static inline uint64_t slot_observe(struct slot *slot)
 {
     return atomic_load_explicit(&slot->state, memory_order_acquire);
 }
 
-/* For the collector: rewinds, reclaims or seals, unless the state is no longer the observed one. */
+/* For the collector: rewinds, reclaims or seals, unless the state is no longer the observed one.
+ * It needs only release, which keeps the collector's copying before the next claim's writing. What
+ * a dead process wrote is complete by the time that the kernel tells of its end. */
 static inline bool slot_replace(struct slot *slot, uint64_t observed, uint64_t state)
 {
     return atomic_compare_exchange_strong(&slot->state, &observed, state);

@@ -9,8 +9,10 @@ bool sr_set_up_workspace(struct sr_thread *thread, struct sr_workspace *workspac
         return false;
     /* A new thread goes on in its predecessor's slot; a forked child leaves its parent's. */
     uint32_t slot_number = workspace->writer.serial ? 0 : workspace->writer.slot_number;
-    workspace->writer =
-        (struct sr_writer){.serial = serial, .tid = thread->tid, .slot_number = slot_number};
+    workspace->writer = (struct sr_writer){.tag = slot_tag(thread->number),
+                                           .serial = serial,
+                                           .tid = thread->tid,
+                                           .slot_number = slot_number};
     return true;
 }
 

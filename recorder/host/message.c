@@ -19,12 +19,13 @@ static bool claim_among(struct sr_writer *writer, uint32_t first, uint32_t count
                         uint32_t *length)
 {
     struct shared_area *area = sr_session.area;
+    /* Relaxed: it only says where to start looking. */
     uint32_t turn = atomic_fetch_add_explicit(&area->next_slot, 1, memory_order_relaxed);
     if (turn % SLOTS_PER_RING == SLOTS_PER_RING - 1 || first)
         shared_ring(area);
     for (uint32_t i = 0; i < count; i++) {
         uint32_t index = first + (turn % count + i) % count;
-        if (slot_claim(&area->slots[index], writer->serial, slot_size(index) - room, length)) {
+        if (slot_claim(&area->slots[index], writer->holder, slot_size(index) - room, length)) {
             writer->slot_number = index + 1;
             return true;
         }
@@ -36,6 +37,7 @@ static bool claim_once(struct sr_writer *writer, uint32_t room, uint32_t *length
 {
     if (room > SMALL_SLOT_SIZE / 2)
         return claim_among(writer, SMALL_SLOT_COUNT, LARGE_SLOT_COUNT, room, length);
+    /* Relaxed: a hint, which guards no data. The collector clears it at each pass. */
     if (atomic_load_explicit(&sr_session.area->exhausted, memory_order_relaxed))
         return false;
     if (claim_among(writer, 0, sr_session.small_slot_count, room, length))
@@ -72,7 +74,9 @@ void sr_writer_abandon(struct sr_writer *writer)
     if (writer->slot_number) {
         struct slot *slot = &sr_session.area->slots[writer->slot_number - 1];
         uint64_t state = slot_observe(slot);
-        if (slot_owner(state) == writer->serial && slot->last_writer == (uintptr_t)writer)
+        /* `last_writer` is not enough: another thread may have claimed, and not yet set it. */
+        if (state == (writer->holder | slot_length(state)) &&
+            slot->last_writer == (uintptr_t)writer)
             slot_commit(slot, slot_length(state));
     }
     *writer = (struct sr_writer){.slot_number = writer->slot_number};

@@ -61,7 +61,11 @@ static inline __attribute__((always_inline)) int64_t sr_quick_time(struct sr_wri
 }
 
 /* A writer notes the counts before it reads the clock. If they have since risen by its own reading
- * alone, every message that it must follow has an earlier time. */
+ * alone, every message that it must follow has an earlier time.
+ *
+ * Both rely on monotonic_ns keeping its place among loads. A count may be loaded relaxed: if this
+ * message must follow another, whatever told the thread of that one came after the rise. sr_cycles
+ * may be read early, but by far less than MOST_SHARED_TIME_NS. */
 static inline __attribute__((always_inline)) int64_t
 sr_message_time(struct sr_writer *writer, enum sr_order order, bool continues)
 {
@@ -90,7 +94,7 @@ static inline bool sr_claim_own(struct sr_writer *writer, uint32_t room, uint32_
 {
     uint32_t index = writer->slot_number - 1;
     return index < SLOT_COUNT && room <= slot_size(index) &&
-           slot_claim(&sr_session.area->slots[index], writer->serial, slot_size(index) - room,
+           slot_claim(&sr_session.area->slots[index], writer->holder, slot_size(index) - room,
                       length);
 }
 
@@ -129,8 +133,10 @@ sr_message_begin(struct sr_message *message, struct sr_writer *writer, uint32_t 
     message->time_ns = order == SR_AFTER_OWN ? sr_quick_time(writer, message->continues)
                                              : sr_message_time(writer, order, message->continues);
     if (unlikely(!message->continues)) {
-        message->slot->last_writer = (uintptr_t)writer;
+        /* If the process dies between these, they must name no writer of another process. */
         message->slot->last_owner = writer->serial;
+        atomic_signal_fence(memory_order_seq_cst);
+        message->slot->last_writer = (uintptr_t)writer;
         writer->last_ns = 0;
         writer->last_depth = 0;
         sr_message_head(message, writer, MESSAGE_CONTEXT);

@@ -9,6 +9,7 @@
 
 #define RARE __attribute__((noinline)) static
 
+/* Relaxed: it rose before the `events` that the caller has acquired. */
 HOT uint32_t joined_session(void)
 {
     return atomic_load_explicit(&sr_session.joins, memory_order_relaxed);
@@ -41,7 +42,7 @@ HOT void free_workspace(struct sr_workspace *workspace)
 }
 
 /* Claims the small slot whose last message is the writer's. */
-HOT bool resume_slot(struct sr_message *message, const struct sr_writer *writer, uint32_t serial)
+HOT bool resume_slot(struct sr_message *message, const struct sr_writer *writer)
 {
     const uint32_t most_length = SMALL_SLOT_SIZE - SR_HEAD_ROOM - FIELDS_ROOM - REEL_MAX_NAME;
     uint64_t index = writer->slot_number - UINT64_C(1);
@@ -50,7 +51,7 @@ HOT bool resume_slot(struct sr_message *message, const struct sr_writer *writer,
     if (unlikely(index >= SMALL_SLOT_COUNT))
         return false;
     message->slot = area->slots + index;
-    if (unlikely(!slot_claim(message->slot, serial, most_length, &length)))
+    if (unlikely(!slot_claim(message->slot, writer->holder, most_length, &length)))
         return false;
     message->data = area->small_data[index];
     message->at = message->data + length;
@@ -73,7 +74,7 @@ HOT bool begin_quickly(struct sr_message *message, struct sr_thread *thread, enu
     uint32_t serial = sr_session.identity->serial;
     if (likely(serial) && likely(writer->serial == serial) &&
         likely(writer->thread_version == thread->version) &&
-        likely(thread->names_version == sr_names_version) && resume_slot(message, writer, serial)) {
+        likely(thread->names_version == sr_names_version) && resume_slot(message, writer)) {
         if (likely(sr_quick_clock_read(&writer->clock, sr_cycles(), &message->time_ns))) {
             message->time_ns = MAX(message->time_ns, writer->last_ns);
             writer->heap_readings_seen = UINT64_MAX;

@@ -51,6 +51,8 @@ static struct sr_thread *make_state(void)
     struct sr_thread *thread = sr_memory_take(sizeof *thread);
     if (!thread)
         return NULL;
+    static _Atomic uint32_t state_count;
+    thread->number = state_count++;
     thread->cpu.timer = -1;
     thread->next_of_all = sr_all_threads;
     while (!atomic_compare_exchange_weak(&sr_all_threads, &thread->next_of_all, thread))

@@ -13,7 +13,12 @@
 
 /* A place in the slots, and what the next message there is coded against. */
 struct sr_writer {
-    uint32_t serial;
+    union {
+        struct {
+            uint32_t tag, serial;
+        };
+        uint64_t holder; /* the two as a slot's state has them, on a little-endian processor */
+    };
     uint32_t tid;
     uint32_t slot_number; /* its index plus one; 0 for none */
     uint32_t thread_version;
@@ -120,6 +125,7 @@ struct sr_thread {
     } start;
     struct sr_thread *_Atomic next_free;
     struct sr_thread *next_of_all;
+    uint32_t number;                       /* among all states */
     volatile bool is_sampling;             /* in a tick, as other threads can see */
     _Atomic int64_t unflagged_from_cpu_ns; /* for sr_wait_for_other_threads */
     struct sr_labels labels;

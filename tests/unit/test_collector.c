@@ -219,7 +219,7 @@ static void the_perf_source_holds_what_it_needs_and_no_more(void **state)
 static void send_message(struct shared_area *area, uint32_t serial, const char *bytes, size_t size)
 {
     uint32_t length;
-    assert_true(slot_claim(area->slots, serial, SMALL_SLOT_SIZE / 2, &length));
+    assert_true(slot_claim(area->slots, slot_state(serial, 0), SMALL_SLOT_SIZE / 2, &length));
     uint8_t *data = slot_data(area, 0), *at = data + length;
     if (*bytes == MESSAGE_CONTEXT) {
         *at++ = MESSAGE_CONTEXT;

@@ -12,7 +12,7 @@ static void commit_mark(uint32_t index, int64_t time_ns, const char *name)
 {
     struct slot *slot = &intake.area->slots[index];
     uint32_t length;
-    assert_true(slot_claim(slot, 1, SMALL_SLOT_SIZE / 2, &length));
+    assert_true(slot_claim(slot, slot_state(1, 0), SMALL_SLOT_SIZE / 2, &length));
     uint8_t *data = slot_data(intake.area, index), *at = data + length;
     *at++ = MESSAGE_CONTEXT;
     at = put_varint(put_varint(put_varint(at, (uint64_t)time_ns), 1), 0);
