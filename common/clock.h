@@ -20,6 +20,9 @@ static inline int64_t clock_ns(clockid_t clock)
     return clock_gettime(clock, &now) == 0 ? ns_of(now) : 0;
 }
 
+/* The counter is read after all earlier loads, and before later loads and stores. On AArch64 the
+ * vDSO sees to that, with a load barrier on each side and an isb. An earlier store may still be on
+ * its way, unless it was a release and an acquiring swap has followed, as a slot's claim does. */
 static inline int64_t monotonic_ns(void)
 {
     return clock_ns(CLOCK_MONOTONIC);

@@ -27,8 +27,9 @@ int stackreel_kind(const char *name, const char *unit)
 __attribute__((noinline)) void stackreel_event(int kind, int64_t value, unsigned skip)
 {
     if (!sr_records(SR_RECORDING)) {
-        if (sr_preloaded)
-            sr_preloaded->event(kind, value, skip);
+        const struct sr_api *preloaded = sr_preloaded_api();
+        if (preloaded)
+            preloaded->event(kind, value, skip);
         return;
     }
     struct sr_caller caller = SR_CALLER();
@@ -39,16 +40,18 @@ __attribute__((noinline)) void stackreel_event(int kind, int64_t value, unsigned
 void stackreel_event_pcs(int kind, int64_t value, unsigned skip, const uintptr_t *pcs, size_t n,
                          unsigned flags)
 {
-    if (sr_preloaded)
-        sr_preloaded->event_pcs(kind, value, skip, pcs, n, flags);
+    const struct sr_api *preloaded = sr_preloaded_api();
+    if (preloaded)
+        preloaded->event_pcs(kind, value, skip, pcs, n, flags);
     else if (sr_records(SR_RECORDING) && sr_kind_is_ready(kind))
         sr_emit_event_pcs(kind, value, skip, pcs, pcs ? n : 0, flags);
 }
 
 void stackreel_label(const char *key, const char *value)
 {
-    if (sr_preloaded)
-        sr_preloaded->label(key, value);
+    const struct sr_api *preloaded = sr_preloaded_api();
+    if (preloaded)
+        preloaded->label(key, value);
     if (!sr_records(SR_RECORDING))
         return;
     struct sr_thread *thread = sr_thread_get();
@@ -61,24 +64,31 @@ void stackreel_label(const char *key, const char *value)
 
 void stackreel_span_enter(const char *name, uint64_t id)
 {
-    if (sr_records(SR_RECORDING))
+    if (sr_records(SR_RECORDING)) {
         sr_span_enter(name, id);
-    else if (sr_preloaded && sr_preloaded->span_enter)
-        sr_preloaded->span_enter(name, id);
+        return;
+    }
+    const struct sr_api *preloaded = sr_preloaded_api();
+    if (preloaded && preloaded->span_enter)
+        preloaded->span_enter(name, id);
 }
 
 void stackreel_span_leave(void)
 {
-    if (sr_records(SR_RECORDING))
+    if (sr_records(SR_RECORDING)) {
         sr_span_leave();
-    else if (sr_preloaded && sr_preloaded->span_leave)
-        sr_preloaded->span_leave();
+        return;
+    }
+    const struct sr_api *preloaded = sr_preloaded_api();
+    if (preloaded && preloaded->span_leave)
+        preloaded->span_leave();
 }
 
 void stackreel_mark(const char *name)
 {
-    if (sr_preloaded)
-        sr_preloaded->mark(name);
+    const struct sr_api *preloaded = sr_preloaded_api();
+    if (preloaded)
+        preloaded->mark(name);
     if (!sr_records(SR_RECORDING))
         return;
     int saved_errno = errno;
@@ -101,7 +111,8 @@ int stackreel_start(const char *path, const char *options)
 int stackreel_stop(void)
 {
     int saved_errno = errno;
-    int result = sr_preloaded ? sr_preloaded->stop() : sr_self_stop();
+    const struct sr_api *preloaded = sr_preloaded_api();
+    int result = preloaded ? preloaded->stop() : sr_self_stop();
     errno = saved_errno;
     return result;
 }

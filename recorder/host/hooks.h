@@ -50,4 +50,10 @@ const struct sr_api *sr_hooks_prepare(void);
 /* What sr_hooks_prepare returned, for the calls that must be safe in a signal handler. */
 extern const struct sr_api *sr_preloaded __attribute__((visibility("hidden")));
 
+/* Acquire pairs with sr_hand_over, which fills in the functions while other threads run. */
+static inline const struct sr_api *sr_preloaded_api(void)
+{
+    return __atomic_load_n(&sr_preloaded, __ATOMIC_ACQUIRE);
+}
+
 #endif

@@ -16,6 +16,7 @@ bool sr_kind_announce(int kind);
 /* Whether an event of this kind can be written now. If not, it has been counted as a loss. */
 static inline bool sr_kind_is_ready(int kind)
 {
+    /* Relaxed: the kind's own entry, which is set after its message, gives the order. */
     uint32_t serial = atomic_load_explicit(&sr_session.identity->serial, memory_order_relaxed);
     return likely((unsigned)kind <= MAX_KINDS && serial && sr_kind_serials[kind] == serial) ||
            sr_kind_announce(kind);

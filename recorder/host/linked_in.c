@@ -57,7 +57,7 @@ const struct sr_api *sr_hooks_prepare(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, find_preloaded);
-    return sr_preloaded;
+    return sr_preloaded_api();
 }
 
 __attribute__((constructor(101))) static void prepare_early(void)

@@ -18,6 +18,7 @@ uint64_t sr_pid_namespace(void);
 /* Tells the collector of this process if it has not been told. Returns the serial, or 0. */
 uint32_t sr_register_process(void);
 
+/* Acquire, so that a message under the serial comes after the one that tells of the process. */
 static inline uint32_t sr_serial(void)
 {
     uint32_t serial = atomic_load_explicit(&sr_session.identity->serial, memory_order_acquire);

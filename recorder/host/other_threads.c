@@ -1,6 +1,9 @@
 /* No flag can cover the edges of a tick: the kernel delivers it before our code runs, and its
  * rt_sigreturn follows our last instruction. A thread may be preempted there for any time. So a
- * thread is clear only if it has no flag set, and has since run for a while or fallen asleep. */
+ * thread is clear only if it has no flag set, and has since run for a while or fallen asleep.
+ *
+ * For the same reason the flags need no barrier. One that is not yet visible is like an edge, and a
+ * thread that has run that long, or been switched out, sees what was stored before the wait. */
 #include "recorder/host/other_threads.h"
 
 #include <linux/futex.h>

@@ -43,6 +43,7 @@ static inline size_t sr_area_size(uint32_t small_slot_count)
                                                       (size_t)small_slot_count * SMALL_SLOT_SIZE;
 }
 
+/* Acquire pairs with sr_session_join, which sets `events` after all that recording needs. */
 static inline bool sr_records(uint32_t events)
 {
     return atomic_load_explicit(&sr_session.events, memory_order_acquire) & events;

@@ -156,7 +156,8 @@ static uint64_t slice_mask(void)
     return (UINT64_C(1) << MIN(63 - __builtin_clzll(cycles | 1), MOST_SLICE_BITS)) - 1;
 }
 
-/* The first release is charged in full, so that a handover has a stack to go to. */
+/* The first release is charged in full, so that a handover has a stack to go to. The two stores are
+ * relaxed, as the lock's own release publishes them to its next holder. */
 static void take_debt(struct waiter_bucket *bucket, int place, uint64_t word,
                       struct sr_release *release)
 {

@@ -26,7 +26,8 @@ static inline struct waiter_bucket *sr_waiter_bucket(uint64_t lock)
     return &table[sr_lock_hash(lock) >> (64 - WAITER_BUCKET_BITS)];
 }
 
-/* All that the release of an uncontended lock asks. */
+/* All that the release of an uncontended lock asks. Relaxed: a waiter that is missed has only just
+ * come, and its debt stays in the word. */
 static inline bool sr_may_have_waiters(uint64_t lock)
 {
     const _Atomic uint64_t *words = sr_waiter_bucket(lock)->words;

@@ -46,7 +46,7 @@ static void store(uint64_t pc, struct sr_range holds, uint64_t rule, uint64_t st
     rule |= (MAX(holds.start, block) - block) << FIRST_SHIFT |
             (MIN(holds.end - block, BLOCK_SIZE) - 1) << LAST_SHIFT;
     struct sr_rule_entry *set = set_of(pc);
-    unsigned way = 0;
+    unsigned way = 0; /* any will do, so choosing it needs no order */
     while (way < WAYS && set[way].rule)
         way++;
     sr_rule_put(&set[way < WAYS ? way : evictions++ % WAYS], block, rule, stamp);

@@ -15,7 +15,8 @@ enum {
     ANNOUNCED_WAYS = 8
 };
 
-/* A cache: an entry that is lost or torn by a race costs one more announcement. */
+/* A cache: an entry that is lost or torn by a race costs one more announcement. The fields are
+ * sequentially consistent, so whoever sees an identity comes after that module's announcement. */
 struct announced {
     _Atomic uint64_t start, end, identity;
     _Atomic bool is_permanent;

@@ -42,6 +42,7 @@ static inline void sr_modules_init(struct sr_modules *modules)
 
 static inline void sr_modules_begin_walk(struct sr_modules *modules)
 {
+    /* Acquire pairs with sr_unwind_init, so a new stamp comes with its recording's announcer. */
     modules->stamp = atomic_load_explicit(&sr_recording_stamp, memory_order_acquire);
     modules->checked = 0;
     modules->may_be_junk = false;

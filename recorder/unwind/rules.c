@@ -44,6 +44,7 @@ uint64_t sr_rule_find(uint64_t pc, uint64_t stamp)
     return 0;
 }
 
+/* Neither atomic needs an order: a poor choice only evicts a rule, which is worked out again. */
 static struct sr_rule_entry *choose_entry(uint64_t pc, uint8_t recording)
 {
     static _Atomic unsigned evictions;

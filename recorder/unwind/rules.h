@@ -69,6 +69,8 @@ static inline uint64_t sr_rule_seal(uint64_t pc, uint64_t rule, uint64_t stamp)
 /* The rule is the one for `pc` only if `stamp` proves to be its module's. */
 static inline uint64_t sr_rule_in(const struct sr_rule_entry *entry, uint64_t pc, uint64_t *stamp)
 {
+    /* The two loads may come in either order, and from different puts: the seal shows that. Acquire
+     * pairs with the put, so the finder's message is timed and committed after the module's. */
     uint64_t rule = atomic_load_explicit(&entry->rule, memory_order_relaxed);
     uint64_t seal = atomic_load_explicit(&entry->seal, memory_order_acquire);
     *stamp = sr_rule_seal(pc, rule, seal);
@@ -83,8 +85,9 @@ static inline uint64_t sr_rule_at(uint64_t pc, size_t way, uint64_t *stamp)
 static inline void sr_rule_put(struct sr_rule_entry *entry, uint64_t pc, uint64_t rule,
                                uint64_t stamp)
 {
+    /* Relaxed: nobody trusts the rule without its seal. */
     atomic_store_explicit(&entry->rule, rule, memory_order_relaxed);
-    /* Whoever finds the rule relies on its module having been announced. */
+    /* Release: whoever finds the rule relies on its module having been announced. */
     atomic_store_explicit(&entry->seal, sr_rule_seal(pc, rule, stamp), memory_order_release);
 }
 

@@ -35,6 +35,7 @@ enum {
     SR_SHORT_JUMP_SIZE = 2,
     SR_SHORT_JUMP_REACH = 128, /* from its end; one less forwards */
     SR_FUNCTION_ALIGNMENT = 16,
+    SR_KEEPS_LOAD_ORDER = 1,          /* no load passes an earlier one */
     SR_RED_ZONE = 128,                /* bytes below the stack pointer that a function may use */
     SR_HAS_RESTORER = 0x04000000,     /* the flag that glibc adds to each action, if any */
     SR_SIGNAL_FRAME_SIZE = 3584,      /* for kernels that do not say */

@@ -4,13 +4,23 @@
 #include "recorder/host/interpose/allocator_calls.h"
 #include "recorder/host/interpose/allocator_shapes.h"
 
+/* It was stored before the reference that led here, but the caller loaded that with no order. */
+static inline void *load_original(void *const *place)
+{
+    void *original = *place;
+    if (SR_KEEPS_LOAD_ORDER || likely(original))
+        return original;
+    atomic_thread_fence(memory_order_acquire);
+    return __atomic_load_n(place, __ATOMIC_RELAXED);
+}
+
 #define ALLOCATING_CALL original(ARGUMENTS)
 
 #define HOOK(hook, ...)                                                                            \
     static void *original_##hook;                                                                  \
     static void *sr_##hook(PARAMETERS)                                                             \
     {                                                                                              \
-        entry_point *original = original_##hook;                                                   \
+        entry_point *original = load_original(&original_##hook);                                   \
         __VA_ARGS__;                                                                               \
     }
 #define DEFINE(name, ...) HOOK(hook_##name, __VA_ARGS__)

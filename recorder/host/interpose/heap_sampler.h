@@ -11,7 +11,8 @@ bool sr_heap_sampler_start(void);
 extern _Atomic bool sr_has_seen_allocation __attribute__((visibility("hidden")));
 
 /* Counts `size` bytes and returns true, or returns false if sr_heap_reached_point must decide.
- * sr_assemble_countdown does the same in machine code. */
+ * sr_assemble_countdown does the same in machine code. The number is only compared, so its load is
+ * relaxed: the slow path acquires the session. */
 static inline bool sr_heap_passes(size_t size)
 {
     size += !size;

@@ -20,6 +20,8 @@ static inline uint16_t sr_live_bucket(uintptr_t block)
     return (uint16_t)(block >> SR_LIVE_SHIFT ^ block >> (SR_LIVE_SHIFT + 16));
 }
 
+/* Relaxed: the block's own bit was set before malloc returned, and the program orders that before
+ * the free. Other blocks' bits only lead to sr_live_set_remove, which loads the byte again. */
 static inline bool sr_live_set_may_hold(uintptr_t block)
 {
     return atomic_load_explicit(&sr_live_filter[sr_live_bucket(block)], memory_order_relaxed);

@@ -21,7 +21,8 @@ void sr_start_up(void);
 /* The contact's memory, or NULL. `file` is a descriptor of it that stays open, or -1. */
 struct shared_area *sr_map_area(const struct contact *contact, int file, uint32_t *slot_count);
 
-/* Other libraries' constructors run before ours, and their allocations and threads count too. */
+/* Other libraries' constructors run before ours, and their allocations and threads count too.
+ * The flag is set before the work and publishes nothing: that is left to sr_records. */
 static inline void sr_ensure_started(void)
 {
     if (unlikely(!atomic_load_explicit(&sr_has_started, memory_order_relaxed)))

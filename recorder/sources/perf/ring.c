@@ -45,6 +45,7 @@ static bool has_backlog(const struct perf_ring *ring)
     return ring->backlog_start < ring->backlog.count;
 }
 
+/* Acquire pairs with the kernel's barrier between a record and the head. */
 static bool has_record(const struct perf_ring *ring)
 {
     return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE) != ring->control->data_tail;
@@ -97,6 +98,7 @@ struct cursor perf_ring_oldest(const struct perf_ring *ring, struct perf_event_h
     return cursor_over(word_of_oldest(ring, sizeof *header), header->size - sizeof *header);
 }
 
+/* Release, so that the record has been read before the kernel may overwrite it. */
 static void release_in_ring(struct perf_ring *ring, size_t size)
 {
     __atomic_store_n(&ring->control->data_tail, ring->control->data_tail + size, __ATOMIC_RELEASE);
