@@ -8,8 +8,8 @@
 
 /* Numbers are kept in 10^-18ths. No double holds every nanosecond, and processors differ in their
  * long doubles. */
-__extension__ typedef unsigned __int128 exact;
-#define ONE ((exact)1000000000000000000)
+__extension__ typedef unsigned __int128 fixed_point;
+#define ONE ((fixed_point)1000000000000000000)
 #define TOO_LARGE (ONE << 62)
 
 struct unit {
@@ -52,9 +52,9 @@ static const char *after_spaces(const char *text)
 }
 
 /* Not strtod: inside the profiled program, the locale is not ours. */
-static bool read_decimal(const char **text, exact *number)
+static bool read_decimal(const char **text, fixed_point *number)
 {
-    exact place = ONE;
+    fixed_point place = ONE;
     bool any = false, fraction = false;
     for (*number = 0;; ++*text) {
         if (isdigit((unsigned char)**text)) {
@@ -71,7 +71,7 @@ static bool read_decimal(const char **text, exact *number)
 }
 
 /* Reads a number and its unit. `bare` tells whether the unit was left out. */
-static bool read_quantity(const char **text, const struct unit *units, exact *quantity,
+static bool read_quantity(const char **text, const struct unit *units, fixed_point *quantity,
                           bool *bare)
 {
     *text = after_spaces(*text);
@@ -88,7 +88,7 @@ static bool read_quantity(const char **text, const struct unit *units, exact *qu
 
 bool reel_parse_size(const char *text, uint64_t *bytes)
 {
-    exact size;
+    fixed_point size;
     bool bare;
     if (!read_quantity(&text, size_units, &size, &bare) || *text || size >= TOO_LARGE)
         return false;
@@ -98,10 +98,10 @@ bool reel_parse_size(const char *text, uint64_t *bytes)
 
 bool reel_parse_time(const char *text, int64_t *nanoseconds)
 {
-    exact total = 0;
+    fixed_point total = 0;
     bool first = true;
     do {
-        exact part;
+        fixed_point part;
         bool bare;
         if (!read_quantity(&text, time_units, &part, &bare) || (bare && (*text || !first)))
             return false;
@@ -115,7 +115,7 @@ bool reel_parse_time(const char *text, int64_t *nanoseconds)
 
 bool reel_time_is_bare(const char *text)
 {
-    exact time;
+    fixed_point time;
     bool bare;
     return read_quantity(&text, time_units, &time, &bare) && bare && time > 0;
 }

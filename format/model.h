@@ -41,13 +41,13 @@ struct reel_module {
     uint64_t file_size;  /* with the next, identifies a file that has no build id; else 0 */
     uint64_t file_mtime_ns;
     uint32_t flags;
-    uint16_t machine; /* its recording's; the writer needs none */
     struct build_id build_id;
     const char *path;    /* absolute */
     const char *symbol;  /* if the module is one function that no file describes; else "" or NULL */
     uint32_t first_line; /* this and the next two are a Python function's */
     uint32_t line_table_size;
     const uint8_t *line_table; /* its co_linetable, perhaps cut short */
+    uint16_t machine; /* its recording's; the writer needs none */
 };
 
 /* Python functions of these names, and without a file, stand for what they say. */

@@ -149,6 +149,9 @@ bool sr_code_row_from_sure_exit(const struct sr_memory *memory, uint64_t pc, str
  * only at its calls. */
 void sr_code_mend_row(const struct sr_memory *memory, uint64_t start, uint64_t end, uint64_t pc,
                       struct sr_row *row);
+
+/* The row of the signal trampoline, which is in the vDSO. */
+void sr_code_signal_return_row(struct sr_row *row);
 #endif
 
 /* The row of a function that has set the frame pointer. */

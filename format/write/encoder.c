@@ -98,8 +98,8 @@ void reel_encode_chunk(struct reel_encoder *encoder, const struct reel_recording
     at = put_zigzag(at, recording->start_unix_ns);
     at = put_text(at, recording->host, REEL_MAX_NAME);
     at = put_text(at, recording->command, REEL_MAX_PATH);
-    at = put_text(at, machine_name(recording->machine), REEL_MAX_NAME);
-    end_record(encoder, REEL_RECORD_CHUNK, at);
+    const char *processor = machine_name(recording->machine) ?: "";
+    end_record(encoder, REEL_RECORD_CHUNK, put_text(at, processor, strlen(processor)));
     if (encoder->next_id > 1)
         reel_encode_number(encoder, REEL_RECORD_NEXT_ID, encoder->next_id);
 }

@@ -4,6 +4,7 @@
 
 #include "recorder/inject/program.h"
 #include "recorder/inject/tracee.h"
+#include "recorder/sources/remote/mappings.h"
 #include "recorder/sources/remote/walk.h"
 
 #define RUNNING_WITH_ALLOCATOR "running in an executable that has its own allocator"

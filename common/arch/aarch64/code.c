@@ -85,7 +85,7 @@ uint64_t sr_code_find_reference(const struct sr_section *code, uint64_t from, ui
 
 /* The handler has returned, so the stack pointer is at the signal's siginfo_t, and the context
  * follows. What SVE and SME add to the frame lies after the general registers. */
-static void signal_return_row(struct sr_row *row)
+void sr_code_signal_return_row(struct sr_row *row)
 {
     *row = (struct sr_row){.cfa = {SR_IN_REGISTER, SR_SP}, .interrupts = true};
     for (unsigned number = 0; number < SR_REGISTER_COUNT; number++)
@@ -113,7 +113,7 @@ bool sr_code_trampoline_row(const struct sr_memory *memory, uint64_t pc, struct 
     /* Time in the kernel is sampled after the system call, although that never returns. */
     if (returns_from_signal(memory, pc) || returns_from_signal(memory, pc - INSTRUCTION_SIZE) ||
         returns_from_signal(memory, pc - 2 * INSTRUCTION_SIZE)) {
-        signal_return_row(row);
+        sr_code_signal_return_row(row);
     } else if (ends_context(memory, pc)) {
         init_leaf_row(row);
         row->saved[SR_PC].where = SR_UNDEFINED;

@@ -29,9 +29,23 @@ static bool find_row_in_tables(struct remote_walk *walk, const struct region *re
                        &walk->scratch, &walk->row);
 }
 
+/* The vDSO of another machine is seldom at hand. Other code returns to it only from a handler. */
+static bool find_row_in_absent_vdso(struct remote_walk *walk, const struct region *region)
+{
+#if SR_HAS_LINK_REGISTER
+    if (region && region->module && (region->module->flags & REEL_MODULE_VDSO) && !region->file &&
+        !walk->position.exact && !walk->position.guessed && walk->frames[walk->depth - 1].module != region->module) {
+        sr_code_signal_return_row(&walk->row);
+        return walk->row.is_trampoline = true;
+    }
+#endif
+    (void)walk, (void)region;
+    return false;
+}
+
 bool remote_find_row(struct remote_walk *walk, const struct region *region)
 {
-    return find_row_in_tables(walk, region) ||
+    return find_row_in_tables(walk, region) || find_row_in_absent_vdso(walk, region) ||
            (region && region->file &&
             mapped_file_load_debug_file(region->file, region->module->path) &&
             find_row_in_tables(walk, region));

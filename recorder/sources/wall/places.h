@@ -6,6 +6,7 @@
 #include "recorder/sources/remote/kernel_frames.h"
 #include "recorder/sources/remote/proc.h"
 #include "recorder/sources/remote/python_frames.h"
+#include "recorder/sources/remote/mappings.h"
 #include "recorder/sources/wall/sighting.h"
 
 enum {
