@@ -10,7 +10,8 @@
 
 #include "recorder/common/system_call.h"
 
-/* Where the kernel cannot be asked, the call is taken to sleep, as nearly all that get here have. */
+/* Where the kernel cannot be asked, the call is taken to sleep, as nearly all that get here have.
+ */
 static bool blocks(long descriptor)
 {
     long flags = sr_call(SYS_fcntl, descriptor, F_GETFL);
@@ -20,7 +21,8 @@ static bool blocks(long descriptor)
 static bool would_wait_for(long descriptor, short events)
 {
     struct pollfd wanted = {(int)descriptor, events, 0};
-    return sr_call(SYS_ppoll, (long)&wanted, 1, (long)&(struct timespec){0}) <= 0 && blocks(descriptor);
+    return sr_call(SYS_ppoll, (long)&wanted, 1, (long)&(struct timespec){0}) <= 0 &&
+           blocks(descriptor);
 }
 
 static bool is_fifo_or_device(long folder, long path, long flags)

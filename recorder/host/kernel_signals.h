@@ -15,7 +15,7 @@ enum {
     SR_LAST_SIGNAL = 64,
     SR_MASK_SIZE = 8,
     SR_RESTORER_FLAG = 0x04000000, /* SA_RESTORER, which the C library's headers lack */
-    SR_SETXID_SIGNAL = 33, /* by which glibc has every thread change its user */
+    SR_SETXID_SIGNAL = 33,         /* by which glibc has every thread change its user */
 };
 
 typedef void sr_handler(int number, siginfo_t *info, void *context);

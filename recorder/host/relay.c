@@ -75,9 +75,9 @@ void sr_relay_settle_call(ucontext_t *interrupted, unsigned long flags)
 {
     long call = sr_restarted_call(interrupted);
     if (call >= 0)
-        sr_context_settle_call(interrupted,
-                               (flags & SA_RESTART) || !heeds_restart_flag(call, interrupted) ||
- (!SR_MARKS_BEGUN_CALLS && !sr_call_would_sleep(call, interrupted)));
+        sr_context_settle_call(
+            interrupted, (flags & SA_RESTART) || !heeds_restart_flag(call, interrupted) ||
+                             (!SR_MARKS_BEGUN_CALLS && !sr_call_would_sleep(call, interrupted)));
 }
 
 /* Real-time signals keep their order: those that were queued already go round once more. */

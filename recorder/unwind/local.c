@@ -41,7 +41,10 @@ static bool is_in_v8(void *readable, uint64_t address)
 void sr_walker_init(struct sr_walker *walker)
 {
     sr_readable_init(&walker->readable);
-    walker->memory = (struct sr_memory){.read = sr_readable_read, .context = &walker->readable, .code_at = code_at, .is_in_v8 = is_in_v8};
+    walker->memory = (struct sr_memory){.read = sr_readable_read,
+                                        .context = &walker->readable,
+                                        .code_at = code_at,
+                                        .is_in_v8 = is_in_v8};
 #if SR_SIGNS_ADDRESSES
     walker->memory.signature_mask = sr_own_signature_mask();
 #endif

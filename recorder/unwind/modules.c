@@ -166,15 +166,38 @@ find_library(uint64_t address, bool may_be_junk, struct sr_module *module)
     return sr_range_has(module->image.range, address) ? library : NULL;
 }
 
+/* A file that is laid out for the largest pages has a gap after its code. The loader keeps that of
+ * a library reserved. The kernel does not, and puts the vDSO and small mappings there. */
+static bool has_open_gap(const struct sr_image *image)
+{
+    return SR_LARGEST_PAGE > SR_SMALLEST_PAGE &&
+           ((image->bias && image->bias == sr_startup.loader_bias) ||
+            sr_range_has(image->range, sr_startup.vdso.range.start));
+}
+
+static void end_with_code(struct sr_image *image)
+{
+    for (size_t i = 0; i < image->segment_count; i++)
+        if (image->segments[i].p_type == PT_LOAD && (image->segments[i].p_flags & PF_X))
+            image->range.end =
+                image->bias + image->segments[i].p_vaddr + image->segments[i].p_memsz;
+}
+
 static bool describe(struct sr_modules *modules, uint64_t address, struct sr_module *module)
 {
     const struct link_map *library = NULL;
-    if (sr_range_has(sr_startup.program.range, address))
+    if (sr_range_has(sr_startup.program.range, address) &&
+        !(SR_LARGEST_PAGE > SR_SMALLEST_PAGE && sr_range_has(sr_startup.vdso.range, address)))
         *module = (struct sr_module){sr_startup.program, "", REEL_MODULE_MAIN, 0};
     else if (sr_range_has(sr_startup.vdso.range, address))
         *module = (struct sr_module){sr_startup.vdso, "", REEL_MODULE_VDSO, 0};
     else if (!(library = find_library(address, modules->may_be_junk, module)))
         return false;
+    if (has_open_gap(&module->image)) {
+        end_with_code(&module->image);
+        if (address >= module->image.range.end)
+            return false;
+    }
     module->stamp = stamp_of(modules, module, library);
     return true;
 }

@@ -78,7 +78,8 @@ static void note_condition(struct sr_memo *memo, const struct sr_memo_frame *fra
 static inline uint64_t reload_pc(const struct sr_walker *walker, size_t frame)
 {
     const struct sr_memo *memo = &walker->memo;
-    return sr_walker_load_pc(walker, memo->frames[frame].sp - (SR_CALL_PUSHES ?: memo->pc_distances[frame]));
+    return sr_walker_load_pc(walker, memo->frames[frame].sp -
+                                         (SR_CALL_PUSHES ?: memo->pc_distances[frame]));
 }
 
 /* Copies out the frames that this walk shares with the previous one, and returns their number. */

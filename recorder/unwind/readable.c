@@ -35,7 +35,8 @@ static bool page_is_readable(uint64_t page)
         SIGNAL_SET_SIZE = 8
     };
     if (spares_valgrind)
-        return sr_call(SYS_madvise, (long)(page & -sr_page_size()), SR_SMALLEST_PAGE, MADV_POPULATE_READ) == 0;
+        return sr_call(SYS_madvise, (long)(page & -sr_page_size()), SR_SMALLEST_PAGE,
+                       MADV_POPULATE_READ) == 0;
     return sr_call(SYS_rt_sigprocmask, NO_OPERATION, (long)page, 0, SIGNAL_SET_SIZE) == -EINVAL;
 }
 

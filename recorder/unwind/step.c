@@ -168,7 +168,8 @@ enum sr_step sr_step(struct sr_position *position, const struct sr_row *row,
     if (sr_row_is_root(row))
         return SR_AT_ROOT;
     /* There the C library's table takes a new thread for its parent. */
-    if (SR_HAS_LINK_REGISTER && position->exact && sr_code_starts_thread(memory, &position->registers))
+    if (SR_HAS_LINK_REGISTER && position->exact &&
+        sr_code_starts_thread(memory, &position->registers))
         return SR_AT_ROOT;
     struct sr_registers caller, settled;
     const struct sr_registers *registers = &position->registers;
@@ -177,8 +178,7 @@ enum sr_step sr_step(struct sr_position *position, const struct sr_row *row,
         settled.value[SR_SP] = sp_below_record(registers, row, memory);
         registers = &settled;
     }
-    return recover_caller(registers, row, memory, &caller) &&
-                   move(position, row, &caller)
+    return recover_caller(registers, row, memory, &caller) && move(position, row, &caller)
                ? SR_STEPPED
                : SR_STUCK;
 }

@@ -27,6 +27,7 @@ enum {
     SR_SHORT_JUMP_SIZE = 4,
     SR_SHORT_JUMP_REACH = 0,
     SR_FUNCTION_ALIGNMENT = 4,
+    SR_KEEPS_LOAD_ORDER = 0,
     SR_HAS_RESTORER = 0, /* handlers return to the vDSO */
     SR_SIGNAL_FRAME_SIZE = 4720,
     SR_THREAD_RECORD_SIZE = 1792,
@@ -36,6 +37,7 @@ enum {
     SR_DETOUR_SAVED_WORDS = 34,
 };
 
+#define SR_SYMBOL_OPERAND "S"
 #define SR_CYCLES_PER_MICROSECOND sr_counter_megahertz()
 
 #define SR_CALL_ARGUMENTS 0, 1, 2, 3

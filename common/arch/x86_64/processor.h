@@ -32,16 +32,19 @@ enum {
     SR_SHORT_JUMP_SIZE = 2,
     SR_SHORT_JUMP_REACH = 128, /* from its end; one less forwards */
     SR_FUNCTION_ALIGNMENT = 16,
-    SR_KEEPS_LOAD_ORDER = 1,          /* no load passes an earlier one */
-    SR_HAS_RESTORER = 0x04000000,     /* the flag that glibc adds to each action, if any */
-    SR_SIGNAL_FRAME_SIZE = 3584,      /* for kernels that do not say */
-    SR_THREAD_RECORD_SIZE = 2304,     /* glibc's struct pthread */
-    SR_TLS_FOLLOWS_RECORD = 0,        /* thread-local variables lie between it and the stack's end */
-    SR_MARKS_BEGUN_CALLS = 1,         /* a system call leaves a trace in the registers */
-    SR_LARGEST_PAGE = 4096,           /* that a kernel may be built for */
+    SR_KEEPS_LOAD_ORDER = 1,      /* no load passes an earlier one */
+    SR_HAS_RESTORER = 0x04000000, /* the flag that glibc adds to each action, if any */
+    SR_SIGNAL_FRAME_SIZE = 3584,  /* for kernels that do not say */
+    SR_THREAD_RECORD_SIZE = 2304, /* glibc's struct pthread */
+    SR_TLS_FOLLOWS_RECORD = 0,    /* thread-local variables lie between it and the stack's end */
+    SR_MARKS_BEGUN_CALLS = 1,     /* a system call leaves a trace in the registers */
+    SR_LARGEST_PAGE = 4096,       /* that a kernel may be built for */
     SR_CYCLES_PER_MICROSECOND = 2500, /* of sr_cycles, roughly */
     SR_DETOUR_SAVED_WORDS = 18,       /* in struct sr_detour */
 };
+
+/* The constraint that makes a function's name an operand of inline assembly. */
+#define SR_SYMBOL_OPERAND "i"
 
 /* The registers of a system call's first four arguments. */
 #define SR_CALL_ARGUMENTS 5, 4, 1, 10

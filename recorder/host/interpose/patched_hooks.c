@@ -39,7 +39,7 @@ __attribute__((used)) static _Unwind_Reason_Code end_pause(int version, _Unwind_
  * to call no other. */
 __attribute__((noinline)) static void *sr_call_paused(PARAMETERS, struct sr_patch *patch)
 {
-    __asm__(".cfi_personality 0x1b, %c0" : : "i"(end_pause));
+    __asm__(".cfi_personality 0x1b, %c0" : : SR_SYMBOL_OPERAND(end_pause));
     struct sr_heap_pause pause = sr_heap_pause();
     void *result = ((entry_point *)patch->original)(ARGUMENTS);
     bool is_nested = sr_heap_resume(pause) >= a + !a;

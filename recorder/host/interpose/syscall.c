@@ -110,6 +110,7 @@ static bool is_plain_epoll(long number)
 #ifdef SYS_epoll_wait
     return number == SYS_epoll_wait;
 #else
+    (void)number;
     return false;
 #endif
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "common/arch/arch.h"
 #include "recorder/sources/remote/frames.h"
 
 enum {
@@ -118,7 +119,11 @@ static enum sr_step step(struct remote_walk *walk)
 void remote_unwind(struct remote_walk *walk, const struct remote_sample *sample)
 {
     walk->sample = sample;
-    walk->memory = (struct sr_memory){read_memory, walk, code_at, is_in_v8};
+    walk->memory = (struct sr_memory){
+        .read = read_memory, .context = walk, .code_at = code_at, .is_in_v8 = is_in_v8};
+#if SR_SIGNS_ADDRESSES
+    walk->memory.signature_mask = sr_own_signature_mask();
+#endif
     walk->position.registers = sample->registers;
     sr_position_begin(&walk->position, true);
     walk->chain = sample->chain;
