@@ -111,12 +111,12 @@ static bool explains_slot(const struct search *search, const struct function *ca
     return base == lowest || (base > lowest && sr_code_resizes_frame(&caller->code));
 }
 
-static void find_calls(const struct search *search, const struct function *caller, bool may_jump)
+static void find_calls(const struct search *search, const struct function *caller)
 {
     struct found_call *found = search->found;
     uint64_t end = caller->code.address, destination;
     while (!found->vague_start && next_branch(search, &caller->code, true, &end, &destination)) {
-        if (may_jump ? !jumps_to_leaf(search, destination) : destination != search->leaf)
+        if (destination != search->leaf && !jumps_to_leaf(search, destination))
             continue;
         if (found->pc)
             found->vague_start = caller->code.address;
@@ -128,9 +128,7 @@ static void find_calls(const struct search *search, const struct function *calle
 static void search_function(const struct search *search, uint64_t address, int tail_calls)
 {
     struct function caller = read_function(search->walk, address);
-    find_calls(search, &caller, false);
-    if (!search->found->pc)
-        find_calls(search, &caller, true);
+    find_calls(search, &caller);
     uint64_t end = caller.code.address, destination;
     while (!search->found->pc && tail_calls < MOST_TAIL_CALLS &&
            next_branch(search, &caller.code, false, &end, &destination))

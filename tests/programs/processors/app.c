@@ -1,12 +1,12 @@
 /* The program of the fixtures. It has no C library, so that its stacks need only two small files.
- * It spins in three places and sleeps in two; tests/e2e/two_processors.py lists their stacks. */
+ * It spins in three places and sleeps in two; tests/e2e/test_processors.py lists their stacks. */
 #include <asm/unistd.h>
 
 #define KEPT __attribute__((noipa))
 #define NO_TAIL_CALL() __asm__ volatile("")
 
 enum {
-    TURNS = 20000000,
+    TURNS = 40000000,
     SIGNAL = 10,
     HAS_RESTORER = 0x04000000,
 };
@@ -22,7 +22,10 @@ KEPT static long call_kernel(long number, long a, long b, long c, long d)
     return x0;
 #else
     register long r10 __asm__("r10") = d;
-    __asm__ volatile("syscall" : "+a"(number) : "D"(a), "S"(b), "d"(c), "r"(r10) : "rcx", "r11", "memory");
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10)
+                     : "rcx", "r11", "memory");
     return number;
 #endif
 }
@@ -89,6 +92,12 @@ KEPT static void nap_by_jump(void)
     call_kernel(__NR_nanosleep, (long)pause, 0, 0, 0);
 }
 
+KEPT static void finish(void)
+{
+    call_kernel(__NR_exit_group, 0, 0, 0, 0);
+    NO_TAIL_CALL();
+}
+
 KEPT void run(void)
 {
     nap();
@@ -96,7 +105,7 @@ KEPT void run(void)
     first_jump(TURNS);
     raise_signal();
     nap_by_jump();
-    call_kernel(__NR_exit_group, 0, 0, 0, 0);
+    finish();
     NO_TAIL_CALL();
 }
 
