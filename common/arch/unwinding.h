@@ -92,6 +92,9 @@ struct sr_memory {
 #if SR_SIGNS_ADDRESSES
     uint64_t signature_mask; /* the bits of a return address that authenticate it */
 #endif
+#ifdef SR_VECTOR_LENGTH
+    uint64_t (*vector_length)(void); /* that register's value, or 0; may be NULL */
+#endif
 };
 
 static inline uint64_t sr_strip_signature(const struct sr_memory *memory, uint64_t address)

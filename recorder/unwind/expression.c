@@ -110,6 +110,12 @@ static uint64_t read_constant(struct evaluation *evaluation, uint8_t operation)
 
 static uint64_t read_register(struct evaluation *evaluation, uint64_t number)
 {
+#ifdef SR_VECTOR_LENGTH
+    if (number == SR_VECTOR_LENGTH && evaluation->memory->vector_length) {
+        uint64_t length = evaluation->memory->vector_length();
+        return length ? length + (uint64_t)cursor_signed(&evaluation->code) : fail(evaluation);
+    }
+#endif
     if (!sr_register_is_known(evaluation->registers, number))
         return fail(evaluation);
     return evaluation->registers->value[number] + (uint64_t)cursor_signed(&evaluation->code);

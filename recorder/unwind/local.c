@@ -45,9 +45,7 @@ void sr_walker_init(struct sr_walker *walker)
                                         .context = &walker->readable,
                                         .code_at = code_at,
                                         .is_in_v8 = is_in_v8};
-#if SR_SIGNS_ADDRESSES
-    walker->memory.signature_mask = sr_own_signature_mask();
-#endif
+    sr_memory_is_of_this_machine(&walker->memory);
     sr_modules_init(&walker->modules);
     walker->memo.count = 0;
 }

@@ -7,9 +7,30 @@ enum {
     LARGE_FRAME = 64 << 10, /* a longer step, or one downward, may have left the stack */
     ENTRY_CODE_SIZE = 128,  /* of _start, in a program or the loader */
     ADDRESS_BITS = 56,
+    PLT_PUSHES = 16, /* with a link register */
 };
 
 #if SR_HAS_LINK_REGISTER
+/* The PLT pushes two words before it jumps to the loader, and glibc's table for lazy binding counts
+ * from below them. No other has its return address above the CFA. */
+static bool find_mended_row(const struct sr_cfi *cfi, const struct sr_fde *fde, uint64_t address,
+                            struct sr_cfi_scratch *scratch, struct sr_row *row)
+{
+    if (!sr_cfi_row(cfi, fde, address, scratch, row))
+        return false;
+    struct sr_location *pc = &row->saved[SR_PC];
+    if (pc->where != SR_AT_OFFSET || pc->value != 8 || row->interrupts ||
+        row->cfa_offset > INT32_MAX - PLT_PUSHES)
+        return true;
+    row->cfa_offset += PLT_PUSHES;
+    for (struct sr_location *saved = row->saved; saved < row->saved + SR_REGISTER_COUNT; saved++)
+        if (saved->where == SR_AT_OFFSET && saved->value >= INT32_MIN + PLT_PUSHES)
+            saved->value -= PLT_PUSHES;
+    if (!sr_row_has_frame(row))
+        *pc = (struct sr_location){SR_IN_REGISTER, SR_LR};
+    return true;
+}
+
 /* A table that makes a frame and never takes it down is right only at calls. LLVM wrote such tables
  * until version 15, and so do authors of assembly. */
 static bool find_interrupted_row(const struct sr_cfi *cfi, const struct sr_fde *fde, uint64_t bias,
@@ -18,9 +39,13 @@ static bool find_interrupted_row(const struct sr_cfi *cfi, const struct sr_fde *
 {
     bool is_only_for_calls = sr_cfi_row(cfi, fde, fde->end - 1, scratch, row) &&
                              !scratch->has_epilogue && sr_row_has_frame(row);
-    if (!sr_cfi_row(cfi, fde, pc - bias, scratch, row))
+    bool is_entered_from_plt = row->cfa_offset == -PLT_PUSHES;
+    if (!find_mended_row(cfi, fde, pc - bias, scratch, row))
         return false;
-    if (is_only_for_calls && !row->interrupts && !sr_row_is_root(row)) {
+    if (is_entered_from_plt) {
+        if (scratch->row_start == fde->start && !sr_row_has_frame(row))
+            row->cfa_offset = PLT_PUSHES;
+    } else if (is_only_for_calls && !row->interrupts && !sr_row_is_root(row)) {
         sr_code_mend_row(memory, fde->start + bias, fde->end + bias, pc, row);
         scratch->row_start = pc - bias;
         scratch->row_end = pc - bias + 1;
@@ -39,10 +64,11 @@ bool sr_find_row(const struct sr_cfi *cfi, uint64_t bias, uint64_t pc, bool exac
     if ((!found || fde.end == pc - bias) && sr_code_trampoline_row(memory, pc, row))
         return true;
 #if SR_HAS_LINK_REGISTER
-    if (found && exact)
-        return find_interrupted_row(cfi, &fde, bias, pc, memory, scratch, row);
-#endif
+    return found && (exact ? find_interrupted_row(cfi, &fde, bias, pc, memory, scratch, row)
+                           : find_mended_row(cfi, &fde, address, scratch, row));
+#else
     return found && sr_cfi_row(cfi, &fde, address, scratch, row);
+#endif
 }
 
 static bool find_cfa(const struct sr_registers *registers, const struct sr_row *row,

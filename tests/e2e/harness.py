@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import platform
 import shutil
 import signal
 import socket
@@ -20,6 +21,10 @@ INCLUDE_DIR = ROOT / "recorder" / "include"
 PROGRAMS = ROOT / "tests" / "programs"
 LINK_SHARED = [f"-L{LIBRARY_DIR}", f"-Wl,-rpath,{LIBRARY_DIR}", "-lstackreel"]
 LINK_STATIC = [LIBRARY_DIR / "libstackreel.a", "-llz4", "-lz", "-lm"]
+MACHINE = platform.machine()
+LOADER = {"x86_64": "/lib64/ld-linux-x86-64.so.2", "aarch64": "/lib/ld-linux-aarch64.so.1"}[MACHINE]
+# Lines of a test's name and the reason why the matrix leaves it out.
+LEFT_OUT = dict(line.split(None, 1) for line in os.environ.get("STACKREEL_LEFT_OUT", "").splitlines() if " " in line)
 PERF_LEVEL = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 
 
@@ -63,6 +68,8 @@ class Scenario(unittest.TestCase):
     """Each test has its own folder, `self.dir`, in which all its commands run."""
 
     def setUp(self, parent=None):
+        if self.id() in LEFT_OUT:
+            self.skipTest(LEFT_OUT[self.id()])
         self.dir = Path(tempfile.mkdtemp(prefix="stackreel-test-", dir=parent))
         self.addCleanup(shutil.rmtree, self.dir, ignore_errors=True)
 

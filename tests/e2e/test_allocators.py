@@ -4,6 +4,7 @@ import glob
 import re
 import shutil
 
+from harness import MACHINE
 from truth import EVERY_BLOCK, Truth, build, denying
 
 SIZE, OLD_SIZE = 640, 1000  # in allocator_calls.c, which also explains the letters
@@ -181,7 +182,7 @@ class Allocators(Truth):
         self.check("libtbbmalloc_proxy.so.2")
 
     def test_scudo(self):
-        self.check("llvm-*/lib/clang/*/lib/linux/libclang_rt.scudo_standalone-x86_64.so")
+        self.check(f"llvm-*/lib/clang/*/lib/linux/libclang_rt.scudo_standalone-{MACHINE}.so")
 
     def test_electric_fence(self):
         self.check("libefence.so.0")

@@ -2,10 +2,8 @@
 
 import shutil
 
-from harness import LIBRARY_DIR
+from harness import LIBRARY_DIR, LOADER
 from truth import CLOCKS, HIGH_RATES, Facts, Truth, build
-
-LOADER = "/lib64/ld-linux-x86-64.so.2"
 
 
 def plugin(letter="a"):

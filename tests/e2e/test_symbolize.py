@@ -4,9 +4,9 @@ import os
 import random
 import re
 
-from harness import PROGRAMS, STACKREEL, Scenario
+from harness import MACHINE, PROGRAMS, STACKREEL, Scenario
 
-LIBC = "/lib/x86_64-linux-gnu/libc.so.6"
+LIBC = f"/lib/{MACHINE}-linux-gnu/libc.so.6"
 
 
 class Symbolize(Scenario):

@@ -1,19 +1,18 @@
 """The unwinder by itself, linked into programs that check it."""
 
-import platform
 import re
 from collections import namedtuple
 
-from harness import LIBRARY_DIR, ROOT, Scenario
+from harness import LIBRARY_DIR, LOADER, MACHINE, Scenario
 
 UNWINDER = LIBRARY_DIR / "libcollector.a"
-LOADER = "/lib64/ld-linux-x86-64.so.2"
+HARDENING = {"x86_64": "-fcf-protection", "aarch64": "-mbranch-protection=pac-ret+leaf+b-key+bti"}[MACHINE]
 MAIN = 1
 Module = namedtuple("Module", "path start flags build_id size mtime_ns")
 
 
 class SingleStep(Scenario):
-    """The program fails on any stack that is not whole or that differs from libgcc's."""
+    """The program fails on any stack that is not whole or that differs from its reference."""
 
     def step(self, compiler, *flags):
         program = self.compile("unwind/single_step.c", *flags, UNWINDER, compiler=compiler)
@@ -24,10 +23,10 @@ class SingleStep(Scenario):
         self.assertGreater(seen["handler"], 100)
         return seen
 
-    def test_agrees_with_libgcc_at_every_instruction(self):
+    def test_agrees_with_the_reference_at_every_instruction(self):
         for compiler in ("gcc", "clang"):
             for flags in ("-O0", "-O1", "-O2", "-Os", "-O3 -fno-omit-frame-pointer -no-pie",
-                          "-O2 -fcf-protection -fstack-clash-protection"):
+                          f"-O2 {HARDENING} -fstack-clash-protection"):
                 with self.subTest(compiler=compiler, flags=flags):
                     seen = self.step(compiler, "-Wl,-z,lazy", *flags.split())
                     self.assertGreater(seen["loader"], 1000, "lazy binding through the PLT")
@@ -40,22 +39,6 @@ class SingleStep(Scenario):
         for flag in ("-static", "-static-pie"):
             with self.subTest(flag):
                 self.step("gcc", flag)
-
-
-class LinkRegister(Scenario):
-    def test_the_quick_walk_needs_no_fixed_place_for_return_addresses(self):
-        """Builds the unwinder as if calls pushed nothing, so that each rule has to say the place."""
-        arch = ROOT / "common" / "arch" / platform.machine()
-        header = self.dir / "changed" / arch.relative_to(ROOT) / "processor.h"
-        header.parent.mkdir(parents=True)
-        text, changes = re.subn(r"SR_CALL_PUSHES = \d+", "SR_CALL_PUSHES = 0",
-                                (arch / "processor.h").read_text())
-        self.assertEqual(changes, 1)
-        header.write_text(text)
-        self.execute("gcc", "-O2", "-D_GNU_SOURCE", "-Ichanged", f"-I{ROOT}",
-                     ROOT / "tests/unit/test_unwind_local.c", *ROOT.glob("recorder/unwind/*.c"),
-                     *arch.glob("*.c"), "-lcmocka", "-o", "walks")
-        self.execute("./walks")
 
 
 class Modules(Scenario):

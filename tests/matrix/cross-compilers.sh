@@ -3,7 +3,7 @@
 # answers each with the name and the exit status.
 #
 # Usage: cross-compilers.sh JOBS
-# $STACKREEL_AARCH64_FLAGS goes to the compilers of C, C++ and Fortran.
+# $STACKREEL_AARCH64_FLAGS, from there or else from here, goes to the compilers of C and C++.
 set -eu
 STACKREEL_ROOT=$(cd "$(dirname "$0")/../.." && pwd -P)
 # shellcheck source=tests/matrix/common.sh
@@ -11,11 +11,11 @@ STACKREEL_ROOT=$(cd "$(dirname "$0")/../.." && pwd -P)
 # shellcheck source=tests/matrix/aarch64-root.sh
 . "$MATRIX/aarch64-root.sh"
 target=aarch64-linux-gnu
-read -ra flags <<<"--sysroot=$ARM_ROOT ${STACKREEL_AARCH64_FLAGS:-}"
 
 # cross TOOL ARGUMENT...
 cross() {
-    local tool=$1 resources=("$ARM_ROOT"/usr/lib/llvm-*/lib/clang/*)
+    local tool=$1 flags resources=("$ARM_ROOT"/usr/lib/llvm-*/lib/clang/*)
+    read -ra flags <<<"--sysroot=$ARM_ROOT ${STACKREEL_AARCH64_FLAGS:-}"
     shift
     case $tool in
     cc) cross gcc "$@" ;;
@@ -46,7 +46,7 @@ run_job() {
     find /run/scratch -exec touch -h -d @1 {} +
     mapfile -d '' words <"$job/command"
     while IFS= read -r -d '' variable; do
-        case $variable in CGO_* | GO[A-Z]*) export "${variable?}" ;; esac
+        case $variable in CGO_* | GO[A-Z]* | STACKREEL_AARCH64_FLAGS) export "${variable?}" ;; esac
     done <"$job/environment"
     (cd "${words[0]}" && cross "${words[@]:1}") <"$job/stdin" >"$job/stdout" 2>"$job/stderr" ||
         status=$?

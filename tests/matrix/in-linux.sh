@@ -1,15 +1,21 @@
 #!/bin/sh
-# What linux.sh runs in the virtual machine, from tests/e2e: the scenarios, once in each setting.
+# What linux.sh and aarch64.sh run in the virtual machine, from tests/e2e: the scenarios, once in each setting.
 #
-# Usage: in-linux.sh full|short [TEST...]
+# Usage: in-linux.sh LIST [TEST...]
+# A setting that ends in +pac has its programs compiled with -mbranch-protection=standard.
 set -eu
-form=$1
+list=$1
 shift
 
 # listed SETTING: the names and patterns on that setting's lines.
 listed() {
-    awk -v setting="$1" '!/^#/ && index("," $1 ",", "," setting ",") { print $2 }' \
-        "../matrix/linux-$form.txt"
+    awk -v setting="$1" '!/^#/ && index("," $1 ",", "," setting ",") { print $2 }' "$list"
+}
+
+# left_out SETTING: single tests after "!", each with its reason. They are reported as skipped.
+left_out() {
+    awk -v setting="$1" '!/^#/ && ($1 == "all" || index("," $1 ",", "," setting ",")) &&
+        sub(/^[^ ]* *!/, "")' "$list"
 }
 
 # tests_for SETTING
@@ -20,8 +26,11 @@ tests_for() {
 }
 
 # run_tests SETTING TEST...
-run_tests() {
-    setting=$1
+run_tests() (
+    setting=${1%+pac}
+    STACKREEL_LEFT_OUT=$(left_out "$1") STACKREEL_AARCH64_FLAGS=''
+    [ "$1" = "$setting" ] || STACKREEL_AARCH64_FLAGS=-mbranch-protection=standard
+    export STACKREEL_LEFT_OUT STACKREEL_AARCH64_FLAGS
     shift
     set -- /usr/bin/python3 -B -m unittest -v "$@"
     if [ "$setting" = root ]; then
@@ -33,7 +42,7 @@ run_tests() {
         STACKREEL_SETTINGS=^user/ STACKREEL_CLOCKS=auto \
             setpriv --reuid=nobody --regid=nogroup --clear-groups "$@"
     fi
-}
+)
 
 status=0
 for setting in ${STACKREEL_MATRIX_SETTINGS:-root user1 user2 user3}; do

@@ -17,4 +17,5 @@ cd "$STACKREEL_ROOT/tests/e2e"
 exec "$MATRIX/vm.sh" --counted --timeout "$timeout" --write "$BUILD/programs" "$kernel" \
     env STACKREEL_PROGRAM_CACHE="$BUILD/programs" STACKREEL_TIMEOUT=600 STACKREEL_CHILDREN=200 \
     STACKREEL_THREADS=2000 STACKREEL_SEEDS=8 \
-    STACKREEL_MATRIX_SETTINGS="${STACKREEL_MATRIX_SETTINGS:-}" "$MATRIX/in-linux.sh" "$form" "$@"
+    STACKREEL_MATRIX_SETTINGS="${STACKREEL_MATRIX_SETTINGS:-}" \
+    "$MATRIX/in-linux.sh" "$MATRIX/linux-$form.txt" "$@"

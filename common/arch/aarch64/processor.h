@@ -6,6 +6,7 @@
 #include <linux/audit.h>
 #include <pthread.h>
 #include <stdint.h>
+#include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 
@@ -85,6 +86,23 @@ static inline uint64_t sr_own_signature_mask(void)
     register uint64_t x30 __asm__("x30") = ones;
     __asm__("hint #7" : "+r"(x30));
     return x30 ^ ones;
+}
+
+/* CNTD. It is left until a table asks, because a thread's first SVE instruction enlarges its signal
+ * frames. */
+static inline uint64_t sr_own_vector_length(void)
+{
+    if (!(getauxval(AT_HWCAP) & HWCAP_SVE))
+        return 0;
+    register uint64_t x0 __asm__("x0");
+    __asm__ volatile(".inst 0x04e0e3e0" : "=r"(x0));
+    return x0;
+}
+
+static inline void sr_memory_is_of_this_machine(struct sr_memory *memory)
+{
+    memory->signature_mask = sr_own_signature_mask();
+    memory->vector_length = sr_own_vector_length;
 }
 
 static inline uint64_t sr_thread_pointer(void)

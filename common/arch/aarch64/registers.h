@@ -9,6 +9,9 @@
 #define SR_SIGNS_ADDRESSES 1
 #define SR_HAS_LINK_REGISTER 1
 
+/* The DWARF number of VG, the length of SVE's registers in words, by which tables size a frame. */
+#define SR_VECTOR_LENGTH 46
+
 enum {
     SR_FP = 29, /* the DWARF numbers of x29, x30, the stack pointer and the PC */
     SR_LR = 30,

@@ -81,6 +81,12 @@ static inline __attribute__((always_inline)) uint64_t sr_registers_here(uint64_t
     return 1 << 3 | 1 << SR_FP | 1 << SR_SP | 0xf << 12 | 1 << SR_PC;
 }
 
+/* Fills in what differs between the machines with this processor. */
+static inline void sr_memory_is_of_this_machine(struct sr_memory *memory)
+{
+    (void)memory;
+}
+
 /* Thread-local variables lie at fixed offsets from it. */
 static inline uint64_t sr_thread_pointer(void)
 {

@@ -5,6 +5,10 @@
 
 #include "recorder/sources/remote/frames.h"
 
+#ifndef SR_UNWOUND_REGISTERS
+#include "common/arch/arch.h"
+#endif
+
 enum {
     FARTHEST_FRAME = 8 << 20
 };
@@ -129,6 +133,9 @@ void remote_unwind(struct remote_walk *walk, const struct remote_sample *sample)
     walk->memory = (struct sr_memory){.read = read_memory, .context = walk, .code_at = code_at, .is_in_v8 = is_in_v8};
 #if SR_SIGNS_ADDRESSES
     walk->memory.signature_mask = remote_signature_mask(sample->space);
+#endif
+#if defined(SR_VECTOR_LENGTH) && !defined(SR_UNWOUND_REGISTERS)
+    walk->memory.vector_length = sr_own_vector_length; /* few programs choose another */
 #endif
     walk->position.registers = sample->registers;
     sr_position_begin(&walk->position, true);

@@ -168,8 +168,8 @@ static void show_details(int number, siginfo_t *info, void *context)
         info->si_signo, info->si_code, has_value ? info->si_value.sival_int : 0,
         has_sender && info->si_pid == getpid(), bits_of(&((ucontext_t *)context)->uc_sigmask));
     caught[number]++;
+    pass_breakpoint(info, context);
 }
-
 static void send_by_cpu_timer(int number)
 {
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = number};
@@ -182,15 +182,6 @@ static void send_by_cpu_timer(int number)
     for (int i = 0; i < 20000 && !caught[number]; i++)
         spin(100 * US);
     CHECK(timer_delete(timer) == 0);
-}
-
-static void hit_breakpoint(void)
-{
-#ifdef __x86_64__
-    __asm__ __volatile__("int3");
-#else
-    raise(SIGTRAP);
-#endif
 }
 
 static void every_sender(void)

@@ -4,21 +4,6 @@
 
 #include "tests/programs/hosts/observe.h"
 
-/* No interposer sees this. */
-static long call_kernel(long number, long first, long second, long third, long fourth)
-{
-#ifdef __x86_64__
-    register long r10 __asm__("r10") = fourth;
-    __asm__ __volatile__("syscall"
-                         : "+a"(number)
-                         : "D"(first), "S"(second), "d"(third), "r"(r10)
-                         : "rcx", "r11", "memory");
-    return number;
-#else
-    return syscall(number, first, second, third, fourth);
-#endif
-}
-
 /* The library keeps a handler ready on one of the C library's own signals, for a thread whose stack
  * outgrows the kernel's copy. No program can see that but here. */
 #define C_LIBRARYS_SIGNALS (bit_of(32) | bit_of(33))

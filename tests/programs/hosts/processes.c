@@ -295,7 +295,7 @@ static void ends_by(void)
     if (strcmp(arguments[2], "fault") == 0)
         *(volatile char *)mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) = 1;
     if (strcmp(arguments[2], "breakpoint") == 0)
-        __asm__ __volatile__("int3");
+        hit_breakpoint();
     raise(atoi(arguments[2]));
 }
 

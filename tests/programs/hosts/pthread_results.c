@@ -187,10 +187,17 @@ int old_init(void **condition, const void *attributes);
 int old_signal(void **condition);
 int old_wait(void **condition, pthread_mutex_t *mutex);
 int old_timedwait(void **condition, pthread_mutex_t *mutex, const struct timespec *deadline);
-__asm__(".symver old_init, pthread_cond_init@GLIBC_2.2.5\n"
-        ".symver old_signal, pthread_cond_signal@GLIBC_2.2.5\n"
-        ".symver old_wait, pthread_cond_wait@GLIBC_2.2.5\n"
-        ".symver old_timedwait, pthread_cond_timedwait@GLIBC_2.2.5");
+#ifdef __x86_64__
+#define FIRST_VERSION "GLIBC_2.2.5"
+#define FIRST_SIZE 1
+#else /* a processor that came later, whose first version is today's */
+#define FIRST_VERSION "GLIBC_2.17"
+#define FIRST_SIZE (sizeof(pthread_cond_t) / sizeof(void *))
+#endif
+__asm__(".symver old_init, pthread_cond_init@" FIRST_VERSION "\n"
+        ".symver old_signal, pthread_cond_signal@" FIRST_VERSION "\n"
+        ".symver old_wait, pthread_cond_wait@" FIRST_VERSION "\n"
+        ".symver old_timedwait, pthread_cond_timedwait@" FIRST_VERSION);
 
 static void *old_condition[8];
 
@@ -228,7 +235,7 @@ static void condition_versions(void)
     wait_in_old_version();
     wait_in_new_version();
     join_thread(signaller);
-    for (size_t i = 1; i < COUNT(old_condition); i++)
+    for (size_t i = FIRST_SIZE; i < COUNT(old_condition); i++)
         CHECK(old_condition[i] == NULL);
     witness();
 }

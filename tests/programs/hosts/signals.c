@@ -111,13 +111,7 @@ static void blocks_everything(void)
 /* No interposer sees this. */
 static void set_mask_directly(uint64_t mask)
 {
-    register long size __asm__("r10") = sizeof mask;
-    long result = SYS_rt_sigprocmask;
-    __asm__ __volatile__("syscall"
-                         : "+a"(result)
-                         : "D"(SIG_SETMASK), "S"(&mask), "d"(0), "r"(size)
-                         : "rcx", "r11", "memory");
-    CHECK(result == 0);
+    CHECK(call_kernel(SYS_rt_sigprocmask, SIG_SETMASK, (long)&mask, 0, sizeof mask) == 0);
 }
 
 static void *spin_unseen(void *unused)
@@ -142,6 +136,12 @@ static void count_signal(int number)
     caught[number]++;
 }
 
+static void count_breakpoint(int number, siginfo_t *info, void *context)
+{
+    count_signal(number);
+    pass_breakpoint(info, context);
+}
+
 static void own_handlers(void)
 {
     for (size_t i = 0; i < COUNT(tick_signals); i++) {
@@ -154,7 +154,9 @@ static void own_handlers(void)
     CHECK(caught[SIGPROF] == 0 && caught[SIGTRAP] == 0);
     CHECK(raise(SIGPROF) == 0 && caught[SIGPROF] == 1);
     CHECK(kill(getpid(), SIGTRAP) == 0 && caught[SIGTRAP] == 1);
-    __asm__ __volatile__("int3");
+    struct sigaction passing = {.sa_sigaction = count_breakpoint, .sa_flags = SA_SIGINFO};
+    CHECK(sigaction(SIGTRAP, &passing, NULL) == 0);
+    hit_breakpoint();
     CHECK(caught[SIGTRAP] == 2);
 
     for (size_t i = 0; i < COUNT(tick_signals); i++) {

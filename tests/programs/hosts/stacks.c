@@ -146,23 +146,33 @@ static void switches_fibers(void)
     witness();
 }
 
-/* Each of these puts its second argument in rbp, spins for a while, and calls its first. */
+/* Each of these puts its second argument in the frame pointer, spins for a while, and calls its first. */
 typedef void odd_function(void (*callback)(void), uintptr_t junk);
 odd_function without_cfi, cfa_in_junk, cfa_far_away, cfa_never_moves, cfa_behind_junk;
 extern const char without_cfi_end[];
 
+#ifdef __x86_64__
+#define FRAME_POINTER "6" /* its DWARF number */
+#define ODD_BODY                                                                                   \
+    "push %rbp\n mov %rsi, %rbp\n mov $200000, %ecx\n"                                             \
+    "1: dec %ecx\n jnz 1b\n call *%rdi\n pop %rbp\n ret\n"
+#else
+#define FRAME_POINTER "29"
+#define ODD_BODY                                                                                   \
+    "stp x29, x30, [sp, #-16]!\n mov x29, x1\n mov x2, #0x30000\n"                                 \
+    "1: subs x2, x2, #1\n b.ne 1b\n blr x0\n ldp x29, x30, [sp], #16\n ret\n"
+#endif
+
 #define ODD_FUNCTION(name, opening, closing)                                                       \
-    __asm__(".pushsection .text\n.type " #name ", @function\n" #name ":\n" opening "\n"            \
-            "push %rbp\n mov %rsi, %rbp\n mov $200000, %ecx\n"                                     \
-            "1: dec %ecx\n jnz 1b\n call *%rdi\n pop %rbp\n ret\n" closing "\n" #name "_end:\n"    \
-            ".size " #name ", . - " #name "\n.popsection")
+    __asm__(".pushsection .text\n.type " #name ", @function\n" #name ":\n" opening "\n" ODD_BODY   \
+            closing "\n" #name "_end:\n.size " #name ", . - " #name "\n.popsection")
 
 ODD_FUNCTION(without_cfi, "", "");
-ODD_FUNCTION(cfa_in_junk, ".cfi_startproc\n.cfi_def_cfa %rbp, 16", ".cfi_endproc");
+ODD_FUNCTION(cfa_in_junk, ".cfi_startproc\n.cfi_def_cfa " FRAME_POINTER ", 16", ".cfi_endproc");
 ODD_FUNCTION(cfa_far_away, ".cfi_startproc\n.cfi_def_cfa_offset 0x7000000", ".cfi_endproc");
 ODD_FUNCTION(cfa_never_moves, ".cfi_startproc\n.cfi_def_cfa_offset 0", ".cfi_endproc");
-/* DW_CFA_def_cfa_expression: DW_OP_breg6 0, DW_OP_deref */
-ODD_FUNCTION(cfa_behind_junk, ".cfi_startproc\n.cfi_escape 0x0f, 3, 0x76, 0, 0x06", ".cfi_endproc");
+/* DW_CFA_def_cfa_expression: DW_OP_bregN 0, DW_OP_deref */
+ODD_FUNCTION(cfa_behind_junk, ".cfi_startproc\n.cfi_escape 0x0f, 3, 0x70 + " FRAME_POINTER ", 0, 0x06", ".cfi_endproc");
 
 NAMED void called_back(void)
 {
@@ -198,6 +208,7 @@ static void generated_code(void)
     for (size_t i = 0; i < COUNT(protections); i++) {
         char *code = guarded_stack(4 * KIB);
         memcpy(code, (const void *)without_cfi, size);
+        __builtin___clear_cache(code, code + size);
         CHECK(mprotect(code, size, protections[i]) == 0);
         call_with_junk((odd_function *)code);
         CHECK(munmap(code, size) == 0);

@@ -176,8 +176,10 @@ static void sigtrap_ends_epoll(void)
 static void eintr_by_chance(void)
 {
     for (int64_t end = thread_cpu_ns() + 5 * TICK_NS; thread_cpu_ns() < end;)
-        for (int i = 0; i < 1000000; i++)
-            __asm__ volatile("" : : "a"((long)-EINTR));
+        for (int i = 0; i < 1000000; i++) {
+            register long result __asm__(RESULT_REGISTER) = -EINTR;
+            __asm__ volatile("" : : "r"(result));
+        }
     say("worked");
 }
 

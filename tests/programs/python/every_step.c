@@ -6,11 +6,12 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <unistd.h>
+
+#include "tests/programs/unwind/stepping.h"
 
 enum {
-    TRAP_FLAG = 0x100,
     OBJECT_DOMAIN = 2,
-    PAGE = 4096,
     HEADER = 16, /* holds the block's size */
     ARENA_SIZE = 1 << 30,
 };
@@ -40,7 +41,7 @@ static void *allocate(void *context, size_t size)
     (void)context;
     char *block = unused + HEADER;
     mprotect(unused, HEADER + size, PROT_READ | PROT_WRITE);
-    unused += roundup(HEADER + size, PAGE);
+    unused += roundup(HEADER + size, (size_t)getpagesize());
     *header_of(block) = size;
     return block;
 }
@@ -71,8 +72,7 @@ static void *resize(void *context, void *block, size_t size)
 static void on_trap(int number, siginfo_t *info, void *context)
 {
     (void)number, (void)info;
-    greg_t *flags = &((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL];
-    *flags = turn ? *flags | TRAP_FLAG : *flags & ~TRAP_FLAG;
+    continue_stepping(context, turn);
     if (turn)
         stackreel_event(kind, turn, 0);
 }
@@ -92,10 +92,10 @@ void step(int number)
 {
     if (!kind) {
         kind = stackreel_kind("steps", "count");
-        sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO},
-                  NULL);
+        handle_steps(on_trap);
     }
+    bool begins = number && !turn;
     turn = number;
-    if (number)
-        raise(SIGTRAP);
+    if (begins)
+        begin_stepping();
 }

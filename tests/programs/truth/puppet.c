@@ -94,7 +94,7 @@ static int64_t scribble(int64_t seed)
         uint32_t choices[] = {noise * 3, UINT32_MAX, noise % 8, words[i] ^ 1U << noise % 32};
         words[i] = choices[seed % 4];
     }
-    __asm__ __volatile__("syscall" : : "a"(SYS_exit_group), "D"(7) : "memory");
+    call_kernel(SYS_exit_group, 7, 0, 0, 0);
     __builtin_unreachable();
 }
 

@@ -1,5 +1,8 @@
-/* Single-steps itself, and at every instruction compares three walks: libgcc's, ours from the
- * signal's context, and ours from the handler through the signal frame. Prints what it saw. */
+/* Single-steps itself, and at every instruction compares three walks: a reference, ours from the
+ * signal's context, and ours from the handler through the signal frame. Prints what it saw.
+ *
+ * The reference is libgcc's. On AArch64 that is lost in the PLT and the vDSO, and wrong in clang's
+ * prologues, so there it is the calls that the tracer has seen. */
 #include <alloca.h>
 #include <pthread.h>
 #include <setjmp.h>
@@ -13,13 +16,15 @@
 #include <unistd.h>
 #include <unwind.h>
 
+#define MOST_VISITS 2
+
 #include "recorder/unwind/local.h"
+#include "tests/programs/unwind/stepping.h"
 
 #define SEPARATE __attribute__((noinline))
 
 enum {
-    CAPACITY = 128,
-    TRAP_FLAG = 0x100
+    CAPACITY = 128
 };
 
 static struct sr_walker *context_walker, *handler_walker;
@@ -28,6 +33,7 @@ static volatile long sink;
 static long steps, compared, in_vdso, in_loader, in_handler, without_tables, wrong;
 static uint64_t anchor; /* a return address that every stack must hold */
 
+#ifdef __x86_64__
 static _Unwind_Reason_Code collect(struct _Unwind_Context *context, void *argument)
 {
     struct sr_trace *trace = argument;
@@ -40,6 +46,50 @@ static _Unwind_Reason_Code collect(struct _Unwind_Context *context, void *argume
     return trace->depth < CAPACITY ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
+static void note_outer_frames(void)
+{
+}
+
+static void walk_for_reference(const ucontext_t *context, struct sr_trace *trace)
+{
+    (void)context;
+    if (has_tables)
+        _Unwind_Backtrace(collect, trace);
+    without_tables += has_tables && trace->ending != REEL_ENDING_ROOT;
+}
+#else
+const void *_Unwind_Find_FDE(void *pc, void *bases[3]);
+
+static uint64_t outer_frames[CAPACITY];
+static int outer_count;
+
+static _Unwind_Reason_Code collect_outer(struct _Unwind_Context *context, void *unused)
+{
+    (void)unused;
+    outer_frames[outer_count] = _Unwind_GetIP(context);
+    outer_count += outer_frames[outer_count] != 0;
+    return _URC_NO_REASON;
+}
+
+static inline __attribute__((always_inline)) void note_outer_frames(void)
+{
+    outer_count = 0;
+    _Unwind_Backtrace(collect_outer, NULL);
+}
+
+static void walk_for_reference(const ucontext_t *context, struct sr_trace *trace)
+{
+    uint64_t pc = context->uc_mcontext.pc;
+    trace->frames[trace->depth++] = pc | SR_FRAME_EXACT;
+    for (const struct seen_call *call = tracing->calls + tracing->depth; call-- > tracing->calls;)
+        trace->frames[trace->depth++] = call->pc | (call->is_interrupted ? SR_FRAME_EXACT : 0);
+    for (int i = 1; i < outer_count; i++)
+        trace->frames[trace->depth++] = outer_frames[i];
+    trace->ending = REEL_ENDING_ROOT;
+    without_tables += !_Unwind_Find_FDE((void *)pc, (void *[3]){0});
+}
+#endif
+
 static void complain(const char *what, const struct sr_trace *ours, const struct sr_trace *other)
 {
     if (wrong++ > 3)
@@ -50,8 +100,8 @@ static void complain(const char *what, const struct sr_trace *ours, const struct
                 i < other->depth ? other->frames[i] : 0);
 }
 
-/* We mark a signal's trampoline as exact too; libgcc marks only the frame after it. */
-static bool agrees_with_libgcc(const struct sr_trace *ours, const struct sr_trace *theirs)
+/* We mark a signal's trampoline as exact too; the reference marks only the frame after it. */
+static bool agrees_with_reference(const struct sr_trace *ours, const struct sr_trace *theirs)
 {
     bool same = ours->depth == theirs->depth;
     for (uint32_t i = 0; same && i < ours->depth; i++) {
@@ -81,7 +131,7 @@ static void on_trap(int signal, siginfo_t *info, void *argument)
     (void)signal, (void)info;
     ucontext_t *context = argument;
     if (!stepping) {
-        context->uc_mcontext.gregs[REG_EFL] &= ~TRAP_FLAG;
+        continue_stepping(context, false);
         return;
     }
     uint64_t frames[3][CAPACITY];
@@ -90,30 +140,22 @@ static void on_trap(int signal, siginfo_t *info, void *argument)
     struct sr_trace theirs = {.frames = frames[2], .ending = REEL_ENDING_UNWIND};
     sr_unwind_signal(context_walker, context, &ours);
     walk_from_here(&through);
-    if (has_tables)
-        _Unwind_Backtrace(collect, &theirs);
+    walk_for_reference(context, &theirs);
 
     if (ours.ending != REEL_ENDING_ROOT || !holds(&ours, 0, UINT64_MAX, anchor))
         complain("not whole", &ours, &theirs);
     if (through.ending != ours.ending || through.depth != ours.depth + 2 ||
         memcmp(through.frames + 2, ours.frames, ours.depth * sizeof *ours.frames) != 0)
         complain("through the signal frame", &ours, &through);
-    if (theirs.ending == REEL_ENDING_ROOT && !agrees_with_libgcc(&ours, &theirs))
-        complain("against libgcc", &ours, &theirs);
+    if (theirs.ending == REEL_ENDING_ROOT && !agrees_with_reference(&ours, &theirs))
+        complain("against the reference", &ours, &theirs);
 
     uint64_t pc = ours.frames[0] & SR_FRAME_ADDRESS;
     steps++;
     compared += theirs.ending == REEL_ENDING_ROOT;
-    without_tables += has_tables && theirs.ending != REEL_ENDING_ROOT;
     in_vdso += pc - getauxval(AT_SYSINFO_EHDR) < 0x2000;
     in_loader += pc - getauxval(AT_BASE) < 0x30000;
     in_handler += holds(&ours, 1, SR_FRAME_EXACT, SR_FRAME_EXACT);
-}
-
-static void set_trap_flag(int signal, siginfo_t *info, void *context)
-{
-    (void)signal, (void)info;
-    ((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] |= TRAP_FLAG;
 }
 
 SEPARATE static void use(volatile char *bytes)
@@ -154,6 +196,22 @@ SEPARATE static void large_frame(void)
     sink++;
 }
 
+#if defined(__ARM_FEATURE_SVE)
+#include <arm_sve.h>
+
+/* Its size depends on the processor, and from here on signal frames hold SVE's registers. */
+SEPARATE static void vector_frame(void)
+{
+    svint8_t bytes = svdup_s8((int8_t)sink);
+    use((volatile char *)&bytes);
+    sink = svaddv(svptrue_b8(), bytes);
+}
+#else
+static void vector_frame(void)
+{
+}
+#endif
+
 static int compare(const void *a, const void *b)
 {
     return strcmp(a, b);
@@ -175,17 +233,19 @@ SEPARATE static void call_libraries(void)
 static void on_user_signal(int signal)
 {
     (void)signal;
-    raise(SIGUSR2); /* the kernel clears the trap flag for a handler */
+    step_in_handler_too();
     variable_frame(100);
 }
 
 SEPARATE static void run_stepped(void)
 {
     anchor = (uint64_t)__builtin_return_address(0);
+    note_outer_frames();
     stepping = true;
-    raise(SIGUSR2);
+    begin_stepping();
     recurse(3);
     large_frame();
+    vector_frame();
     call_libraries();
     raise(SIGUSR1);
     raise(SIGURG);
@@ -198,8 +258,9 @@ SEPARATE static void run_realigned(void)
 {
     anchor = (uint64_t)__builtin_return_address(0);
     has_tables = false;
+    note_outer_frames();
     stepping = true;
-    raise(SIGUSR2);
+    begin_stepping();
     realigned_frame((size_t)(sink & 64) + 32, sink, sink, sink, sink, sink, sink);
     stepping = false;
     has_tables = true;
@@ -216,18 +277,12 @@ static void *run_thread(void *unused)
     return unused;
 }
 
-static void handle(int signal, void (*handler)(int, siginfo_t *, void *))
-{
-    sigaction(signal, &(struct sigaction){.sa_sigaction = handler, .sa_flags = SA_SIGINFO}, NULL);
-}
-
 int main(void)
 {
     context_walker = aligned_alloc(64, (sr_walker_size() + 63) / 64 * 64);
     handler_walker = aligned_alloc(64, (sr_walker_size() + 63) / 64 * 64);
     sr_unwind_init(NULL);
-    handle(SIGTRAP, on_trap);
-    handle(SIGUSR2, set_trap_flag);
+    handle_steps(on_trap);
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_user_signal}, NULL);
     sigaction(SIGURG, &(struct sigaction){.sa_handler = on_user_signal, .sa_flags = SA_ONSTACK},
               NULL);
