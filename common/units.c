@@ -18,8 +18,12 @@ struct unit {
 };
 
 static const struct unit size_units[] = {
-    {"  b byte bytes ", 1},  {" k kb kib ", UINT64_C(1) << 10}, {" m mb mib ", UINT64_C(1) << 20},
-    {" g gb gib ", UINT64_C(1) << 30}, {" t tb tib ", UINT64_C(1) << 40}, {NULL, 0},
+    {"  b byte bytes ", 1},
+    {" k kb kib ", UINT64_C(1) << 10},
+    {" m mb mib ", UINT64_C(1) << 20},
+    {" g gb gib ", UINT64_C(1) << 30},
+    {" t tb tib ", UINT64_C(1) << 40},
+    {NULL, 0},
 };
 
 static const struct unit time_units[] = {

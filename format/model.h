@@ -47,7 +47,7 @@ struct reel_module {
     uint32_t first_line; /* this and the next two are a Python function's */
     uint32_t line_table_size;
     const uint8_t *line_table; /* its co_linetable, perhaps cut short */
-    uint16_t machine; /* its recording's; the writer needs none */
+    uint16_t machine;          /* its recording's; the writer needs none */
 };
 
 /* Python functions of these names, and without a file, stand for what they say. */

@@ -238,7 +238,7 @@ static void add_recording(struct profile *profile, const struct running_totals *
     struct recording recording = {.source = profile->path,
                                   .format = LOG_FORMAT,
                                   .host = log->recording.host,
- .processor = machine_name(log->recording.machine),
+                                  .processor = machine_name(log->recording.machine),
                                   .command = log->recording.command,
                                   .start_unix_ns = log->recording.start_unix_ns,
                                   .duration_ns = log->duration_ns,

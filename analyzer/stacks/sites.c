@@ -117,7 +117,8 @@ static struct site *get_site(struct sites *sites, struct code_address code,
     struct reel_probe probe = reel_table_probe(&sites->by_address, hash);
     for (uintptr_t item; (item = reel_table_next(&sites->by_address, &probe));) {
         struct site *site = (struct site *)item;
-        if (site->code.binary == code.binary && site->raw_address == code.address && is_same_address(site->entry, entry))
+        if (site->code.binary == code.binary && site->raw_address == code.address &&
+            is_same_address(site->entry, entry))
             return site;
     }
     struct site *site = make_site(sites, code, entry);

@@ -19,8 +19,8 @@ struct tail_link {
 
 /* One address of code, and its frames, innermost first. */
 struct site {
-    struct code_address code; /* its binary is NULL for generated code */
-    uint64_t raw_address; /* differs from the code's in a linker's stub for an erratum */
+    struct code_address code;  /* its binary is NULL for generated code */
+    uint64_t raw_address;      /* differs from the code's in a linker's stub for an erratum */
     const void *owner;         /* the same for all sites in one function; NULL if that is unknown */
     struct code_address entry; /* the call or jump that a folded function is named by, or zero */
     const struct tail_link *last_link;

@@ -104,7 +104,7 @@ void store_begin_recording(struct store_writer *writer, const struct recording *
             sql_int_unless(recording->complete_from_ns, unknown),
             sql_text(state_names[recording->state]), sql_int_unless(recording->capacity, unknown),
             sql_int_unless(recording->stored_bytes, unknown), sql_null,
- sql_text(recording->processor));
+            sql_text(recording->processor));
 }
 
 /* If a new kind has the name of a stored one and either yields, that one is renamed. */

@@ -11,8 +11,8 @@ static bool is_same_build(const struct reel_module *a, const struct reel_module 
         return false;
     if (a->build_id.size || b->build_id.size)
         return build_id_equal(&a->build_id, &b->build_id);
-    return a->machine == b->machine && a->file_size == b->file_size && a->file_mtime_ns == b->file_mtime_ns &&
-           strcmp(a->path, b->path) == 0;
+    return a->machine == b->machine && a->file_size == b->file_size &&
+           a->file_mtime_ns == b->file_mtime_ns && strcmp(a->path, b->path) == 0;
 }
 
 /* An import knows managed code only by the paths that `export` gives its mappings. */

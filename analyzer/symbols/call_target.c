@@ -5,7 +5,7 @@
 #include "common/search.h"
 
 enum {
- MOST_VENEERS = 4 /* in a row */
+    MOST_VENEERS = 4 /* in a row */
 };
 
 const struct call_site *call_site_from(struct function *function, uint64_t address)
@@ -108,7 +108,8 @@ struct call_target target_of_jump(struct binary *binary, const struct jump *code
 struct call_target target_of_import(struct binary *binary, const struct jump *coded)
 {
     struct jump jump = past_veneers(binary, *coded);
-    const struct symbol *symbol = jump.through_slot ? NULL : symtab_find(&binary->symtab, jump.target);
+    const struct symbol *symbol =
+        jump.through_slot ? NULL : symtab_find(&binary->symtab, jump.target);
     return symbol && symbol_is_fragment(symbol->name) ? target_of_jump(binary, &jump)
                                                       : import_at(binary, &jump);
 }

@@ -220,7 +220,8 @@ static void try_recorded_path(struct search *search, const struct reel_module *m
 void find_module_binary(const struct search_paths *paths, const struct reel_module *module,
                         struct module_files *files)
 {
-    struct search search = {.paths = paths, .files = files, .machine = module->machine, .id = module->build_id};
+    struct search search = {
+        .paths = paths, .files = files, .machine = module->machine, .id = module->build_id};
     search.size = module->file_size;
     /* The place in a bundle has the time in its name, as copying may not keep it. */
     if (search.id.size || search.size)

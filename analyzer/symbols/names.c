@@ -111,7 +111,7 @@ bool symbol_is_part(const char *symbol)
 bool symbol_is_veneer(const char *symbol)
 {
     return (has_prefix(symbol, "__") && has_suffix(symbol, "_veneer")) || /* GNU ld's */
-           (has_prefix(symbol, "__AArch64") && strstr(symbol, "Thunk_"));  /* lld's */
+           (has_prefix(symbol, "__AArch64") && strstr(symbol, "Thunk_")); /* lld's */
 }
 
 bool symbol_is_erratum_stub(const char *symbol)

@@ -36,7 +36,8 @@ static bool read_symbols(struct symtab *symtab, const struct elf_file *file, con
         if (!is_code(file, &entry, &home))
             continue;
         const char *name = elf_symbol_name(&symbols, &entry);
-        if (!*name || *name == '$' /* mapping symbols: $x, $d, $x.1 */ || *name == '@' || (*name == '.' && !symbol_is_region(name)))
+        if (!*name || *name == '$' /* mapping symbols: $x, $d, $x.1 */ || *name == '@' ||
+            (*name == '.' && !symbol_is_region(name)))
             continue;
         const char *version = strchr(name, '@');
         struct symbol symbol = {

@@ -112,7 +112,7 @@ static void survey_mark(struct reel_reader *reader, struct cursor *fields)
 }
 
 static bool survey_opening(struct reel_reader *reader, struct cursor *fields,
- struct reel_error *error)
+                           struct reel_error *error)
 {
     struct reel_summary *summary = &reader->summary;
     int64_t from_ns = reader->chunk_from_ns = reel_decode_time(fields);
@@ -130,8 +130,10 @@ static bool survey_opening(struct reel_reader *reader, struct cursor *fields,
     if (!machine)
         return reel_fail(error, ENOTSUP,
                          "%s was recorded on the processor '%.32s', and this release reads only "
-                         "logs of " KNOWN_MACHINES, reader->source.name, processor);
-    summary->recording = (struct reel_recording){reader->host, reader->command, start_unix_ns, machine};
+                         "logs of " KNOWN_MACHINES,
+                         reader->source.name, processor);
+    summary->recording =
+        (struct reel_recording){reader->host, reader->command, start_unix_ns, machine};
     if (reader->scan.wrapped)
         summary->complete_from_ns = from_ns > 0 ? from_ns : 1;
     return true;

@@ -147,7 +147,8 @@ bool collector_start(struct collector *collector, const char *path, const char *
     char contact[CONTACT_TEXT_SIZE];
     contact_format(&collector->contact, contact);
     collector->processes.origin_ns = monotonic_ns();
-    struct reel_recording recording = {.host = system.nodename, .command = command, .start_unix_ns = clock_ns(CLOCK_REALTIME)};
+    struct reel_recording recording = {
+        .host = system.nodename, .command = command, .start_unix_ns = clock_ns(CLOCK_REALTIME)};
     return open_log(collector, path, &recording, contact, error);
 }
 

@@ -152,6 +152,15 @@ def seeds():
     copy = words(2, 0x7000, 0x7000, code, 64, *[code + 9] * 8, 64)
     dwarf = event(CYCLES, "cycles:uP", USUAL | REGISTERS | STACK, registers=0x1C0)
     yield "copy", perf_file([dwarf], start + [sample(7, 9, 5, rest=copy)])
+    # x29, the link register, sp and pc, in the code of tests/fixtures/aarch64.tar.gz's app
+    low = [mapping(7, 0x400000, 0x1000, "/a"), mapping(7, 0xFFFF0000A000, 0x1000, "[vdso]")]
+    signed, registers = 0x400414 | 0x55 << 48, 0xF << 29
+    copy = words(2, 0x7000, signed, 0x7000, 0x4003F4, 64, *[0x7010, signed] * 3, 0, 0xFFFF0000A7DC, 64)
+    dwarf = event(CYCLES, "cycles", USUAL | REGISTERS | STACK, registers=registers)
+    yield "aarch64-copy", perf_file([dwarf], low + [sample(7, 9, 5, rest=copy)], processor="aarch64")
+    leaf = event(CYCLES, "cycles", USUAL | REGISTERS, registers=1 << 30)
+    yield "aarch64-chain", perf_file([leaf], low + [sample(7, 9, 5, [0x4003F4, signed], rest=words(2, signed))],
+                                     processor="aarch64")
     calls = event(CYCLES, "cpu/cycles/P", USUAL | BRANCHES, branches=1 << 11)
     yield "calls", perf_file([calls], start + [sample(7, 9, 5, [code], rest=words(1, code, code, 0))])
     group = [event(which, "e", USUAL | READ, read_format=12) for which in (CYCLES, CPU_CLOCK)]

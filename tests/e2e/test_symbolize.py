@@ -4,35 +4,18 @@ import os
 import random
 import re
 
-from harness import MACHINE, PROGRAMS, STACKREEL, Scenario
+from harness import MACHINE, PROGRAMS, STACKREEL
+from symbolizers import Symbolizers
 
 LIBC = f"/lib/{MACHINE}-linux-gnu/libc.so.6"
 
 
-class Symbolize(Scenario):
+class Symbolize(Symbolizers):
     def addresses(self, binary, count):
         sections = self.execute("readelf", "-SW", binary).stdout
         start, size = (int(word, 16) for word in
                        re.search(r" \.text +\w+ +(\w+) \w+ (\w+)", sections).groups())
         return [start + offset for offset in random.Random(3).sample(range(size), min(count, size))]
-
-    def ours(self, binary, addresses):
-        text = "".join(f"{address:x}\n" for address in addresses)
-        chains = {address: [] for address in addresses}
-        for line in self.stackreel("symbolize", binary, input=text).stdout.splitlines():
-            address, position, function, file, number = line.split("\t")
-            chain = chains[int(address, 16)]
-            self.assertEqual(int(position), len(chain))
-            chain.append((function, os.path.basename(file), int(number)))
-        return [chains[address] for address in addresses]
-
-    def llvm(self, binary, addresses):
-        text = "".join(f"{address:#x}\n" for address in addresses)
-        output = self.execute("llvm-symbolizer", f"--obj={binary}", input=text,
-                              env={"DEBUGINFOD_URLS": ""}).stdout
-        return [[(function, os.path.basename(file), int(number)) for function, file, number in
-                 re.findall(r"(.*)\n(.*):(\d+):\d+", block)]
-                for block in output.strip().split("\n\n")]
 
     def assertAgreesWithLlvm(self, binary, count):
         addresses = self.addresses(binary, count)

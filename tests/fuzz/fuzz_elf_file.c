@@ -1,5 +1,8 @@
-/* Any bytes as an ELF file: its ids, links, compressed sections, symbols and MiniDebugInfo. */
+/* Any bytes as an ELF file: its ids, links, compressed sections, symbols and MiniDebugInfo, and the
+ * linker's stubs in its code. */
+#include "analyzer/symbols/machine_code.h"
 #include "analyzer/symbols/mini_debug_info.h"
+#include "analyzer/symbols/symtab.h"
 #include "common/binary/remapped_text.h"
 #include "common/memory.h"
 #include "tests/fuzz/fuzz.h"
@@ -27,14 +30,29 @@ static void read_all(const struct elf_file *file)
         fuzz_check(0x11000 <= code.start && code.start < code.end && code.end <= 0x20000);
 }
 
+static void read_code(struct elf_file *file)
+{
+    struct symtab symtab;
+    symtab_init(&symtab, &(struct module_files){.binary = file});
+    for (size_t i = 0; i < symtab.symbols.count && i < 64; i++) {
+        const struct symbol *symbol = &symtab.symbols.items[i];
+        is_in_veneer(file, symbol->address);
+        erratum_stub_origin(file, symbol->address);
+        decode_branch_before(file, symbol->address + symbol->size, i & 1, &(struct jump){0});
+    }
+    symtab_deinit(&symtab);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct reel_error error;
     struct elf_file *file = elf_file_open(fuzz_file(data, size), ELF_MAP, &error), *mini = NULL;
     if (file && elf_file_section(file, MINI_DEBUG_INFO_SECTION))
         mini = mini_debug_info_open(file, &error);
-    if (file)
+    if (file) {
         read_all(file);
+        read_code(file);
+    }
     if (mini)
         read_all(mini);
     elf_file_close(mini);

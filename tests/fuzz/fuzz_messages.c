@@ -85,8 +85,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char path[64];
     snprintf(path, sizeof path, "/dev/shm/fuzz-messages-%d.reel", getpid());
     struct reel_error error;
-    struct journal *journal =
-        journal_create(path, 4 << 20, &(struct reel_recording){.host = "host", .command = "command"}, "", &error);
+    struct journal *journal = journal_create(
+        path, 4 << 20, &(struct reel_recording){.host = "host", .command = "command"}, "", &error);
     fuzz_check(journal);
     intake = (struct intake){0};
     deal(data, size);

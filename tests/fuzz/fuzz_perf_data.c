@@ -1,5 +1,8 @@
 /* perf.data. Whatever it holds, the import must either name the file in an error, or write a log
- * that reads back undamaged. One small program stands for every executable, to be unwound. */
+ * that reads back undamaged. One small program stands for every executable, to be unwound: this
+ * machine's, or the one for AArch64 that the seeds' script has left beside the corpus. */
+#include <errno.h>
+
 #include "common/memory.h"
 #include "recorder/recorder.h"
 #include "tests/fuzz/log_check.h"
@@ -7,7 +10,13 @@
 static char *find_binary(const void *context, const struct reel_module *module)
 {
     (void)context;
-    return module->flags & REEL_MODULE_MAIN ? must_copy_text("/bin/true") : NULL;
+    if (!(module->flags & REEL_MODULE_MAIN))
+        return NULL;
+    return module->machine == EM_AARCH64
+               ? must_format("%.*saarch64-app",
+                             (int)(program_invocation_short_name - program_invocation_name),
+                             program_invocation_name)
+               : must_copy_text("/bin/true");
 }
 
 static char *find_kallsyms(const void *input, const struct build_id *id)

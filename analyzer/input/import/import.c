@@ -229,7 +229,7 @@ static bool add_recording(struct importer *importer, const char *path, struct re
     store_begin_recording(importer->store, &(struct recording){
                                                .source = path,
                                                .format = snapshot->format,
- .processor = machine_name(snapshot->machine),
+                                               .processor = machine_name(snapshot->machine),
                                                .command = main ? main->path : NULL,
                                                .start_unix_ns = snapshot->start_unix_ns,
                                                .duration_ns = snapshot->duration_ns,

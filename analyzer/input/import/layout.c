@@ -145,7 +145,9 @@ static void try_kept_file(const struct layout_builder *builder, char *path,
     struct elf_file *file = open_loadable_file(path, &(struct reel_error){0});
     free(path);
     uint64_t bias = module->bias;
-    enum build_match match = file && elf_file_suits(file, module->machine) ? place_file(builder, file, module) : BUILD_DIFFERS;
+    enum build_match match = file && elf_file_suits(file, module->machine)
+                                 ? place_file(builder, file, module)
+                                 : BUILD_DIFFERS;
     if (match <= *best_match) {
         module->bias = bias;
         elf_file_close(file);
@@ -279,7 +281,7 @@ static bool place_mappings(const struct layout_builder *builder)
                                        .end = mapping->end,
                                        .bias = mapping->start - mapping->file_offset,
                                        .flags = is_main ? REEL_MODULE_MAIN : 0,
- .machine = snapshot->machine,
+                                       .machine = snapshot->machine,
                                        .path = *mapping->path ? mapping->path : NULL};
         if (mapping == main) {
             module->path = module->path ? module->path : builder->paths->binary;
@@ -307,7 +309,7 @@ static bool add_binary_mapping(const struct layout_builder *builder, struct elf_
                                    .end = file->end + bias,
                                    .bias = bias,
                                    .flags = REEL_MODULE_MAIN,
- .machine = snapshot->machine,
+                                   .machine = snapshot->machine,
                                    .build_id = file->build_id,
                                    .path = builder->paths->binary};
     array_push(&snapshot->mappings, (struct snapshot_mapping){.start = module->start,
@@ -379,7 +381,7 @@ bool layout_init(const char *name, struct snapshot *snapshot, const struct searc
         return false;
     bool placed = (!program || check_machine(&builder, program)) &&
                   (snapshot->mappings.count ? place_mappings(&builder)
-                                           : !program || place_binary(&builder, program));
+                                            : !program || place_binary(&builder, program));
     if (!program && snapshot->source == SOURCE_GO && layout->main &&
         !layout->files[index_of(&builder, layout->main)].is_rebuilt)
         program = open_module(&builder, layout->main);

@@ -67,7 +67,9 @@ static struct elf_file *open_file(const struct restorer *restorer, const char *p
     const char *binary = restorer->paths->binary;
     bool is_main = strcmp(path, restorer->anchors.items[0].path) == 0 ||
                    (binary && strcmp(last_component(path), last_component(binary)) == 0);
-    struct reel_module module = {.path = path, .flags = is_main ? REEL_MODULE_MAIN : 0, .machine = restorer->snapshot->machine};
+    struct reel_module module = {.path = path,
+                                 .flags = is_main ? REEL_MODULE_MAIN : 0,
+                                 .machine = restorer->snapshot->machine};
     struct module_files files = {0};
     find_module_binary(restorer->paths, &module, &files);
     free(files.problem);

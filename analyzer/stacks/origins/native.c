@@ -13,7 +13,8 @@ static bool is_unnamed(const struct site *site)
 
 static bool is_trampoline(const struct site *site)
 {
-    static const char *const names[] = {"__restore_rt", VDSO_TRAMPOLINE, "__start_context", "__startcontext"};
+    static const char *const names[] = {"__restore_rt", VDSO_TRAMPOLINE, "__start_context",
+                                        "__startcontext"};
     for (size_t i = 0; i < REEL_COUNT_OF(names); i++)
         if (strcmp(site->frames[0].location->function, names[i]) == 0)
             return true;
@@ -158,7 +159,7 @@ static size_t expand_physical(struct sites *sites, struct expansion *expansion, 
         if (is_unnamed(site) && is_vdso_trampoline(expansion, i))
             append_by_name(expansion, i, site->code.binary, VDSO_TRAMPOLINE, 0);
         else if ((is_return_address(expansion->request, i) && (callee || is_leaf)) ||
-            (is_leaf && expansion->request->leaf_is_call))
+                 (is_leaf && expansion->request->leaf_is_call))
             append_call(sites, expansion, i, site, callee);
         else
             expansion_append(expansion, site->frames, site->count, i);

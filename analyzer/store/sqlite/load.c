@@ -42,8 +42,8 @@ static void load_recordings(struct profile *profile, struct sql *sql)
     sqlite3_stmt *row = sql_query(
         sql, "select recording_id, source, format, host, command, start_unix_ns, duration_ns,"
              " state, complete_from_ns, capacity, stored_bytes, peak_ns,"
- " (select processor from recordings where recording_id = recording.recording_id)"
- " from recording order by 1");
+             " (select processor from recordings where recording_id = recording.recording_id)"
+             " from recording order by 1");
     while (next_with_id(sql, row, profile->summary.recordings.count + 1)) {
         struct recording recording = {
             .id = row_int(row, 0),

@@ -40,8 +40,10 @@ static void stand_in_for_lacking(struct sql *sql)
         part = strstr(end, heading);
         char *relation = must_format("%.*s", (int)(end - name), name);
         char *script = must_format("%.*s", (int)(part ? (size_t)(part - end) : strlen(end)), end);
-        if (!sql_number(sql, "select 1 from sqlite_master where name = ?1 union all select 1 from"
- " pragma_table_info('recordings') where 'recordings.' || name = ?1", sql_text(relation)))
+        if (!sql_number(sql,
+                        "select 1 from sqlite_master where name = ?1 union all select 1 from"
+                        " pragma_table_info('recordings') where 'recordings.' || name = ?1",
+                        sql_text(relation)))
             sql_script(sql, script);
         free(script);
         free(relation);

@@ -3,7 +3,7 @@
 #include "common/arch/x86_64/opcodes.h"
 
 enum {
- BRANCH_SIZE = 6 /* through a slot; a direct one is a byte shorter */
+    BRANCH_SIZE = 6 /* through a slot; a direct one is a byte shorter */
 };
 
 static bool accept_bytes(struct cursor *code, const char *bytes, size_t size)

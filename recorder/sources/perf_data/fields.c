@@ -118,7 +118,7 @@ bool fields_read_sample(const struct recorded_event *event, const struct raw_rec
                                        .kernel_chain = none,
                                        .user_chain = none,
                                        .calls = none,
- .registers = none,
+                                       .registers = none,
                                        .stack = none};
     cursor_take(&body, size_of(type, PERF_SAMPLE_IDENTIFIER));
     sample->pc = cursor_fixed(&body, size_of(type, PERF_SAMPLE_IP));

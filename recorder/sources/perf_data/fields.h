@@ -22,7 +22,7 @@ struct recorded_sample {
     size_t counter_id_offset;
     struct cursor kernel_chain, user_chain; /* without their markers */
     uint64_t cookie;                        /* of the second, if that is to come later */
-    struct cursor calls; /* that the processor kept: from, to and flags of each */
+    struct cursor calls;     /* that the processor kept: from, to and flags of each */
     struct cursor registers; /* of a 64-bit program: a word for each that the event asks for */
     struct cursor stack;
     bool stack_is_cut;

@@ -28,7 +28,7 @@ struct perf_header {
     struct reel_table build_ids;    /* by the hash of a path */
     struct build_id kernel_id;
     char *host, *release, *processor, *command;
-    uint16_t machine; /* always known */
+    uint16_t machine;                 /* always known */
     uint64_t first_sample_ns;         /* on perf's clock */
     uint64_t clock_ns, clock_unix_ns; /* one moment on that, and on the wall clock */
 };

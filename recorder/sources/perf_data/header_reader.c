@@ -169,7 +169,8 @@ static bool read_file_header(struct reading *reading, struct cursor fields)
 }
 
 /* A file that perf did not finish does not name its processor. The registers that perf asks for
- * tell, and else the first mappings do. x86-64's kernel lies in the last 2 GiB, and AArch64's below. */
+ * tell, and else the first mappings do. x86-64's kernel lies in the last 2 GiB, and AArch64's
+ * below. */
 static uint16_t guess_machine(const struct reading *reading)
 {
     const struct perf_header *header = reading->header;
@@ -179,8 +180,8 @@ static uint16_t guess_machine(const struct reading *reading)
     struct perf_stream *stream =
         perf_stream_create(reading->file, header->records_start, header->records_end);
     struct raw_record record;
-    for (int count = 0;
-         !machine_by_clues(clues) && count < MOST_RECORDS_FOR_CLUES && perf_stream_next(stream, &record);
+    for (int count = 0; !machine_by_clues(clues) && count < MOST_RECORDS_FOR_CLUES &&
+                        perf_stream_next(stream, &record);
          count++) {
         struct recorded_mapping mapping;
         record.body = cursor_from(record.body, 8); /* its pid and tid */
@@ -188,8 +189,8 @@ static uint16_t guess_machine(const struct reading *reading)
             !recorded_mapping_read(record, &mapping))
             continue;
         machine_clues_add(&clues, mapping.path, mapping.start);
-        clues.of_aarch64 |= has_prefix(mapping.path, "[kernel.kallsyms]") &&
-                            mapping.start >> 55 && mapping.start < (uint64_t)INT32_MIN;
+        clues.of_aarch64 |= has_prefix(mapping.path, "[kernel.kallsyms]") && mapping.start >> 55 &&
+                            mapping.start < (uint64_t)INT32_MIN;
     }
     perf_stream_destroy(stream);
     return machine_by_clues(clues) ?: EM_X86_64;
@@ -201,7 +202,8 @@ static bool check_contents(const struct reading *reading)
     header->machine = header->processor ? machine_named(header->processor) : guess_machine(reading);
     if (!header->machine)
         return fail(reading,
-                    "this perf.data is of the processor %.32s, and only " KNOWN_MACHINES " can be read",
+                    "this perf.data is of the processor %.32s, and only " KNOWN_MACHINES
+                    " can be read",
                     header->processor);
     if (header->is_of_stat)
         return fail(reading, "this perf.data has the counts of `perf stat`, and no samples");

@@ -186,7 +186,8 @@ static bool replay(struct collector *collector, const struct perf_import *job,
     file->activity = must_format("Reading %s", job->name);
     if (!open_files(file, error))
         return false;
-    struct reel_recording recording = {file->header.host, file->header.command, find_start(file), file->header.machine};
+    struct reel_recording recording = {file->header.host, file->header.command, find_start(file),
+                                       file->header.machine};
     if (!collector_replay(collector, job->log_path, &recording, error))
         return false;
     errno = file->queue.read_errno;

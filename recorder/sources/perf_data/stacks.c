@@ -49,7 +49,8 @@ static void follow_chain(struct recorded_stacks *stacks, struct address_space *s
 {
     const struct recorded_unwinder *unwinder = stacks->unwinder;
     struct cursor chain = sample->user_chain;
-    size_t limit = sample->attributes->sample_max_stack, kernel_depth = cursor_left(&sample->kernel_chain) / 8;
+    size_t limit = sample->attributes->sample_max_stack,
+           kernel_depth = cursor_left(&sample->kernel_chain) / 8;
     bool is_full = kernel_depth + cursor_left(&chain) / 8 >= (limit ?: PERF_MAX_STACK_DEPTH);
     stacks->program.depth = 0;
     stacks->program.ending = is_full ? REEL_ENDING_DEPTH : REEL_ENDING_UNKNOWN;
@@ -61,7 +62,8 @@ static void follow_chain(struct recorded_stacks *stacks, struct address_space *s
     if (unsaved && unsaved != unwinder->strip_signature(space, cursor_fixed_at(chain, 0, 8)))
         goes_on = append(stacks, space, unsaved, false);
     while (goes_on && cursor_left(&chain))
-        goes_on = append(stacks, space, unwinder->strip_signature(space, cursor_fixed(&chain, 8)), false);
+        goes_on =
+            append(stacks, space, unwinder->strip_signature(space, cursor_fixed(&chain, 8)), false);
 }
 
 /* Each entry has the address of a call itself. Of a sample in the kernel, only the target of the
@@ -95,7 +97,8 @@ static bool unwind_copy(struct recorded_stacks *stacks, struct address_space *sp
     }
     if (program->ending == REEL_ENDING_UNWIND && program->met_unread_file)
         journal_loss(stacks->journal, "perf_file_unreadable", 1);
-    else if (program->ending == REEL_ENDING_UNWIND && program->outran_copy && cursor_left(&sample->stack))
+    else if (program->ending == REEL_ENDING_UNWIND && program->outran_copy &&
+             cursor_left(&sample->stack))
         journal_loss(stacks->journal, "perf_stack_too_large", 1);
     return true;
 }
@@ -110,7 +113,8 @@ static void find_program_frames(struct recorded_stacks *stacks, struct address_s
         follow_calls(stacks, space, sample);
     } else {
         follow_chain(stacks, space, sample);
-        if (!stacks->program.depth && sample->mode == PERF_RECORD_MISC_USER && (type & PERF_SAMPLE_IP))
+        if (!stacks->program.depth && sample->mode == PERF_RECORD_MISC_USER &&
+            (type & PERF_SAMPLE_IP))
             append(stacks, space, sample->pc, true);
         if (cursor_left(&sample->stack) || sample->mode == PERF_RECORD_MISC_GUEST_KERNEL ||
             sample->mode == PERF_RECORD_MISC_GUEST_USER)
@@ -136,10 +140,12 @@ static struct reel_stack *define(struct recorded_stacks *stacks, const struct ad
     bool is_in_doubt = below.depth && stacks->kernel.is_unchecked;
     for (uint32_t i = 0; stacks->binaries.unchecked.count && i < program->depth; i++)
         is_in_doubt |= recorded_binaries_doubt(
-            &stacks->binaries, space_find(space, program->frames[i].pc - !program->frames[i].exact));
+            &stacks->binaries,
+            space_find(space, program->frames[i].pc - !program->frames[i].exact));
     if (is_in_doubt)
         journal_loss(stacks->journal, "import_file_unchecked", 1);
-    return kernel_stack_define(stacks->journal, below, program->frames, program->depth, program->ending);
+    return kernel_stack_define(stacks->journal, below, program->frames, program->depth,
+                               program->ending);
 }
 
 struct reel_stack *recorded_stacks_define(struct recorded_stacks *stacks,
@@ -154,8 +160,8 @@ struct reel_stack *recorded_stacks_define(struct recorded_stacks *stacks,
         kernel = cursor_over(&sample->pc, sizeof sample->pc);
     struct kernel_stack below = recorded_kernel_stack(&stacks->kernel, kernel);
     if (sample->cookie) /* its doubts are counted when it is whole */
-        return kernel_stack_define(stacks->journal, below, stacks->program.frames, stacks->program.depth,
-                                   REEL_ENDING_UNWIND);
+        return kernel_stack_define(stacks->journal, below, stacks->program.frames,
+                                   stacks->program.depth, REEL_ENDING_UNWIND);
     return define(stacks, space, below);
 }
 
@@ -170,7 +176,8 @@ struct reel_stack *recorded_stacks_join(struct recorded_stacks *stacks, struct a
            (begun->frames[depth]->module->flags & REEL_MODULE_KERNEL);
          depth++)
         frames[depth] = *begun->frames[depth];
-    follow_chain(stacks, space, &(struct recorded_sample){.attributes = attributes, .user_chain = chain});
+    follow_chain(stacks, space,
+                 &(struct recorded_sample){.attributes = attributes, .user_chain = chain});
     struct reel_stack *stack = define(stacks, space, (struct kernel_stack){frames, depth});
     free(frames);
     return stack;

@@ -97,8 +97,8 @@ void remote_find_frame_pointer(struct remote_walk *walk, const struct region *re
     uint64_t start = has_row && region->file ? find_function(walk, region, &is_fixed) : 0;
     uint64_t lowest = registers[SR_SP];
     if (start)
-        lowest +=
-            (SR_HAS_LINK_REGISTER ? 0 : saved_size(&walk->row)) + sr_code_variables_size(&walk->memory, start, registers[SR_PC]);
+        lowest += (SR_HAS_LINK_REGISTER ? 0 : saved_size(&walk->row)) +
+                  sr_code_variables_size(&walk->memory, start, registers[SR_PC]);
     uint64_t first = (lowest + ALIGNMENT - 1) & -(uint64_t)ALIGNMENT, word, possible = 0;
     for (uint64_t record = first; record - first < MOST_SEARCHED && (start || !possible) &&
                                   sr_read(&walk->memory, record, &word, sizeof word);

@@ -17,7 +17,8 @@ bool go_find_row(struct remote_walk *walk, const struct region *region);
 bool remote_find_function(const struct region *region, uint64_t address, uint64_t *start,
                           uint64_t *end);
 
-/* Steps by walk->row. If that needs a link register that is not known, this looks for the caller. */
+/* Steps by walk->row. If that needs a link register that is not known, this looks for the caller.
+ */
 enum sr_step remote_step(struct remote_walk *walk, const struct region *region);
 
 /* Sets the frame pointer if it can be found. With `has_row`, walk->row is the frame's. */

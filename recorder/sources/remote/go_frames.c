@@ -235,7 +235,8 @@ enum sr_step go_step(struct remote_walk *walk, const struct region *region,
 
     if (function->switches_stack && !returns_to_its_caller(walk, &frame))
         return follow_chain(walk, &frame, has_frame);
-    if ((has_record ? step_past_record(walk, region, record, cfa) : remote_step(walk, region)) == SR_STEPPED)
+    if ((has_record ? step_past_record(walk, region, record, cfa) : remote_step(walk, region)) ==
+        SR_STEPPED)
         return SR_STEPPED;
     /* Only in its prologue or epilogue does a function with a frame lack its record. */
     if (has_frame && !has_record && !position->exact)

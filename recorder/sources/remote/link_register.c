@@ -22,8 +22,8 @@ enum {
 
 struct search {
     struct remote_walk *walk;
-    uint64_t leaf;         /* its start */
-    uint64_t sp, slot;     /* the caller's, and where its return address seems to be */
+    uint64_t leaf;     /* its start */
+    uint64_t sp, slot; /* the caller's, and where its return address seems to be */
     struct found_call *found;
 };
 
@@ -71,8 +71,9 @@ static bool next_branch(const struct search *search, const struct sr_section *co
     const struct code_decoder *decoder = decoder_for(SAMPLED_MACHINE);
     for (*end += INSTRUCTION; *end - code->address <= code->size; *end += INSTRUCTION) {
         size_t size = *end - code->address;
-        struct cursor before = cursor_from(cursor_over(code->data, size),
-                                           size > decoder->look_back ? size - decoder->look_back : 0);
+        struct cursor before =
+            cursor_from(cursor_over(code->data, size),
+                        size > decoder->look_back ? size - decoder->look_back : 0);
         struct jump jump;
         if (decoder->branch_before(before, *end, is_call, &jump) &&
             (is_call || jump.target - code->address >= code->size)) {
@@ -87,7 +88,8 @@ static bool jumps_to_leaf(const struct search *search, uint64_t address)
 {
     struct function function = read_function(search->walk, address);
     uint64_t end = function.code.address, destination = 0;
-    while (destination != search->leaf && next_branch(search, &function.code, false, &end, &destination))
+    while (destination != search->leaf &&
+           next_branch(search, &function.code, false, &end, &destination))
         continue;
     free((void *)function.code.data);
     return destination == search->leaf;
@@ -157,12 +159,14 @@ static struct found_call try_word(struct search *search, uint64_t place)
     if (!region)
         return (struct found_call){0};
     bool is_return = place == search->slot;
-    uint64_t facts[] = {search->leaf, search->slot - search->sp, word + is_return, (uintptr_t)region->module};
+    uint64_t facts[] = {search->leaf, search->slot - search->sp, word + is_return,
+                        (uintptr_t)region->module};
     uint64_t key = reel_hash_bytes(facts, sizeof facts, 0);
     search->found = &walk->found_calls[key % REEL_COUNT_OF(walk->found_calls)];
     if (search->found->key == key)
         return *search->found;
-    *search->found = (struct found_call){key, .follows_call = sr_code_follows_call(&walk->memory, word)};
+    *search->found =
+        (struct found_call){key, .follows_call = sr_code_follows_call(&walk->memory, word)};
     struct sr_position position = walk->position;
     struct sr_row row = walk->row;
     if (is_return)
@@ -179,7 +183,9 @@ static uint64_t next_record(const struct remote_walk *walk, uint64_t record)
 {
     uint64_t next;
     return sr_read(&walk->memory, record, &next, sizeof next) && next % 8 == 0 &&
-                   next - record - 1 < SR_LARGEST_GUESSED_FRAME ? next : 0;
+                   next - record - 1 < SR_LARGEST_GUESSED_FRAME
+               ? next
+               : 0;
 }
 
 /* For a caller that was itself called through a pointer, as `main` and a thread's function are. The
@@ -203,7 +209,8 @@ static struct found_call find_caller(struct search *search)
 {
     uint64_t first = 0;
     int tried = 0;
-    for (search->slot = search->sp; search->slot - search->sp < MOST_SEARCHED && tried < MOST_TRIED; search->slot += 8) {
+    for (search->slot = search->sp; search->slot - search->sp < MOST_SEARCHED && tried < MOST_TRIED;
+         search->slot += 8) {
         if (!sr_read(&search->walk->memory, search->slot, &(uint64_t){0}, 8))
             break;
         struct found_call found = try_word(search, search->slot);

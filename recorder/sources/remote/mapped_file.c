@@ -23,7 +23,8 @@ static struct mapped_file *create(struct elf_file *elf, unsigned machine, uint64
 
 struct mapped_file *mapped_file_open(const char *path)
 {
-    return create(elf_file_open(path, ELF_READ, &(struct reel_error){0}), SAMPLED_MACHINE, (uint64_t)getpagesize());
+    return create(elf_file_open(path, ELF_READ, &(struct reel_error){0}), SAMPLED_MACHINE,
+                  (uint64_t)getpagesize());
 }
 
 struct mapped_file *mapped_file_of_recording(struct elf_file *elf, unsigned machine)

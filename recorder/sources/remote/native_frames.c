@@ -34,7 +34,8 @@ static bool find_row_in_absent_vdso(struct remote_walk *walk, const struct regio
 {
 #if SR_HAS_LINK_REGISTER
     if (region && region->module && (region->module->flags & REEL_MODULE_VDSO) && !region->file &&
-        !walk->position.exact && !walk->position.guessed && walk->frames[walk->depth - 1].module != region->module) {
+        !walk->position.exact && !walk->position.guessed &&
+        walk->frames[walk->depth - 1].module != region->module) {
         sr_code_signal_return_row(&walk->row);
         return walk->row.is_trampoline = true;
     }

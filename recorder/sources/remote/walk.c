@@ -130,7 +130,8 @@ uint64_t remote_signature_mask(const struct address_space *space)
 void remote_unwind(struct remote_walk *walk, const struct remote_sample *sample)
 {
     walk->sample = sample;
-    walk->memory = (struct sr_memory){.read = read_memory, .context = walk, .code_at = code_at, .is_in_v8 = is_in_v8};
+    walk->memory = (struct sr_memory){
+        .read = read_memory, .context = walk, .code_at = code_at, .is_in_v8 = is_in_v8};
 #if SR_SIGNS_ADDRESSES
     walk->memory.signature_mask = remote_signature_mask(sample->space);
 #endif

@@ -55,8 +55,8 @@ struct remote_block {
 struct found_call {
     uint64_t key;
     bool follows_call;
-    uint64_t pc;           /* that the leaf returns to, or 0 */
-    uint64_t vague_start;  /* of the caller, if it has several such calls; else 0 */
+    uint64_t pc;          /* that the leaf returns to, or 0 */
+    uint64_t vague_start; /* of the caller, if it has several such calls; else 0 */
 };
 
 struct remote_walk {

@@ -4,9 +4,9 @@
 #define STACKREEL_RECORDER_SOURCES_WALL_PLACES_H
 
 #include "recorder/sources/remote/kernel_frames.h"
+#include "recorder/sources/remote/mappings.h"
 #include "recorder/sources/remote/proc.h"
 #include "recorder/sources/remote/python_frames.h"
-#include "recorder/sources/remote/mappings.h"
 #include "recorder/sources/wall/sighting.h"
 
 enum {

@@ -14,3 +14,6 @@ done
 /usr/bin/python3 -c 'import lzma; open("xz", "wb").write(lzma.compress(open("plain", "rb").read()))'
 objcopy --strip-all --add-gnu-debuglink=plain --add-section .gnu_debugdata=xz plain mini
 rm xz
+# An AArch64 library with a PLT.
+echo 'void g(void); void f(void) { g(); }' |
+    clang --target=aarch64-linux-gnu -O2 -shared -nostdlib -fuse-ld=lld -Wl,-n -x c - -o aarch64

@@ -15,10 +15,10 @@ KEPT void jumps(long a, long b, long c, long d, long e)
 }
 
 #define CALLER(name, number)                                                                       \
-    KEPT void name(void)                                                                           \
+    KEPT int name(void)                                                                            \
     {                                                                                              \
         jumps(1, 2, 3, 4, 5);                                                                      \
-        sink = number;                                                                             \
+        return number;                                                                             \
     }
 
 CALLER(first, 11)

@@ -13,7 +13,8 @@ enum {
     MODULE_COUNT = 4
 };
 
-const struct reel_recording world_recording = {"db-7", "server --port 8080", 1700000000123456789, EM_AARCH64};
+const struct reel_recording world_recording = {"db-7", "server --port 8080", 1700000000123456789,
+                                               EM_AARCH64};
 
 static char folder[4096];
 
