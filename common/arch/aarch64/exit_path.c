@@ -261,8 +261,9 @@ void sr_code_mend_row(const struct sr_memory *memory, uint64_t start, uint64_t e
         path.end = end;
         path.has_released = has_released;
         follow_to_exit(&path, row);
-    } else if (is_understood && path.origin == SR_SP && path.sp < 0) {
-        row->cfa_offset = -path.sp;
+    } else if ((is_understood || path.has_set_fp) && path.origin == SR_SP && path.sp < 0) {
+        row->cfa.value = path.has_set_fp ? SR_FP : SR_SP;
+        row->cfa_offset = path.has_set_fp ? -path.fp : -path.sp;
         for (const struct store *at = path.stores; at < path.stores + path.store_count; at++)
             if (at->value.where == SR_IN_REGISTER && at->value.value != SR_LR)
                 row->saved[at->value.value] = (struct sr_location){SR_AT_OFFSET, at->offset};

@@ -15,9 +15,14 @@ static char *guarded_stack(size_t size)
     return memory + page;
 }
 
-static void *use_half_and_work(void *unused)
+static size_t least_stack_size(void)
 {
-    char used[6 * KIB];
+    return (size_t)sysconf(_SC_THREAD_STACK_MIN); /* 16 KiB on x86-64, and 128 on AArch64 */
+}
+
+static void *use_most_and_work(void *unused)
+{
+    char used[least_stack_size() - 10 * KIB];
     memset(used, 1, sizeof used);
     witness();
     occupy(used);
@@ -28,12 +33,13 @@ static void minimum_thread_stack(void)
 {
     pthread_attr_t attributes;
     pthread_t thread;
+    size_t size = least_stack_size();
     pthread_attr_init(&attributes);
-    CHECK(pthread_attr_setstacksize(&attributes, 16 * KIB) == 0);
-    CHECK(pthread_create(&thread, &attributes, use_half_and_work, NULL) == 0);
+    CHECK(pthread_attr_setstacksize(&attributes, size) == 0);
+    CHECK(pthread_create(&thread, &attributes, use_most_and_work, NULL) == 0);
     join_thread(thread);
-    CHECK(pthread_attr_setstack(&attributes, guarded_stack(16 * KIB), 16 * KIB) == 0);
-    CHECK(pthread_create(&thread, &attributes, use_half_and_work, NULL) == 0);
+    CHECK(pthread_attr_setstack(&attributes, guarded_stack(size), size) == 0);
+    CHECK(pthread_create(&thread, &attributes, use_most_and_work, NULL) == 0);
     join_thread(thread);
 }
 
@@ -164,7 +170,7 @@ extern const char without_cfi_end[];
 #endif
 
 #define ODD_FUNCTION(name, opening, closing)                                                       \
-    __asm__(".pushsection .text\n.type " #name ", @function\n" #name ":\n" opening "\n" ODD_BODY   \
+    __asm__(".pushsection .text\n.globl " #name ", " #name "_end\n.type " #name ", @function\n" #name ":\n" opening "\n" ODD_BODY   \
             closing "\n" #name "_end:\n.size " #name ", . - " #name "\n.popsection")
 
 ODD_FUNCTION(without_cfi, "", "");

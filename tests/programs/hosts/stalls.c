@@ -68,7 +68,7 @@ static void stalls_in_a_fiber(void)
 {
     pthread_attr_t small;
     pthread_t other;
-    CHECK(pthread_attr_init(&small) == 0 && pthread_attr_setstacksize(&small, 64 * KIB) == 0);
+    CHECK(pthread_attr_init(&small) == 0 && pthread_attr_setstacksize(&small, 128 * KIB) == 0);
     for (int i = 0; i < atoi(arguments[2]); i++)
         CHECK(pthread_create(&other, &small, sleep_for_good, NULL) == 0);
     nap(50 * MS);

@@ -83,7 +83,7 @@ NAMED size_t take_stack(uintptr_t *pcs)
 
 /* With no padding between them, one address is the start of one and the end of the other. */
 void starts_here(void);
-__asm__(".pushsection .text\n .balign 4\n"
+__asm__(".pushsection .text\n .balign 4\n .globl starts_here\n"
         ".type ends_here, @function\n ends_here: .long 0\n .size ends_here, 4\n"
         ".type starts_here, @function\n starts_here: .long 0\n .size starts_here, 4\n"
         ".popsection");
