@@ -21,10 +21,11 @@ if(TARGET stackreel_shared)
           DESTINATION ${package_dir})
 endif()
 
-# The manual page is made from --help, which a cross-build cannot run.
-if(NOT CMAKE_CROSSCOMPILING)
+# The manual page is made from --help, which a cross-build can run only in an emulator.
+if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
   add_custom_command(OUTPUT stackreel.1.gz
                      COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/manual.sh $<TARGET_FILE:stackreel> stackreel.1
+                             ${CMAKE_CROSSCOMPILING_EMULATOR}
                      COMMAND gzip -9nf stackreel.1
                      DEPENDS stackreel manual.sh manual.awk VERBATIM)
   add_custom_target(manual ALL DEPENDS stackreel.1.gz)

@@ -1,14 +1,20 @@
 #!/bin/sh
-# manual.sh STACKREEL OUTPUT: writes the manual page from the command's own --help.
+# manual.sh STACKREEL OUTPUT [EMULATOR...]: writes the manual page from the command's own --help.
 set -eu
 stackreel=$1 output=$2
+shift 2
+emulator=$*
+
+run() {
+    $emulator "$stackreel" "$@"
+}
 
 typeset_help() {
-    help=$("$stackreel" help "$@")
+    help=$(run help "$@")
     printf '%s\n' "$help" | awk -v command="${1:-}" -f "$(dirname "$0")/manual.awk"
 }
 
-version=$("$stackreel" --version)
+version=$(run --version)
 {
     cat <<END
 .TH STACKREEL 1 "" "$version" "User Commands"
@@ -19,7 +25,7 @@ stackreel \\- profile native programs, and answer in SQL
 .SH DESCRIPTION
 END
     typeset_help
-    for command in $("$stackreel" --help | sed -n '/^Commands:/,/^$/s/^  \([a-z-]*\) .*/\1/p'); do
+    for command in $(run --help | sed -n '/^Commands:/,/^$/s/^  \([a-z-]*\) .*/\1/p'); do
         typeset_help "$command"
     done
     cat <<'END'

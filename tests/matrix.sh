@@ -9,6 +9,7 @@
 #   speedscope   exports in speedscope's own viewer, from npm
 #   linux6.1, linux6.12
 #                the host and CPU scenarios under Debian's kernels, in an emulator
+#   aarch64      a cross-build, and the scenarios under Debian's arm64 kernels, in an emulator
 #   processors   --cgroup and --system under both, on two processors that run at once
 # --short runs a few tests of each but jits and processors.
 # An ARGUMENT is for ctest, or for a kernel a test's name.
@@ -66,13 +67,14 @@ case ${1:-} in
     [ "$form" = short ] || run jits
     run speedscope
     run_both_kernels
+    run aarch64
     [ "$form" = short ] || run processors
     ;;
 processors)
     prepare_kernels linux6.1 linux6.12
     run "$@"
     ;;
-debian13 | toolchains | pythons | jits | speedscope) run "$@" ;;
+aarch64 | debian13 | toolchains | pythons | jits | speedscope) run "$@" ;;
 linux6.1 | linux6.12)
     prepare_kernels "$1"
     run "$@"
@@ -81,7 +83,7 @@ linux6.1 | linux6.12)
     sed -n '2,/^set/s/^# \{0,1\}//p' "$0"
     exit
     ;;
-*) fail "'$1' is not one of debian13, toolchains, pythons, jits, speedscope, linux6.1, linux6.12 and processors" ;;
+*) fail "'$1' is not one of debian13, toolchains, pythons, jits, speedscope, linux6.1, linux6.12, aarch64 and processors" ;;
 esac
 cat "$results/summary"
 ! grep -q FAILED "$results/summary"

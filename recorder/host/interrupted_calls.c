@@ -34,6 +34,8 @@ static bool is_fifo_or_device(long folder, long path, long flags)
 
 bool sr_call_would_sleep(long call, const ucontext_t *context)
 {
+    if (SR_MARKS_BEGUN_CALLS)
+        return true;
     static const uint8_t registers[] = {SR_CALL_ARGUMENTS};
     long argument[sizeof registers];
     for (size_t i = 0; i < sizeof registers; i++)

@@ -29,7 +29,8 @@ static inline bool sr_follows_eintr(const ucontext_t *context)
 }
 
 /* Whether the call would sleep if it began now. If so it may fail with EINTR, as it would have had
- * the signal come a moment later. If not it may run, as if the signal had come a moment before. */
+ * the signal come a moment later. If not it may run, as if the signal had come a moment before.
+ * Only for processors that do not mark the calls that have begun. */
 bool sr_call_would_sleep(long call, const ucontext_t *context);
 
 #endif

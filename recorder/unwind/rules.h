@@ -12,7 +12,7 @@
 
 #include <stdatomic.h>
 
-#include "common/arch/arch.h"
+#include "common/arch/unwinding.h"
 
 /* Bits 0-31: the CFA's offset. 32-47: how far below the CFA the frame pointer is saved, or 0.
  * 48-55: these flags. 56-63: the low byte of the recording's stamp.

@@ -7,11 +7,12 @@ from harness import LIBRARY_DIR, LOADER, MACHINE, Scenario
 
 UNWINDER = LIBRARY_DIR / "libcollector.a"
 HARDENING = {"x86_64": "-fcf-protection", "aarch64": "-mbranch-protection=pac-ret+leaf+b-key+bti"}[MACHINE]
+MANY = {"x86_64": 1000, "aarch64": 500}[MACHINE]  # steps; a tracer's count only twice for one instruction
 MAIN = 1
 Module = namedtuple("Module", "path start flags build_id size mtime_ns")
 
 
-class SingleStep(Scenario):
+class Stepper(Scenario):
     """The program fails on any stack that is not whole or that differs from its reference."""
 
     def step(self, compiler, *flags):
@@ -20,16 +21,18 @@ class SingleStep(Scenario):
                 map(str.split, self.execute(program).stdout.splitlines())}
         self.assertGreater(seen["compared"], 1000)
         self.assertGreater(seen["vdso"], 10)
-        self.assertGreater(seen["handler"], 100)
+        self.assertGreater(seen["handler"], MANY // 10)
         return seen
 
+
+class SingleStep(Stepper):
     def test_agrees_with_the_reference_at_every_instruction(self):
         for compiler in ("gcc", "clang"):
             for flags in ("-O0", "-O1", "-O2", "-Os", "-O3 -fno-omit-frame-pointer -no-pie",
                           f"-O2 {HARDENING} -fstack-clash-protection"):
                 with self.subTest(compiler=compiler, flags=flags):
                     seen = self.step(compiler, "-Wl,-z,lazy", *flags.split())
-                    self.assertGreater(seen["loader"], 1000, "lazy binding through the PLT")
+                    self.assertGreater(seen["loader"], MANY, "lazy binding through the PLT")
                     self.assertGreater(seen["compared"], 0.9 * seen["steps"])
 
     def test_goes_through_a_plt_that_has_no_table(self):

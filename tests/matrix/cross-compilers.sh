@@ -19,7 +19,7 @@ cross() {
     shift
     case $tool in
     cc) cross gcc "$@" ;;
-    gcc | g++ | gfortran) "$target-$tool" "${flags[@]}" "$@" ;;
+    gcc | g++) "$target-$tool" "${flags[@]}" "$@" ;;
     clang | clang++)
         [ ! -d "${resources[0]}" ] || set -- -resource-dir "${resources[0]}" "$@"
         "$tool" --target=$target --gcc-toolchain=/usr "${flags[@]}" "$@"

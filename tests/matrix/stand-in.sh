@@ -7,7 +7,7 @@ set -eu
 port=/dev/ttyS3
 
 if [ "${1:-}" = --install ]; then
-    for tool in cc gcc g++ clang clang++ gfortran go llvm-profdata rustc; do
+    for tool in cc gcc g++ clang clang++ go llvm-profdata rustc; do
         ln -sf "$0" "/usr/bin/$tool"
     done
     ln -s "$2" /run/jobs

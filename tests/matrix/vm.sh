@@ -63,9 +63,9 @@ mkdir "$work/initramfs" "$work/view"
 case $kernel in
 aarch64*)
     BUILD=$ARM_BUILD root=$ARM_ROOT console=ttyAMA0
-    # The newest processor, but with SVE's shortest registers but one, and a quick signature.
+    # SVE's registers are short and signatures simple, for speed. perf 6.1 cannot have SVE and a PMU.
     emulator="qemu-system-aarch64 -machine virt,gic-version=3
-        -cpu ${STACKREEL_AARCH64_CPU:-max,pauth-impdef=on,sve-max-vq=2,sme=off}
+        -cpu ${STACKREEL_AARCH64_CPU:-max,pauth-impdef=on,sve-max-vq=2,sme=off,pmu=off}
         -chardev stdio,id=output -chardev file,id=status,path=$work/status
         -chardev pipe,id=compilers,path=$work/compilers -serial file:$work/kernel.log
         -device pci-serial-4x,chardev2=output,chardev3=status,chardev4=compilers"

@@ -1,7 +1,13 @@
 /* Whether interrupted x86-64 code has its frame record, for sequences that V8 and HotSpot emit. */
-#include "common/arch/arch.h"
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "common/arch/unwinding.h"
 #include "common/array.h"
-#include "tests/unit/support/log_world.h"
 
 #define CODE(literal) literal, sizeof(literal) - 1
 

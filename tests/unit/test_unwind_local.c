@@ -162,18 +162,32 @@ static void a_stack_is_cut_only_if_frames_remain(void **state)
     destroy_run(run);
 }
 
-/* Calls `function(run)` from a frame that only rbx leads out of. */
+/* Calls `function(run)` from a frame that only rbx, or x19, leads out of. */
 void call_from_rbx_frame(struct run *run, void (*function)(struct run *));
+#ifdef __x86_64__
 __asm__(".pushsection .text; call_from_rbx_frame: .cfi_startproc\n"
         "push %rbx; .cfi_def_cfa_offset 16; .cfi_offset rbx, -16\n"
         "mov %rsp, %rbx; .cfi_def_cfa_register rbx\n"
         "and $-256, %rsp; call *%rsi; mov %rbx, %rsp; pop %rbx; .cfi_def_cfa rsp, 8\n"
         "ret; .cfi_endproc; .popsection");
+#else
+__asm__(".pushsection .text; .globl call_from_rbx_frame; call_from_rbx_frame: .cfi_startproc\n"
+        "stp x19, x30, [sp, #-16]!; .cfi_def_cfa_offset 16; .cfi_offset x19, -16\n"
+        ".cfi_offset x30, -8; mov x19, sp; .cfi_def_cfa_register x19\n"
+        "and sp, x19, #-256; blr x1; mov sp, x19; ldp x19, x30, [sp], #16\n"
+        "ret; .cfi_endproc; .popsection");
+#endif
 
 /* The same with a frame pointer but no table, and an instruction that cannot be read past. */
 void call_without_table(struct run *run, void (*function)(struct run *));
+#ifdef __x86_64__
 __asm__(".pushsection .text; call_without_table:\n"
         "push %rbp; mov %rsp, %rbp; call *%rsi; mov %rbp, %rsp; pop %rbp; ret; .popsection");
+#else
+__asm__(".pushsection .text; .globl call_without_table; call_without_table:\n"
+        "stp x29, x30, [sp, #-48]!; mov x29, sp; blr x1; mov x2, sp; mov sp, x2\n"
+        "ldp x29, x30, [sp], #48; ret; .popsection");
+#endif
 
 static void other_registers_are_recovered_and_guesses_marked(void **state)
 {
@@ -197,12 +211,18 @@ static void other_registers_are_recovered_and_guesses_marked(void **state)
 
 /* The same with the return address moved to the bottom of the frame, as a link register may be. */
 void call_from_moved_return(struct run *run, void (*function)(struct run *));
+#ifdef __x86_64__
 __asm__(".pushsection .text; call_from_moved_return: .cfi_startproc\n"
         "sub $16, %rsp; .cfi_def_cfa_offset 24\n"
         "push 16(%rsp); .cfi_def_cfa_offset 32; .cfi_offset rip, -32\n"
         "movq $0, 24(%rsp); call *%rsi\n"
         "pop %rax; add $16, %rsp; mov %rax, (%rsp); .cfi_def_cfa_offset 8; .cfi_offset rip, -8\n"
         "ret; .cfi_endproc; .popsection");
+#else
+__asm__(".pushsection .text; .globl call_from_moved_return; call_from_moved_return: .cfi_startproc\n"
+        "str x30, [sp, #-32]!; .cfi_def_cfa_offset 32; .cfi_offset x30, -32\n"
+        "blr x1; ldr x30, [sp], #32; ret; .cfi_endproc; .popsection");
+#endif
 
 static void a_moved_return_address_is_found_in_each_walk(void **state)
 {

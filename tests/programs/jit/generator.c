@@ -1,6 +1,7 @@
 /* Generates code, names it as runtimes do, and runs it. */
 #include <sys/mount.h>
 
+#include "tests/programs/jit/pieces.h"
 #include "tests/programs/truth/truth.h"
 
 #define ARENA UINT64_C(0x100000000000) /* fixed, so that a test can write a map for it */
@@ -8,46 +9,6 @@
 enum {
     SLOT = 256
 };
-
-/* Each keeps a frame pointer, and cannot be unwound by reading on to its return. */
-#define PIECE(name, body)                                                                          \
-    extern const char(name)[];                                                                     \
-    __asm__(".pushsection .rodata\n" #name ": push %rbp\n mov %rsp, %rbp\n" body                   \
-            "\n leave\n ret\n.skip 256\n.popsection")
-
-/* Calls its first argument with the other two. */
-PIECE(calls, "mov %rdi, %rax\n mov %rsi, %rdi\n mov %rdx, %rsi\n call *%rax");
-/* The same, as an interpreter does it: the return address follows no call. */
-PIECE(jumps, "mov %rdi, %rax\n mov %rsi, %rdi\n mov %rdx, %rsi\n lea 1f(%rip), %rcx\n push %rcx\n"
-             "jmp *%rax\n .skip 8, 0x90\n 1:");
-/* Two loops, one on each side of offset 32. The second is three times as long. */
-PIECE(loops, "mov $50000, %ecx\n 1: dec %ecx\n jnz 1b\n .skip 19, 0x90\n"
-             "mov $150000, %ecx\n 2: dec %ecx\n jnz 2b");
-/* nanosleep, with no function between that would save the frame pointer. */
-PIECE(sleeps, "sub $24, %rsp\n xor %esi, %esi\n mov $35, %eax\n syscall");
-
-/* It uses the frame pointer for something else. */
-PIECE(clobbers, "xor %ebp, %ebp\n mov $100000, %ecx\n 1: dec %ecx\n jnz 1b\n lea (%rsp), %rbp");
-
-/* A leaf without a frame, whose caller a frame pointer would skip. */
-extern const char frameless[];
-__asm__(".pushsection .rodata\nframeless: mov $100000, %ecx\n 1: imul %eax, %eax\n dec %ecx\n"
-        "jnz 1b\n movzbl %al, %eax\n ret\n.skip 256\n.popsection");
-
-/* It loops by an indirect jump, with its argument on top of a frame of that size. */
-#define SWITCHES(size)                                                                             \
-    "sub $" #size ", %rsp\n mov %rdi, (%rsp)\n mov $100000, %ecx\n lea 1f(%rip), %rax\n"           \
-    "1: dec %ecx\n jz 2f\n jmp *%rax\n 2:"
-PIECE(switches_aligned, SWITCHES(16));
-PIECE(switches_unaligned, SWITCHES(8));
-
-/* Compiled code without tables. The first has a variable that looks like the mark of V8's entry
- * frame, and the last keeps no frame pointer, which hides the second. */
-void marked(void (*work)(void));
-__asm__(".pushsection .text\n"
-        "marked: push %rbp\n mov %rsp, %rbp\n push $2\n push $2\n call hidden\n cld\n leave\n ret\n"
-        "hidden: push %rbp\n mov %rsp, %rbp\n call hides\n cld\n leave\n ret\n"
-        "hides: push %rax\n call *%rdi\n cld\n pop %rax\n ret\n.popsection");
 
 typedef void generated(const void *first, const void *second, const void *third);
 
@@ -69,7 +30,9 @@ static void begin(void)
 
 static generated *place(size_t slot, const char *piece)
 {
-    return (generated *)memcpy(arena + slot * SLOT, piece, SLOT);
+    char *code = memcpy(arena + slot * SLOT, piece, SLOT);
+    __builtin___clear_cache(code, code + SLOT);
+    return (generated *)code;
 }
 
 static void open_map(const char *mode)
@@ -93,7 +56,7 @@ static void open_dump(void)
     snprintf(path, sizeof path, "jit-%d.dump", getpid());
     CHECK((dump = fopen(path, "w+")) && setvbuf(dump, buffer, _IOFBF, sizeof buffer) == 0);
     CHECK(mmap(NULL, 4 * KIB, PROT_READ, MAP_PRIVATE, fileno(dump), 0) != MAP_FAILED);
-    const uint32_t header[10] = {0x4a695444, 1, 40, 62, 0, (uint32_t)getpid()};
+    const uint32_t header[10] = {0x4a695444, 1, 40, ELF_MACHINE, 0, (uint32_t)getpid()};
     fwrite(header, sizeof header, 1, dump);
 }
 
@@ -316,15 +279,12 @@ static void looks_like_v8(void)
 
 static void jumps_in_its_frame(void)
 {
-    enum {
-        AFTER_CALL = 15 /* in `calls` */
-    };
     begin();
     open_map("w");
     name_in_map(0, "returned");
     name_in_map(1, "switches");
     const char *left_over = (const char *)place(0, calls) + AFTER_CALL;
-    CHECK(memcmp(left_over - 2, "\xff\xd0", 2) == 0);
+    CHECK(memcmp(left_over - strlen(CALL), CALL, strlen(CALL)) == 0);
     run_for("switches", 50 * MS, place(1, switches_aligned), left_over);
     run_for("switches", 50 * MS, place(1, switches_unaligned), left_over);
 }
