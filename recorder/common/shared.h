@@ -73,7 +73,8 @@ struct waiter_bucket {
 struct shared_area {
     struct shared_settings settings;
     /* The collector's thread id while it collects. It is a robust futex, so the kernel marks it if
-     * the collector dies. */
+     * the collector dies. It and the four words after it guard no data, so any order would do: they
+     * are hints or counts, and what ends the writing is the seal in each slot's own state. */
     _Alignas(128) _Atomic uint32_t collector;
     _Atomic uint32_t exhausted; /* spares the search while no slot has room */
     _Alignas(128) _Atomic uint32_t doorbell;

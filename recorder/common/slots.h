@@ -48,7 +48,7 @@ static inline uint32_t slot_length(uint64_t state)
     return (uint32_t)state & (slot_owner(state) ? (1u << SLOT_LENGTH_BITS) - 1 : UINT32_MAX);
 }
 
-/* Never 0, which is left for writers that no other will give a slot up for. */
+/* Never 0, which is the tag of notices. Threads share a tag only if there are more than tags. */
 static inline uint32_t slot_tag(uint32_t thread_number)
 {
     return (thread_number % SLOT_TAG_COUNT + 1) << SLOT_LENGTH_BITS;

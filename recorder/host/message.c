@@ -71,7 +71,7 @@ bool sr_claim_any(struct sr_writer *writer, uint32_t room, enum sr_patience pati
 
 void sr_writer_abandon(struct sr_writer *writer)
 {
-    if (writer->slot_number) {
+    if (writer->slot_number && writer->serial) {
         struct slot *slot = &sr_session.area->slots[writer->slot_number - 1];
         uint64_t state = slot_observe(slot);
         /* `last_writer` is not enough: another thread may have claimed, and not yet set it. */

@@ -38,7 +38,7 @@ enum moment {
     LEAVING,
 };
 
-static struct module *modules; /* most programs have none */
+static struct module *modules;      /* most programs have none */
 static _Atomic size_t module_count; /* publishes `modules` to those who look without the turn */
 static bool has_missed_one, is_past_start_up, are_filters_mild;
 static _Atomic int busy_pid; /* nobody waits for it, and a child of fork takes it over */
