@@ -5,7 +5,7 @@ import re
 import shutil
 import signal
 
-from harness import PROGRAMS, STACKREEL, Scenario, accepts, free_port
+from harness import MACHINE, PROGRAMS, STACKREEL, Scenario, accepts, free_port
 
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
@@ -39,7 +39,10 @@ class Attached(Scenario):
         self.assertGreater(self.samples(), least)
         short = self.rows("select samples, folded from totals join stacks using (stack_id) "
                           "where ending != 'root' order by 1 desc limit 5")
-        self.assertGreaterEqual(self.samples("ending = 'root'"), 0.99 * self.samples(), short)
+        # On AArch64, Go's system stack need not lead back to the goroutine.
+        beyond_reach = self.samples("ending != 'root' and (folded like '%runtime.systemstack;%' or folded like "
+                                    "'%runtime.nanotime1%' or folded like '%runtime.walltime%')") * (MACHINE == "aarch64")
+        self.assertGreaterEqual(self.samples("ending = 'root'"), 0.99 * (self.samples() - beyond_reach), short)
 
 
 class Target(Attached):
@@ -284,8 +287,9 @@ class Servers(Attached):
         worker = "runtime.systemstack;runtime.gcBgMarkWorker.func"
         self.assertEqual(self.samples(f"folded like '%runtime.gcBgMarkWorker;{worker}%'"),
                          self.samples(f"folded like '%{worker}%' and ending = 'root'"))
-        self.assertGreater(self.samples("folded like '%;runtime.systemstack;%' "
-                                        "and ending = 'root'"), 0)
+        if MACHINE != "aarch64":  # docs/attaching.md says why
+            self.assertGreater(self.samples("folded like '%;runtime.systemstack;%' "
+                                            "and ending = 'root'"), 0)
 
     def test_go_server(self):
         program, port = self.build_go(), free_port()

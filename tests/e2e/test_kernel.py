@@ -6,11 +6,14 @@ import re
 import stat
 import struct
 
-from harness import PROGRAMS
+from harness import MACHINE, PROGRAMS
 from log_format import Log, encode
 from pprof_files import Builder
 from report_payload import unpack
 from truth import AS_ROOT, AS_USER, Truth, build
+
+# What fills a buffer from /dev/zero. On AArch64 that is a leaf, whose caller the kernel's chain lacks.
+CLEARS = "__arch_clear_user" if MACHINE == "aarch64" else "read_zero"
 
 
 def kernel_modules(page):
@@ -45,8 +48,8 @@ class Kernel(Truth):
 
         self.measure_as(AS_ROOT, program, record=("-e", "cpu", "--kernel"))
         stacks = self.folded("cpu")
-        self.assertEqual({own for own, kernel in stacks if "read_zero" in kernel}, without)
-        self.assertGreater(self.total("cpu", "read_zero"), 0.7 * self.total("cpu"))
+        self.assertEqual({own for own, kernel in stacks if CLEARS in kernel}, without)
+        self.assertGreater(self.total("cpu", CLEARS), 0.7 * self.total("cpu"))
         names = {name for _, kernel in stacks for name in kernel} - {"[unnamed kernel code]"}
         self.assertLessEqual(names, set(self.kernel_functions()))
         self.assertEqual(self.value("select count(*) from function_totals "
@@ -71,12 +74,12 @@ class Kernel(Truth):
         outputs["explain"] = self.stackreel("analyze", "run.reel", "-o", "other.db",
                                             "--explain").stdout.encode()
         for name, data in outputs.items():
-            self.assertIn(b"read_zero", data, name)
+            self.assertIn(CLEARS.encode(), data, name)
         files = [path for path in (self.dir / "bundle").rglob("*") if path.is_file()]
         self.assertTrue(files)
         outputs["bundle"] = b"".join(bytes(path) + path.read_bytes() for path in files)
 
-        address = self.kernel_functions()["read_zero"]
+        address = self.kernel_functions()[CLEARS]
         signed = address - 2**64
         # All but the lowest 16 bits or so, in every way in which an output could hold a number
         forms = (b"%x" % (address >> 16), b"%d" % (address // 10**5), encode(address)[3:],
@@ -107,19 +110,19 @@ class Kernel(Truth):
         # From glibc 2.41, read() has frames of its own that would use up the depth.
         self.measure_as(AS_ROOT, build("kernel/zeros.c", "-DRAW_CALL"),
                         record=("-e", "cpu", "--kernel", "--max-depth", 2))
-        self.assertEqual({own for own, kernel in self.folded("cpu") if "read_zero" in kernel},
+        self.assertEqual({own for own, kernel in self.folded("cpu") if CLEARS in kernel},
                          {("vfs_read", "syscall")})
 
     def test_go_follows_the_rest_of_the_call_chain(self):
         self.execute("go", "build", "-o", "deep", PROGRAMS / "kernel/deep.go")
         self.measure_as(AS_ROOT, "./deep", record=("-e", "cpu", "--kernel"))
-        stacks = [own for own, kernel in self.folded("cpu") if "read_zero" in kernel]
+        stacks = [own for own, kernel in self.folded("cpu") if CLEARS in kernel]
         self.assertEqual({(own.count("main.descend"), "main.main" in own) for own in stacks},
                          {(60, True)})
 
     def sleepers(self, user, *record):
         self.measure_as(user, build("idle/server.c"), record=("-e", "wall", *record))
-        stacks = self.folded("wall", "state = 'blocked' and reason in ('recvfrom', 'epoll_wait')")
+        stacks = self.folded("wall", "state = 'blocked' and reason in ('recvfrom', 'epoll_wait', 'epoll_pwait')")
         return {own[-1]: (own, kernel) for own, kernel in stacks if len(own) > 1}
 
     def test_a_sleeping_thread(self):

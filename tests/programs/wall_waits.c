@@ -302,7 +302,9 @@ static void *run_job(void *argument)
 {
     const struct start *start = argument;
     pthread_setname_np(pthread_self(), start->job->name);
-    start->job->run();
+    /* On AArch64 a job that calls a sleeping leaf is known by this pointer: see docs/wall.md. */
+    void (*volatile run)(void) = start->job->run;
+    run();
     report(start->job->name, monotonic_ns() - start->time_ns, clock_ns(CLOCK_THREAD_CPUTIME_ID));
     return NULL;
 }

@@ -19,6 +19,11 @@ __attribute__((noinline)) static void *sr_enter_thread(struct sr_thread *thread)
 {
     int saved_errno = errno;
     void *argument = thread->start.argument;
+#if SR_HAS_LINK_REGISTER
+    /* Without us, the C library keeps it there: see sources/remote/link_register.c. */
+    static _Thread_local void *volatile near_stack __attribute__((tls_model("initial-exec"), used));
+    near_stack = thread->start.routine;
+#endif
     thread->exit_rounds = PTHREAD_DESTRUCTOR_ITERATIONS - 1;
     sr_thread_adopt(thread);
     sr_begin_thread(sr_tls.thread, SR_CPU_FROM_BIRTH);

@@ -226,7 +226,8 @@ static uint32_t stack_worth_copying(const char *program)
     struct mapped_file *file = mapped_file_open(program);
     bool is_go = file && is_go_binary(file->elf);
     mapped_file_close(file);
-    return is_go ? GO_STACK_COPY : NATIVE_STACK_COPY;
+    /* On AArch64, frame pointers often do not: see may_have_called in remote/go_frames.c. */
+    return is_go && !SR_HAS_LINK_REGISTER ? GO_STACK_COPY : NATIVE_STACK_COPY;
 }
 
 static bool prepare_walks(struct perf_decoder *decoder, const struct record_options *options,

@@ -62,6 +62,21 @@ static enum evidence weigh_record(struct remote_walk *walk, uint64_t start, uint
     return !target ? MAY_CALL_IT : target == start ? CALLS_IT : CALLS_ANOTHER;
 }
 
+/* Whether the record at `outer` may be that of an earlier call of the function which is still under
+ * way. A return address in the function then lies between the two. */
+static bool may_recur(struct remote_walk *walk, const struct region *region, uint64_t inner,
+                      uint64_t outer)
+{
+    uint64_t start, end, word;
+    if (!remote_find_function(region, sr_position_address(&walk->position), &start, &end))
+        return true;
+    for (; inner < outer; inner += sizeof word)
+        if (!sr_read(&walk->memory, inner, &word, sizeof word) ||
+            sr_strip_signature(&walk->memory, word) - start - 1 < end - start)
+            return true;
+    return false;
+}
+
 static void set_frame_pointer(struct sr_position *position, uint64_t record, bool is_guess)
 {
     position->registers.value[SR_FP] = record;
@@ -106,7 +121,9 @@ void remote_find_frame_pointer(struct remote_walk *walk, const struct region *re
         enum evidence evidence = weigh_record(walk, start, record);
         /* Where the code says that it is, a tail call explains a call of another function. */
         if (evidence == CALLS_IT || (is_fixed && record == lowest && evidence != NO_CALL)) {
-            set_frame_pointer(position, record, possible != 0);
+            set_frame_pointer(
+                position, record,
+                possible && (!SR_HAS_LINK_REGISTER || may_recur(walk, region, possible, record)));
             return;
         }
         if (evidence == MAY_CALL_IT && !possible)

@@ -102,6 +102,15 @@ static bool restore_caller(struct remote_walk *walk, const struct go_frame *fram
     return found && remote_append(walk, caller.region, call.pc, call.exact);
 }
 
+/* Before 1.21, Go for AArch64 does not adjust the frame pointers in a stack that it moves. They
+ * then lead into the old stack, which another goroutine may have by now. */
+static bool may_have_called(const struct remote_walk *walk, const struct go_frame *callee,
+                            uint64_t pc)
+{
+    uint64_t target = sr_code_call_target(&walk->memory, pc);
+    return !target || target == start_of(callee);
+}
+
 static enum sr_step follow_chain(struct remote_walk *walk, const struct go_frame *from,
                                  bool has_record)
 {
@@ -116,6 +125,8 @@ static enum sr_step follow_chain(struct remote_walk *walk, const struct go_frame
         uint64_t pc = sr_strip_signature(&walk->memory, cursor_fixed(&chain, 8));
         bool skips_caller =
             !has_record && sr_code_call_target(&walk->memory, pc) != start_of(&frame);
+        if (SR_HAS_LINK_REGISTER && has_record && !exact && !may_have_called(walk, &frame, pc))
+            return SR_STUCK;
         if ((skips_caller && !restore_caller(walk, &frame, pc)) ||
             !find_frame(walk, pc - !exact, &frame) || !remote_append(walk, frame.region, pc, exact))
             return SR_STUCK;

@@ -11,13 +11,15 @@
 
 enum {
     MOST_SEARCHED = 64 << 10, /* bytes of the stack */
-    MOST_TRIED = 16,          /* return addresses among them */
+    MOST_TRIED = 256,         /* return addresses among them */
     LARGEST_FUNCTION = 128 << 10,
     MOST_HOPS = 3,       /* through PLT entries and veneers */
     MOST_TAIL_CALLS = 2, /* on the way to the caller */
     LONGEST_STUB = 32,
     INSTRUCTION = 4,
-    THREAD_RECORD_REACH = 4096,
+    MOST_INDIRECT = 8, /* among those */
+    THREAD_RECORD_REACH = 8192,
+    STALE_REACH = 512,
 };
 
 struct search {
@@ -120,6 +122,7 @@ static void find_calls(const struct search *search, const struct function *calle
     while (!found->vague_start && next_branch(search, &caller->code, true, &end, &destination)) {
         if (destination != search->leaf && !jumps_to_leaf(search, destination))
             continue;
+        found->has_calls = true;
         if (found->pc)
             found->vague_start = caller->code.address;
         else if (explains_slot(search, caller, end))
@@ -146,36 +149,39 @@ static uint64_t function_called(const struct search *search, uint64_t pc)
     return call.target ? destination_of(search, call) : 0;
 }
 
-/* Takes the word at `place` for the caller's return address if that is the slot, and else for the
- * caller's own address. Reading the code takes many system calls, and threads mostly sleep in the
- * same few places, so the result is kept. */
-static struct found_call try_word(struct search *search, uint64_t place)
+/* What a word on the stack is taken for. */
+enum clue {
+    CALLERS_RETURN,
+    CALLERS_START,
+    RETURN_TO_CALLER,
+};
+
+/* Reading the code takes many system calls, and threads mostly sleep in the same few places, so the
+ * result is kept. */
+static struct found_call try_word(struct search *search, uint64_t word, enum clue clue)
 {
     struct remote_walk *walk = search->walk;
-    uint64_t word = 0, start, end;
-    sr_read(&walk->memory, place, &word, sizeof word);
     word = sr_strip_signature(&walk->memory, word);
     const struct region *region = word % INSTRUCTION ? NULL : space_find(walk->sample->space, word);
     if (!region)
         return (struct found_call){0};
-    bool is_return = place == search->slot;
-    uint64_t facts[] = {search->leaf, search->slot - search->sp, word + is_return,
-                        (uintptr_t)region->module};
-    uint64_t key = reel_hash_bytes(facts, sizeof facts, 0);
-    search->found = &walk->found_calls[key % REEL_COUNT_OF(walk->found_calls)];
-    if (search->found->key == key)
-        return *search->found;
-    *search->found =
-        (struct found_call){key, .follows_call = sr_code_follows_call(&walk->memory, word)};
+    uint64_t facts[] = {search->leaf, word + clue, (uintptr_t)region->module};
+    uint64_t key = reel_hash_bytes(facts, sizeof facts, 0), height = search->slot - search->sp;
+    struct found_call *found = &walk->found_calls[key % REEL_COUNT_OF(walk->found_calls)];
+    if (found->key == key && (!found->has_calls || found->height == height))
+        return *found;
+    *found = (struct found_call){key, sr_code_follows_call(&walk->memory, word), .height = height};
+    search->found = found;
+    uint64_t caller = clue == CALLERS_RETURN ? function_called(search, word) : word, start, end;
+    found->is_indirect = found->follows_call && !caller;
     struct sr_position position = walk->position;
     struct sr_row row = walk->row;
-    if (is_return)
-        search_function(search, function_called(search, word), 0);
-    else if (remote_find_function(region, word, &start, &end) && start == word)
-        search_function(search, word, 0);
+    if (clue != CALLERS_START ||
+        (remote_find_function(region, word, &start, &end) && start == word))
+        search_function(search, caller, clue == RETURN_TO_CALLER ? MOST_TAIL_CALLS : 0);
     walk->position = position;
     walk->row = row;
-    return *search->found;
+    return *found;
 }
 
 /* The record above this one, or 0 if this cannot be one. */
@@ -189,14 +195,17 @@ static uint64_t next_record(const struct remote_walk *walk, uint64_t record)
 }
 
 /* For a caller that was itself called through a pointer, as `main` and a thread's function are. The
- * pointer is mostly still in the frame above, or in the thread's record at the top of its stack. */
+ * pointer may still be in the frame above, or in the thread's record at the top of its stack. */
 static struct found_call find_by_pointer(struct search *search)
 {
-    uint64_t above = next_record(search->walk, search->slot - 8);
-    uint64_t end = next_record(search->walk, above) ?: above + THREAD_RECORD_REACH;
+    const struct remote_walk *walk = search->walk;
+    uint64_t above = next_record(walk, search->slot - 8), word;
+    uint64_t end = next_record(walk, above) ?: above + THREAD_RECORD_REACH;
     struct found_call only = {0};
-    for (uint64_t place = above; place < end && place - above < MOST_SEARCHED; place += 8) {
-        struct found_call found = try_word(search, place);
+    for (uint64_t place = above; place < end && place - above < MOST_SEARCHED &&
+                                 sr_read(&walk->memory, place, &word, sizeof word);
+         place += sizeof word) {
+        struct found_call found = try_word(search, word, CALLERS_START);
         if (found.pc && only.pc && found.pc != only.pc)
             return (struct found_call){0};
         only = found.pc ? found : only;
@@ -204,26 +213,51 @@ static struct found_call find_by_pointer(struct search *search)
     return only;
 }
 
-/* If it finds none, the slot is left in the first that may be a frame record, or else at 0. */
+/* Or else what it called last has left a record below the stack, which points to its own. That of
+ * another function, which ran there before, mostly gives itself away by lying after the call. */
+static struct found_call find_by_remains(struct search *search)
+{
+    const struct remote_walk *walk = search->walk;
+    uint64_t words[STALE_REACH / 8];
+    if (!proc_read_memory(walk->sample->tid, search->sp - sizeof words, words, sizeof words))
+        return (struct found_call){0};
+    for (size_t i = REEL_COUNT_OF(words) - 1; i > 0; i--) {
+        if (words[i - 1] != search->slot - 8)
+            continue;
+        struct found_call found = try_word(search, words[i], RETURN_TO_CALLER);
+        if (found.follows_call)
+            return found.vague_start || sr_strip_signature(&walk->memory, words[i]) < found.pc
+                       ? found
+                       : (struct found_call){0};
+    }
+    return (struct found_call){0};
+}
+
+/* If it finds none, the slot is left in what seems to be the caller's record, or else at 0. Records
+ * of calls that have returned may lie below that, but none where the frame begins. */
 static struct found_call find_caller(struct search *search)
 {
-    uint64_t first = 0;
-    int tried = 0;
-    for (search->slot = search->sp; search->slot - search->sp < MOST_SEARCHED && tried < MOST_TRIED;
-         search->slot += 8) {
-        if (!sr_read(&search->walk->memory, search->slot, &(uint64_t){0}, 8))
-            break;
-        struct found_call found = try_word(search, search->slot);
+    const struct remote_walk *walk = search->walk;
+    uint64_t likeliest = 0, word;
+    int tried = 0, indirect = 0;
+    for (search->slot = search->sp;
+         search->slot - search->sp < MOST_SEARCHED && tried < MOST_TRIED &&
+         indirect < MOST_INDIRECT && sr_read(&walk->memory, search->slot, &word, sizeof word);
+         search->slot += sizeof word) {
+        struct found_call found = try_word(search, word, CALLERS_RETURN);
         if (found.pc)
             return found;
         tried += found.follows_call;
-        if (!found.follows_call || !next_record(search->walk, search->slot - 8))
+        if (!found.follows_call || !next_record(walk, search->slot - 8))
             continue;
-        first = first ?: search->slot;
-        if ((found = find_by_pointer(search)).pc)
+        if (!likeliest && (found.is_indirect || search->slot <= search->sp + 8))
+            likeliest = search->slot;
+        indirect += found.is_indirect;
+        if (found.is_indirect &&
+            ((found = find_by_pointer(search)).pc || (found = find_by_remains(search)).pc))
             return found;
     }
-    search->slot = first;
+    search->slot = likeliest;
     return (struct found_call){0};
 }
 

@@ -54,7 +54,9 @@ struct remote_block {
 /* What a search for a sleeping leaf's caller has made of one word on the stack. */
 struct found_call {
     uint64_t key;
-    bool follows_call;
+    bool follows_call, is_indirect;
+    bool has_calls;       /* of the leaf, in the function that the word leads to */
+    uint64_t height;      /* of the slot above the stack pointer, for which the rest holds */
     uint64_t pc;          /* that the leaf returns to, or 0 */
     uint64_t vague_start; /* of the caller, if it has several such calls; else 0 */
 };

@@ -12,8 +12,11 @@ var buffer = make([]byte, 1<<20)
 func descend(file, depth int) byte {
 	var room [1024]byte
 	room[depth] = byte(file)
+	if depth == 0 && file < 0 {
+		return 0
+	}
 	if depth > 0 {
-		return descend(file, depth-1) + room[file]
+		return descend(file, depth-1) + room[file&1023]
 	}
 	for start := time.Now(); time.Since(start) < 300*time.Millisecond; {
 		syscall.Read(file, buffer)
@@ -23,5 +26,7 @@ func descend(file, depth int) byte {
 
 func main() {
 	file, _ := syscall.Open("/dev/zero", syscall.O_RDONLY, 0)
+	// Grows the stack first, since older Go for AArch64 does not move frame pointers along.
+	descend(-1, 59)
 	descend(file, 59)
 }
