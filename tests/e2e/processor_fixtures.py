@@ -33,7 +33,7 @@ class WithFixtures(Symbolizers):
         code, current = {}, []
         for line in listing.splitlines():
             if label := re.fullmatch(r"\w+ <([^$].*)>:", line):
-                current = code.setdefault(label[1], [])
-            elif parts := re.fullmatch(r" *(\w+):\s+([a-z]\S*)\s*(.*)", line):
+                current = code.setdefault(label[1].removesuffix(".localalias"), [])
+            elif parts := re.fullmatch(r" *([0-9a-f]+):\s+([a-z]\S*)\s*(.*)", line):
                 current.append((int(parts[1], 16), parts[2], parts[3]))
         return code

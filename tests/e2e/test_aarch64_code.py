@@ -17,7 +17,7 @@ class Code(WithFixtures):
         """One stack for each chain of ELF addresses, leaf first."""
         headers = self.execute("llvm-readelf", "-lW", binary).stdout
         records = [made.mapping(7, int(address, 16), int(size, 16), binary, int(offset, 16)) for offset, address, size
-                   in re.findall(r"LOAD +(\w+) (\w+) \w+ \w+ (\w+) R E", headers)]
+                   in re.findall(r"LOAD +(\w+) (\w+) \w+ \w+ (\w+) R.E", headers)]
         records += [made.sample(7, 9, number, chain) for number, chain in enumerate(chains, 1)]
         (self.dir / "perf.data").write_bytes(
             made.perf_file([made.event(made.CPU_CLOCK, "cpu-clock")], records, processor="aarch64"))

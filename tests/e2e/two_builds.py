@@ -61,8 +61,10 @@ class SameAnswers(WithFixtures):
             folder = self.unpack(processor)
             for name in ("run.reel", "copies.data", "chains.data"):
                 self.assertTrue(self.compare(folder / name, "--debug-dir", folder))
+        (self.dir / "files").mkdir()
         for log in sorted((ROOT / "tests/fixtures").glob("*.reel")):
-            self.assertTrue(self.compare(log))
+            self.stackreel("bundle", log, "-o", "files", status=None)  # only this machine has its vDSO
+            self.assertTrue(self.compare(log, "--debug-dir", "files"))
 
     def test_imports(self):
         seeds = sorted((ROOT / "tests/fuzz/seeds").glob("import_*/*"))
@@ -88,8 +90,11 @@ class SameAnswers(WithFixtures):
 class CrossTools(Linked):
     def test_gcc_and_gold(self):
         self.check(GCC, "aarch64-linux-gnu-ld")
-        self.check(GCC, "aarch64-linux-gnu-ld.gold")
-        self.check(GCC + ["-gdwarf-4"], "aarch64-linux-gnu-ld.gold", "-pie")
+        # gold puts .text after .far, unless a script says otherwise.
+        (self.dir / "far.ld").write_text("SECTIONS { . = 0x500000; .text : { *(.text .text.*) } .plt : { *(.plt) }"
+                                         " . = 0x20000000; .far : { *(.far) } . = ALIGN(0x10000); }")
+        self.check(GCC, "aarch64-linux-gnu-ld.gold", "-T", "far.ld")
+        self.check(GCC + ["-gdwarf-4"], "aarch64-linux-gnu-ld.gold", "-T", "far.ld", "-pie")
 
     def assertLinesAgree(self, binary, reference):
         code = self.disassemble(reference)

@@ -62,4 +62,6 @@ fi
 check_packages || status=1
 STACKREEL_BUILD=$ARM_BUILD QEMU_LD_PREFIX=$ARM_ROOT /usr/bin/python3 -B -m unittest -v cross_built ||
     status=1
+STACKREEL_BUILD=$BUILD STACKREEL_AARCH64_BUILD=$ARM_BUILD STACKREEL_AARCH64_ROOT=$ARM_ROOT \
+    /usr/bin/python3 -B -m unittest -v two_builds || status=1
 exit $status

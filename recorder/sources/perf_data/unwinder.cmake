@@ -6,7 +6,8 @@ foreach(processor x86_64 aarch64)
     ${folder}/code.c ${folder}/exit_path.c ${folder}/frameless.c
     unwind/cfi.c unwind/cfi_program.c unwind/chain.c unwind/expression.c unwind/step.c
     sources/remote/frame_pointer.c sources/remote/go_frames.c sources/remote/link_register.c
-    sources/remote/mapped_file.c sources/remote/native_frames.c sources/remote/walk.c)
+    sources/remote/mapped_file.c sources/remote/native_frames.c sources/remote/tables.c
+    sources/remote/walk.c)
   target_compile_definitions(${name} PRIVATE RECORDED_UNWINDER=${name}
                              SR_UNWOUND_REGISTERS="common/arch/${processor}/registers.h")
   target_compile_options(${name} PRIVATE -fno-lto) # ld and objcopy cannot work on LTO objects

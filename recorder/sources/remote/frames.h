@@ -10,8 +10,9 @@ bool remote_append(struct remote_walk *walk, const struct region *region, uint64
 /* Sets walk->row from .eh_frame or .debug_frame. `region` may be NULL. */
 bool remote_find_row(struct remote_walk *walk, const struct region *region);
 
-/* The same from Go's tables; false in any other code. */
-bool go_find_row(struct remote_walk *walk, const struct region *region);
+/* The same in a function of Go's, whose own table has the frame's size. */
+bool remote_find_go_row(struct remote_walk *walk, const struct region *region,
+                        const struct go_function *function);
 
 /* The run-time bounds of the function around an address, by any table. `region` may be NULL. */
 bool remote_find_function(const struct region *region, uint64_t address, uint64_t *start,

@@ -139,25 +139,6 @@ static enum sr_step follow_chain(struct remote_walk *walk, const struct go_frame
     return SR_STUCK;
 }
 
-static bool find_row(struct remote_walk *walk, const struct go_frame *frame)
-{
-    const struct mapped_file *file = frame->region->file;
-    if (file->debug_frame.index_count && remote_find_row(walk, frame->region) &&
-        !sr_row_is_root(&walk->row))
-        return true;
-    uint64_t address = sr_position_address(&walk->position) - frame->region->module->bias;
-    int32_t size = go_table_frame_size(&file->go, &frame->function, address);
-    sr_code_go_row(size, &walk->row);
-    return size >= 0;
-}
-
-bool go_find_row(struct remote_walk *walk, const struct region *region)
-{
-    struct go_frame frame;
-    return region && find_frame(walk, sr_position_address(&walk->position), &frame) &&
-           find_row(walk, &frame);
-}
-
 /* The signal trampoline is a Go function too, of which Go's tables know nothing special. */
 static bool find_signal_row(struct remote_walk *walk, const struct go_frame *frame)
 {
@@ -231,7 +212,7 @@ enum sr_step go_step(struct remote_walk *walk, const struct region *region,
         return SR_STUCK;
     if (is_root(function))
         return SR_AT_ROOT;
-    if (!find_row(walk, &frame))
+    if (!remote_find_go_row(walk, region, function))
         return sr_step_without_row(position, true, 0, &walk->memory, &walk->row);
 
     /* Go's tables leave out the frame pointer. Once it is set, it points to its old value. */

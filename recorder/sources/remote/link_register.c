@@ -103,7 +103,11 @@ static bool explains_slot(const struct search *search, const struct function *ca
     struct remote_walk *walk = search->walk;
     walk->position.registers.value[SR_PC] = pc;
     walk->position.exact = false;
-    if (!go_find_row(walk, caller->region) && !remote_find_row(walk, caller->region))
+    const struct region *region = caller->region;
+    struct go_function go;
+    if (go_table_find(&region->file->go, pc - 1 - region->module->bias, &go)
+            ? !remote_find_go_row(walk, region, &go)
+            : !remote_find_row(walk, region))
         return false;
     const struct sr_row *row = &walk->row;
     if (row->cfa.where != SR_IN_REGISTER || row->saved[SR_PC].where != SR_AT_OFFSET)
