@@ -4,7 +4,7 @@ import signal
 import time
 
 from harness import PROGRAMS, STACKREEL, accepts, free_port
-from truth import AS_ROOT, Truth, build
+from truth import AS_ROOT, Truth, build, call_named
 
 PYTHON_POOL = """
 import concurrent.futures, socket
@@ -68,7 +68,7 @@ class Idle(Truth):
         program.unlink()
         self.analyze()
         shares = self.idle_shares("reason")
-        self.assertEqual([shares[reason] for reason in ("epoll_wait", "accept", "poll", "recvfrom")],
+        self.assertEqual([shares[call_named(reason)] for reason in ("epoll_wait", "accept", "poll", "recvfrom")],
                          [1, 1, 0, 0])
 
     def test_redis_without_clients(self):
@@ -82,7 +82,7 @@ class Idle(Truth):
         server.communicate(timeout=60)
         self.analyze()
         shares = self.idle_shares("reason")
-        self.assertGreater(min(shares["epoll_wait"], shares["futex"]), 0.8)
+        self.assertGreater(min(shares[call_named("epoll_wait")], shares["futex"]), 0.8)
 
     def test_without_pythons_frames_its_pool_is_idle_and_its_socket_is_not(self):
         self.measure("/usr/bin/python3", "-c", PYTHON_POOL, record=("--no-python",))

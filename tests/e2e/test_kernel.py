@@ -10,7 +10,7 @@ from harness import MACHINE, PROGRAMS
 from log_format import Log, encode
 from pprof_files import Builder
 from report_payload import unpack
-from truth import AS_ROOT, AS_USER, Truth, build
+from truth import AS_ROOT, AS_USER, Truth, build, call_named
 
 # What fills a buffer from /dev/zero. On AArch64 that is a leaf, whose caller the kernel's chain lacks.
 CLEARS = "__arch_clear_user" if MACHINE == "aarch64" else "read_zero"
@@ -129,7 +129,7 @@ class Kernel(Truth):
         without = self.sleepers(AS_ROOT)
         stacks = self.sleepers(AS_ROOT, "--kernel")
         self.assertIn("__sys_recvfrom", stacks["recv"][1])
-        self.assertIn("do_epoll_wait", stacks["epoll_wait"][1])
+        self.assertIn("do_epoll_wait", stacks[call_named("epoll_wait")][1])
         self.assertEqual({own for own, _ in stacks.values()}, {own for own, _ in without.values()})
 
     def test_an_ordinary_user_gets_the_function_that_sleeps(self):

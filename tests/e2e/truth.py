@@ -12,7 +12,7 @@ import tempfile
 import termios
 from pathlib import Path
 
-from harness import (INCLUDE_DIR, LIBRARY_DIR, LINK_SHARED, PROGRAMS, ROOT, STACKREEL, Scenario,
+from harness import (INCLUDE_DIR, LIBRARY_DIR, MACHINE, LINK_SHARED, PROGRAMS, ROOT, STACKREEL, Scenario,
                      state_of)
 from program_cache import compile_program
 
@@ -54,6 +54,12 @@ def build(source, *flags):
          f"-I{INCLUDE_DIR}", PROGRAMS / source, *flags], program, scratch=public_folder())
     program.chmod(0o755)
     return program
+
+
+def call_named(name):
+    """The system call that does the work of x86-64's of that name."""
+    newer = {"epoll_wait": "epoll_pwait", "poll": "ppoll"}
+    return newer.get(name, name) if MACHINE == "aarch64" else name
 
 
 def denying(call, effect="refuse"):
