@@ -33,7 +33,7 @@ http {{
 """
 
 
-class RealPrograms(Truth):
+class Servers(Truth):
     def serve(self, port, *command, record=()):
         server = self.start(STACKREEL, "record", "-o", "run.reel", *record, "--", *command)
         self.wait_until(lambda: accepts(port), "the server")
@@ -45,6 +45,20 @@ class RealPrograms(Truth):
         self.assertEqual(server.returncode, 0, messages)
         self.analyze()
 
+    def redis_under_load(self, *record, requests=40000):
+        port = free_port()
+        client = ("-h", "127.0.0.1", "-p", port)
+        server = self.serve(port, "redis-server", "--bind", "127.0.0.1", "--port", port,
+                            "--save", "", "--logfile", "redis.log", record=record)
+        self.execute("redis-benchmark", *client, "-q", "-n", requests, "-P", 4, "-r", 1000000,
+                     "-d", 500, "-t", "set,get,lpush,zadd")
+        report = self.execute("redis-cli", *client, "info").stdout
+        self.stop(server)
+        return {name: float(number)
+                for name, number in re.findall(r"(?m)^(\w+):(\d+\.?\d*)$", report)}
+
+
+class RealPrograms(Servers):
     def inlined_share(self, module):
         return self.value("""select sum(value) from totals where kind = 'cpu' and stack_id in
             (select stack_id from stack_frames where inlined and module like ?)""",
@@ -56,18 +70,6 @@ class RealPrograms(Truth):
         self.assertWithin(self.total("cpu"), facts["cpu"], 0.03)
         self.assertGreater(self.total("cpu", "<module>"), 0.95 * facts["cpu"])
         self.assertGreater(self.inlined_share("%python3%"), 0.95)
-
-    def redis_under_load(self, *record):
-        port = free_port()
-        client = ("-h", "127.0.0.1", "-p", port)
-        server = self.serve(port, "redis-server", "--bind", "127.0.0.1", "--port", port,
-                            "--save", "", "--logfile", "redis.log", record=record)
-        self.execute("redis-benchmark", *client, "-q", "-n", 40000, "-P", 4, "-r", 1000000,
-                     "-d", 500, "-t", "set,get,lpush,zadd")
-        report = self.execute("redis-cli", *client, "info").stdout
-        self.stop(server)
-        return {name: float(number)
-                for name, number in re.findall(r"(?m)^(\w+):(\d+\.?\d*)$", report)}
 
     def test_redis_cpu(self):
         info = self.redis_under_load("-e", "cpu", "--hz", "5000")

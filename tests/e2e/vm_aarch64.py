@@ -5,6 +5,7 @@ from pathlib import Path
 from comparison import Comparison, is_sampled
 from harness import BUILD, LINK_SHARED
 from stack_scenarios import EXACT_HEAP, StackScenario
+from test_real_programs import JSON_WORK, Servers
 from test_unwind import Stepper
 from truth import HIGH_RATES, Truth, build
 
@@ -31,6 +32,26 @@ class Hosts(Comparison):
 
     def test_a_call_that_has_not_begun_is_not_interrupted(self):
         self.compare(build("hosts/aarch64.c"), "calls_that_never_sleep", check=is_sampled)
+
+
+class RealPrograms(Servers):
+    """As in test_real_programs, with less work."""
+
+    def assertRooted(self):
+        samples, share = self.total("cpu", column="samples"), self.rooted_share()
+        print(f"{share:.2%} of {samples} samples are rooted ", end="", flush=True)
+        self.assertGreater(samples, 200)
+        self.assertGreaterEqual(share, 0.995)
+
+    def test_python(self):
+        self.measure("/usr/bin/python3", "-c", JSON_WORK, record=("-e", "cpu"))
+        self.assertRooted()
+        self.assertGreater(self.total("cpu", "<module>"), 0.9 * self.total("cpu"))
+
+    def test_redis(self):
+        self.redis_under_load("-e", "cpu", requests=5000)
+        self.assertRooted()
+        self.assertGreater(self.total("cpu", "zaddGenericCommand"), 0)
 
 
 class Package(Truth):
