@@ -132,7 +132,8 @@ static void the_next_instructions_tell_of_a_frame_record(void **state)
     };
     struct sr_row row;
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
-        assert_int_equal(sr_code_frameless_row(&memory, cases[i].pc, STACK, &row), cases[i].framing);
+        assert_int_equal(sr_code_frameless_row(&memory, cases[i].pc, STACK, &row),
+                         cases[i].framing);
 }
 
 /* Code without a table has its record at the bottom of a frame of 48 bytes. Its caller's table

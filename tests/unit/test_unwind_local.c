@@ -219,9 +219,10 @@ __asm__(".pushsection .text; call_from_moved_return: .cfi_startproc\n"
         "pop %rax; add $16, %rsp; mov %rax, (%rsp); .cfi_def_cfa_offset 8; .cfi_offset rip, -8\n"
         "ret; .cfi_endproc; .popsection");
 #else
-__asm__(".pushsection .text; .globl call_from_moved_return; call_from_moved_return: .cfi_startproc\n"
-        "str x30, [sp, #-32]!; .cfi_def_cfa_offset 32; .cfi_offset x30, -32\n"
-        "blr x1; ldr x30, [sp], #32; ret; .cfi_endproc; .popsection");
+__asm__(
+    ".pushsection .text; .globl call_from_moved_return; call_from_moved_return: .cfi_startproc\n"
+    "str x30, [sp, #-32]!; .cfi_def_cfa_offset 32; .cfi_offset x30, -32\n"
+    "blr x1; ldr x30, [sp], #32; ret; .cfi_endproc; .popsection");
 #endif
 
 static void a_moved_return_address_is_found_in_each_walk(void **state)

@@ -152,7 +152,8 @@ int main(int argc, char **argv)
     catalog = reel_catalog_create();
     struct reel_error error;
     writer = reel_writer_create(argv[1], strtoull(argv[2], NULL, 10),
-                                &(struct reel_recording){.host = "web1", .command = "server"}, "", &error);
+                                &(struct reel_recording){.host = "web1", .command = "server"}, "",
+                                &error);
     if (writer && write_log(&error))
         return 0;
     fprintf(stderr, "%s\n", error.message);

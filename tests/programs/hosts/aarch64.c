@@ -57,7 +57,10 @@ static void calls_that_never_sleep(void)
 #ifdef __aarch64__
         register long x8 __asm__("x8") = SYS_read, x0 __asm__("x0") = file;
         register long x1 __asm__("x1") = (long)&byte, x2 __asm__("x2") = 1;
-        __asm__ volatile("b 1f\n nop\n 1: svc #0" : "+r"(x0) : "r"(x8), "r"(x1), "r"(x2) : "memory");
+        __asm__ volatile("b 1f\n nop\n 1: svc #0"
+                         : "+r"(x0)
+                         : "r"(x8), "r"(x1), "r"(x2)
+                         : "memory");
         failures += x0 != 1;
 #else
         failures += read(file, &byte, 1) != 1;

@@ -152,7 +152,8 @@ static void switches_fibers(void)
     witness();
 }
 
-/* Each of these puts its second argument in the frame pointer, spins for a while, and calls its first. */
+/* Each of these puts its second argument in the frame pointer, spins for a while, and calls its
+ * first. */
 typedef void odd_function(void (*callback)(void), uintptr_t junk);
 odd_function without_cfi, cfa_in_junk, cfa_far_away, cfa_never_moves, cfa_behind_junk;
 extern const char without_cfi_end[];
@@ -170,15 +171,18 @@ extern const char without_cfi_end[];
 #endif
 
 #define ODD_FUNCTION(name, opening, closing)                                                       \
-    __asm__(".pushsection .text\n.globl " #name ", " #name "_end\n.type " #name ", @function\n" #name ":\n" opening "\n" ODD_BODY   \
-            closing "\n" #name "_end:\n.size " #name ", . - " #name "\n.popsection")
+    __asm__(".pushsection .text\n.globl " #name ", " #name "_end\n.type " #name                    \
+            ", @function\n" #name ":\n" opening "\n" ODD_BODY closing "\n" #name                   \
+            "_end:\n.size " #name ", . - " #name "\n.popsection")
 
 ODD_FUNCTION(without_cfi, "", "");
 ODD_FUNCTION(cfa_in_junk, ".cfi_startproc\n.cfi_def_cfa " FRAME_POINTER ", 16", ".cfi_endproc");
 ODD_FUNCTION(cfa_far_away, ".cfi_startproc\n.cfi_def_cfa_offset 0x7000000", ".cfi_endproc");
 ODD_FUNCTION(cfa_never_moves, ".cfi_startproc\n.cfi_def_cfa_offset 0", ".cfi_endproc");
 /* DW_CFA_def_cfa_expression: DW_OP_bregN 0, DW_OP_deref */
-ODD_FUNCTION(cfa_behind_junk, ".cfi_startproc\n.cfi_escape 0x0f, 3, 0x70 + " FRAME_POINTER ", 0, 0x06", ".cfi_endproc");
+ODD_FUNCTION(cfa_behind_junk,
+             ".cfi_startproc\n.cfi_escape 0x0f, 3, 0x70 + " FRAME_POINTER ", 0, 0x06",
+             ".cfi_endproc");
 
 NAMED void called_back(void)
 {

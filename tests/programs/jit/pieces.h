@@ -80,8 +80,8 @@ PIECE(switches_unaligned, SWITCHES(32));
 
 void marked(void (*work)(void));
 __asm__(".pushsection .text\n.globl marked\n"
-        "marked:" ENTER "mov x2, #2\n stp x2, x2, [sp, #-16]!\n bl hidden" LEAVE
-        "hidden:" ENTER "bl hides" LEAVE
+        "marked:" ENTER "mov x2, #2\n stp x2, x2, [sp, #-16]!\n bl hidden" LEAVE "hidden:" ENTER
+        "bl hides" LEAVE
         "hides: str x30, [sp, #-16]!\n blr x0\n mov x9, sp\n mov sp, x9\n ldr x30, [sp], #16\n"
         "ret\n.popsection");
 

@@ -25,7 +25,7 @@ static struct tracing {
         bool is_interrupted;
     } calls[256];
     unsigned visits[1 << 20];
-} *tracing;
+} * tracing;
 
 static int resume(pid_t tid, enum __ptrace_request how, int signal)
 {
@@ -39,7 +39,8 @@ static int resume(pid_t tid, enum __ptrace_request how, int signal)
 static struct user_regs_struct registers_of(pid_t tid)
 {
     struct user_regs_struct registers;
-    CHECK(ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &(struct iovec){&registers, sizeof registers}) == 0);
+    CHECK(ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS,
+                 &(struct iovec){&registers, sizeof registers}) == 0);
     return registers;
 }
 
@@ -111,7 +112,8 @@ static void trace(pid_t tid)
 /* A grandchild, so that its end sends no signal. The C library must not know of either. */
 static __attribute__((noinline)) void start_tracer(pid_t tid)
 {
-    tracing = mmap(NULL, sizeof *tracing, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    tracing =
+        mmap(NULL, sizeof *tracing, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     CHECK(tracing != MAP_FAILED);
     tracing->goes_on = true;
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
