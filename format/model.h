@@ -3,6 +3,7 @@
 #ifndef STACKREEL_FORMAT_MODEL_H
 #define STACKREEL_FORMAT_MODEL_H
 
+#include "common/arch/machines.h"
 #include "common/binary/build_id.h"
 
 enum {
@@ -46,6 +47,7 @@ struct reel_module {
     uint32_t first_line; /* this and the next two are a Python function's */
     uint32_t line_table_size;
     const uint8_t *line_table; /* its co_linetable, perhaps cut short */
+    uint16_t machine; /* its recording's; the writer needs none */
 };
 
 /* Python functions of these names, and without a file, stand for what they say. */
@@ -245,6 +247,7 @@ struct reel_recording {
     const char *host;
     const char *command;
     int64_t start_unix_ns;
+    uint16_t machine; /* the writer takes EM_NONE for the one that it runs on */
 };
 
 /* The estimate of how many events, and how much value, one recorded event stands for. */

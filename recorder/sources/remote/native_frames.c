@@ -29,12 +29,46 @@ static bool find_row_in_tables(struct remote_walk *walk, const struct region *re
                        &walk->scratch, &walk->row);
 }
 
+/* The vDSO of another machine is seldom at hand. Other code returns to it only from a handler. */
+static bool find_row_in_absent_vdso(struct remote_walk *walk, const struct region *region)
+{
+#if SR_HAS_LINK_REGISTER
+    if (region && region->module && (region->module->flags & REEL_MODULE_VDSO) && !region->file &&
+        !walk->position.exact && !walk->position.guessed && walk->frames[walk->depth - 1].module != region->module) {
+        sr_code_signal_return_row(&walk->row);
+        return walk->row.is_trampoline = true;
+    }
+#endif
+    (void)walk, (void)region;
+    return false;
+}
+
 bool remote_find_row(struct remote_walk *walk, const struct region *region)
 {
-    return find_row_in_tables(walk, region) ||
+    return find_row_in_tables(walk, region) || find_row_in_absent_vdso(walk, region) ||
            (region && region->file &&
             mapped_file_load_debug_file(region->file, region->module->path) &&
             find_row_in_tables(walk, region));
+}
+
+bool remote_find_function(const struct region *region, uint64_t address, uint64_t *start,
+                          uint64_t *end)
+{
+    if (!region || !region->file)
+        return false;
+    mapped_file_load_tables(region->file);
+    const struct mapped_file *file = region->file;
+    uint64_t bias = region->module->bias;
+    struct go_function function;
+    struct sr_fde fde;
+    if (go_table_find(&file->go, address - bias, &function))
+        fde = (struct sr_fde){.start = function.start, .end = function.end};
+    else if (!sr_cfi_find(&file->eh_frame, address - bias, &fde) &&
+             !sr_cfi_find(&file->debug_frame, address - bias, &fde))
+        return false;
+    *start = bias + fde.start;
+    *end = bias + fde.end;
+    return true;
 }
 
 static uint64_t entry_of(const struct region *region)
@@ -60,7 +94,7 @@ enum sr_step native_step(struct remote_walk *walk, const struct region *region)
         !sr_register_is_known(&position->registers, SR_FP))
         remote_find_frame_pointer(walk, region, has_row);
     if (has_row)
-        return sr_step(position, &walk->row, &walk->memory);
+        return remote_step(walk, region);
     bool in_module = region && region->file;
     walk->met_unread_file |= region && region->module && !in_module;
     return sr_step_without_row(position, in_module, in_module ? entry_of(region) : 0, &walk->memory,
