@@ -3,6 +3,8 @@
 #ifndef STACKREEL_COMMON_ARCH_ARCH_H
 #define STACKREEL_COMMON_ARCH_ARCH_H
 
+#include <errno.h>
+#include <sys/types.h>
 #include <sys/user.h>
 
 #include "common/arch/unwinding.h"
@@ -45,6 +47,8 @@ bool sr_context_follows_eintr(const ucontext_t *context);
  * restarted. */
 void sr_context_settle_call(ucontext_t *context, bool restarts);
 
+#define SR_SYSCALL_SIZE (sizeof SR_SYSCALL - 1)
+
 /* Of a thread that ptrace has stopped. */
 struct sr_registers sr_stopped_registers(const struct user_regs_struct *registers);
 
@@ -52,18 +56,45 @@ struct sr_stopped_call {
     long number; /* -1 unless the stop has interrupted a system call */
     uint64_t arguments[6];
     bool has_failed;              /* with EINTR; otherwise the kernel will resume it */
+    bool continues;               /* by restart_syscall, and not from its start */
     long finished_number, result; /* of a call that has returned a count; else the result is 0 */
 };
 
+/* What an interrupted call returns inside the kernel. A tracer sees these. */
+enum {
+    SR_ERESTARTSYS = 512,
+    SR_ERESTARTNOHAND = 514,
+    SR_ERESTART_RESTARTBLOCK = 516,
+};
+
+static inline struct sr_stopped_call sr_call_that_ended(long number, long result,
+                                                        const uint64_t arguments[6])
+{
+    struct sr_stopped_call call = {.has_failed = result == -EINTR,
+                                   .continues = result == -SR_ERESTART_RESTARTBLOCK,
+                                   .finished_number = number,
+                                   .result = result > 0 ? result : 0};
+    bool starts_again = result <= -SR_ERESTARTSYS && result >= -SR_ERESTARTNOHAND;
+    call.number = call.has_failed || call.continues || starts_again ? number : -1;
+    memcpy(call.arguments, arguments, sizeof call.arguments);
+    return call;
+}
+
+/* Without SR_MARKS_BEGUN_CALLS this holds only just after a call's instruction, and lacks the first
+ * argument: see recorder/inject/replay.h. */
 struct sr_stopped_call sr_stopped_call(const struct user_regs_struct *registers);
 
-/* Has the kernel make a failed call again, with these arguments, unless a handler runs first. */
+/* Has the kernel make a failed call again, with these arguments, unless a handler runs first.
+ * Without SR_MARKS_BEGUN_CALLS, the stop must be that of the call's return. */
 void sr_stopped_call_repeat(struct user_regs_struct *registers, const struct sr_stopped_call *call);
 
+/* Puts the thread back before the call's instruction. */
+void sr_stopped_call_rewind(struct user_regs_struct *registers, const struct sr_stopped_call *call);
+
 /* A detour makes a thread of another process call functions for its tracer. The thread blocks
- * signals, maps a stack and saves its vector registers. Then it makes a system call that returns to
- * `sr_detour_ready`, where the tracer may fill in a function, and does so again after each. Once it
- * finds none it undoes everything, with a last system call that returns to `sr_detour_done`, and
+ * signals, maps a stack and sees to its vector registers. Then it makes a system call that returns
+ * to `sr_detour_ready`, where the tracer may fill in a function, and does so again after each. Once
+ * it finds none it undoes everything, with a last system call that returns to `sr_detour_done`, and
  * goes back to where it was. So it needs its tracer for nothing. */
 struct sr_detour {
     uint64_t function, arguments[6], result_address;
@@ -89,10 +120,13 @@ enum {
 extern const uint8_t sr_detour_start[], sr_detour_ready[], sr_detour_done[], sr_detour_end[];
 #pragma GCC visibility pop
 
+/* NULL, or the state of the stopped thread that a detour could not bring back. */
+const char *sr_detour_obstacle(pid_t tid);
+
 /* Saves the registers, and changes them to enter the copy at `code`. Returns the address, on the
- * thread's stack, at which `detour` must then be. */
-uint64_t sr_detour_prepare(struct sr_detour *detour, struct user_regs_struct *registers,
-                           uint64_t code);
+ * thread's stack, at which `detour` must then be, as far as it fits below the red zone. */
+uint64_t sr_detour_prepare(struct sr_detour *detour, pid_t tid, struct user_regs_struct *registers,
+                           const struct sr_stopped_call *call, uint64_t code);
 
 /* Where a walk starts: a return address, and the stack and frame pointers after that return. */
 struct sr_caller {
@@ -126,6 +160,9 @@ bool sr_instruction_decode(const struct sr_section *code, uint64_t address,
  * other bytes for such an instruction, though that is rare. */
 bool sr_code_branches_to(const struct sr_section *code, const uint64_t *targets, size_t count);
 
+/* The protection of a module's code, by the notes of its PT_GNU_PROPERTY. */
+int sr_code_rights(struct cursor notes);
+
 /* An instruction of ours, and the one of the program's at which the stack would be the same. */
 struct sr_moved {
     uint64_t address, origin;
@@ -140,6 +177,9 @@ struct sr_assembly {
 };
 
 void sr_assemble_jump(struct sr_assembly *assembly, uint64_t target);
+
+/* Lets an indirect call arrive at what comes next, under any protection. */
+void sr_assemble_landing(struct sr_assembly *assembly);
 
 /* Does what the instruction does in its own place. A call returns to that place. */
 void sr_assemble_moved(struct sr_assembly *assembly, const struct sr_instruction *instruction);

@@ -14,8 +14,7 @@
 
 static bool is_at(const struct detour *detour, const uint8_t *label)
 {
-    return sr_stopped_registers(&detour->tracee->registers).value[SR_PC] ==
-           detour->code + (uint64_t)(label - sr_detour_start);
+    return tracee_pc(detour->tracee) == detour->code + (uint64_t)(label - sr_detour_start);
 }
 
 /* Runs the thread to its return from one of the two calls. At any other kind of stop it is left to
@@ -59,8 +58,13 @@ bool detour_begin(struct detour *detour, struct tracee *tracee, const struct pro
         return false;
     frame.blocked = frame.own_mask | ~FAULTS;
     struct user_regs_struct registers = tracee->registers;
-    detour->address = sr_detour_prepare(&frame, &registers, detour->code);
-    if (!write_code(program) || !tracee_write(tracee, detour->address, &frame, sizeof frame) ||
+    struct sr_stopped_call call = tracee_call(tracee);
+    uint64_t top = sr_stopped_registers(&registers).value[SR_SP] - SR_RED_ZONE;
+    detour->own_mask = frame.own_mask;
+    detour->was_in_call = call.number >= 0;
+    detour->address = sr_detour_prepare(&frame, tracee->tid, &registers, &call, detour->code);
+    if (!write_code(program) ||
+        !tracee_write(tracee, detour->address, &frame, MIN(sizeof frame, top - detour->address)) ||
         !tracee_set_registers(tracee, &registers))
         return false;
     /* The thread does this too, but a handler that ran before would not end its call. */
@@ -112,8 +116,14 @@ void detour_end(struct detour *detour)
     struct tracee *tracee = detour->tracee;
     if (detour->is_ready)
         run(detour);
-    if (detour->is_done && tracee_request(tracee, PTRACE_INTERRUPT, 0, 0) == 0 &&
-        tracee_resume(tracee, PTRACE_CONT, detour->deadline_ns) != TRACEE_RUNS &&
-        is_at(detour, sr_detour_done))
+    if (!detour->is_done || !(SR_MARKS_BEGUN_CALLS || detour->was_in_call) ||
+        tracee_request(tracee, PTRACE_INTERRUPT, 0, 0) != 0)
+        return;
+    /* After a replay the first stop was at a call's return, as this one is. */
+    if (SR_MARKS_BEGUN_CALLS
+            ? tracee_resume(tracee, PTRACE_CONT, detour->deadline_ns) != TRACEE_RUNS &&
+                  is_at(detour, sr_detour_done)
+            : tracee_request(tracee, PTRACE_SETSIGMASK, sizeof detour->own_mask,
+                             (uintptr_t)&detour->own_mask) == 0)
         tracee_set_registers(tracee, &detour->original);
 }

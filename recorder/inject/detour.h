@@ -11,6 +11,8 @@ struct detour {
     uint64_t code;
     uint64_t address; /* of the struct sr_detour */
     struct user_regs_struct original;
+    uint64_t own_mask;
+    bool was_in_call;
     uint64_t scratch, scratch_used;
     int64_t deadline_ns;
     bool is_ready; /* for a call; once it is not, the functions below do nothing */

@@ -39,7 +39,7 @@ static const int needed_calls[] = {SYS_rt_sigprocmask,
                                    SYS_clock_nanosleep,
                                    SYS_sched_yield,
                                    SYS_uname,
-                                   SYS_restart_syscall};
+                                   SR_DETOUR_CALLS SYS_restart_syscall};
 
 struct sandbox {
     uint64_t mode, filter_count;

@@ -42,8 +42,6 @@ static bool open_memory(struct program *program, pid_t tid, struct reel_error *e
 
 static bool check_executable(pid_t tid, struct reel_error *error)
 {
-    if (SR_HAS_LINK_REGISTER)
-        return reel_fail(error, ENOEXEC, "injecting is not ported to AArch64" ONLY_OUTSIDE);
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/exe", tid);
     struct target target;

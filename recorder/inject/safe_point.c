@@ -78,7 +78,7 @@ static bool is_in_restartable_sequence(const struct tracee *tracee)
 const char *safe_point_obstacle(const struct program *program, const struct tracee *tracee,
                                 struct remote_walk *walk)
 {
-    struct sr_stopped_call call = sr_stopped_call(&tracee->registers);
+    struct sr_stopped_call call = tracee_call(tracee);
     bool is_in_call = call.number >= 0;
     if (is_in_call && stopping_approach(tracee->tid, call.number, call.arguments) == APPROACH_NONE)
         return "in a call that must not be interrupted";
@@ -89,6 +89,9 @@ const char *safe_point_obstacle(const struct program *program, const struct trac
         return RUNNING_WITH_ALLOCATOR;
     if (!is_in_call && is_in_restartable_sequence(tracee))
         return "in a restartable sequence";
+    const char *obstacle = sr_detour_obstacle(tracee->tid);
+    if (obstacle)
+        return obstacle;
     remote_unwind(walk, &(struct remote_sample){.tid = tracee->tid,
                                                 .space = &program->space,
                                                 .registers = registers,

@@ -47,7 +47,7 @@ static void use_stopped_thread(struct state *state, struct tracee *tracee)
     const char *obstacle = safe_point_obstacle(&state->program, tracee, &state->walk);
     if (obstacle) {
         note_obstacle(state, obstacle);
-        if (state->view.call.pc && sr_stopped_call(&tracee->registers).number >= 0)
+        if (state->view.call.pc && tracee_call(tracee).number >= 0)
             (void)reel_array_push(&state->unsafe_sleeps, state->view);
     } else if (program_holds_loader_lock(&state->program)) {
         note_obstacle(state, "holding the loader's lock");
@@ -151,8 +151,10 @@ static pid_t check_process(struct state *state, bool is_first, struct reel_error
             reel_error_set(error, EPERM, "it is stopped; let it go on first, with SIGCONT");
         else if (tracer && is_first)
             reel_error_set(error, EAGAIN, "process %d is tracing it", (int)tracer);
+#ifdef SR_SHADOW_STACK_STATUS
         else if (strstr(status, SR_SHADOW_STACK_STATUS))
             reel_error_set(error, ENOEXEC, "it has a shadow stack, which forbids a detour");
+#endif
         else
             return state->threads.items[i];
         return 0;

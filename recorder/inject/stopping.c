@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "recorder/inject/replay.h"
 #include "recorder/inject/safe_point.h"
 #include "recorder/inject/trap.h"
 
@@ -199,22 +200,26 @@ static bool waits_only_for_a_byte(const struct program *program, const struct tr
     return does;
 }
 
-static void repeat_failed_call(const struct program *program, struct tracee *tracee,
-                               struct sleep sleep)
+/* With what is left of its timeout, if it has failed. */
+static struct sr_stopped_call call_to_repeat(const struct program *program,
+                                             const struct tracee *tracee, struct sleep sleep)
 {
-    struct user_regs_struct registers = tracee->registers;
-    struct sr_stopped_call call = sr_stopped_call(&registers);
-    if (!call.has_failed)
-        return;
+    struct sr_stopped_call call = tracee_call(tracee);
     int timeout_ms = (int)call.arguments[EPOLL_TIMEOUT];
-    if (has_epoll_timeout(call.number, call.arguments) &&
-        can_shorten_timeout(program, sr_stopped_registers(&registers).value[SR_PC], sleep) &&
+    if (call.has_failed && has_epoll_timeout(call.number, call.arguments) &&
+        can_shorten_timeout(program, tracee_pc(tracee), sleep) &&
         count_sleeps(tracee->tid) == sleep.count + 1)
         call.arguments[EPOLL_TIMEOUT] =
             (uint64_t)MAX(timeout_ms - (monotonic_ns() - sleep.began_ns) / MILLISECOND, 0);
-    if (call.number == SYS_close) /* it has had its effect by then */
+    return call;
+}
+
+static void repeat_if_failed(struct tracee *tracee, const struct sr_stopped_call *call)
+{
+    if (!call->has_failed || call->number == SYS_close) /* which has had its effect by then */
         return;
-    sr_stopped_call_repeat(&registers, &call);
+    struct user_regs_struct registers = tracee->registers;
+    sr_stopped_call_repeat(&registers, call);
     tracee_set_registers(tracee, &registers);
 }
 
@@ -273,7 +278,8 @@ static bool is_still_harmless(const struct program *program, struct tracee *trac
  * might wake and begin another after the last look. So it must be certain to stop as it leaves this
  * one: for a trap at the instruction that it returns to, or for the signal that ends a pause. */
 static bool stop_in_call(const struct program *program, struct tracee *tracee,
-                         const struct thread_view *view, struct sleep *sleep, const char **obstacle)
+                         const struct thread_view *view, struct sleep *sleep, bool *is_harmless,
+                         const char **obstacle)
 {
     struct trap trap = {0};
     if (view->approach != APPROACH_PAUSED &&
@@ -282,8 +288,8 @@ static bool stop_in_call(const struct program *program, struct tracee *tracee,
                     "or the thread " TRAP_HAS_NO_SIGNAL;
         return false;
     }
-    bool has_stopped = is_still_harmless(program, tracee, view, sleep) &&
-                       tracee_request(tracee, PTRACE_INTERRUPT, 0, 0) == 0 &&
+    *is_harmless = is_still_harmless(program, tracee, view, sleep);
+    bool has_stopped = *is_harmless && tracee_request(tracee, PTRACE_INTERRUPT, 0, 0) == 0 &&
                        tracee_wait(tracee, monotonic_ns() + STOP_PATIENCE_NS) == TRACEE_INTERRUPTED;
     trap_remove(&trap, tracee);
     return has_stopped;
@@ -295,22 +301,28 @@ bool stopping_stop(const struct program *program, struct tracee *tracee,
     struct sleep sleep = {0};
     if (view->approach == APPROACH_REPEATING)
         sleep = measure_sleep(tracee->tid);
+    bool is_harmless = false;
     bool has_stopped = view->approach == APPROACH_RUNNING
                            ? stop_in_user_mode(program, tracee, obstacle)
-                           : stop_in_call(program, tracee, view, &sleep, obstacle);
+                           : stop_in_call(program, tracee, view, &sleep, &is_harmless, obstacle);
     if (tracee->stop == TRACEE_RUNS)
         tracee_wait(tracee, 0);
-    if (tracee->stop == TRACEE_INTERRUPTED || tracee->stop == TRACEE_AT_SIGNAL)
-        repeat_failed_call(program, tracee, sleep);
+    if (tracee->stop != TRACEE_INTERRUPTED && tracee->stop != TRACEE_AT_SIGNAL)
+        return has_stopped;
+    tracee->first_argument = view->call.arguments[0];
+    struct sr_stopped_call call = call_to_repeat(program, tracee, sleep);
+    if (!SR_MARKS_BEGUN_CALLS)
+        return is_harmless &&
+               replay_call(tracee, view->call.pc, &call, monotonic_ns() + STOP_PATIENCE_NS);
+    repeat_if_failed(tracee, &call);
     return has_stopped;
 }
 
 /* SIGPIPE comes from the call itself. */
 bool stopping_may_have_cut(const struct tracee *tracee)
 {
-    struct sr_stopped_call call = sr_stopped_call(&tracee->registers);
-    struct proc_status status;
-    return tracee->stop == TRACEE_AT_SIGNAL && tracee->signal != SIGPIPE &&
-           (call.has_failed || call.result > 0) && proc_status(tracee->tid, &status) &&
-           !(status.caught_signals >> (tracee->signal - 1) & 1);
+    if (!tracee_has_uncaught_signal(tracee) || tracee->signal == SIGPIPE)
+        return false;
+    struct sr_stopped_call call = tracee_call(tracee);
+    return call.has_failed || call.result > 0;
 }

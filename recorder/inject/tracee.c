@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "recorder/sources/remote/proc.h"
 
 #define CALL_STOP (SIGTRAP | 0x80)
 #define PIDFD_OF_THREAD O_EXCL /* from Linux 6.9 */
@@ -21,7 +22,10 @@ bool tracee_seize(struct tracee *tracee, pid_t tid)
 
 void tracee_release(struct tracee *tracee)
 {
-    if (tracee->stop != TRACEE_RUNS)
+    bool is_stepping = tracee->step == STEP_POSSIBLE || tracee->step == STEP_CERTAIN;
+    if (tracee->step == STEP_CANCELLED && tracee->stop == TRACEE_AT_CALL)
+        tracee_request(tracee, PTRACE_SINGLESTEP, 0, 0); /* the kernel takes it for its own */
+    else if (tracee->stop != TRACEE_RUNS && !is_stepping)
         tracee_request(tracee, PTRACE_DETACH, 0,
                        tracee->stop == TRACEE_AT_SIGNAL ? (uintptr_t)tracee->signal : 0);
     tracee->stop = TRACEE_RUNS;
@@ -62,8 +66,33 @@ enum tracee_stop tracee_resume(struct tracee *tracee, enum __ptrace_request requ
                                int64_t deadline_ns)
 {
     tracee->stop = TRACEE_RUNS;
+    tracee->step = tracee->step >= STEP_CERTAIN ? STEP_CANCELLED : STEP_NONE;
     return tracee_request(tracee, request, 0, 0) == 0 ? tracee_wait(tracee, deadline_ns)
                                                       : TRACEE_RUNS;
+}
+
+static bool follows_call(const struct tracee *tracee)
+{
+    char code[SR_SYSCALL_SIZE];
+    return tracee->stop != TRACEE_TRAPPED &&
+           proc_read_memory(tracee->tid, tracee_pc(tracee) - sizeof code, code, sizeof code) &&
+           memcmp(code, SR_SYSCALL, sizeof code) == 0;
+}
+
+struct sr_stopped_call tracee_call(const struct tracee *tracee)
+{
+    struct sr_stopped_call call = sr_stopped_call(&tracee->registers);
+    if (SR_MARKS_BEGUN_CALLS)
+        return call;
+    call.arguments[0] = tracee->first_argument;
+    return follows_call(tracee) ? call : sr_call_that_ended(-1, 0, call.arguments);
+}
+
+bool tracee_has_uncaught_signal(const struct tracee *tracee)
+{
+    struct proc_status status;
+    return tracee->stop == TRACEE_AT_SIGNAL && proc_status(tracee->tid, &status) &&
+           !(status.caught_signals >> (tracee->signal - 1) & 1);
 }
 
 bool tracee_set_registers(struct tracee *tracee, const struct user_regs_struct *registers)

@@ -34,6 +34,7 @@ static bool set_with(struct trap *trap, pid_t tid, const uint64_t *addresses, si
         int event = signal_in_user_mode(tid, signal, signal == SIGSETXID, addresses[i]);
         if (event < 0)
             break;
+        trap->addresses[trap->count] = addresses[i];
         trap->events[trap->count++] = event;
     }
     return trap->count;
@@ -49,25 +50,40 @@ bool trap_set(struct trap *trap, pid_t tid, const uint64_t *addresses, size_t co
     return set_with(trap, tid, addresses, count, SIGSETXID);
 }
 
-/* The program may be sent the same signal. An ignored one in user mode is as good as ours. */
+/* The program may be sent the same signal. An ignored one in user mode is as good as ours. Where
+ * that cannot be told, ours is known by its code, which is that of a descriptor's last event. */
 static bool has_sprung(const struct trap *trap, const struct tracee *tracee)
 {
     siginfo_t info;
-    return tracee->stop == TRACEE_AT_SIGNAL && tracee->signal == trap->signal &&
-           sr_stopped_call(&tracee->registers).finished_number < 0 &&
-           tracee_request(tracee, PTRACE_GETSIGINFO, 0, (uintptr_t)&info) == 0 &&
-           info.si_code != SI_TKILL;
+    if (tracee->stop != TRACEE_AT_SIGNAL || tracee->signal != trap->signal ||
+        tracee_request(tracee, PTRACE_GETSIGINFO, 0, (uintptr_t)&info) != 0)
+        return false;
+    if (SR_MARKS_BEGUN_CALLS)
+        return tracee_call(tracee).finished_number < 0 && info.si_code != SI_TKILL;
+    return info.si_code == (trap->signal == SIGCHLD ? SI_SIGIO : POLL_HUP) &&
+           !tracee_call(tracee).has_failed;
+}
+
+static enum tracee_step step_after(const struct trap *trap, const struct tracee *tracee)
+{
+    for (size_t i = 0; i < trap->count && tracee->stop == TRACEE_TRAPPED; i++)
+        if (trap->addresses[i] == tracee_pc(tracee))
+            return STEP_CERTAIN;
+    return STEP_POSSIBLE;
 }
 
 bool trap_remove(struct trap *trap, struct tracee *tracee)
 {
     if (!trap->count)
         return false;
-    while (trap->count)
-        close(trap->events[--trap->count]);
+    for (size_t i = 0; i < trap->count; i++)
+        close(trap->events[i]);
     if (tracee->stop == TRACEE_RUNS)
         tracee_wait(tracee, 0);
     if (has_sprung(trap, tracee))
         tracee->stop = TRACEE_TRAPPED;
+    if (SR_STEPS_OVER_BREAKPOINTS && trap->addresses[0])
+        tracee->step = step_after(trap, tracee);
+    trap->count = 0;
     return tracee->stop == TRACEE_TRAPPED;
 }

@@ -20,6 +20,7 @@ const char *trap_denial(void);
 struct trap {
     int events[MOST_BREAKPOINTS], signal;
     size_t count;
+    uint64_t addresses[MOST_BREAKPOINTS];
 };
 
 /* At any of these instructions, by the processor's breakpoints; the address 0 stands for any at

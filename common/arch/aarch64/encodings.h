@@ -8,6 +8,10 @@
 #define INSTRUCTION_SIZE UINT64_C(4)
 #define SVC 0xd4000001u
 #define BTI_C 0xd503245fu
+#define READ_THREAD_POINTER 0xd53bd040u
+#define ADD_CONSTANT 0x91000000u
+#define BLR 0xd63f0000u
+#define NOP 0xd503201fu
 
 static inline uint32_t field(uint32_t code, unsigned lowest, unsigned size)
 {
@@ -105,6 +109,34 @@ static inline uint64_t page_address(uint32_t code, uint64_t address)
 {
     uint64_t pages = (uint64_t)signed_field(code, 5, 19) << 2 | field(code, 29, 2);
     return ((address >> 12) + pages) << 12;
+}
+
+static inline bool is_near_address(uint32_t code) /* ADR */
+{
+    return (code & 0x9f000000) == 0x10000000;
+}
+
+static inline bool is_literal_load(uint32_t code)
+{
+    return (code & 0x3b000000) == 0x18000000;
+}
+
+/* Of either. */
+static inline uint64_t near_address(uint32_t code, uint64_t address)
+{
+    return address + ((uint64_t)signed_field(code, 5, 19) << 2) +
+           (is_near_address(code) ? field(code, 29, 2) : 0);
+}
+
+static inline bool is_bti(uint32_t code)
+{
+    return (code & ~0xc0u) == 0xd503241f;
+}
+
+/* PACIASP and PACIBSP, which are landing pads too. */
+static inline bool signs_return_address(uint32_t code)
+{
+    return (code & ~0x40u) == 0xd503233f;
 }
 
 /* ADD or SUB of a constant, in 64 bits and without flags. Register 31 is the stack pointer, so

@@ -25,6 +25,8 @@ enum {
     SR_THIRD_ARGUMENT = 2,
     SR_JUMP_SIZE = 4,
     SR_JUMP_REACH = (128 << 20) - 4,
+    SR_JUMP_IS_ONE_WORD = 1,
+    SR_CHECKS_LANDINGS = 1,
     SR_SHORT_JUMP_SIZE = 4,
     SR_SHORT_JUMP_REACH = 0,
     SR_FUNCTION_ALIGNMENT = 4,
@@ -35,7 +37,8 @@ enum {
     SR_TLS_FOLLOWS_RECORD = 1,
     SR_MARKS_BEGUN_CALLS = 0,
     SR_LARGEST_PAGE = 64 << 10,
-    SR_DETOUR_SAVED_WORDS = 34,
+    SR_DETOUR_SAVED_WORDS = 570,
+    SR_STEPS_OVER_BREAKPOINTS = 1,
 };
 
 #define SR_SYMBOL_OPERAND "S"
@@ -44,8 +47,11 @@ enum {
 #define SR_CALL_ARGUMENTS 0, 1, 2, 3
 #define SR_OLD_SLEEPING_CALLS
 
-/* The kernel does not show whether a thread has a guarded control stack. */
-#define SR_SHADOW_STACK_STATUS "\nArm64_Thread_features:\tgcs"
+#define SR_SYSCALL "\x01\0\0\xd4"
+#define SR_OPERAND_REACH (UINT32_MAX - 4095)
+#define SR_DETOUR_CALLS SYS_rt_sigreturn,
+
+/* Only ptrace shows a guarded control stack, so there is no SR_SHADOW_STACK_STATUS. */
 
 /* gcc puts the frame record at the bottom of a frame, so the caller's stack pointer cannot be told
  * from it. Both compilers strip the return address of its signature. */

@@ -58,6 +58,12 @@ void sr_assemble_jump(struct sr_assembly *assembly, uint64_t target)
     PUT_RELATIVE(assembly, "\xe9", target);
 }
 
+/* Linux checks none in a program. */
+void sr_assemble_landing(struct sr_assembly *assembly)
+{
+    (void)assembly;
+}
+
 void sr_assemble_hook_jump(struct sr_assembly *assembly, const void *hook, const void *context)
 {
     PUT(assembly, "\x48\xb8", context, 8);       /* mov $context, %rax */

@@ -1,4 +1,3 @@
-#include <errno.h>
 #include <sys/mman.h>
 #include <sys/platform/x86.h>
 
@@ -40,7 +39,6 @@ _Static_assert(SAVED_PC + 1 == SR_DETOUR_SAVED_WORDS, "the return address is las
 #define DEFAULT_MXCSR UINT64_C(0x1f80)
 #define MAPPING_SIZE 0x80000
 #define STACK_TOP 0x7c000 /* the vector registers are kept above it */
-#define SYSCALL_SIZE 2
 
 /* It ends without rt_sigreturn, which would make the kernel forget how to resume a sleep. */
 /* clang-format off */
@@ -148,41 +146,33 @@ __asm__(".pushsection .rodata\n"
         ".popsection");
 /* clang-format on */
 
-/* What an interrupted call returns inside the kernel. A tracer sees these. */
-enum {
-    ERESTARTSYS = 512,
-    ERESTARTNOINTR = 513,
-    ERESTARTNOHAND = 514,
-    ERESTART_RESTARTBLOCK = 516,
-};
-
-static long error_of_call(const struct user_regs_struct *registers)
+struct sr_stopped_call sr_stopped_call(const struct user_regs_struct *r)
 {
-    return (long)registers->orig_rax < 0 ? 0 : -(long)registers->rax;
+    return sr_call_that_ended((long)r->orig_rax, (long)r->orig_rax < 0 ? 0 : (long)r->rax,
+                              (const uint64_t[6]){r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9});
 }
 
-struct sr_stopped_call sr_stopped_call(const struct user_regs_struct *registers)
+static void set_arguments(struct user_regs_struct *registers, const struct sr_stopped_call *call)
 {
-    long error = error_of_call(registers);
-    bool resumes =
-        (error >= ERESTARTSYS && error <= ERESTARTNOHAND) || error == ERESTART_RESTARTBLOCK;
-    return (struct sr_stopped_call){resumes || error == EINTR ? (long)registers->orig_rax : -1,
-                                    {registers->rdi, registers->rsi, registers->rdx, registers->r10,
-                                     registers->r8, registers->r9},
-                                    .has_failed = error == EINTR,
-                                    .finished_number = (long)registers->orig_rax,
-                                    .result = error < 0 ? -error : 0};
-}
-
-void sr_stopped_call_repeat(struct user_regs_struct *registers, const struct sr_stopped_call *call)
-{
-    registers->rax = (uint64_t)-ERESTARTNOHAND;
     registers->rdi = call->arguments[0];
     registers->rsi = call->arguments[1];
     registers->rdx = call->arguments[2];
     registers->r10 = call->arguments[3];
     registers->r8 = call->arguments[4];
     registers->r9 = call->arguments[5];
+}
+
+void sr_stopped_call_repeat(struct user_regs_struct *registers, const struct sr_stopped_call *call)
+{
+    set_arguments(registers, call);
+    registers->rax = (uint64_t)-SR_ERESTARTNOHAND;
+}
+
+void sr_stopped_call_rewind(struct user_regs_struct *registers, const struct sr_stopped_call *call)
+{
+    set_arguments(registers, call);
+    registers->rax = (uint64_t)(call->continues ? SYS_restart_syscall : call->number);
+    registers->rip -= SR_SYSCALL_SIZE;
 }
 
 struct sr_registers sr_stopped_registers(const struct user_regs_struct *r)
@@ -193,16 +183,19 @@ struct sr_registers sr_stopped_registers(const struct user_regs_struct *r)
                                  SR_ALL_REGISTERS};
 }
 
-uint64_t sr_detour_prepare(struct sr_detour *detour, struct user_regs_struct *registers,
-                           uint64_t code)
+const char *sr_detour_obstacle(pid_t tid)
 {
+    (void)tid;
+    return NULL;
+}
+
+uint64_t sr_detour_prepare(struct sr_detour *detour, pid_t tid, struct user_regs_struct *registers,
+                           const struct sr_stopped_call *call, uint64_t code)
+{
+    (void)tid;
     struct user_regs_struct back = *registers;
-    struct sr_stopped_call call = sr_stopped_call(registers);
-    if (call.number >= 0 && !call.has_failed) {
-        bool continues = error_of_call(registers) == ERESTART_RESTARTBLOCK;
-        back.rax = (uint64_t)(continues ? SYS_restart_syscall : call.number);
-        back.rip -= SYSCALL_SIZE;
-    }
+    if (call->number >= 0 && !call->has_failed)
+        sr_stopped_call_rewind(&back, call);
     detour->saved[SAVED_CONTROL] =
         DEFAULT_MXCSR << 32 | (CPU_FEATURE_PRESENT(OSXSAVE) ? VECTOR_COMPONENTS : 0);
     memcpy(&detour->saved[SAVED_GENERAL], &back, offsetof(struct user_regs_struct, orig_rax));

@@ -1,4 +1,6 @@
 /* The length of an instruction, and what in it depends on its address. */
+#include <sys/mman.h>
+
 #include "common/arch/arch.h"
 #include "common/arch/x86_64/instruction_parts.h"
 #include "common/arch/x86_64/opcodes.h"
@@ -226,4 +228,10 @@ bool sr_code_branches_to(const struct sr_section *code, const uint64_t *targets,
                 return true;
     }
     return false;
+}
+
+int sr_code_rights(struct cursor notes)
+{
+    (void)notes;
+    return PROT_READ | PROT_EXEC;
 }

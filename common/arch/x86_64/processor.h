@@ -29,6 +29,8 @@ enum {
     SR_THIRD_ARGUMENT = 1,
     SR_JUMP_SIZE = 5, /* what a patch overwrites */
     SR_JUMP_REACH = INT32_MAX,
+    SR_JUMP_IS_ONE_WORD = 0, /* that replaces any instruction whole, as a uprobe's does */
+    SR_CHECKS_LANDINGS = 0,  /* an indirect call may fault where there is none */
     SR_SHORT_JUMP_SIZE = 2,
     SR_SHORT_JUMP_REACH = 128, /* from its end; one less forwards */
     SR_FUNCTION_ALIGNMENT = 16,
@@ -41,6 +43,7 @@ enum {
     SR_LARGEST_PAGE = 4096,       /* that a kernel may be built for */
     SR_CYCLES_PER_MICROSECOND = 2500, /* of sr_cycles, roughly */
     SR_DETOUR_SAVED_WORDS = 18,       /* in struct sr_detour */
+    SR_STEPS_OVER_BREAKPOINTS = 0,    /* the kernel must, before any other can fire */
 };
 
 /* The constraint that makes a function's name an operand of inline assembly. */
@@ -51,6 +54,15 @@ enum {
 
 /* Calls that may sleep until a signal comes, and that newer processors lack. */
 #define SR_OLD_SLEEPING_CALLS SYS_creat, SYS_open,
+
+/* The instruction of a system call. */
+#define SR_SYSCALL "\x0f\x05"
+
+/* Of an operand that is relative to the PC. */
+#define SR_OPERAND_REACH INT32_MAX
+
+/* Calls that only this processor's detour makes. */
+#define SR_DETOUR_CALLS
 
 /* What /proc/PID/status has for a thread whose return addresses the processor checks. */
 #define SR_SHADOW_STACK_STATUS "\nx86_Thread_features:\tshstk"

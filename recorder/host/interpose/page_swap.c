@@ -104,7 +104,7 @@ static bool prepare(const struct sr_patch_sites *sites, const char *path, struct
         if (memcmp(piece->copy + at, code + at, SR_SMALLEST_PAGE) != 0)
             memcpy(piece->copy + at, code + at, SR_SMALLEST_PAGE);
     sr_patch_sites_write(sites, piece->pages, piece->copy);
-    return protect(piece, PROT_READ | PROT_EXEC);
+    return protect(piece, sr_code_rights_of(sites->image));
 }
 
 /* Another file of the same build will not do. Nothing keeps it from being overwritten, which would

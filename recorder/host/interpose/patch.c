@@ -133,12 +133,13 @@ static bool assemble_trampoline(struct job *job, size_t index)
     else
         sr_assemble_hook_jump(assembly, target->hook, patch);
     patch->original = assembly->at;
+    sr_assemble_landing(assembly);
     unsigned most = target->assemble_test && job->request.copies_fast_paths ? MOST_COPIED : 0;
     return move_instructions(job, target, site->bytes.end, most) && !assembly->failed;
 }
 
 /* Below the module, since the program's break grows upwards from its end. */
-static uint8_t *map_near(struct sr_range module, size_t size)
+static uint8_t *map_near(struct sr_range module, uint64_t last_jump, size_t size)
 {
     uint64_t gap = 0;
     do {
@@ -148,7 +149,9 @@ static uint8_t *map_near(struct sr_range module, size_t size)
         if (address < 0)
             return NULL;
         uint64_t start = (uint64_t)address;
-        if (MAX(module.end, start + size) - MIN(module.start, start) < SR_JUMP_REACH)
+        uint64_t lowest = MIN(module.start, start);
+        if (MAX(last_jump, start + size) - lowest < SR_JUMP_REACH &&
+            MAX(module.end, start + size) - lowest < SR_OPERAND_REACH)
             return (uint8_t *)start;
         sr_unmap((void *)start, size);
         gap = 2 * gap + size;
@@ -160,7 +163,9 @@ static bool lay_out(struct job *job)
 {
     const struct sr_patch_request *request = &job->request;
     size_t count = request->count, code_size = 0, moved_count = 0;
+    uint64_t last_jump = 0;
     for (size_t i = 0; i < count; i++) {
+        last_jump = MAX(last_jump, request->targets[i].code.end);
         code_size += request->targets[i].assemble_test ? TESTED_ROOM : PLAIN_ROOM;
         moved_count += request->targets[i].assemble_test ? TESTED_COUNT : PLAIN_COUNT;
     }
@@ -171,7 +176,7 @@ static bool lay_out(struct job *job)
                        moved_count * sizeof(struct sr_moved);
     code_size = roundup(code_size, page_size);
     patches->size = code_size + roundup(data_size, page_size);
-    uint8_t *code = patches->memory = map_near(request->image->range, patches->size);
+    uint8_t *code = patches->memory = map_near(request->image->range, last_jump, patches->size);
     if (!code)
         return false;
     patches->items = (struct sr_patch *)(code + code_size);
@@ -198,7 +203,7 @@ static bool protect_code(const struct sr_image *image, int extra)
         uint64_t page = code.address & -(uint64_t)getpagesize();
         if (code.size && !(image->segments[i].p_flags & PF_W))
             is_done &= sr_call(SYS_mprotect, (long)page, (long)(code.address + code.size - page),
-                               PROT_READ | PROT_EXEC | extra) == 0;
+                               sr_code_rights_of(image) | extra) == 0;
     }
     return is_done;
 }
@@ -223,7 +228,7 @@ static enum sr_patching write_jumps(const struct job *job)
     struct sr_range code = job->patches->moved.range;
     __builtin___clear_cache((char *)code.start, (char *)code.end);
     if (sr_call(SYS_mprotect, (long)code.start, (long)(code.end - code.start),
-                PROT_READ | PROT_EXEC) != 0 ||
+                sr_code_rights_of(job->request.image)) != 0 ||
         !sr_moved_code_add(&job->patches->moved))
         return SR_PATCH_FORBIDDEN;
     if (!job->request.is_running)

@@ -17,6 +17,15 @@ bool sr_decode_in(const struct sr_image *image, uint64_t address,
     return false;
 }
 
+int sr_code_rights_of(const struct sr_image *image)
+{
+    const Elf64_Phdr *notes = sr_image_segment(image, PT_GNU_PROPERTY);
+    struct sr_section bytes = sr_image_bytes_from(image, notes ? image->bias + notes->p_vaddr : 0);
+    return sr_code_rights(notes && notes->p_memsz <= bytes.size
+                              ? cursor_over(bytes.data, notes->p_memsz)
+                              : cursor_over("", 0));
+}
+
 bool sr_is_padding_in(const struct sr_image *image, uint64_t start, uint64_t end)
 {
     struct sr_instruction instruction;
@@ -128,7 +137,9 @@ bool sr_patch_site_find(const struct sr_patch_sites *sites, struct sr_range stra
 bool sr_patch_site_take_entry(const struct sr_patch_sites *sites, uint64_t entry,
                               struct sr_patch_site *site)
 {
-    if (!is_free(sites, entry, entry + SR_JUMP_SIZE))
+    struct sr_instruction first;
+    if (!is_free(sites, entry, entry + SR_JUMP_SIZE) ||
+        (SR_CHECKS_LANDINGS && sr_decode_in(sites->image, entry, &first) && first.is_landing))
         return false;
     *site = (struct sr_patch_site){.bytes = {entry, entry + SR_JUMP_SIZE}};
     return true;
@@ -141,7 +152,9 @@ void sr_patch_sites_write(const struct sr_patch_sites *sites, struct sr_range ra
         uint64_t start = site->bytes.start, jump = site->island ?: start;
         if (!sr_range_has(range, start))
             continue;
-        sr_code_jump(bytes + (jump - range.start), jump, site->trampoline);
+        uint8_t *place = bytes + (jump - range.start);
+        sr_code_jump(place, jump, site->trampoline);
+        __builtin___clear_cache((char *)place, (char *)place + SR_JUMP_SIZE);
         if (site->island)
             sr_code_short_jump(bytes + (start - range.start), start, site->island);
     }

@@ -26,6 +26,10 @@ struct sr_patch_sites {
 /* False outside the image's code. */
 bool sr_decode_in(const struct sr_image *image, uint64_t address,
                   struct sr_instruction *instruction);
+
+/* What mprotect must be given to leave its code as it is. */
+int sr_code_rights_of(const struct sr_image *image);
+
 bool sr_is_padding_in(const struct sr_image *image, uint64_t start, uint64_t end);
 
 /* `straight` reaches from the function's entry to the first target of a branch. The site is one of
@@ -34,7 +38,7 @@ bool sr_patch_site_find(const struct sr_patch_sites *sites, struct sr_range stra
                         struct sr_patch_site *site, struct sr_prologue *prologue);
 
 /* The fallback, only for a function that no thread can be in: its first bytes, however many
- * instructions they hold. False if another site has one of them. */
+ * instructions they hold. False if another site has one of them, or calls must land there. */
 bool sr_patch_site_take_entry(const struct sr_patch_sites *sites, uint64_t entry,
                               struct sr_patch_site *site);
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/arch/arch.h"
 #include "recorder/common/messages.h"
 
 enum {
@@ -71,12 +72,14 @@ void missed_allocators_take_entry_jump(struct missed_allocators *missed, struct 
     char function[REEL_MAX_NAME + 1], path[REEL_MAX_PATH + 1], *warning;
     cursor_text(fields, function, sizeof function);
     cursor_text(fields, path, sizeof path);
+    const char *harm =
+        SR_JUMP_IS_ONE_WORD ? "that takes the patch away" : "removing one can crash it";
     if (!fields->failed &&
         journal_check_memory(journal,
                              asprintf(&warning,
                                       "%s in %s is patched at its first byte until the process "
-                                      "ends; set no uprobe there, as removing one can crash it",
-                                      function, path) >= 0))
+                                      "ends; set no uprobe there, as %s",
+                                      function, path, harm) >= 0))
         keep(&missed->entry_jumps, MOST_ENTRY_JUMPS, journal, warning);
 }
 
