@@ -6,7 +6,7 @@ import signal
 import time
 from pathlib import Path
 
-from harness import LIBRARY_DIR, LINK_SHARED, LINK_STATIC, STACKREEL, state_of
+from harness import LIBRARY_DIR, LINK_SHARED, LINK_STATIC, MACHINE, STACKREEL, state_of
 from injecting import EVENTS, EXACT, INTACT, Injecting, Serving, children_of, maps_of
 from truth import denying
 
@@ -124,7 +124,7 @@ class Patients(Injecting):
 
     def test_a_thread_with_little_stack_left(self):
         self.compile("inject/cramped.c", "-Wl,-z,now")
-        for room, allocated in ((1024, None), (3072, 555)):
+        for room, allocated in ((1024 if MACHINE == "x86_64" else 1536, None), (3072, 555)):
             with self.subTest(room):
                 process = self.patient(room, program="./cramped")
                 recorder = self.attach(process.pid, *EXACT)

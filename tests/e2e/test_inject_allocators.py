@@ -6,9 +6,10 @@ import os
 import re
 import select
 import shutil
+import unittest
 from pathlib import Path
 
-from harness import PROGRAMS, STACKREEL
+from harness import MACHINE, PROGRAMS, STACKREEL
 from injecting import EXACT, Serving, children_of, maps_of
 from test_allocators import installed
 from test_heap import LINKED_IN
@@ -18,7 +19,9 @@ from truth import AS_ROOT, Facts, build, denying
 PROCESSES = int(os.environ.get("STACKREEL_INJECT_PROCESSES", 1))
 CALLS = ("malloc", "calloc", "realloc", "free", "posix_memalign")
 ONLY_EARLIER_BLOCKS = {"heap_before_attach": 1}
-JUMP, BREAKPOINT = 0xe9, 0xcc
+# The least of an instruction that tells what it is.
+JUMP, BREAKPOINT = {"x86_64": (rb"\xe9", b"\xcc"), "aarch64": (rb"(?s)...[\x14-\x17]", b"\0\0\x20\xd4")}[MACHINE]
+UNIT = len(BREAKPOINT)
 
 
 def mappings_of(pid, path):
@@ -28,12 +31,14 @@ def mappings_of(pid, path):
 
 
 def changed_code(pid, path):
-    """The bytes that differ from the file's, by their offsets."""
+    """The units that differ from the file's, by their offsets."""
     file, changed = Path(path).read_bytes(), {}
     with open(f"/proc/{pid}/mem", "rb", 0) as memory:
         for start, end, rights, offset in mappings_of(pid, path):
             code = os.pread(memory.fileno(), end - start, start) if "x" in rights else b""
-            changed |= {at: byte for at, byte in enumerate(code, offset) if byte != file[at]}
+            changed |= {at + offset: code[at:at + UNIT] for page in range(0, len(code), 4096)
+                        if code[page:page + 4096] != file[offset + page:offset + page + 4096]
+                        for at in range(page, page + 4096, UNIT) if code[at:at + UNIT] != file[offset + at:offset + at + UNIT]}
     return changed
 
 
@@ -177,16 +182,17 @@ class Running(Serving):
         process = self.start(program, "on_demand", 10)
         self.assertEqual(process.stdout.readline(), "ok\n")
         self.leave(self.attach(process.pid, events="heap"), analyze=False)
-        jumps = [at for at, byte in changed_code(process.pid, program).items() if byte == JUMP]
+        changed = changed_code(process.pid, program)
+        jumps = [at for at, unit in changed.items() if re.match(JUMP, unit)]
         self.assertGreater(len(jumps), 2)
         start = mappings_of(process.pid, program)[0][0]
         with open(f"/proc/{process.pid}/mem", "wb", 0) as memory:
             for half in (jumps[:len(jumps) // 2], jumps[len(jumps) // 2:]):
                 for at in half:
-                    os.pwrite(memory.fileno(), bytes([BREAKPOINT]), start + at)
+                    os.pwrite(memory.fileno(), BREAKPOINT, start + at)
                 self.assertNotIn("calls of the", self.leave(self.attach(process.pid, events="heap"), analyze=False))
                 for at in half:
-                    os.pwrite(memory.fileno(), bytes([JUMP]), start + at)
+                    os.pwrite(memory.fileno(), changed[at], start + at)
         process.communicate("go\n", timeout=60)
         self.assertEqual(process.returncode, 0)
 
@@ -223,6 +229,8 @@ class Running(Serving):
             pid = self.run_server(build("inject/hammer.c", "-fno-builtin", "-DALONE", *flags))
             said = self.stackreel("record", "-o", "run.reel", "-e", "heap", "--heap-interval", "64K", "--lossless",
                                   "--pid", pid, "--duration", "100ms").stderr
+            # The breakpoint must not have spoiled the thread for another.
+            self.stackreel("record", "-o", "again.reel", "-e", "heap", "--pid", pid, "--duration", "1ms")
             self.assertIsNone(self.server.poll())
             self.server.kill()
             self.stackreel("analyze", "run.reel", "-o", "run.db")
@@ -268,6 +276,28 @@ class Running(Serving):
         self.assertPatched(said)
         for caller, size in Facts(alone).items():
             self.assertEqual((self.total("alloc", caller), self.total("inuse", caller)), (size, size / 2), caller)
+
+    @unittest.skipUnless(MACHINE == "aarch64" and " bti" in Path("/proc/cpuinfo").read_text(), "the processor has no BTI")
+    def test_code_that_is_guarded_by_bti_stays_so(self):
+        library = build("heap/odd_allocator.c", "-shared", "-fPIC", "-nostartfiles", "-mbranch-protection=standard")
+        program = build("inject/guarded.c", library)
+        for way in ("launch", "attach"):
+            with self.subTest(way):
+                if way == "launch":
+                    self.run_server(STACKREEL, "record", "-o", "run.reel", "-e", "heap", *EXACT, "--", program)
+                    recorder = self.server
+                    [pid] = [child for child in children_of(recorder.pid) if mappings_of(child, program)]
+                else:
+                    recorder = self.attach(pid := self.run_server(program), *EXACT, events="heap")
+                self.ask("go")
+                self.assertTrue(changed_code(pid, library))
+                guards = re.findall(rf"(?m)^\S+ r-xp \S+ \S+ (?:0 *|\d+ +{library})\n(?:.*\n)*?VmFlags:(.*)",
+                                    Path(f"/proc/{pid}/smaps").read_text())
+                self.assertEqual([" bt " in flags for flags in guards], [True] * max(len(guards), 2))
+                self.server.stdin.close()
+                self.assertEqual((self.server.wait(timeout=60), recorder.wait(timeout=60)), (0, 0))
+                self.stackreel("analyze", "run.reel", "-o", "run.db")
+                self.assertEqual((self.total("alloc", "allocate"), self.total("inuse", "allocate")), (7000, 6000))
 
     def test_one_without_a_safe_place_for_a_jump_is_named(self):
         recorder = self.attach(self.serve(PROGRAMS / "heap/odd_allocator.c", "-DCRAMPED"), events="heap")

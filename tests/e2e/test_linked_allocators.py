@@ -7,8 +7,9 @@ import os
 import re
 import shutil
 import subprocess
+import unittest
 
-from harness import LINK_SHARED, PROGRAMS
+from harness import LINK_SHARED, MACHINE, PROGRAMS
 from test_allocators import installed
 from test_heap import KEEP, LINKED_IN, sampled
 from truth import AS_ROOT, CLOCKS, EVERY_BLOCK, Facts, Truth, build, denying, public_folder
@@ -84,6 +85,7 @@ class LinkedAllocators(Truth):
                 self.assertWithin(self.total("alloc", caller), size, share, caller)
                 self.assertWithin(self.total("inuse", caller), size / 2, share, caller)
 
+    @unittest.skipIf(MACHINE == "aarch64", "a jump takes no more than one instruction's place")
     def test_a_function_without_a_site_has_its_entry_overwritten(self):
         facts = self.measure(build("heap/odd_calls.cpp", "-DCRAMPED"), "each_function", 10, record=EVERY_BLOCK)
         self.assertEqual(self.total("inuse", "direct_call"), facts["direct_call"] / 2)
@@ -219,16 +221,20 @@ class LinkedAllocators(Truth):
         *differing, compared = self.execute(program, input="".join(
             f"{address} {name}\n" for address, name in functions if not name.endswith("_code"))).stdout.splitlines()
         self.assertEqual(differing, [])
-        self.assertGreater(int(compared), 5000)
+        self.assertGreater(int(compared), 5000 if MACHINE == "x86_64" else 500)  # there, one of each function
 
     def test_instructions_are_decoded_as_objdump_does(self):
         libraries = os.environ.get("STACKREEL_DECODED_LIBRARIES", "libmimalloc.so").split()
         listing = self.execute("objdump", "-d", "-j", ".text", "--insn-width=16", *map(installed, libraries)).stdout
-        lines = [line for line in re.findall(r"(?m)^ *(\w+):\t([^\t]+)\t(.*)", listing) if not line[1].startswith("9b")]
+        lines = [line for line in re.findall(r"(?m)^ *(\w+):\t([^\t]+)\t(.*)", listing) if not line[1].startswith("9b ")]
+        if MACHINE == "aarch64":  # It shows words.
+            lines = [(address, bytes.fromhex(code)[::-1].hex(" "), text) for address, code, text in lines]
         decoded = self.execute(build("heap/instruction_ends.c"),
                                input="".join(f"{address} {code}\n" for address, code, _ in lines)).stdout.splitlines()
         self.assertGreater(len(decoded), 10000)
         for (address, code, text), found in zip(lines, decoded, strict=True):
             target = re.search(r"(?:^(?:\S+ )*?(?:j\w+|call|loop\w*) +|# )([0-9a-f]+) <", text)
+            if MACHINE == "aarch64":
+                target = re.search(r"\b([0-9a-f]+) <", text)
             expected = f"{int(address, 16) + len(code.split()):x} {target[1] if target else 0}"
             self.assertEqual(found, expected, f"{code} {text}")

@@ -53,6 +53,9 @@ size_t mi_usable_size(void *block)
 #define FUNCTION(name, body)                                                                       \
     ".p2align 4\n.globl " name "\n.type " name ",@function\n" name ":\n.cfi_startproc\n" body      \
     "\n.cfi_endproc\n.size " name ",.-" name "\n"
+
+#ifdef __x86_64__
+
 #define PUSH "push %rbx\n.cfi_adjust_cfa_offset 8\n"
 #define POP "pop %rbx\n.cfi_adjust_cfa_offset -8\n"
 
@@ -81,3 +84,40 @@ __asm__(".pushsection .text\n"
 #endif
         ".p2align 4\n.popsection");
 /* clang-format on */
+
+#else
+
+#define PUSH "stp x29, x30, [sp, #-32]!\n.cfi_def_cfa_offset 32\n.cfi_offset 29, -32\n.cfi_offset 30, -24\n"
+#define POP "ldp x29, x30, [sp], #32\n.cfi_restore 29\n.cfi_restore 30\n.cfi_def_cfa_offset 0\n"
+#define SIGN "hint #25\n.cfi_negate_ra_state\n"
+#define AUTHENTICATE "hint #29\n.cfi_negate_ra_state\n"
+#ifdef __ARM_FEATURE_BTI_DEFAULT
+#define LAND "hint #34\n"
+#else
+#define LAND ""
+#endif
+
+/* clang-format off */
+__asm__(".pushsection .text\n"
+        ".skip 1 << 20\n" /* so that no conditional branch reaches here from a trampoline */
+        FUNCTION("mi_malloc", ".Lmalloc:" LAND "cbnz x0, 1f\n mov x0, #1\n 1: b odd_take")
+        FUNCTION("mi_malloc_small", LAND "b .Lmalloc")
+        FUNCTION("mi_new", LAND PUSH "bl odd_take\n" POP "ret")
+        FUNCTION("mi_new_nothrow", LAND PUSH "ldrsw x1, 1f\n adr x2, 1f\n add x1, x1, x2\n"
+                 "ldr x1, [x1]\n blr x1\n" POP "ret\n 1: .long odd_taker - .")
+        FUNCTION("mi_zalloc", LAND "cmp x0, #0\n b.ne 1f\n brk #0\n 1: adrp x16, odd_taker\n"
+                 "ldr x16, [x16, :lo12:odd_taker]\n br x16")
+        FUNCTION("mi_malloc_aligned", SIGN PUSH "str x1, [sp, #16]\n add x0, x0, x1\n bl .Lmalloc\n"
+                 "ldr x1, [sp, #16]\n add x0, x0, x1\n neg x1, x1\n and x0, x0, x1\n" POP AUTHENTICATE "ret")
+        FUNCTION("mi_free", LAND "ret")
+#ifdef CROWDED
+        FUNCTION("mi_free_size", "ret")
+        FUNCTION("mi_cfree", PUSH POP "ret")
+#endif
+#if defined(LOOPS_INTO_ENTRY) || defined(CRAMPED) /* only the landing pad comes before the loop */
+        FUNCTION("mi_cfree", "hint #34\n 1: lsr x0, x0, #1\n cbnz x0, 1b\n ret")
+#endif
+        ".p2align 4\n.popsection");
+/* clang-format on */
+
+#endif

@@ -7,9 +7,17 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+#ifdef __x86_64__
 #include "common/arch/x86_64/assembly.c"    // NOLINT(bugprone-suspicious-include)
 #include "common/arch/x86_64/instruction.c" // NOLINT(bugprone-suspicious-include)
 #include "common/arch/x86_64/prologue.c"    // NOLINT(bugprone-suspicious-include)
+#define STACK_POINTER RSP
+#else
+#include "common/arch/aarch64/assembly.c"    // NOLINT(bugprone-suspicious-include)
+#include "common/arch/aarch64/instruction.c" // NOLINT(bugprone-suspicious-include)
+#include "common/arch/aarch64/prologue.c"    // NOLINT(bugprone-suspicious-include)
+#define STACK_POINTER SR_SP
+#endif
 
 enum {
     MOST = 32,
@@ -19,18 +27,19 @@ enum {
 };
 
 struct state {
-    uint64_t registers[16], stack[WORDS];
+    uint64_t registers[32], stack[WORDS];
 };
 
 __attribute__((used)) static struct state state;
 __attribute__((used)) static uint64_t own_sp;
-__attribute__((used)) static _Alignas(4096) uint8_t code[4096];
+__attribute__((used)) static _Alignas(SR_LARGEST_PAGE) uint8_t code[SR_LARGEST_PAGE];
 static uint64_t pointers[WORDS];
 static sigjmp_buf fault;
 
 void run_code(void), leave_code(void);
 
 /* clang-format off */
+#ifdef __x86_64__
 #define EACH_REGISTER(line)                                                                        \
     "n = 0\n.irp r,rax,rcx,rdx,rbx,rsp,rbp,rsi,rdi,r8,r9,r10,r11,r12,r13,r14,r15\n" line "\nn = n + 8\n.endr\n"
 __asm__(".pushsection .text\n"
@@ -39,6 +48,20 @@ __asm__(".pushsection .text\n"
         "leave_code:\n" EACH_REGISTER("mov %\\r, state+n(%rip)")
         "mov own_sp(%rip), %rsp\n .irp r,r15,r14,r13,r12,rbp,rbx\n pop %\\r\n .endr\n ret\n"
         ".popsection");
+#else
+#define EACH(list, line) ".irp n," list "\n" line "\n.endr\n"
+#define PRESERVED "19,20,21,22,23,24,25,26,27,28,29,30"
+#define OTHERS "1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18," PRESERVED
+#define ADDRESS(name) "adrp x0, " name "\n add x0, x0, :lo12:" name "\n"
+__asm__(".pushsection .text\n"
+        "run_code:\n" EACH(PRESERVED, "str x\\n, [sp, #-16]!") ADDRESS("own_sp") "mov x1, sp\n str x1, [x0]\n"
+        ADDRESS("state") "ldr x1, [x0, #8*31]\n mov sp, x1\n" EACH(OTHERS, "ldr x\\n, [x0, #8*\\n]")
+        "ldr x0, [x0]\n b code\n"
+        "leave_code: str x0, [sp, #-16]\n" ADDRESS("state") EACH(OTHERS, "str x\\n, [x0, #8*\\n]")
+        "mov x1, sp\n str x1, [x0, #8*31]\n" ADDRESS("own_sp") "ldr x1, [x0]\n mov sp, x1\n"
+        EACH("30,29,28,27,26,25,24,23,22,21,20,19", "ldr x\\n, [sp], #16") "ret\n"
+        ".popsection");
+#endif
 /* clang-format on */
 
 static void on_fault(int number)
@@ -59,10 +82,11 @@ static bool run(const struct sr_instruction *instructions, size_t count,
     for (size_t i = 0; i < count; i++)
         sr_assemble_moved(&assembly, &instructions[i]);
     sr_assemble_jump(&assembly, (uint64_t)leave_code);
+    __builtin___clear_cache((char *)code, (char *)assembly.at);
     memset(&state, 0, sizeof state);
-    for (size_t i = 0; i < 16; i++)
+    for (size_t i = 0; i < SR_PC; i++)
         state.registers[i] = (uint64_t)&pointers[WORDS / 2 + 3 * i];
-    state.registers[RSP] = (uint64_t)&state.stack[WORDS - 64];
+    state.registers[STACK_POINTER] = (uint64_t)&state.stack[WORDS - 64];
     if (assembly.failed || sigsetjmp(fault, true))
         return false;
     run_code();

@@ -19,6 +19,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "tests/programs/inject/registers.h"
+
 enum {
     LONG_MS = 600000
 };
@@ -42,40 +44,6 @@ static void say_ready(void)
 {
     if (write(1, "ready\n", 6) != 6)
         abort();
-}
-
-/* Returns 0 if the vector registers, the red zone and the scratch registers all survive. */
-static long spin(void)
-{
-    unsigned char before[16 * 32], after[16 * 32] = {0};
-    for (size_t i = 0; i < sizeof before; i++)
-        before[i] = (unsigned char)(i % 251 + 1);
-    long differences = 0, has_avx = __builtin_cpu_supports("avx");
-    /* clang-format off */
-    __asm__ volatile(
-        ".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n movdqu \\n*32(%[before]), %%xmm\\n\n .endr\n"
-        "test %[avx], %[avx]\n jz 1f\n"
-        ".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n vmovdqu \\n*32(%[before]), %%ymm\\n\n .endr\n"
-        "1:\n"
-        ".irp n,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16\n movq $\\n, -8*\\n(%%rsp)\n .endr\n"
-        ".irp n,8,9,10,11\n mov $\\n, %%r\\n\n .endr\n mov $1, %%rcx\n mov $2, %%rax\n std\n"
-        "2: cmpl $0, %[told]\n je 2b\n"
-        ".irp n,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16\n xorq $\\n, -8*\\n(%%rsp)\n or -8*\\n(%%rsp), %[wrong]\n .endr\n"
-        ".irp n,8,9,10,11\n xor $\\n, %%r\\n\n or %%r\\n, %[wrong]\n .endr\n"
-        "xor $1, %%rcx\n or %%rcx, %[wrong]\n xor $2, %%rax\n or %%rax, %[wrong]\n"
-        "pushf\n pop %%rax\n cld\n not %%rax\n and $0x400, %%rax\n or %%rax, %[wrong]\n"
-        ".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n movdqu %%xmm\\n, \\n*32(%[after])\n .endr\n"
-        "test %[avx], %[avx]\n jz 3f\n"
-        ".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n vmovdqu %%ymm\\n, \\n*32(%[after])\n .endr\n"
-        "3:\n"
-        : [wrong] "+&r"(differences)
-        : [before] "r"(before), [after] "r"(after), [avx] "r"(has_avx), [told] "m"(is_told)
-        : "rax", "rcx", "r8", "r9", "r10", "r11", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6",
-          "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15", "memory", "cc");
-    /* clang-format on */
-    for (size_t i = 0; i < 16; i++)
-        differences |= memcmp(before + 32 * i, after + 32 * i, has_avx ? 32 : 16) != 0;
-    return differences;
 }
 
 static int pause_in_callback(struct dl_phdr_info *info, size_t size, void *unused)
@@ -102,7 +70,7 @@ static long stay(void)
         return signal(SIGHUP, pause_in_handler), raise(SIGHUP), -1;
     say_ready();
     if (is("spin"))
-        return spin();
+        return spin(&is_told);
     if (is("epoll"))
         return epoll_wait(poller, &(struct epoll_event){0}, 1, LONG_MS);
     if (is("poll"))
@@ -110,7 +78,7 @@ static long stay(void)
     if (is("masked_poll"))
         return ppoll(NULL, 0, &(struct timespec){LONG_MS / 1000, 0}, &none);
     if (is("sleep"))
-        return nanosleep(&(struct timespec){LONG_MS / 1000, 0}, NULL);
+        return sleep_for(&(struct timespec){LONG_MS / 1000, 0});
     if (is("sigsuspend"))
         return sigsuspend(&none);
     if (is("read"))
