@@ -312,7 +312,7 @@ bool stopping_stop(const struct program *program, struct tracee *tracee,
     tracee->first_argument = view->call.arguments[0];
     struct sr_stopped_call call = call_to_repeat(program, tracee, sleep);
     if (!SR_MARKS_BEGUN_CALLS)
-        return is_harmless &&
+        return is_harmless && tracee->step != STEP_CERTAIN &&
                replay_call(tracee, view->call.pc, &call, monotonic_ns() + STOP_PATIENCE_NS);
     repeat_if_failed(tracee, &call);
     return has_stopped;

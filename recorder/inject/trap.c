@@ -64,26 +64,30 @@ static bool has_sprung(const struct trap *trap, const struct tracee *tracee)
            !tracee_call(tracee).has_failed;
 }
 
-static enum tracee_step step_after(const struct trap *trap, const struct tracee *tracee)
+/* The thread may have gone on from one breakpoint to another, which has not fired yet. */
+static bool has_fired_here(const struct trap *trap, const struct tracee *tracee)
 {
-    for (size_t i = 0; i < trap->count && tracee->stop == TRACEE_TRAPPED; i++)
+    uint64_t count;
+    for (size_t i = 0; i < trap->count; i++)
         if (trap->addresses[i] == tracee_pc(tracee))
-            return STEP_CERTAIN;
-    return STEP_POSSIBLE;
+            return read(trap->events[i], &count, sizeof count) == sizeof count && count;
+    return false;
 }
 
 bool trap_remove(struct trap *trap, struct tracee *tracee)
 {
     if (!trap->count)
         return false;
-    for (size_t i = 0; i < trap->count; i++)
-        close(trap->events[i]);
+    bool may_step = SR_STEPS_OVER_BREAKPOINTS && trap->addresses[0];
+    bool is_step_unknown = may_step && tracee->stop == TRACEE_RUNS;
+    if (may_step)
+        tracee->step =
+            !is_step_unknown && has_fired_here(trap, tracee) ? STEP_CERTAIN : STEP_POSSIBLE;
+    while (trap->count)
+        close(trap->events[--trap->count]);
     if (tracee->stop == TRACEE_RUNS)
         tracee_wait(tracee, 0);
     if (has_sprung(trap, tracee))
         tracee->stop = TRACEE_TRAPPED;
-    if (SR_STEPS_OVER_BREAKPOINTS && trap->addresses[0])
-        tracee->step = step_after(trap, tracee);
-    trap->count = 0;
-    return tracee->stop == TRACEE_TRAPPED;
+    return tracee->stop == TRACEE_TRAPPED && !is_step_unknown;
 }

@@ -29,7 +29,7 @@ struct trap {
 bool trap_set(struct trap *trap, pid_t tid, const uint64_t *addresses, size_t count,
               bool has_other_mask);
 
-/* Returns whether the thread has stopped for it. The signal is then not passed on. */
+/* Returns whether the thread has stopped for it, and may be resumed. The signal is then dropped. */
 bool trap_remove(struct trap *trap, struct tracee *tracee);
 
 #endif

@@ -87,7 +87,9 @@ __asm__(".pushsection .text\n"
 
 #else
 
-#define PUSH "stp x29, x30, [sp, #-32]!\n.cfi_def_cfa_offset 32\n.cfi_offset 29, -32\n.cfi_offset 30, -24\n"
+#define PUSH                                                                                       \
+    "stp x29, x30, [sp, #-32]!\n.cfi_def_cfa_offset 32\n.cfi_offset 29, -32\n.cfi_offset 30, "     \
+    "-24\n"
 #define POP "ldp x29, x30, [sp], #32\n.cfi_restore 29\n.cfi_restore 30\n.cfi_def_cfa_offset 0\n"
 #define SIGN "hint #25\n.cfi_negate_ra_state\n"
 #define AUTHENTICATE "hint #29\n.cfi_negate_ra_state\n"

@@ -81,7 +81,8 @@ static inline long hold_registers(long number, const volatile void *argument)
     before.flags = 0xa0000000;
     before.rounding = 3 << 22;
     after = before;
-    register long x0 __asm__("x0") = (long)argument, x1 __asm__("x1") = 0, x8 __asm__("x8") = number;
+    register long x0 __asm__("x0") = (long)argument, x1 __asm__("x1") = 0,
+                     x8 __asm__("x8") = number;
     /* clang-format off */
     __asm__ volatile(
         ".arch_extension sve\n"
