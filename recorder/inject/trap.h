@@ -10,10 +10,17 @@ enum {
     MOST_BREAKPOINTS = 3 /* of the processor's four */
 };
 
+#define TRAP_HAS_NO_SIGNAL                                                                         \
+    "may block or catch all of SIGURG, SIGWINCH and SIGCHLD, one of which has to stop it"
+
+/* NULL if this process may open perf events; else why not, and what to do. */
+const char *trap_denial(void);
+
 /* A zeroed one is not set. */
 struct trap {
     int events[MOST_BREAKPOINTS], signal;
     size_t count;
+    uint64_t addresses[MOST_BREAKPOINTS];
 };
 
 /* At any of these instructions, by the processor's breakpoints; the address 0 stands for any at
@@ -22,7 +29,7 @@ struct trap {
 bool trap_set(struct trap *trap, pid_t tid, const uint64_t *addresses, size_t count,
               bool has_other_mask);
 
-/* Returns whether the thread has stopped for it. The signal is then not passed on. */
+/* Returns whether the thread has stopped for it, and may be resumed. The signal is then dropped. */
 bool trap_remove(struct trap *trap, struct tracee *tracee);
 
 #endif
