@@ -16,8 +16,7 @@ class Stepping(Stepper):
         self.step("gcc", "-march=armv8.2-a+sve", "-Wl,-z,lazy")
 
     def test_tables_that_hold_only_at_calls(self):
-        """Those of clang 14."""
-        self.step("clang", "-Wl,-z,lazy")
+        self.step("clang", "-Wl,-z,lazy")  # those of clang 14
 
 
 class Stacks(StackScenario):

@@ -55,11 +55,11 @@ else
     cmake --build "$ARM_BUILD"
     scenarios aarch64 aarch64-full 'root root+pac user2 user2+pac user3 user3+pac' "$@"
     [ $# = 0 ] || exit $status
+    check_packages || status=1
     run_units
     scenarios aarch64-16k aarch64-16k 'root+pac user3'
 fi
 [ $# = 0 ] || exit $status
-check_packages || status=1
 STACKREEL_BUILD=$ARM_BUILD QEMU_LD_PREFIX=$ARM_ROOT /usr/bin/python3 -B -m unittest -v cross_built ||
     status=1
 exit $status

@@ -7,15 +7,20 @@ set -eu
 list=$1
 shift
 
-# listed SETTING: the names and patterns on that setting's lines.
-listed() {
-    awk -v setting="$1" '!/^#/ && index("," $1 ",", "," setting ",") { print $2 }' "$list"
+# lines_of SETTING: without their first word.
+lines_of() {
+    awk -v setting="$1" '!/^#/ && ($1 == "all" || index("," $1 ",", "," setting ",")) &&
+        sub(/^[^ ]* */, "")' "$list"
 }
 
-# left_out SETTING: single tests after "!", each with its reason. They are reported as skipped.
+# listed SETTING: the names and patterns on that setting's lines.
+listed() {
+    lines_of "$1" | awk '{ print $1 }'
+}
+
+# left_out SETTING: the names after "!", with their reasons. A single test is reported as skipped.
 left_out() {
-    awk -v setting="$1" '!/^#/ && ($1 == "all" || index("," $1 ",", "," setting ",")) &&
-        sub(/^[^ ]* *!/, "")' "$list"
+    lines_of "$1" | sed -n 's/^!//p'
 }
 
 # tests_for SETTING
@@ -47,6 +52,7 @@ run_tests() (
 status=0
 for setting in ${STACKREEL_MATRIX_SETTINGS:-root user1 user2 user3}; do
     echo "== Linux $(uname -r), $setting"
+    [ $# != 0 ] || left_out "$setting" | sed 's/^/left out: /'
     names=${*:-$(tests_for "$setting")}
     # shellcheck disable=SC2086 # a list of words
     { run_tests "$setting" ${names:?} 2>&1 && touch "/run/$setting.passed"; } | tee /run/output
