@@ -12,7 +12,7 @@ import tempfile
 import termios
 from pathlib import Path
 
-from harness import (INCLUDE_DIR, LIBRARY_DIR, MACHINE, LINK_SHARED, PROGRAMS, ROOT, STACKREEL, Scenario,
+from harness import (INCLUDE_DIR, LIBRARY_DIR, LINK_SHARED, MACHINE, PROGRAMS, ROOT, STACKREEL, Scenario,
                      state_of)
 from program_cache import compile_program
 

@@ -110,5 +110,5 @@ class CrossTools(Linked):
     def test_gos_table_reads_as_its_dwarf_does_in_llvm(self):
         self.execute("go", "build", "-o", "whole", PROGRAMS / "stacks/wrappers.go", timeout=900,
                      env={"GOARCH": "arm64", "GOCACHE": str(ARM_ROOT.parent / "aarch64-go"), "GOPROXY": "off"})
-        self.execute("llvm-strip", "whole", "-o", "stripped")
+        self.execute("aarch64-linux-gnu-strip", "whole", "-o", "stripped")
         self.assertLinesAgree("stripped", "whole")
