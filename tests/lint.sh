@@ -61,6 +61,15 @@ done
 in_build yes | check -n 4 -P "$(nproc)" $tidy -p "$build" || status=1
 # Programs that the tests compile for themselves, and the fuzzers.
 # shellcheck disable=SC2086 # a list of words
-in_build no | check -I '{}' -P "$(nproc)" $tidy '{}' -- -D_GNU_SOURCE -I"$STACKREEL_ROOT" \
+in_build no | grep -v '^common/arch/' | check -I '{}' -P "$(nproc)" $tidy '{}' -- -D_GNU_SOURCE -I"$STACKREEL_ROOT" \
     -I"$STACKREEL_ROOT/recorder/include" -isystem "$build/schema" || status=1
+# The files of the processor that this machine does not have.
+for processor in aarch64:arm64 x86_64:amd64; do
+    foreign=$(in_build no | grep "^common/arch/${processor%:*}/") || continue
+    install_missing "libc6-dev-${processor#*:}-cross"
+    target=${processor%:*}-linux-gnu
+    # shellcheck disable=SC2086 # a list of words
+    echo "$foreign" | check -I '{}' -P "$(nproc)" $tidy '{}' -- --target="$target" -D_GNU_SOURCE \
+        -I"$STACKREEL_ROOT" -isystem "/usr/$target/include" || status=1
+done
 exit $status

@@ -80,7 +80,7 @@ class Matrix(StackScenario):
         self.each_build("clang++", self.build_cxx("clang++"), self.check_cxx)
 
     def test_the_scenarios_provoke_every_kind_of_clone(self):
-        symbols = self.execute("nm", self.build_c()).stdout
+        symbols = self.execute("nm", self.build_c("-freorder-blocks-and-partition")).stdout  # the default on x86-64
         symbols += self.execute("nm", self.build_c("-flto", "-flto-partition=max")).stdout
         for suffix in (".part.", ".cold", ".isra.", ".constprop.", ".lto_priv."):
             self.assertIn(suffix, symbols)

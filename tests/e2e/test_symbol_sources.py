@@ -4,8 +4,11 @@ import os
 import re
 import shutil
 
-from harness import INCLUDE_DIR, LINK_SHARED, PROGRAMS
+from harness import INCLUDE_DIR, LINK_SHARED, MACHINE, PROGRAMS
 from stack_scenarios import C_EVENTS, FAR, StackScenario
+
+GUARDED_PLT = {"x86_64": ("-fcf-protection", "-Wl,-z,ibtplt"),
+               "aarch64": ("-mbranch-protection=standard", "-Wl,-z,pac-plt")}[MACHINE]
 
 
 class Sources(StackScenario):
@@ -38,7 +41,7 @@ class Sources(StackScenario):
         for compiler, *flags in [
             ("gcc", "-gdwarf-4", "-no-pie", "-fuse-ld=gold"),
             ("gcc", "-gdwarf-5", "-gdwarf64", "-fuse-ld=lld", "-fno-plt"),
-            ("gcc", "-gz=zlib", "-fcf-protection", "-Wl,-z,ibtplt"),
+            ("gcc", "-gz=zlib", *GUARDED_PLT),
             ("gcc", "-gz=zlib-gnu", "-ffunction-sections", "-Wl,--gc-sections"),
             ("gcc", "-Wl,--compress-debug-sections=zstd", "-Wl,--build-id=none"),
             ("gcc", "-gsplit-dwarf"),
