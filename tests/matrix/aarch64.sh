@@ -18,8 +18,10 @@ status=0
 scenarios() {
     kernel=$1 list=$MATRIX/$2.txt settings=${STACKREEL_MATRIX_SETTINGS:-$3}
     shift 3
-    "$MATRIX/vm.sh" --counted --timeout "$timeout" "$kernel" env STACKREEL_CLOCKS=auto \
-        STACKREEL_TIMEOUT=600 STACKREEL_CHILDREN=50 STACKREEL_THREADS=500 STACKREEL_SEEDS=2 \
+    # cpack writes to the build.
+    "$MATRIX/vm.sh" --counted --timeout "$timeout" --write "$ARM_BUILD" "$kernel" \
+        env STACKREEL_CLOCKS=auto STACKREEL_TIMEOUT=600 \
+        STACKREEL_CHILDREN=50 STACKREEL_THREADS=500 STACKREEL_SEEDS=2 \
         STACKREEL_MATRIX_SETTINGS="$settings" "$MATRIX/in-linux.sh" "$list" "$@" || status=1
 }
 
