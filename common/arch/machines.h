@@ -27,8 +27,8 @@ enum {
 
 /* A profile does not say which size of page its kernel had. */
 #define FOR_EACH_PAGE_SIZE(size, machine)                                                          \
-    for (uint64_t size = SMALLEST_PAGE; size <= ((machine) == EM_AARCH64 ? 65536 : SMALLEST_PAGE); \
-         size *= 4)
+    for (uint64_t size = SMALLEST_PAGE;                                                            \
+         (size) <= ((machine) == EM_AARCH64 ? 65536 : SMALLEST_PAGE); (size) *= 4)
 
 #define LARGEST_USER_ADDRESS ((UINT64_C(1) << 55) - 1)
 
