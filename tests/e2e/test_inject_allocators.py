@@ -22,6 +22,7 @@ ONLY_EARLIER_BLOCKS = {"heap_before_attach": 1}
 # The least of an instruction that tells what it is.
 JUMP, BREAKPOINT = {"x86_64": (rb"\xe9", b"\xcc"), "aarch64": (rb"(?s)...[\x14-\x17]", b"\0\0\x20\xd4")}[MACHINE]
 UNIT = len(BREAKPOINT)
+NO_RED_ZONE = ["-mno-red-zone"] if MACHINE == "x86_64" else []
 
 
 def mappings_of(pid, path):
@@ -199,7 +200,7 @@ class Running(Serving):
     def test_threads_that_are_held_at_each_of_the_first_instructions(self):
         for name, (flags, prefix) in self.allocators().items():
             with self.subTest(name):
-                program = build("inject/held.c", "-fno-builtin", "-mno-red-zone", "-Wl,-z,now", *flags)
+                program = build("inject/held.c", "-fno-builtin", *NO_RED_ZONE, "-Wl,-z,now", *flags)
                 recorder = self.attach(self.run_server(*prefix, program), *EXACT, events="heap")
                 self.ask("go")
                 self.assertPatched(self.leave(recorder))

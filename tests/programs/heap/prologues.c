@@ -27,7 +27,8 @@ enum {
 };
 
 struct state {
-    uint64_t registers[32], stack[WORDS];
+    uint64_t registers[32];
+    _Alignas(16) uint64_t stack[WORDS];
 };
 
 __attribute__((used)) static struct state state;
