@@ -55,6 +55,7 @@ __asm__(".pushsection .text\n"
 #define OTHERS "1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18," PRESERVED
 #define ADDRESS(name) "adrp x0, " name "\n add x0, x0, :lo12:" name "\n"
 __asm__(".pushsection .text\n"
+        ".globl run_code, leave_code\n" /* the linker gives no local label an entry in the GOT */
         "run_code:\n" EACH(PRESERVED, "str x\\n, [sp, #-16]!") ADDRESS("own_sp") "mov x1, sp\n str x1, [x0]\n"
         ADDRESS("state") "ldr x1, [x0, #8*31]\n mov sp, x1\n" EACH(OTHERS, "ldr x\\n, [x0, #8*\\n]")
         "ldr x0, [x0]\n b code\n"
