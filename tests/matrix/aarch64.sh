@@ -18,8 +18,10 @@ status=0
 scenarios() {
     kernel=$1 list=$MATRIX/$2.txt settings=${STACKREEL_MATRIX_SETTINGS:-$3}
     shift 3
-    "$MATRIX/vm.sh" --counted --timeout "$timeout" "$kernel" env STACKREEL_CLOCKS=auto \
-        STACKREEL_TIMEOUT=600 STACKREEL_CHILDREN=50 STACKREEL_THREADS=500 STACKREEL_SEEDS=2 \
+    # cpack writes to the build.
+    "$MATRIX/vm.sh" --counted --timeout "$timeout" --write "$ARM_BUILD" "$kernel" \
+        env STACKREEL_CLOCKS=auto STACKREEL_TIMEOUT=600 \
+        STACKREEL_CHILDREN=50 STACKREEL_THREADS=500 STACKREEL_SEEDS=2 \
         STACKREEL_MATRIX_SETTINGS="$settings" "$MATRIX/in-linux.sh" "$list" "$@" || status=1
 }
 
@@ -55,11 +57,13 @@ else
     cmake --build "$ARM_BUILD"
     scenarios aarch64 aarch64-full 'root root+pac user2 user2+pac user3 user3+pac' "$@"
     [ $# = 0 ] || exit $status
+    check_packages || status=1
     run_units
     scenarios aarch64-16k aarch64-16k 'root+pac user3'
 fi
 [ $# = 0 ] || exit $status
-check_packages || status=1
 STACKREEL_BUILD=$ARM_BUILD QEMU_LD_PREFIX=$ARM_ROOT /usr/bin/python3 -B -m unittest -v cross_built ||
     status=1
+STACKREEL_BUILD=$BUILD STACKREEL_AARCH64_BUILD=$ARM_BUILD STACKREEL_AARCH64_ROOT=$ARM_ROOT \
+    /usr/bin/python3 -B -m unittest -v two_builds || status=1
 exit $status

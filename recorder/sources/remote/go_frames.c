@@ -102,6 +102,15 @@ static bool restore_caller(struct remote_walk *walk, const struct go_frame *fram
     return found && remote_append(walk, caller.region, call.pc, call.exact);
 }
 
+/* Before 1.21, Go for AArch64 does not adjust the frame pointers in a stack that it moves. They
+ * then lead into the old stack, which another goroutine may have by now. */
+static bool may_have_called(const struct remote_walk *walk, const struct go_frame *callee,
+                            uint64_t pc)
+{
+    uint64_t target = sr_code_call_target(&walk->memory, pc);
+    return !target || target == start_of(callee);
+}
+
 static enum sr_step follow_chain(struct remote_walk *walk, const struct go_frame *from,
                                  bool has_record)
 {
@@ -116,6 +125,8 @@ static enum sr_step follow_chain(struct remote_walk *walk, const struct go_frame
         uint64_t pc = sr_strip_signature(&walk->memory, cursor_fixed(&chain, 8));
         bool skips_caller =
             !has_record && sr_code_call_target(&walk->memory, pc) != start_of(&frame);
+        if (SR_HAS_LINK_REGISTER && has_record && !exact && !may_have_called(walk, &frame, pc))
+            return SR_STUCK;
         if ((skips_caller && !restore_caller(walk, &frame, pc)) ||
             !find_frame(walk, pc - !exact, &frame) || !remote_append(walk, frame.region, pc, exact))
             return SR_STUCK;
@@ -126,25 +137,6 @@ static enum sr_step follow_chain(struct remote_walk *walk, const struct go_frame
     }
     walk->outran_copy = true;
     return SR_STUCK;
-}
-
-static bool find_row(struct remote_walk *walk, const struct go_frame *frame)
-{
-    const struct mapped_file *file = frame->region->file;
-    if (file->debug_frame.index_count && remote_find_row(walk, frame->region) &&
-        !sr_row_is_root(&walk->row))
-        return true;
-    uint64_t address = sr_position_address(&walk->position) - frame->region->module->bias;
-    int32_t size = go_table_frame_size(&file->go, &frame->function, address);
-    sr_code_go_row(size, &walk->row);
-    return size >= 0;
-}
-
-bool go_find_row(struct remote_walk *walk, const struct region *region)
-{
-    struct go_frame frame;
-    return region && find_frame(walk, sr_position_address(&walk->position), &frame) &&
-           find_row(walk, &frame);
 }
 
 /* The signal trampoline is a Go function too, of which Go's tables know nothing special. */
@@ -220,7 +212,7 @@ enum sr_step go_step(struct remote_walk *walk, const struct region *region,
         return SR_STUCK;
     if (is_root(function))
         return SR_AT_ROOT;
-    if (!find_row(walk, &frame))
+    if (!remote_find_go_row(walk, region, function))
         return sr_step_without_row(position, true, 0, &walk->memory, &walk->row);
 
     /* Go's tables leave out the frame pointer. Once it is set, it points to its old value. */
