@@ -64,6 +64,8 @@ fi
 [ $# = 0 ] || exit $status
 STACKREEL_BUILD=$ARM_BUILD QEMU_LD_PREFIX=$ARM_ROOT /usr/bin/python3 -B -m unittest -v cross_built ||
     status=1
+[ "$form" = full ] || exit $status
+build_stackreel "$BUILD"
 STACKREEL_BUILD=$BUILD STACKREEL_AARCH64_BUILD=$ARM_BUILD STACKREEL_AARCH64_ROOT=$ARM_ROOT \
     /usr/bin/python3 -B -m unittest -v two_builds || status=1
 exit $status
