@@ -2,7 +2,7 @@
  * It spins in three places and sleeps in two; tests/e2e/test_processors.py lists their stacks. */
 #include <asm/unistd.h>
 
-#define KEPT __attribute__((noipa))
+#define KEPT __attribute__((noipa)) /* NOLINT(clang-diagnostic-unknown-attributes): for gcc */
 #define NO_TAIL_CALL() __asm__ volatile("")
 
 enum {
