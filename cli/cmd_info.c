@@ -128,6 +128,8 @@ static void print_recording(const struct profile *profile, const struct recordin
         say("Host:      %s", recording->host);
     for (size_t i = 0; i < recording->tags.count; i++)
         say("%-10s %s", i ? "" : "Tags:", recording->tags.items[i]);
+    if (recording->processor)
+        say("Processor: %s", recording->processor);
     if (recording->start_unix_ns)
         print_start(recording->start_unix_ns);
     if (recording->is_log || recording->duration_ns)

@@ -14,7 +14,8 @@ create table recording (
     capacity integer,
     stored_bytes integer,
     peak_ns integer,
-    identity integer -- see `struct recording`. Earlier databases lack it, and the table tag
+    identity integer, -- see `struct recording`. Earlier databases end before it, and lack the table tag
+    processor text
 );
 
 create table tag (

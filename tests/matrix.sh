@@ -9,6 +9,7 @@
 #   speedscope   exports in speedscope's own viewer, from npm
 #   linux6.1, linux6.12
 #                the host and CPU scenarios under Debian's kernels, in an emulator
+#   aarch64      a cross-build, and the scenarios under Debian's arm64 kernels, in an emulator
 #   processors   --cgroup and --system under both, on two processors that run at once
 # --short runs a few tests of each but jits and processors.
 # An ARGUMENT is for ctest, or for a kernel a test's name.
@@ -60,7 +61,7 @@ run_userlands() {
 # Downloading and unpacking take most of the userlands' short forms, and leave a core for an emulator.
 run_short_forms() {
     prepare_kernels linux6.1 linux6.12
-    { run linux6.1 && run linux6.12; } >"$results/output" 2>&1 &
+    { run linux6.1 && run linux6.12 && run aarch64; } >"$results/output" 2>&1 &
     run_userlands
     wait
     cat "$results/output"
@@ -69,6 +70,7 @@ run_short_forms() {
 run_full_forms() {
     run_userlands
     run_both_kernels
+    run aarch64
     run processors
 }
 
@@ -87,7 +89,7 @@ processors)
     prepare_kernels linux6.1 linux6.12
     run "$@"
     ;;
-debian13 | toolchains | pythons | jits | speedscope) run "$@" ;;
+aarch64 | debian13 | toolchains | pythons | jits | speedscope) run "$@" ;;
 linux6.1 | linux6.12)
     prepare_kernels "$1"
     run "$@"
@@ -96,7 +98,7 @@ linux6.1 | linux6.12)
     sed -n '2,/^set/s/^# \{0,1\}//p' "$0"
     exit
     ;;
-*) fail "'$1' is not one of debian13, toolchains, pythons, jits, speedscope, linux6.1, linux6.12 and processors" ;;
+*) fail "'$1' is not one of debian13, toolchains, pythons, jits, speedscope, linux6.1, linux6.12, aarch64 and processors" ;;
 esac
 cat "$results/summary"
 ! grep -q FAILED "$results/summary"

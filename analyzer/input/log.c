@@ -197,6 +197,7 @@ struct recording recording_of_log(const struct reel_summary *summary, const char
         .format = format,
         .identity = is_ring ? summary->log_id : identity_of_conversion(summary),
         .host = summary->recording.host,
+        .processor = machine_name(summary->recording.machine),
         .command = summary->recording.command,
         .start_unix_ns = summary->recording.start_unix_ns,
         .duration_ns = summary->duration_ns,

@@ -147,7 +147,7 @@ void store_begin_recording(struct store_writer *writer, const struct recording *
             sql_int_unless(recording->complete_from_ns, unknown),
             sql_text(state_names[recording->state]), sql_int_unless(recording->capacity, unknown),
             sql_int_unless(recording->stored_bytes, unknown), sql_null,
-            sql_int_unless(recording->identity, 0));
+            sql_int_unless(recording->identity, 0), sql_text(recording->processor));
     add_tags(writer, &recording->tags, &writer->names.tags);
     add_tags(writer, &writer->names.tags, &(struct strings){0});
 }

@@ -11,7 +11,7 @@
 #include "recorder/common/slots.h"
 
 /* Changes with this layout and with messages.h: a library meets only its own collector. */
-#define SHARED_LAYOUT UINT64_C(0x5352454c0000000c)
+#define SHARED_LAYOUT UINT64_C(0x5352454c0000000d)
 #define SHARED_FILE_NAME "stackreel"
 
 enum {
@@ -21,6 +21,8 @@ enum {
     LARGE_SLOT_SIZE = 1 << 20,
     SLOT_COUNT = SMALL_SLOT_COUNT + LARGE_SLOT_COUNT,
 };
+
+_Static_assert(LARGE_SLOT_SIZE < 1 << SLOT_LENGTH_BITS, "a length stays below the tag");
 
 enum program_loss {
     LOSS_EVENTS_DROPPED,
@@ -71,7 +73,8 @@ struct waiter_bucket {
 struct shared_area {
     struct shared_settings settings;
     /* The collector's thread id while it collects. It is a robust futex, so the kernel marks it if
-     * the collector dies. */
+     * the collector dies. It and the four words after it guard no data, so any order would do: they
+     * are hints or counts, and what ends the writing is the seal in each slot's own state. */
     _Alignas(128) _Atomic uint32_t collector;
     _Atomic uint32_t exhausted; /* spares the search while no slot has room */
     _Alignas(128) _Atomic uint32_t doorbell;
@@ -108,6 +111,8 @@ static inline uint8_t *slot_data(struct shared_area *area, uint32_t index)
                                     : area->large_data[index - SMALL_SLOT_COUNT];
 }
 
+/* Relaxed: a process learns of the area only after it is set up, and an old answer costs only a
+ * message that nobody reads. */
 static inline bool shared_is_collected(struct shared_area *area)
 {
     uint32_t word = atomic_load_explicit(&area->collector, memory_order_relaxed);

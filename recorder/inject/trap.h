@@ -20,6 +20,7 @@ const char *trap_denial(void);
 struct trap {
     int events[MOST_BREAKPOINTS], signal;
     size_t count;
+    uint64_t addresses[MOST_BREAKPOINTS];
 };
 
 /* At any of these instructions, by the processor's breakpoints; the address 0 stands for any at
@@ -28,7 +29,7 @@ struct trap {
 bool trap_set(struct trap *trap, pid_t tid, const uint64_t *addresses, size_t count,
               bool has_other_mask);
 
-/* Returns whether the thread has stopped for it. The signal is then not passed on. */
+/* Returns whether the thread has stopped for it, and may be resumed. The signal is then dropped. */
 bool trap_remove(struct trap *trap, struct tracee *tracee);
 
 #endif

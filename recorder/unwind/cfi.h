@@ -3,7 +3,7 @@
 #ifndef STACKREEL_RECORDER_UNWIND_CFI_H
 #define STACKREEL_RECORDER_UNWIND_CFI_H
 
-#include "common/arch/arch.h"
+#include "common/arch/unwinding.h"
 
 /* As in .eh_frame_hdr: both count from `index_base`. */
 struct __attribute__((packed)) sr_index_entry {
@@ -46,6 +46,9 @@ enum {
 /* Too large for a small stack. */
 struct sr_cfi_scratch {
     uint64_t row_start, row_end; /* the addresses for which the last row holds */
+#if SR_HAS_LINK_REGISTER
+    bool has_epilogue; /* the last program took something back on its way */
+#endif
     struct sr_row initial;
     struct sr_row remembered[SR_REMEMBERED_ROWS];
 };

@@ -28,6 +28,7 @@ create table if not exists recording (
     source String,
     format String,
     host String,
+    processor String,
     command String,
     start_unix_ns Int64, -- this and the next four are 0 if unknown
     duration_ns Int64,

@@ -54,7 +54,7 @@ select recording_id, nullIf(host, '') as host, nullIf(command, '') as command,
        if(format not in ('log', 'perf') and duration_ns = 0, null, duration_ns) as duration_ns,
        if(format not in ('log', 'perf'), null, complete_from_ns) as complete_from_ns,
        source, format, state, state = 'finished' as finished,
-       if(peak_ns < 0, null, peak_ns) as peak_ns, number
+       if(peak_ns < 0, null, peak_ns) as peak_ns, nullIf(processor, '') as processor, number
 from {db}.commits as c
 all inner join (select pushed.2 as recording_id, number
                 from (select arraySort(groupArray((pushed_unix_ns, recording_id))) as in_order

@@ -230,6 +230,7 @@ static bool add_recording(struct importer *importer, const char *path, struct re
                                                .source = path,
                                                .format = snapshot->format,
                                                .identity = importer->options->identity,
+                                               .processor = machine_name(snapshot->machine),
                                                .command = main ? main->path : NULL,
                                                .start_unix_ns = snapshot->start_unix_ns,
                                                .duration_ns = snapshot->duration_ns,

@@ -13,7 +13,8 @@ enum {
 /* The columns of COMMIT_COLUMNS. After the first two lines, each has the arrays of one list. */
 /* clang-format off */
 enum {
-    ID, SOURCE, FORMAT, COMMAND, STATE, START_UNIX, DURATION, COMPLETE_FROM, CAPACITY, STORED_BYTES,
+    ID, SOURCE, FORMAT, PROCESSOR, COMMAND,
+    STATE, START_UNIX, DURATION, COMPLETE_FROM, CAPACITY, STORED_BYTES,
     PEAK, MAPPED_PEAK, SPAN_DEPTH, HAS_USAGE, HAS_TITLES,
     FIRST_BATCH, BATCH_COUNT,
     KIND_NAME, KIND_UNIT, KIND_SAMPLING, KIND_SHAPE, KIND_PERIOD, KIND_SAMPLES, KIND_COUNT, KIND_VALUE,
@@ -26,9 +27,10 @@ enum {
 /* clang-format on */
 
 #define COMMIT_TYPES                                                                               \
-    "issssiiiii iiwbb [i[w [s[s[s[s[i[i[f[i [s[i[i [s[s[i[i[i [s[i[i [i[s[s[s[s[s[b"
+    "isssssiiiii iiwbb [i[w [s[s[s[s[i[i[f[i [s[i[i [s[s[i[i[i [s[i[i [i[s[s[s[s[s[b"
 #define COMMIT_COLUMNS                                                                             \
-    "recording_id, source, format, command, state, start_unix_ns, duration_ns, complete_from_ns,"  \
+    "recording_id, source, format, processor, command,"                                            \
+    " state, start_unix_ns, duration_ns, complete_from_ns,"                                        \
     " capacity, stored_bytes, peak_ns, mapped_peak_ns, span_depth, has_usage, has_titles,"         \
     " batches.first, batches.count, kinds.name, kinds.unit, kinds.sampling, kinds.shape,"          \
     " kinds.period, kinds.samples, kinds.count, kinds.value,"                                      \
@@ -101,6 +103,7 @@ static void read_fields(struct clickhouse *database, struct rows *row, struct re
     recording->source = keep_text(database, row, SOURCE);
     recording->format = keep_text(database, row, FORMAT);
     recording->is_log = format_is_log(recording->format);
+    recording->processor = keep_known(database, row, PROCESSOR);
     recording->command = keep_known(database, row, COMMAND);
     recording->state = rows_enum(database, row, STATE, state_names);
     recording->start_unix_ns = rows_int(row, START_UNIX);

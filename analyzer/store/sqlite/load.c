@@ -39,7 +39,10 @@ static bool next_with_id(struct sql *sql, sqlite3_stmt *row, size_t id)
 /* Earlier databases end at `peak_ns`. */
 static void load_recordings(struct profile *profile, struct sql *sql)
 {
-    sqlite3_stmt *row = sql_query(sql, "select * from recording order by 1");
+    sqlite3_stmt *row = sql_query(
+        sql, "select r.*, v.processor from recording r join recordings v using (recording_id)"
+             " order by 1");
+    int last = sqlite3_column_count(row) - 1;
     while (next_with_id(sql, row, profile->summary.recordings.count + 1)) {
         struct recording recording = {
             .id = row_int(row, 0),
@@ -55,7 +58,8 @@ static void load_recordings(struct profile *profile, struct sql *sql)
             .capacity = row_int(row, 9),
             .stored_bytes = row_int(row, 10),
             .peak_ns = row_int_or(row, 11, NO_TIME),
-            .identity = sqlite3_column_count(row) > 12 ? (uint64_t)row_int(row, 12) : 0,
+            .identity = last > 12 ? (uint64_t)row_int(row, 12) : 0,
+            .processor = keep_nullable(profile, row, last),
         };
         array_push(&profile->summary.recordings, recording);
     }

@@ -102,6 +102,15 @@ static bool restore_caller(struct remote_walk *walk, const struct go_frame *fram
     return found && remote_append(walk, caller.region, call.pc, call.exact);
 }
 
+/* Before 1.21, Go for AArch64 does not adjust the frame pointers in a stack that it moves. They
+ * then lead into the old stack, which another goroutine may have by now. */
+static bool may_have_called(const struct remote_walk *walk, const struct go_frame *callee,
+                            uint64_t pc)
+{
+    uint64_t target = sr_code_call_target(&walk->memory, pc);
+    return !target || target == start_of(callee);
+}
+
 static enum sr_step follow_chain(struct remote_walk *walk, const struct go_frame *from,
                                  bool has_record)
 {
@@ -113,9 +122,11 @@ static enum sr_step follow_chain(struct remote_walk *walk, const struct go_frame
     struct go_frame frame = *from;
     while (cursor_left(&chain)) {
         bool exact = is_injected(&frame.function);
-        uint64_t pc = cursor_fixed(&chain, 8);
+        uint64_t pc = sr_strip_signature(&walk->memory, cursor_fixed(&chain, 8));
         bool skips_caller =
             !has_record && sr_code_call_target(&walk->memory, pc) != start_of(&frame);
+        if (SR_HAS_LINK_REGISTER && has_record && !exact && !may_have_called(walk, &frame, pc))
+            return SR_STUCK;
         if ((skips_caller && !restore_caller(walk, &frame, pc)) ||
             !find_frame(walk, pc - !exact, &frame) || !remote_append(walk, frame.region, pc, exact))
             return SR_STUCK;
@@ -126,18 +137,6 @@ static enum sr_step follow_chain(struct remote_walk *walk, const struct go_frame
     }
     walk->outran_copy = true;
     return SR_STUCK;
-}
-
-static bool find_row(struct remote_walk *walk, const struct go_frame *frame)
-{
-    const struct mapped_file *file = frame->region->file;
-    if (file->debug_frame.index_count && remote_find_row(walk, frame->region) &&
-        !sr_row_is_root(&walk->row))
-        return true;
-    uint64_t address = sr_position_address(&walk->position) - frame->region->module->bias;
-    int32_t size = go_table_frame_size(&file->go, &frame->function, address);
-    sr_code_go_row(size, &walk->row);
-    return size >= 0;
 }
 
 /* The signal trampoline is a Go function too, of which Go's tables know nothing special. */
@@ -169,6 +168,36 @@ static void leave_second_record(struct remote_walk *walk, uint64_t own_record)
     registers[SR_FP] = own_record;
 }
 
+/* With a link register, the handler has pushed that of the interrupted function. */
+static void undo_injection(struct sr_row *row)
+{
+    row->interrupts = true;
+#if SR_HAS_LINK_REGISTER
+    row->saved[SR_LR] = (struct sr_location){SR_AT_OFFSET, 0};
+    row->saved[SR_SP] = (struct sr_location){SR_IS_OFFSET, 16};
+#endif
+}
+
+/* On AArch64 a record begins just below its frame, so a copy lacks the innermost. A caller in Go
+ * has its own in the same place, and the chain goes on from there. */
+static enum sr_step step_past_record(struct remote_walk *walk, const struct region *region,
+                                     uint64_t record, uint64_t cfa)
+{
+    bool is_copied = record >= walk->sample->registers.value[SR_SP] || !SR_HAS_LINK_REGISTER;
+    if (is_copied) {
+        walk->row.saved[SR_FP] = (struct sr_location){SR_AT_OFFSET, (int32_t)(record - cfa)};
+        return remote_step(walk, region);
+    }
+    int32_t pushed = walk->row.interrupts ? 16 : 0;
+    walk->row.saved[SR_FP] = (struct sr_location){SR_IS_OFFSET, pushed - 8};
+    enum sr_step outcome = remote_step(walk, region);
+    if (outcome == SR_STEPPED && walk->chain_record == record) {
+        cursor_take(&walk->chain, sizeof record);
+        walk->chain_record = walk->position.registers.value[SR_FP];
+    }
+    return outcome;
+}
+
 enum sr_step go_step(struct remote_walk *walk, const struct region *region,
                      const struct go_function *function)
 {
@@ -183,7 +212,7 @@ enum sr_step go_step(struct remote_walk *walk, const struct region *region,
         return SR_STUCK;
     if (is_root(function))
         return SR_AT_ROOT;
-    if (!find_row(walk, &frame))
+    if (!remote_find_go_row(walk, region, function))
         return sr_step_without_row(position, true, 0, &walk->memory, &walk->row);
 
     /* Go's tables leave out the frame pointer. Once it is set, it points to its old value. */
@@ -193,13 +222,13 @@ enum sr_step go_step(struct remote_walk *walk, const struct region *region,
     if (has_frame)
         leave_second_record(walk, record);
     bool has_record = has_frame && registers[SR_FP] == record;
-    if (has_record)
-        walk->row.saved[SR_FP] = (struct sr_location){SR_AT_OFFSET, (int32_t)(record - cfa)};
-    walk->row.interrupts = is_injected(function);
+    if (is_injected(function))
+        undo_injection(&walk->row);
 
     if (function->switches_stack && !returns_to_its_caller(walk, &frame))
         return follow_chain(walk, &frame, has_frame);
-    if (sr_step(position, &walk->row, &walk->memory) == SR_STEPPED)
+    if ((has_record ? step_past_record(walk, region, record, cfa) : remote_step(walk, region)) ==
+        SR_STEPPED)
         return SR_STEPPED;
     /* Only in its prologue or epilogue does a function with a frame lack its record. */
     if (has_frame && !has_record && !position->exact)

@@ -12,31 +12,6 @@ bool remote_append(struct remote_walk *walk, const struct region *region, uint64
     return true;
 }
 
-static bool find_row_in_tables(struct remote_walk *walk, const struct region *region)
-{
-    const struct sr_position *position = &walk->position;
-    const struct mapped_file *file = region ? region->file : NULL;
-    const struct sr_cfi *cfi = NULL;
-    uint64_t bias = file ? region->module->bias : 0;
-    if (file) {
-        struct sr_fde fde;
-        bool in_debug_frame =
-            file->debug_frame.index_count &&
-            !sr_cfi_find(&file->eh_frame, sr_position_address(position) - bias, &fde);
-        cfi = in_debug_frame ? &file->debug_frame : &file->eh_frame;
-    }
-    return sr_find_row(cfi, bias, position->registers.value[SR_PC], position->exact, &walk->memory,
-                       &walk->scratch, &walk->row);
-}
-
-bool remote_find_row(struct remote_walk *walk, const struct region *region)
-{
-    return find_row_in_tables(walk, region) ||
-           (region && region->file &&
-            mapped_file_load_debug_file(region->file, region->module->path) &&
-            find_row_in_tables(walk, region));
-}
-
 static uint64_t entry_of(const struct region *region)
 {
     const char *name = strrchr(region->module->path, '/');
@@ -60,7 +35,7 @@ enum sr_step native_step(struct remote_walk *walk, const struct region *region)
         !sr_register_is_known(&position->registers, SR_FP))
         remote_find_frame_pointer(walk, region, has_row);
     if (has_row)
-        return sr_step(position, &walk->row, &walk->memory);
+        return remote_step(walk, region);
     bool in_module = region && region->file;
     walk->met_unread_file |= region && region->module && !in_module;
     return sr_step_without_row(position, in_module, in_module ? entry_of(region) : 0, &walk->memory,

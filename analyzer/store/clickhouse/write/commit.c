@@ -69,6 +69,7 @@ void code_commit(struct codec *codec, struct commit *commit)
     code_text(codec, &commit->source);
     code_text(codec, &commit->format);
     code_text(codec, &commit->host);
+    code_text(codec, &commit->processor);
     code_text(codec, &commit->command);
     code_number(codec, &commit->start_unix_ns);
     code_number(codec, &commit->duration_ns);

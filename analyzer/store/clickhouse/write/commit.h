@@ -39,7 +39,7 @@ struct commit {
     batch_runs batches;
     bool is_followed;
     int64_t pushed_unix_ns;
-    const char *source, *format, *host, *command, *state;
+    const char *source, *format, *host, *processor, *command, *state;
     int64_t start_unix_ns, duration_ns, complete_from_ns, capacity, stored_bytes;
     int64_t peak_ns, mapped_peak_ns;
     uint32_t span_depth;

@@ -19,6 +19,7 @@ static struct recording read_recording(const struct sql_value *values)
         .capacity = values[9].integer,
         .stored_bytes = values[10].integer,
         .identity = (uint64_t)values[12].integer,
+        .processor = value_text(values[13]),
     };
     for (enum recording_state state = 0; state < REEL_COUNT_OF(state_names); state++)
         if (strcmp(state_names[state], value_text(values[8])) == 0)
