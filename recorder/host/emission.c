@@ -58,7 +58,7 @@ void sr_free_abandoned_workspaces(const struct emission *emission)
         return;
     for (struct sr_workspace *workspace = emission->thread->workspaces;
          workspace < emission->workspace; workspace++) {
-        sr_writer_abandon(&workspace->writer);
+        sr_writer_abandon(&workspace->writer, emission->workspace->writer.serial);
         atomic_signal_fence(memory_order_seq_cst);
         workspace->busy = false;
     }

@@ -69,9 +69,9 @@ bool sr_claim_any(struct sr_writer *writer, uint32_t room, enum sr_patience pati
     return true;
 }
 
-void sr_writer_abandon(struct sr_writer *writer)
+void sr_writer_abandon(struct sr_writer *writer, uint32_t serial)
 {
-    if (writer->slot_number && writer->serial) {
+    if (writer->slot_number && writer->serial == serial) {
         struct slot *slot = &sr_session.area->slots[writer->slot_number - 1];
         uint64_t state = slot_observe(slot);
         /* `last_writer` is not enough: another thread may have claimed, and not yet set it. */

@@ -160,7 +160,8 @@ static inline void sr_writer_quit_reserve(struct sr_writer *writer)
         writer->slot_number = 0;
 }
 
-/* For a writer that will never finish its message. */
-void sr_writer_abandon(struct sr_writer *writer);
+/* For a writer that will never finish its message. `serial` is the process's: after a fork the
+ * writer is a copy of one that the parent goes on using. */
+void sr_writer_abandon(struct sr_writer *writer, uint32_t serial);
 
 #endif

@@ -184,6 +184,28 @@ static void a_message_that_interrupts_another_takes_another_slot(void **state)
     assert_int_equal(held_slots(), 1);
 }
 
+static void an_abandoned_slot_is_given_up_only_by_its_thread_and_process(void **state)
+{
+    (void)state;
+    struct sr_writer writer = {.tag = slot_tag(SLOT_TAG_COUNT - 1), .serial = 1};
+    struct sr_message message = {0};
+    assert_true(send_number(&writer, 7, NEVER));
+    assert_true(sr_message_begin(&message, &writer, 0, SR_NEVER_WAIT, SR_AFTER_ALL));
+    collect();
+    assert_int_equal(times_seen[1][7], 1);
+
+    const struct sr_writer holder = writer;
+    sr_writer_abandon(&writer, 2); /* in a forked child */
+    assert_int_equal(held_slots(), 1);
+    writer = holder;
+    writer.tag = slot_tag(0);
+    sr_writer_abandon(&writer, 1);
+    assert_int_equal(held_slots(), 1);
+    writer = holder;
+    sr_writer_abandon(&writer, 1);
+    assert_int_equal(held_slots(), 0);
+}
+
 static void full_slots_refuse_until_they_are_collected(void **state)
 {
     (void)state;
@@ -237,6 +259,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SLOT_TEST(a_writer_killed_at_any_step_leaves_what_it_committed),
         SLOT_TEST(a_message_that_interrupts_another_takes_another_slot),
+        SLOT_TEST(an_abandoned_slot_is_given_up_only_by_its_thread_and_process),
         SLOT_TEST(full_slots_refuse_until_they_are_collected),
         SLOT_TEST(racing_writers_and_a_collector_pass_each_message_once),
     };

@@ -131,7 +131,7 @@ static void first_writes_until_jump(void)
     jmp_buf place;
     escape = &place;
     if (_setjmp(place) != 0) {
-        sr_writer_abandon(&writers[0]);
+        sr_writer_abandon(&writers[0], writers[0].serial);
         return;
     }
     write_message(&writers[0]);
