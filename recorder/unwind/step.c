@@ -32,13 +32,15 @@ static bool find_mended_row(const struct sr_cfi *cfi, const struct sr_fde *fde, 
 }
 
 /* A table that makes a frame and never takes it down is right only at calls. LLVM wrote such tables
- * until version 15, and so do authors of assembly. */
+ * until version 15, and so do authors of assembly. One that has its frame from the start is of a
+ * function's cold part, which leaves by a jump that is no tail call. */
 static bool find_interrupted_row(const struct sr_cfi *cfi, const struct sr_fde *fde, uint64_t bias,
                                  uint64_t pc, const struct sr_memory *memory,
                                  struct sr_cfi_scratch *scratch, struct sr_row *row)
 {
     bool is_only_for_calls = sr_cfi_row(cfi, fde, fde->end - 1, scratch, row) &&
-                             !scratch->has_epilogue && sr_row_has_frame(row);
+                             !scratch->has_epilogue && sr_row_has_frame(row) &&
+                             scratch->row_start > fde->start;
     bool is_entered_from_plt = row->cfa_offset == -PLT_PUSHES;
     if (!find_mended_row(cfi, fde, pc - bias, scratch, row))
         return false;

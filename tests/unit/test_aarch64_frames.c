@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include <cmocka.h>
+#include <dwarf.h>
 
 #include "recorder/unwind/step.h"
 
@@ -118,6 +119,33 @@ static void a_table_that_holds_only_at_calls_is_mended(void **state)
     }
 }
 
+/* gcc's table for the cold part of a function, here a lone jump back, also never ends its frame. */
+static void a_jump_from_a_cold_part_is_no_tail_call(void **state)
+{
+    (void)state;
+    enum {
+        JUMP = LAZY + 24
+    };
+    static const struct {
+        uint32_t cie_size, id;
+        uint8_t cie[8];
+        uint32_t fde_size, cie_distance;
+        uint64_t start, size;
+        uint8_t program[8];
+    } frames = {.cie_size = 12,
+                .cie = {1, 0, 4, 0x78, SR_LR, DW_CFA_def_cfa, SR_SP, 0},
+                .fde_size = 28,
+                .cie_distance = 20,
+                .start = JUMP,
+                .size = 4,
+                .program = {DW_CFA_def_cfa_offset, 48, DW_CFA_offset | SR_LR, 5}};
+    struct sr_cfi cfi = {.frames = {(const uint8_t *)&frames, sizeof frames, 0}};
+    struct sr_cfi_scratch scratch;
+    struct sr_row row;
+    assert_true(sr_find_row(&cfi, 0, JUMP, true, &memory, &scratch, &row));
+    assert_row(&row, &(struct expected){JUMP, SR_SP, 48, -40});
+}
+
 static void the_next_instructions_tell_of_a_frame_record(void **state)
 {
     (void)state;
@@ -162,6 +190,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(code_tells_its_frame),
         cmocka_unit_test(a_table_that_holds_only_at_calls_is_mended),
+        cmocka_unit_test(a_jump_from_a_cold_part_is_no_tail_call),
         cmocka_unit_test(the_next_instructions_tell_of_a_frame_record),
         cmocka_unit_test(a_frame_of_unknown_size_is_passed_and_signatures_are_stripped),
     };
