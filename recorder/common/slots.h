@@ -10,7 +10,7 @@
  * A process that dies before its commit leaves nothing visible; the collector reclaims the slot.
  *
  * The state's orders alone guard the bytes and the slot's other fields. tests/model checks that
- * they are enough, and that none can be weaker. */
+ * they are enough, and that each one which is said to be needed is. */
 #ifndef STACKREEL_RECORDER_COMMON_SLOTS_H
 #define STACKREEL_RECORDER_COMMON_SLOTS_H
 
