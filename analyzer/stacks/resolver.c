@@ -208,8 +208,9 @@ const struct logical_stack *resolver_adopt_stack(struct resolver *resolver,
     struct expansion *expansion = &resolver->expansion;
     array_reserve(&expansion->frames, depth);
     for (uint32_t i = 0; i < depth; i++)
-        expansion->frames.items[i] = (struct frame){resolver_location(resolver, frames[i].location),
-                                                    .flags = frames[i].inlined ? FRAME_INLINED : 0};
+        expansion->frames.items[i] =
+            (struct frame){resolver_location(resolver, frames[i].location),
+                           .flags = (uint16_t)(frames[i].inlined ? FRAME_INLINED : 0)};
     return step_merge(&resolver->stacks,
                       &(struct frame_span){expansion->frames.items, depth, ending});
 }
