@@ -1,8 +1,11 @@
 /* One request and its response. libcurl's multi interface lets the reader pull the bytes, so that
  * only a few are in memory at a time. */
+#include <sys/param.h>
+
 #include "analyzer/store/clickhouse/client.h"
 #include "analyzer/store/clickhouse/failure.h"
 #include "analyzer/store/clickhouse/request.h"
+#include "common/clock.h"
 #include "common/memory.h"
 
 enum {
@@ -62,8 +65,8 @@ static void advance(struct client *client)
     }
 }
 
-/* Until more has come, the transfer has ended, or nothing has moved for too long. Silence is
- * counted in polls, so that a process that was stopped does not blame the server. */
+/* Until more has come, the transfer has ended, or nothing has moved for too long. A poll counts for
+ * no more than its limit, so that a process that was stopped does not blame the server. */
 static bool receive_more(struct response *response)
 {
     struct client *client = response->client;
@@ -79,8 +82,9 @@ static bool receive_more(struct response *response)
         if (silent_ms >= 1000 * (int64_t)response->timeout_s)
             fail_with_silence(client, response->timeout_s);
         int ready = 0;
+        int64_t start_ns = monotonic_ns();
         libcurl.multi_poll(client->connections, NULL, 0, POLL_MS, &ready);
-        silent_ms += ready ? 0 : POLL_MS;
+        silent_ms += ready ? 0 : MIN((monotonic_ns() - start_ns) / MILLISECOND, POLL_MS);
     }
     return response->bytes.count > before;
 }
