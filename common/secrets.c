@@ -1,5 +1,6 @@
 #include "common/secrets.h"
 
+#include <stdbool.h>
 #include <string.h>
 
 enum {
@@ -18,32 +19,46 @@ static char *mask(char *start, const char *end)
     return start + size;
 }
 
-/* `rest` follows the scheme. The user and the password come before any of `delimiters`. */
-static void hide_in_address(char *rest, const char *delimiters)
+/* Where the user and the password may end. A password that is typed into our own address may have
+ * any character; if what comes before a space lacks a database, it goes on after that. */
+static size_t login_limit(const char *rest, bool is_ours)
+{
+    size_t size = strcspn(rest, is_ours ? " " : " /");
+    bool goes_on = is_ours && strcspn(rest, ":") < size && strcspn(rest, "/@") >= size;
+    if (goes_on)
+        size += strcspn(rest + size, "@");
+    return size + strcspn(rest + size, is_ours ? " " : " /");
+}
+
+/* `rest` follows the scheme. */
+static void hide_in_address(char *rest, bool is_ours)
 {
     char *parameter = strcasestr(rest, "password=");
     char *end = rest + strcspn(rest, " ");
     if (parameter && parameter < end)
         mask(parameter + strlen("password="), end);
-    char *user_end = memrchr(rest, '@', strcspn(rest, delimiters));
+    char *user_end = memrchr(rest, '@', login_limit(rest, is_ours));
     char *colon = user_end ? memchr(rest, ':', (size_t)(user_end - rest)) : NULL;
     if (colon)
         mask(colon + 1, user_end);
 }
 
+static bool follows(const char *text, const char *at, const char *word)
+{
+    size_t size = strlen(word);
+    return (size_t)(at - text) >= size && strncasecmp(at - size, word, size) == 0;
+}
+
+/* Other clients write the same server's address with http, tcp, clickhouse+native and more. */
 void hide_passwords(char *text)
 {
     static const char assignment[] = PASSWORD_VARIABLE "=";
-    /* A password that is typed into our own may have any character. HTTP's are easily taken for
-     * them. */
-    static const char *const schemes[][2] = {
-        {"clickhouse://", " "}, {"clickhouses://", " "}, {"http://", " /"}, {"https://", " /"}};
     char *value = strstr(text, assignment);
     if (value)
         mask(value + strlen(assignment), value + strlen(value));
-    for (size_t i = 0; i < sizeof schemes / sizeof *schemes; i++)
-        for (char *at = text; (at = strcasestr(at, schemes[i][0]));)
-            hide_in_address(at += strlen(schemes[i][0]), schemes[i][1]);
+    for (char *at = text; (at = strstr(at, "://")); at += strlen("://"))
+        hide_in_address(at + strlen("://"),
+                        follows(text, at, "clickhouse") || follows(text, at, "clickhouses"));
 }
 
 void hide_passwords_in_command(char *text)
