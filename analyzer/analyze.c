@@ -133,6 +133,11 @@ struct profile *profile_open(const char *path, const struct symbol_options *symb
         profile->store = type->create(TEMPORARY_STORE_NAME, NULL);
         ok = run_pipeline(&(struct analysis){{&path, 1, 1}, .symbols = *symbols}, profile, error);
         profile->store->name = profile->path;
+        if (!ok && error->code == ENOENT && strstr(path, "://"))
+            reel_error_set(error, ENOENT,
+                           "%s is no file; a ClickHouse address begins with clickhouse://, or with "
+                           "clickhouses:// for TLS",
+                           path);
         if (ok && purpose == FOR_SUMMARY && profile->summary.recordings.items[0].is_log)
             profile->summary.modules.count = 0; /* only those of futex waits are known */
     }

@@ -37,6 +37,7 @@ class Addresses(ScriptedScenario):
                             "a%0d@127.0.0.1:1/db": "a bad user", "a%3Ab@127.0.0.1:1/db": "a bad user"}.items():
             with self.subTest(rest):
                 self.assertRefused("info", f"clickhouse://{rest}", saying=f"has {fault}.*HOST:PORT/DATABASE")
+        self.assertRefused("top", "https://127.0.0.1:1/db", saying="is no file; .* begins with clickhouse://")
 
     def test_a_password_in_an_address_is_refused_and_never_repeated(self):
         addresses = [f"clickhouse://me:{SECRET}@127.0.0.1:1/db", f"clickhouses://me:a/@{SECRET}@127.0.0.1:1/db",
@@ -47,7 +48,9 @@ class Addresses(ScriptedScenario):
         for words in (["top", address], ["top", address, address], ["top", "--follow", address], [address],
                       ["top", f"--oops={address}"], ["analyze", address], ["analyze", "x.reel", "-o", address],
                       ["push", "x.reel", "--to", address], ["query", address, "by-host"], ["bundle", address],
-                      ["diff", address, address], ["top", address.replace("clickhouse", "https")]):
+                      ["diff", address, address], ["top", address.replace("clickhouse", "https")],
+                      ["top", address.replace("clickhouse", "clickhouse+native")],
+                      ["top", "x.reel", address.replace("me:", "me:two words ")]):
             with self.subTest(words):
                 result = self.stackreel(*words, status=None)
                 self.assertIn(result.returncode, (1, 2))
