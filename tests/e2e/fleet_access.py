@@ -6,6 +6,7 @@ import re
 import threading
 
 from cluster import FleetScenario
+from harness import STACKREEL
 from scripted import MS, Script, ScriptedScenario
 
 PASSWORD = "STACKREEL_CLICKHOUSE_PASSWORD"
@@ -24,15 +25,17 @@ class Access(FleetScenario, ScriptedScenario):
     def folded(self, address, *options, **more):
         return self.stackreel("export", address, "--format", "folded", "-o", "-", *options, **more).stdout
 
-    def relay(self, change):
-        """An address that leads to the server. `change` sees each request's body, and returns another."""
+    def relay(self, change=lambda body: body, profile=""):
+        """An address that leads to the server. `change` sees each request's body, and returns another.
+        `profile` has settings that hold unless the request has its own."""
         port = self.cluster.port()
 
         class Handler(http.server.BaseHTTPRequestHandler):
             def do_POST(self):
                 body = change(self.rfile.read(int(self.headers["Content-Length"])))
                 server = http.client.HTTPConnection("127.0.0.1", port)
-                server.request("POST", self.path, body, {"Content-Type": self.headers["Content-Type"]})
+                defaults = [one for one in profile.split() if one.partition("=")[0] not in self.path]
+                server.request("POST", "&".join([self.path, *defaults]), body, {"Content-Type": self.headers["Content-Type"]})
                 response = server.getresponse()
                 statuses.append(response.status)
                 answers.append(response.read())
@@ -108,7 +111,7 @@ class Access(FleetScenario, ScriptedScenario):
     def test_a_filtered_command_fetches_only_its_own_stacks_and_no_events(self):
         self.push("web1", samples=20000)
         self.push("web2", stack="cd")
-        address = self.relay(lambda body: body)
+        address = self.relay()
         self.assertEqual(self.folded(address, "--host", "web1", "--to", "10ms"), f"fn_a;fn_b {10000 * MS}\n")
         self.assertLess(sum(map(len, self.answers)), 2000)
         self.assertNotIn(b"fn_c", b"".join(self.answers))
@@ -125,6 +128,21 @@ class Access(FleetScenario, ScriptedScenario):
         self.push("web1")
         self.cluster.kill(2)
         self.assertRefused("top", self.address, saying="All connection tries failed")
+        self.assertRefused("top", self.relay(profile="skip_unavailable_shards=1"), saying="All connection tries failed")
+
+    def test_a_limit_of_the_users_profile_is_an_error(self):
+        self.push("web1")
+        limit = "max_rows_in_set=1 set_overflow_mode=break"
+        self.assertRefused("top", self.relay(profile=limit), saying="[Ll]imit.* exceeded")
+        self.assertRefused("top", self.relay(profile=f"{limit} readonly=1"), saying="needs set_overflow_mode=throw")
+        address = self.relay(profile="set_overflow_mode=break")
+        self.assertEqual(self.stackreel("query", address, "select 7", "--format", "tsv", "--no-header").stdout, "7\n")
+
+    def test_a_password_from_a_pipe_serves_all_connections(self):
+        self.write_log(Script().builtin_kinds(), SECOND)
+        self.execute("sh", "-c", 'echo "$0" | "$@"', self.cluster.password, STACKREEL, "push", "run.reel", "--to",
+                     self.cluster.address(self.database, user="writer"), *self.cluster.spread(),
+                     env={f"{PASSWORD}_FILE": "/dev/stdin"})
 
     def test_kinds_that_cannot_be_added(self):
         for host, unit in (("a", "rows"), ("b", "bytes")):

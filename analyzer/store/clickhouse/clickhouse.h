@@ -117,6 +117,9 @@ unsigned enum_named(struct clickhouse *database, const char *name, const char *c
 #define rows_enum(database, row, column, names)                                                    \
     enum_named(database, rows_text(row, column), names, REEL_COUNT_OF(names))
 
+/* server_settings.c */
+void require_whole_answers(struct clickhouse *database);
+
 /* load_summary.c, load_stacks.c and names.c */
 void clickhouse_load_summary(struct profile *profile);
 void clickhouse_load_stacks(struct profile *profile);

@@ -21,17 +21,19 @@ static const char *setting(const char *name)
     return value && *value ? value : NULL;
 }
 
-/* A file's first line, as it is: a password may begin or end with a space. */
+/* A file's first line, as it is: a password may begin or end with a space. A command may have many
+ * clients, and a pipe can be read only once. The first is made before any thread. */
 static bool read_password(struct client *client, struct reel_error *error)
 {
+    static char line[LONGEST_PASSWORD_FILE + 1];
+    static bool is_read;
     const char *password = setting(PASSWORD_VARIABLE), *path = setting(PASSWORD_FILE_VARIABLE);
     if (password && path)
         return reel_fail(error, EINVAL,
                          "both " PASSWORD_VARIABLE " and " PASSWORD_FILE_VARIABLE " are set");
-    if (!path) {
-        client->password = must_copy_text(password ?: "");
+    client->password = password ?: line;
+    if (!path || is_read)
         return true;
-    }
     struct file_data file;
     struct reel_error cause;
     /* The message leaves the value out, since it may be the password, set there by mistake. */
@@ -39,10 +41,10 @@ static bool read_password(struct client *client, struct reel_error *error)
         return reel_fail(error, cause.code,
                          "cannot read the file that " PASSWORD_FILE_VARIABLE " names: %s",
                          strerror(cause.code));
-    client->password = must_format("%.*s", (int)file.size, (const char *)file.bytes);
-    client->password[strcspn(client->password, "\r\n")] = '\0';
+    memcpy(line, file.bytes, file.size);
+    line[strcspn(line, "\r\n")] = '\0';
     free(file.bytes);
-    return true;
+    return is_read = true;
 }
 
 static bool read_timeout(struct client *client, struct reel_error *error)
@@ -72,7 +74,6 @@ void client_deinit(struct client *client)
 {
     if (client->connections)
         libcurl.multi_cleanup(client->connections);
-    free(client->password);
     for (size_t i = 0; i < client->tables.count; i++) {
         free(client->tables.items[i]->rows.items);
         free(client->tables.items[i]);

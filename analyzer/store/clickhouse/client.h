@@ -16,9 +16,10 @@ struct client {
     struct store store; /* holds the failure; its name is the address */
     struct server_address address;
     bool may_retry; /* the failure may pass: a refused or lost connection, a timeout, overload */
-    int exception_code; /* the server's number for the failure, or 0 */
+    int exception_code;   /* the server's number for the failure, or 0 */
+    const char *settings; /* as a statement's, for all of them */
 
-    char *password; /* this and the rest are private */
+    const char *password; /* this and the rest are private */
     int timeout_s;
     bool has_answered;
     void *connections; /* libcurl's, kept between requests */

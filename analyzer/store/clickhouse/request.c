@@ -46,6 +46,8 @@ static void set_content(struct request *request, const struct client *client,
     FILE *url = text_stream_open(&text);
     fprintf(url, "%s://%s:%u/?default_format=TabSeparated", address->has_tls ? "https" : "http",
             address->host, address->port);
+    if (client->settings)
+        fprintf(url, "&%s", client->settings);
     if (statement->settings)
         fprintf(url, "&%s", statement->settings);
     if (!statement->without_database)

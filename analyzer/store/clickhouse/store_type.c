@@ -14,6 +14,7 @@ static struct store *open_database(const char *address)
 {
     struct clickhouse *database = prepare(address);
     database->layout = layout_require(&database->client);
+    require_whole_answers(database);
     return &database->client.store;
 }
 
