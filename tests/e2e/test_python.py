@@ -40,6 +40,14 @@ class Stacks(PythonScenario):
                                                   r".*ffi_call.*;qsort.*;compare;allocate")
         self.assertEqual(self.python_losses(), {})
 
+    def test_a_database_among_the_inputs_changes_no_stack_of_a_log(self):
+        self.profile(PYTHON, "-c", "pass", record=("-e", "heap", "--heap-interval", "16K"))
+        self.stackreel("record", "-o", "next.reel", "-e", "heap", "--heap-interval", "16K", "--", PYTHON, "-c", "pass")
+        self.stackreel("analyze", "run.reel", "next.reel", "-o", "together.db")
+        self.stackreel("analyze", "run.db", "next.reel")
+        totals = "select kind, folded, sum(value) from totals join stacks using (stack_id) group by 1, 2"
+        self.assertEqual(set(self.rows(totals)) ^ set(self.rows(totals, database="together.db")), set())
+
     def test_the_depth_limit_keeps_the_inner_ones(self):
         for case, expected, frames, ending in self.record_places("--max-depth", 40):
             found = [frame[1:] for frame in frames if frame[0] == "python"]

@@ -45,7 +45,7 @@ static struct frame frame_at(struct reel_table *known, struct expansion *expansi
 static bool is_part_of(const struct location *location, const struct module *interpreter)
 {
     const struct module *module = location->module;
-    if (module != interpreter)
+    if (!module || module->name != interpreter->name) /* modules of one name share locations */
         return module && strstr(module->path, "/lib-dynload/");
     return python_is_command(module->name) || has_prefix(module->name, "libpython") ||
            has_prefix(location->function, "Py") || has_prefix(location->function, "_Py");
