@@ -89,6 +89,8 @@ struct frame locations_frame(struct locations *locations, const struct source_fr
         };
         array_push(&locations->list, must_copy(&location, sizeof location));
     }
+    if (source->plain_name) /* one that was adopted from a database has none */
+        locations->list.items[id]->plain_name = source->plain_name;
     return (struct frame){locations->list.items[id], 0, source->language, source->flags};
 }
 

@@ -115,6 +115,10 @@ class Folding(NameScenario):
         self.assertIn("folded_function (2)", self.stackreel("top", "run.reel").stderr)
 
         (self.dir / "my.rules").write_text("drop buy")
+        self.stackreel("record", "-o", "next.reel", *NO_KINDS, "--", "./folded")
+        self.stackreel("analyze", "run.db", "next.reel", "--rules", "my.rules")
+        self.assertEqual(self.rows("select recording_id, folded like '%buy%' from events join stacks using (stack_id)"
+                                   " where raw_value = 8 order by 1"), [(1, 1), (2, 0)])
         self.stackreel("analyze", "run.reel", "-o", "run.db", "--rules", "my.rules")
         self.assertEqual(self.stacks(module="folded")[8], "main;note")
         self.assertEqual(self.losses(), {})
