@@ -11,7 +11,7 @@ struct copy {
     uint64_t likeness; /* a hash of what else tells it from others */
     bool is_log, is_in_database;
     size_t input;
-    int64_t duration_ns;
+    int64_t complete_from_ns, duration_ns;
 };
 
 typedef REEL_ARRAY(struct copy) copy_list;
@@ -19,7 +19,8 @@ typedef REEL_ARRAY(struct copy) copy_list;
 /* What was left out of one input. */
 struct omission {
     size_t count;
-    size_t other; /* the input that has the first of them */
+    size_t other;  /* the input that has the first of them */
+    bool had_more; /* earlier events than the copy that counts */
 };
 
 struct copies {
@@ -62,13 +63,16 @@ static uint64_t likeness_of(const struct recording *recording)
 
 static struct copy copy_of(const struct recording *recording, size_t input, bool is_in_database)
 {
-    return (struct copy){
-        recording->identity,   likeness_of(recording), recording->is_log, is_in_database, input,
-        recording->duration_ns};
+    return (struct copy){recording->identity,
+                         likeness_of(recording),
+                         recording->is_log,
+                         is_in_database,
+                         input,
+                         recording->complete_from_ns,
+                         recording->duration_ns};
 }
 
-/* One database's recordings are all different. Imports that are named twice have always added up.
- */
+/* One database's recordings all differ. Imports that are named twice have always added up. */
 static bool are_same(const struct copy *a, const struct copy *b)
 {
     if (a->input == b->input || a->is_log != b->is_log)
@@ -136,11 +140,15 @@ bool copies_admit(struct copies *copies, size_t input, bool is_in_database,
             other = &copies->admitted.items[i];
     if (!other && recording->state != RECORDING_FINISHED)
         other = find_longer(copies, &copy);
-    if (!other)
+    if (!other) {
         array_push(&copies->admitted, copy);
-    else if (copies->omissions[input].count++ == 0)
-        copies->omissions[input].other = other->input;
-    return !other;
+        return true;
+    }
+    struct omission *left = &copies->omissions[input];
+    if (left->count++ == 0)
+        left->other = other->input;
+    left->had_more |= copy.complete_from_ns < other->complete_from_ns;
+    return false;
 }
 
 void copies_warn(const struct copies *copies, void (*warn)(void *context, char *text),
@@ -157,5 +165,10 @@ void copies_warn(const struct copies *copies, void (*warn)(void *context, char *
             warn(context, must_format("%s recordings of %s are also in other inputs, such as %s; "
                                       "they count once, as those have them",
                                       count_text(left->count), path, other));
+        if (left->had_more)
+            warn(context, must_format("early events in %s are left out, since the log had wrapped "
+                                      "over them in the copy that counts; `push --follow` keeps "
+                                      "all of a log that wraps",
+                                      path));
     }
 }

@@ -114,6 +114,9 @@ class Merging(SeveralHosts):
         for later in ("run.reel", "whole.db"):
             self.assertIn(f"as {later} has it", self.make("run.db", "early.db", later).stderr)
             self.assertEqual(self.totals("cpu"), {"fn_a": 3 * MS})
+        self.assertNotIn("left out", self.make("run.db", "early.db", "whole.db").stderr)
+        self.change("whole.db", f"update recording set complete_from_ns = {END // 2}")
+        self.assertIn("early events in early.db are left out", self.make("run.db", "early.db", "whole.db").stderr)
 
     def test_the_output_may_be_an_input(self):
         self.make("run.db", "web0.reel", "--tag", "run=1")
