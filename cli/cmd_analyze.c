@@ -1,5 +1,7 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -76,29 +78,43 @@ static bool open_output(const struct analysis *analysis, const char *path, struc
     return ok;
 }
 
-static bool is_same_file(const char *path, const struct stat *file)
+static bool is_same_file(const char *path, int file)
 {
-    struct stat status;
-    return stat(path, &status) == 0 && status.st_dev == file->st_dev &&
-           status.st_ino == file->st_ino;
+    struct stat named, opened;
+    return stat(path, &named) == 0 && fstat(file, &opened) == 0 && named.st_dev == opened.st_dev &&
+           named.st_ino == opened.st_ino;
 }
 
-static bool is_an_input(const struct analysis *analysis, const char *path, struct stat *file)
+/* The file that the output is to replace, if it is an input; else -1. While it is open, no other
+ * file can get its inode number. */
+static int open_replaced_input(const struct analysis *analysis, const struct output *output)
 {
-    bool exists = stat(path, file) == 0 && S_ISREG(file->st_mode);
-    for (size_t i = 0; exists && i < analysis->inputs.count; i++)
+    int file = output->is_direct ? -1 : open(output->path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return -1;
+    for (size_t i = 0; i < analysis->inputs.count; i++)
         if (is_same_file(analysis->inputs.items[i], file))
-            return true;
-    return false;
+            return file;
+    close(file);
+    return -1;
+}
+
+/* Another `analyze` has the lock only from its check to its rename. Whoever has it for longer is
+ * likely to be our caller, as in `flock all.db stackreel analyze`. */
+static void lock_if_possible(int file)
+{
+    for (int tries = 0; tries < 200 && flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+         tries++)
+        usleep(10000);
 }
 
 /* The logs of a database that grows may be long gone, so neither a crash of the machine nor a
- * second `analyze` may lose any of it. */
-static bool may_replace_input(struct output *output, const struct stat *old,
-                              struct reel_error *error)
+ * second `analyze` may lose any of it. `old` is to stay open until the output is committed. */
+static bool may_replace_input(struct output *output, int old, struct reel_error *error)
 {
     if (fsync(fileno(output->stream)) != 0)
         return reel_fail_errno(error, "cannot write %s", output->path);
+    lock_if_possible(old);
     return is_same_file(output->path, old) ||
            reel_fail(
                error, ESTALE,
@@ -112,8 +128,8 @@ static int write_database(const struct analysis *analysis, const char *path, boo
     struct output output;
     if (!open_output(analysis, path, &output, &error))
         return cli_fail(&error);
-    struct stat old;
-    bool is_file = !output.is_direct, replaces_input = is_file && is_an_input(analysis, path, &old);
+    bool is_file = !output.is_direct;
+    int old = open_replaced_input(analysis, &output);
     struct profile *profile =
         output_expect_binary(&output, &error) ? analyze(analysis, &output, &error) : NULL;
     if (profile) {
@@ -122,8 +138,10 @@ static int write_database(const struct analysis *analysis, const char *path, boo
     }
     span_totals spans = {0};
     bool ok = profile && (quiet || profile_sum_spans(profile, &spans, &error)) &&
-              (!replaces_input || may_replace_input(&output, &old, &error)) &&
+              (old < 0 || may_replace_input(&output, old, &error)) &&
               output_commit(&output, &error);
+    if (old >= 0)
+        close(old);
     if (ok)
         cli_check_output_name(path, CONTENT_DATABASE);
     if (ok && !quiet) {

@@ -133,9 +133,10 @@ class Merging(SeveralHosts):
         first.stdin.write("main 1\n" * 50_000)  # more than a pipe holds, so run.db has been read
         first.stdin.flush()
         self.make("run.db", "run.db", "web1.reel")
+        self.make("run.db", "run.db", "web2.reel")  # it would get the first one's inode number, if that were free
         self.assertIn("another command has replaced it", first.communicate(timeout=60)[1])
         self.assertEqual(first.returncode, 1)
-        self.assertEqual(self.rows("select host from recordings"), [("web0",), ("web1",)])
+        self.assertEqual(self.rows("select host from recordings"), [("web0",), ("web1",), ("web2",)])
 
     def test_only_a_database_by_itself_is_renamed(self):
         self.make("a.db", "web0.reel", "--tag", "run=1", "--tag", "build=x")
