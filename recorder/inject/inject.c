@@ -88,13 +88,13 @@ static bool inject_one(struct injection *injection, pid_t pid, int64_t patience_
         injection->warn("process %d was sent a signal that it ignores just as it was traced; a "
                         "call such as a write may have been cut short by that",
                         pid);
+    if (answer.exposed_other_threads)
+        injection->warn("a thread that the signals of process %d are sent to had to be stopped; if "
+                        "one that it ignores came just then, another thread's call may have been "
+                        "interrupted",
+                        pid);
     if (!is_in)
         return refuse(pid, &answer, error);
-    if (answer.exposed_other_threads)
-        injection->warn("process %d had to be entered through a thread that its signals are sent "
-                        "to; if one that it ignores came just then, another thread's call may have "
-                        "been interrupted",
-                        pid);
     uint32_t events = injection->collector->options.events;
     journal_loss(journal, "heap_before_attach", events & RECORD_HEAP ? 1 : 0);
     journal_loss(journal, "mappings_before_attach", events & RECORD_MMAP ? 1 : 0);

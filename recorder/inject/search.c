@@ -28,7 +28,7 @@ struct state {
     REEL_ARRAY(struct thread_view) unsafe_sleeps; /* not to be interrupted again */
     char obstacle[256];                           /* the last, to follow "a thread was" */
     const char *trap_denial;
-    bool was_read, has_ended;
+    bool was_read, has_ended, exposed_other_threads;
     unsigned cut_calls;
     struct reel_error *error;
 
@@ -62,6 +62,14 @@ static void use_stopped_thread(struct state *state, struct tracee *tracee)
     }
 }
 
+/* A signal for the process is addressed to its main thread, and SIGCHLD to the child's parent. */
+static bool is_addressed_by_signals(pid_t pid, pid_t tid)
+{
+    char name[48], children[16];
+    snprintf(name, sizeof name, "task/%d/children", tid);
+    return tid == pid || proc_text(pid, name, children, sizeof children);
+}
+
 /* On a thread of its own, as only a tracer's end lets go of a thread that has not stopped. */
 static void *attempt(void *argument)
 {
@@ -73,13 +81,16 @@ static void *attempt(void *argument)
         return NULL;
     }
     const char *obstacle = NULL;
-    if (stopping_stop(&state->program, &tracee, &state->view, &obstacle))
+    bool has_stopped = stopping_stop(&state->program, &tracee, &state->view, &obstacle);
+    if (has_stopped)
         use_stopped_thread(state, &tracee);
     else if (stopping_may_have_cut(&tracee))
         state->cut_calls++;
     else if (obstacle)
         note_obstacle(state, obstacle);
     tracee_release(&tracee);
+    state->exposed_other_threads |= has_stopped && state->threads.count > 1 &&
+                                    is_addressed_by_signals(state->search->pid, state->tid);
     return NULL;
 }
 
@@ -126,14 +137,6 @@ static void try_threads(struct state *state, enum approach approach)
         else if (pthread_create(&thread, NULL, attempt, state) == 0)
             pthread_join(thread, NULL);
     }
-}
-
-/* A signal for the process is addressed to its main thread, and SIGCHLD to the child's parent. */
-static bool is_addressed_by_signals(pid_t pid, pid_t tid)
-{
-    char name[48], children[16];
-    snprintf(name, sizeof name, "task/%d/children", tid);
-    return tid == pid || proc_text(pid, name, children, sizeof children);
 }
 
 /* The kernel drops an ignored signal only if the thread that it is addressed to is not traced and
@@ -252,7 +255,6 @@ void search_and_load(const struct search *search, struct search_answer *answer)
                        "look a thread was %s",
                        (int)(search->patience_ns / SECOND), state.obstacle);
     answer->cut_calls = state.cut_calls;
-    answer->exposed_other_threads =
-        !error->code && state.threads.count > 1 && is_addressed_by_signals(search->pid, state.tid);
+    answer->exposed_other_threads = state.exposed_other_threads;
     answer->misses_own_events = !error->code && program_has_old_static_library(&state.program);
 }

@@ -21,8 +21,8 @@ struct search {
 struct search_answer {
     struct reel_error error; /* 0 on success; EALREADY if it is in this recording already */
     bool misses_own_events;
-    bool exposed_other_threads; /* to signals that the process ignores, during the detour */
-    unsigned cut_calls;         /* see stopping_may_have_cut; also on failure */
+    bool exposed_other_threads; /* to ignored signals, while one was stopped; also on failure */
+    unsigned cut_calls;         /* see stopping_may_have_cut; likewise */
 };
 
 /* For a process that blocks all signals, and exits afterwards: nothing is freed. The answer starts
