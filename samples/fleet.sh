@@ -68,7 +68,6 @@ first=127.0.0.1:$(sed -n 's/^HTTP_PORT_1=//p' cluster/ports)
 second=127.0.0.1:$(sed -n 's/^HTTP_PORT_2=//p' cluster/ports)
 address=clickhouse://$first/shop
 unset STACKREEL_CLICKHOUSE_PASSWORD STACKREEL_CLICKHOUSE_PASSWORD_FILE
-export no_proxy=127.0.0.1
 
 heading "The first night: record, then push. The first push makes the tables on both shards"
 started=

@@ -10,8 +10,8 @@ struct binaries {
     struct interner strings;
     REEL_ARRAY(struct binary *) list; /* by module id */
     struct reel_table by_identity;
-    REEL_ARRAY(struct binary *)
-    adopted; /* they have no files; one that is opened later takes the id */
+    /* These have no files. One that is opened later takes the id. */
+    REEL_ARRAY(struct binary *) adopted;
 };
 
 struct binary *binaries_get(struct binaries *binaries, const struct reel_module *module);

@@ -75,9 +75,9 @@ class Query(ScriptedScenario):
             ("by-process inuse by=title", "pid processes value", [(None, 1, 300)]),
             ("by-phase", "phase value value_per_second", [("warm-up", 75, 750), ("steady", 25, 125)]),
             ("by-host kind=peak", "host value", [("web1", 1300)]),
-            ("by-module", "module self", [("scripted_log", 100)]),            ("outliers", "", []),  # test_outliers.py has several hosts and runs
+            ("by-module", "module self", [("scripted_log", 100)]),
+            ("outliers", "", []),  # test_outliers.py has several hosts and runs
             ("trend fn_a", "run recordings", [("run.reel", 1)]),
-
             # test_latency_queries.py has logs with wall time, spans and holders.
             *((name, "", []) for name in ("time-split", "slow-spans", "stalls", "lock-holders")),
         ]
