@@ -44,13 +44,14 @@ struct machine_clues {
     bool of_x86_64, of_aarch64;
 };
 
+/* Only the folders of libraries count, since a cross compiler has its target in its name. */
 static inline void machine_clues_add(struct machine_clues *clues, const char *path, uint64_t start)
 {
-    clues->of_x86_64 |= strstr(path, "/x86_64-linux-") || strstr(path, "/ld-linux-x86-64.so") ||
+    clues->of_x86_64 |= strstr(path, "/lib/x86_64-linux-") || strstr(path, "/ld-linux-x86-64.so") ||
                         strstr(path, "/ld-musl-x86_64.so") || !strcmp(path, "[vsyscall]");
-    clues->of_aarch64 |= strstr(path, "/aarch64-linux-") || strstr(path, "/ld-linux-aarch64.so") ||
-                         strstr(path, "/ld-musl-aarch64.so") ||
-                         start >> 47 == 1; /* x86-64's programs lie below */
+    clues->of_aarch64 |=
+        strstr(path, "/lib/aarch64-linux-") || strstr(path, "/ld-linux-aarch64.so") ||
+        strstr(path, "/ld-musl-aarch64.so") || start >> 47 == 1; /* x86-64's programs lie below */
 }
 
 /* An emulator has files of both. */

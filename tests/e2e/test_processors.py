@@ -77,6 +77,15 @@ class Recordings(WithFixtures):
             self.assertEqual(self.rows("select processor from recordings"), [(processor,)])
             self.assertEqual(ending_in(self.stacks(), "leaf", "part_spin"), set(SPINS))
 
+    def test_a_cross_compilers_name_does_not_tell_the_processor(self):
+        records = [made.mapping(7, 0x400000, 0x1000, "/nowhere/bin/aarch64-linux-gnu-gcc"), made.sample(7, 9, 1, [0x400010])]
+        data = bytearray(made.perf_file([made.event(made.CPU_CLOCK, "cpu-clock")], records))
+        start, size = struct.unpack_from("<QQ", data, 40)
+        data[48:56] = bytes(8)
+        (self.dir / "cut.data").write_bytes(data[:start + size])
+        self.analyze("cut.data")
+        self.assertEqual(self.rows("select processor from recordings"), [("x86_64",)])
+
     def test_lines_and_inlined_calls_read_as_in_llvm(self):
         for processor in PROCESSORS:
             app = self.unpack(processor) / "app"
