@@ -3,7 +3,7 @@
 import re
 from collections import namedtuple
 
-from harness import LIBRARY_DIR, LOADER, MACHINE, Scenario
+from harness import LIBRARY_DIR, LOADER, MACHINE, ROOT, Scenario
 
 UNWINDER = LIBRARY_DIR / "libcollector.a"
 HARDENING = {"x86_64": "-fcf-protection", "aarch64": "-mbranch-protection=pac-ret+leaf+b-key+bti"}[MACHINE]
@@ -42,6 +42,22 @@ class SingleStep(Stepper):
         for flag in ("-static", "-static-pie"):
             with self.subTest(flag):
                 self.step("gcc", flag)
+
+
+class LinkRegister(Scenario):
+    def test_the_quick_walk_needs_no_fixed_place_for_return_addresses(self):
+        """Builds the unwinder as if calls pushed nothing, so that each rule has to say the place."""
+        arch = ROOT / "common" / "arch" / MACHINE
+        header = self.dir / "changed" / arch.relative_to(ROOT) / "registers.h"
+        header.parent.mkdir(parents=True)
+        text, changes = re.subn(r"SR_CALL_PUSHES = \d+", "SR_CALL_PUSHES = 0",
+                                (arch / "registers.h").read_text())
+        self.assertEqual(changes, 1)
+        header.write_text(text)
+        self.execute("gcc", "-O2", "-D_GNU_SOURCE", "-Ichanged", f"-I{ROOT}",
+                     ROOT / "tests/unit/test_unwind_local.c", *ROOT.glob("recorder/unwind/*.c"),
+                     *arch.glob("*.c"), "-lcmocka", "-o", "walks")
+        self.execute("./walks")
 
 
 class Modules(Scenario):

@@ -170,6 +170,7 @@ static void show_details(int number, siginfo_t *info, void *context)
     caught[number]++;
     pass_breakpoint(info, context);
 }
+
 static void send_by_cpu_timer(int number)
 {
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = number};

@@ -136,11 +136,13 @@ static void count_signal(int number)
     caught[number]++;
 }
 
+#ifdef __aarch64__
 static void count_breakpoint(int number, siginfo_t *info, void *context)
 {
     count_signal(number);
     pass_breakpoint(info, context);
 }
+#endif
 
 static void own_handlers(void)
 {
@@ -154,8 +156,10 @@ static void own_handlers(void)
     CHECK(caught[SIGPROF] == 0 && caught[SIGTRAP] == 0);
     CHECK(raise(SIGPROF) == 0 && caught[SIGPROF] == 1);
     CHECK(kill(getpid(), SIGTRAP) == 0 && caught[SIGTRAP] == 1);
+#ifdef __aarch64__ /* where a plain handler would return to the breakpoint */
     struct sigaction passing = {.sa_sigaction = count_breakpoint, .sa_flags = SA_SIGINFO};
     CHECK(sigaction(SIGTRAP, &passing, NULL) == 0);
+#endif
     hit_breakpoint();
     CHECK(caught[SIGTRAP] == 2);
 

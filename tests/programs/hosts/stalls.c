@@ -1,4 +1,5 @@
 /* Programs that stop their collector, so that it loses samples and invites them to take ticks. */
+#include <sys/param.h>
 #include <ucontext.h>
 
 #include "tests/programs/hosts/observe.h"
@@ -68,7 +69,8 @@ static void stalls_in_a_fiber(void)
 {
     pthread_attr_t small;
     pthread_t other;
-    CHECK(pthread_attr_init(&small) == 0 && pthread_attr_setstacksize(&small, 128 * KIB) == 0);
+    size_t size = MAX(64 * KIB, (size_t)sysconf(_SC_THREAD_STACK_MIN));
+    CHECK(pthread_attr_init(&small) == 0 && pthread_attr_setstacksize(&small, size) == 0);
     for (int i = 0; i < atoi(arguments[2]); i++)
         CHECK(pthread_create(&other, &small, sleep_for_good, NULL) == 0);
     nap(50 * MS);

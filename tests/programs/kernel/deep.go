@@ -2,6 +2,7 @@
 package main
 
 import (
+	"runtime"
 	"syscall"
 	"time"
 )
@@ -27,6 +28,8 @@ func descend(file, depth int) byte {
 func main() {
 	file, _ := syscall.Open("/dev/zero", syscall.O_RDONLY, 0)
 	// Grows the stack first, since older Go for AArch64 does not move frame pointers along.
-	descend(-1, 59)
+	if runtime.GOARCH == "arm64" {
+		descend(-1, 59)
+	}
 	descend(file, 59)
 }
