@@ -9,7 +9,11 @@ STACKREEL_ROOT=$(cd "$(dirname "$0")/.." && pwd)
 build=${STACKREEL_BUILD:-$STACKREEL_ROOT/build}
 # shellcheck source=packaging/debian-packages.sh
 . "$STACKREEL_ROOT/packaging/debian-packages.sh"
-install_missing clang-format clang-tidy git libunwind-dev mypy node-typescript shellcheck
+case $(uname -m) in
+aarch64) other=x86_64 other_headers=libc6-dev-amd64-cross ;;
+*) other=aarch64 other_headers=libc6-dev-arm64-cross ;;
+esac
+install_missing clang-format clang-tidy git $other_headers libunwind-dev mypy node-typescript shellcheck
 cd "$STACKREEL_ROOT"
 
 # What earlier releases left in tests/compat never changes.
@@ -59,17 +63,13 @@ tidy="clang-tidy --quiet --extra-arg=-fno-caret-diagnostics"
 done
 # shellcheck disable=SC2086 # a list of words
 in_build yes | check -n 4 -P "$(nproc)" $tidy -p "$build" || status=1
+outside=$(in_build no)
 # Programs that the tests compile for themselves, and the fuzzers.
 # shellcheck disable=SC2086 # a list of words
-in_build no | grep -v '^common/arch/' | check -I '{}' -P "$(nproc)" $tidy '{}' -- -D_GNU_SOURCE -I"$STACKREEL_ROOT" \
-    -I"$STACKREEL_ROOT/recorder/include" -isystem "$build/schema" || status=1
+echo "$outside" | grep -v "^common/arch/$other/" | check -I '{}' -P "$(nproc)" $tidy '{}' -- -D_GNU_SOURCE \
+    -I"$STACKREEL_ROOT" -I"$STACKREEL_ROOT/recorder/include" -isystem "$build/schema" || status=1
 # The files of the processor that this machine does not have.
-for processor in aarch64:arm64 x86_64:amd64; do
-    foreign=$(in_build no | grep "^common/arch/${processor%:*}/") || continue
-    install_missing "libc6-dev-${processor#*:}-cross"
-    target=${processor%:*}-linux-gnu
-    # shellcheck disable=SC2086 # a list of words
-    echo "$foreign" | check -I '{}' -P "$(nproc)" $tidy '{}' -- --target="$target" -D_GNU_SOURCE \
-        -I"$STACKREEL_ROOT" -isystem "/usr/$target/include" || status=1
-done
+# shellcheck disable=SC2086 # a list of words
+echo "$outside" | grep "^common/arch/$other/" | check -I '{}' -P "$(nproc)" $tidy '{}' -- -D_GNU_SOURCE \
+    --target=$other-linux-gnu -I"$STACKREEL_ROOT" -isystem "/usr/$other-linux-gnu/include" || status=1
 exit $status

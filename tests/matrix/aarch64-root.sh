@@ -72,7 +72,7 @@ install_for_arm() (
         grep -qxF "Package: $package" "$ARM_ROOT/var/lib/dpkg/status" || missing="$missing $package"
     done
     [ -n "$missing" ] || return 0
-    [ -d "$CACHE/apt/$ARM_SUITE" ] || debian_update "$ARM_SUITE"
+    debian_update "$ARM_SUITE"
     downloads=$(mktemp -d "$CACHE/downloads.XXXXXX")
     trap 'rm -rf "$downloads"' EXIT
     # Without usr-is-merged, apt would choose usrmerge and Perl.
@@ -96,7 +96,6 @@ configure_for_arm() {
     prepare_arm_root
     # shellcheck disable=SC2086 # a list of words
     install_missing $BUILD_PACKAGES
-        PKG_CONFIG_LIBDIR=$ARM_ROOT/usr/lib/aarch64-linux-gnu/pkgconfig:$ARM_ROOT/usr/share/pkgconfig \
     cmake -S "$STACKREEL_ROOT" -B "$ARM_BUILD" -G Ninja --log-level=WARNING \
         --toolchain "$MATRIX/aarch64.cmake" -DCMAKE_SYSROOT="$ARM_ROOT" -DSTACKREEL_TESTS=ON \
         -DSTACKREEL_WERROR=ON "$@"

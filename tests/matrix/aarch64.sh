@@ -40,7 +40,7 @@ run_units() {
         done; exit $failed' || status=1
 }
 
-install_missing clang lld qemu-user
+install_missing clang lld python3 qemu-user
 cd "$STACKREEL_ROOT/tests/e2e"
 if [ "$form" = short ]; then
     # Compiling is most of the cost. The library is optimised in any case.

@@ -61,7 +61,10 @@ fetch_kernel() (
 prepare_kernel() {
     install_missing cpio debian-archive-keyring kmod mount sudo xz-utils
     case $1 in
-    aarch64*) install_missing qemu-system-arm && prepare_arm_root ;;
+    aarch64*)
+        install_missing qemu-system-arm
+        prepare_arm_root
+        ;;
     *) install_missing busybox-static qemu-system-x86 ;;
     esac
     # Debian 12's qemu brings its own.
