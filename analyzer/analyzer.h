@@ -91,6 +91,9 @@ bool recording_choice_is_empty(const struct recording_choice *choice);
 bool tags_share_key(const char *one, const char *other);
 bool tags_have_key(const struct strings *tags, const char *tag);
 
+/* A hash of what tells it from others, beside its identity. */
+uint64_t recording_likeness(const struct recording *recording);
+
 bool filter_is_empty(const struct filter *filter);
 bool filter_limits_time(const struct filter *filter);
 

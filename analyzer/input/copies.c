@@ -45,26 +45,14 @@ void copies_destroy(struct copies *copies)
     free(copies);
 }
 
-/* An import does not say where or when it was made. Two hosts or runs may well give equal bytes. */
-static uint64_t likeness_of(const struct recording *recording)
-{
-    uint64_t hash = reel_hash_text(recording->host ?: "",
-                                   (uint64_t)recording->start_unix_ns * recording->is_log);
-    if (recording->is_log)
-        return reel_hash_text(recording->command ?: "", hash);
-    hash = reel_hash_text(recording->source, hash);
-    for (size_t i = 0; i < recording->tags.count; i++) /* in any order */
-        hash += reel_hash_text(recording->tags.items[i], 0);
-    for (size_t i = 0; !recording->identity && i < recording->kinds.count; i++)
-        hash += reel_hash_bytes(&recording->kinds.items[i].value, sizeof(double), 0);
-    return hash;
-}
-
 static struct copy copy_of(const struct recording *recording, size_t input, bool is_in_database)
 {
-    return (struct copy){
-        recording->identity,   likeness_of(recording), recording->is_log, is_in_database, input,
-        recording->duration_ns};
+    return (struct copy){recording->identity,
+                         recording_likeness(recording),
+                         recording->is_log,
+                         is_in_database,
+                         input,
+                         recording->duration_ns};
 }
 
 /* One database's recordings are all different. Imports that are named twice have always added up.

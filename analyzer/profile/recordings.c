@@ -28,6 +28,21 @@ bool tags_have_key(const struct strings *tags, const char *tag)
     return false;
 }
 
+/* An import does not say where or when it was made. Two hosts or runs may well give equal bytes. */
+uint64_t recording_likeness(const struct recording *recording)
+{
+    uint64_t hash = reel_hash_text(recording->host ?: "",
+                                   (uint64_t)recording->start_unix_ns * recording->is_log);
+    if (recording->is_log)
+        return reel_hash_text(recording->command ?: "", hash);
+    hash = reel_hash_text(recording->source, hash);
+    for (size_t i = 0; i < recording->tags.count; i++) /* in any order */
+        hash += reel_hash_text(recording->tags.items[i], 0);
+    for (size_t i = 0; !recording->identity && i < recording->kinds.count; i++)
+        hash += reel_hash_bytes(&recording->kinds.items[i].value, sizeof(double), 0);
+    return hash;
+}
+
 struct recording *profile_recording(const struct profile *profile, int64_t id)
 {
     struct recording *items = profile->summary.recordings.items;

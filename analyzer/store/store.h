@@ -25,7 +25,7 @@ struct store {
 
 /* Rows with the columns of the tables of these names in schema/tables.sql. */
 enum row_type {
-    ROW_RECORDING,
+    ROW_RECORDING, /* and then its recording_likeness */
     ROW_TAG,
     ROW_KIND,
     ROW_RECORDING_KIND,

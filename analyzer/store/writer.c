@@ -133,6 +133,14 @@ static void add_tags(struct store_writer *writer, const struct strings *tags,
     }
 }
 
+/* One from a database goes by the names that it has there, so new ones do not make it another. */
+static uint64_t likeness_as_named(const struct store_writer *writer, struct recording recording)
+{
+    recording.host = recording.host ?: writer->names.host;
+    recording.tags = recording.tags.count ? recording.tags : writer->names.tags;
+    return recording_likeness(&recording);
+}
+
 void store_begin_recording(struct store_writer *writer, const struct recording *recording)
 {
     store_end_recording(writer);
@@ -147,7 +155,7 @@ void store_begin_recording(struct store_writer *writer, const struct recording *
             sql_int_unless(recording->complete_from_ns, unknown),
             sql_text(state_names[recording->state]), sql_int_unless(recording->capacity, unknown),
             sql_int_unless(recording->stored_bytes, unknown), sql_null,
-            sql_int_unless(recording->identity, 0));
+            sql_int_unless(recording->identity, 0), sql_int(likeness_as_named(writer, *recording)));
     add_tags(writer, &recording->tags, &writer->names.tags);
     add_tags(writer, &writer->names.tags, &(struct strings){0});
 }

@@ -19,7 +19,7 @@ create table if not exists layout (
 ) engine = MergeTree order by version;
 
 create table if not exists recording (
-    recording_id UInt64, -- from the id in the log's header, or from an import's bytes
+    recording_id UInt64, -- from the id in the log's header, or from an import's bytes, path and names
     day Date,
     commit_id UInt64,
     batches Nested (first UInt64, count UInt32), -- runs of consecutive batch ids

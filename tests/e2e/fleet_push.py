@@ -1,5 +1,6 @@
 """`push`: what arrives, how often, and where."""
 
+import gzip
 import os
 import shutil
 
@@ -74,6 +75,22 @@ class Push(PushScenario):
         self.stackreel("push", *inputs[1:], *logs[:2], "--to", self.address)
         self.assertEqual(self.row_counts(), before)
         self.assertRefused("push", logs[0], "--to", self.address, *self.spread(), saying="created for a single server")
+
+    def test_recordings_without_the_id_of_a_log_stay_apart(self):
+        released = ROOT / "tests/compat/0.1.0/fleet.db.gz"
+        (self.dir / "old.db").write_bytes(gzip.decompress(released.read_bytes()))
+        (self.dir / "same.folded").write_text("main;parse 3\n")
+        self.assertIn("if that log is pushed too, it counts twice", self.push("old.db").stderr)
+        self.push("same.folded", "same.folded", "--host", "a")
+        self.push("same.folded", "--host", "b", "--tag", "run=1")
+        self.push("same.folded", "--host", "b", "--tag", "run=2")
+        self.stackreel("analyze", "same.folded", "--host", "b", "--tag", "run=2", "-o", "b.db")
+        before = self.row_counts()
+        self.assertEqual(self.push("old.db", "b.db").stderr.count("is there already"), 3)
+        self.assertEqual(self.row_counts(), before)
+        self.assertCountEqual(self.commits("source, host"), [
+            *self.rows("select source, host from recordings", database="old.db"),
+            *(("same.folded", host) for host in "aabb")])
 
     def test_a_recording_of_many_batches_and_its_peak(self):
         program = self.compile(ROOT / "tests/bench/synthetic_log.c", *self.format_libraries)

@@ -59,7 +59,8 @@ void database_add_row(struct store *store, enum row_type type, const struct sql_
     else if (type == ROW_STALL)
         sql_batch_add_row(&database->stalls, values);
     else
-        sql_run_with(&database->sql, statements[type], values, count - (type == ROW_SPAN_NAME));
+        sql_run_with(&database->sql, statements[type], values,
+                     count - (type == ROW_RECORDING || type == ROW_SPAN_NAME));
 }
 
 void database_rename_kind(struct store *store, const char *from, const char *to)

@@ -25,6 +25,7 @@ struct upload {
     struct push_outcome outcome;
     struct module_weights modules;
     struct reel_table shipped; /* the recordings that were followed, by id */
+    struct reel_table alike;   /* the identities that were made from likeness */
 };
 
 static inline struct store *upload_store(struct upload *upload)

@@ -26,6 +26,17 @@ static struct recording read_recording(const struct sql_value *values)
     return recording;
 }
 
+/* For a recording that no log's id tells from all others: an import, or one in a database of an
+ * earlier release. Those of one push that are wholly alike add up, as they do in `analyze`. */
+static uint64_t identity_by_likeness(struct upload *upload, uint64_t identity, uint64_t likeness)
+{
+    uint64_t words[] = {identity, likeness, 0}, hash;
+    while (reel_table_find(&upload->alike, hash = content_id(words, sizeof words)))
+        words[2]++;
+    table_add(&upload->alike, hash, 1);
+    return hash;
+}
+
 static bool was_shipped(const struct upload *upload)
 {
     return reel_table_find(&upload->shipped, reel_hash_word(upload->commit.recording_id));
@@ -47,6 +58,15 @@ static void begin_recording(struct upload *upload, const struct sql_value *value
 {
     struct store *store = upload_store(upload);
     struct recording recording = read_recording(values);
+    bool is_log = values[7].type != SQL_NULL, lacks_id = is_log && !recording.identity;
+    if (!is_log || lacks_id)
+        recording.identity =
+            identity_by_likeness(upload, recording.identity, (uint64_t)values[13].integer);
+    if (lacks_id)
+        upload->sender.target->warn(
+            "the database that has %s is of an earlier release, which kept no ids; "
+            "if that log is pushed too, it counts twice",
+            recording.source);
     struct commit earlier =
         commit_fetch(&upload->sender, recording_id_of(recording.identity), false, &upload->texts);
     upload_begin(upload, &recording, &earlier);
@@ -223,6 +243,7 @@ void upload_destroy(struct upload *upload)
     tally_deinit(&upload->totals);
     interner_deinit(&upload->texts);
     reel_table_deinit(&upload->shipped);
+    reel_table_deinit(&upload->alike);
     free(upload->modules.modules.items);
     free(upload);
 }
