@@ -4,16 +4,13 @@
 
 #include "analyzer/store/clickhouse/quote.h"
 
-/* A condition on batch_id. From malloc. */
-static char *condition_of(const batch_runs *batches)
+/* Not in the statement, whose size is limited: each push of a growing log adds a run. */
+static void list_batches(struct client *client, const batch_runs *batches)
 {
-    struct text_stream text;
-    fputs("(0", text_stream_open(&text));
+    row_buffer *rows = client_table(client, "listed_batch", "batch_id UInt64");
     for (size_t i = 0; i < batches->count; i++)
-        fprintf(text.stream, " or batch_id between %" PRIu64 " and %" PRIu64,
-                batches->items[i].first, batches->items[i].first + batches->items[i].count - 1);
-    putc(')', text.stream);
-    return text_stream_close(&text);
+        for (uint32_t step = 0; step < batches->items[i].count; step++)
+            row_put_fixed(rows, batches->items[i].first + step, 8);
 }
 
 struct live_sum {
@@ -25,7 +22,7 @@ struct amount sum_live_blocks(struct sender *sender, const batch_runs *batches,
                               const struct committed_kind *kind, int64_t time_ns,
                               struct batch *totals)
 {
-    char *condition = condition_of(batches);
+    list_batches(&sender->client, batches);
     char *database = quote_identifier(sender->client.address.database);
     REEL_ARRAY(struct live_sum) sums = {0};
     do {
@@ -33,10 +30,11 @@ struct amount sum_live_blocks(struct sender *sender, const batch_runs *batches,
         struct rows *row = rows_query(
             &sender->client, "iifif",
             "stack_id, sum(samples), sum(count), sum(value), sum(toFloat64(value) * value)"
-            " from event%s where context_id in (select context_id from %s.context where %s"
+            " from event%s where context_id in (select context_id from %s.context where"
+            " batch_id in (select batch_id from listed_batch)"
             " and sampling = '%s' and last_ns >= %" PRId64 ") and time_ns <= %" PRId64
             " and least(end_ns, process_end_ns) > %" PRId64 " group by stack_id",
-            sender->all, database, condition, kind->sampling, time_ns, time_ns, time_ns);
+            sender->all, database, kind->sampling, time_ns, time_ns, time_ns);
         while (rows_next(row))
             array_push(&sums, (struct live_sum){(uint64_t)rows_int(row, 0),
                                                 {rows_int(row, 1), rows_real(row, 2),
@@ -49,22 +47,23 @@ struct amount sum_live_blocks(struct sender *sender, const batch_runs *batches,
     }
     free(sums.items);
     free(database);
-    free(condition);
     return all;
 }
 
 void fetch_checkpoint(struct sender *sender, const batch_runs *batches, row_buffer *state)
 {
-    char *condition = condition_of(batches);
+    if (!batches->count)
+        return;
+    const struct batch_run *last = &batches->items[batches->count - 1];
     do {
         state->count = 0;
-        struct rows *row = rows_query(&sender->client, "s", "state from checkpoint%s where %s",
-                                      sender->all, condition);
+        struct rows *row =
+            rows_query(&sender->client, "s", "state from checkpoint%s where batch_id = %" PRIu64,
+                       sender->all, last->first + last->count - 1);
         while (rows_next(row)) {
             struct cursor bytes = rows_bytes(row, 0);
             array_reserve(state, cursor_left(&bytes));
             memcpy(state->items, bytes.at, state->count = cursor_left(&bytes));
         }
     } while (sender_retries(sender));
-    free(condition);
 }

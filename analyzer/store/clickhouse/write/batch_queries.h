@@ -10,7 +10,7 @@ struct amount sum_live_blocks(struct sender *sender, const batch_runs *batches,
                               const struct committed_kind *kind, int64_t time_ns,
                               struct batch *totals);
 
-/* Leaves `state` empty if they have none. */
+/* It is in the last batch. Leaves `state` empty if that has none. */
 void fetch_checkpoint(struct sender *sender, const batch_runs *batches, row_buffer *state);
 
 #endif
