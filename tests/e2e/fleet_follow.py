@@ -127,6 +127,9 @@ class Following(PushScenario):
         self.assertEnds(follower)
         self.assertIn("run.reel was replaced", follower.errors.read_text())
         self.assertHas("first.reel", "run.reel")
+        before = self.row_counts()
+        self.assertIn("run.reel is there already", self.push("run.reel").stderr)
+        self.assertEqual(self.row_counts(), before)
 
     def numbers(self):
         return [number for (number,) in self.committed("bitShiftRight(raw_value, 16) as number", "event", (

@@ -35,13 +35,14 @@ static void take_event(struct shipment *shipment, struct reel_event event)
     if (!event.kind)
         return;
     piece->records++;
-    store_stack_losses(piece->writer, raw->losses, 1);
     struct event_row row = event_row_of(&event, weight, raw->stack_id, piece->writer);
     progress->latest_ns = MAX(progress->latest_ns, event.time_ns);
+    if (reel_kind_lasts(event.kind) && progress->waits_from_ns &&
+        !wait_clip(&row, (struct window){progress->waits_from_ns, FOREVER}))
+        return;
+    store_stack_losses(piece->writer, raw->losses, (uint64_t)row.samples);
     if (reel_kind_lasts(event.kind)) {
-        if (!progress->waits_from_ns ||
-            wait_clip(&row, (struct window){progress->waits_from_ns, FOREVER}))
-            store_duration(&piece->contexts, &event, raw->is_idle, &row);
+        store_duration(&piece->contexts, &event, raw->is_idle, &row);
         return;
     }
     row.context = contexts_id(&piece->contexts, &event,

@@ -68,15 +68,18 @@ static enum reel_tail_state keep_up(struct shipment *shipment, struct reel_error
     }
 }
 
-static enum reel_tail_state ship(struct shipment *shipment, struct reel_error *error)
+static enum reel_tail_state ship(struct shipment *shipment, bool was_cut, struct reel_error *error)
 {
     struct upload *upload = shipment->upload;
+    uint64_t first_block = shipment->progress.next_block;
     enum reel_tail_state state = keep_up(shipment, error);
     /* A copy of the log may be shorter than what has been committed. */
     if (state == REEL_TAIL_FAILED || !upload->commit.recording_id ||
         reel_tail_position(shipment->tail) < shipment->progress.next_block)
         return state;
     bool has_stopped = state == REEL_TAIL_ENDED || state == REEL_TAIL_REPLACED;
+    if (has_stopped && was_cut && shipment->progress.next_block == first_block)
+        return state;
     if (!shipment_commit(shipment,
                          shipment->log->finished ? RECORDING_FINISHED
                          : has_stopped           ? RECORDING_CUT
@@ -104,16 +107,34 @@ static void shipment_deinit(struct shipment *shipment)
     upload->is_following = false;
 }
 
+static bool has_state(const struct commit *commit, enum recording_state state)
+{
+    return commit->id && strcmp(commit->state, state_names[state]) == 0;
+}
+
+/* A writer may be without its lock for a moment. Only a tail tells that from one that has gone. */
+static bool may_grow(const char *path, struct reel_tail *tail, const struct push_target *target)
+{
+    if (reel_tail_has_writer(tail))
+        return true;
+    struct reel_reader *reader =
+        target->follows ? reel_reader_open(path, &(struct reel_error){0}) : NULL;
+    bool is_finished = reader && reel_reader_summary(reader)->finished;
+    if (reader)
+        reel_reader_close(reader);
+    return target->follows && !is_finished;
+}
+
 static enum reel_tail_state ship_if_due(const char *path, struct reel_tail *tail,
                                         struct upload *upload, struct resolver *resolver,
                                         struct reel_error *error)
 {
     const struct reel_summary *log = reel_tail_summary(tail);
     uint64_t id = recording_id_of(log->log_id);
-    bool has_writer = reel_tail_has_writer(tail);
+    bool is_growing = may_grow(path, tail, upload->sender.target);
     struct commit last = commit_fetch(&upload->sender, id, true, &upload->texts);
     enum reel_tail_state state = REEL_TAIL_ENDED;
-    if (last.id ? strcmp(last.state, state_names[RECORDING_FINISHED]) != 0 : has_writer) {
+    if (last.id ? !has_state(&last, RECORDING_FINISHED) : is_growing) {
         struct shipment shipment = {
             path,
             upload,
@@ -134,7 +155,7 @@ static enum reel_tail_state ship_if_due(const char *path, struct reel_tail *tail
         if (last.id)
             shipment_resume(&shipment, &last);
         if (store_check(upload_store(upload), NULL))
-            state = ship(&shipment, error);
+            state = ship(&shipment, has_state(&last, RECORDING_CUT), error);
         shipment_deinit(&shipment);
     }
     commit_deinit(&last);
