@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 from pathlib import Path
 
@@ -109,6 +110,19 @@ class Following(PushScenario):
         self.assertHas("whole.reel", but=["accounts"])
         self.assertEqual(self.commits("followed, span_depth, length(batches.first) < 12"), [(1, 3, 1)])
         self.assertIn("is there already", self.push("run.reel").stderr)
+
+    def test_a_later_copy_of_a_ring_tells_what_it_displaces(self):
+        parts, rest = parts_of(long_run(rounds=12, events=2500), 12)
+        writer = self.begin(size=96 << 10)
+        self.tell(writer, *parts[0])
+        shutil.copy(self.dir / "run.reel", self.dir / "early.reel")
+        writer.communicate("".join(sum((lines for lines, _ in parts[1:]), []) + rest) + f"finish {13 * SECOND}\n")
+        self.push("early.reel", "--follow")  # it has no lock, but might have grown
+        self.assertEqual(self.sql("select min(followed), max(followed) from recording_all"), [(0, 1)])
+
+        self.address = self.cluster.address(self.cluster.new_database())
+        self.assertNotIn("left out", self.push("early.reel").stderr)
+        self.assertRegex(self.push("run.reel").stderr, "cover different times.* the time from 0.* is left out")
 
     def test_a_log_that_is_replaced_or_abandoned_is_committed_as_cut(self):
         follower = self.follow()

@@ -4,6 +4,7 @@
 
 #include "analyzer/store/clickhouse/write/creation.h"
 #include "analyzer/store/clickhouse/write/upload_rows.h"
+#include "common/text/quantity.h"
 
 /* `values` are those of ROW_RECORDING. */
 static struct recording read_recording(const struct sql_value *values)
@@ -54,6 +55,22 @@ static bool takes_the_place(const struct upload *upload, const struct commit *ea
                                            : commit_outranks(commit, earlier);
 }
 
+/* Two copies of a ring that were made at different times cannot be joined. */
+static void warn_of_lost_time(const struct upload *upload, const struct commit *kept,
+                              const struct commit *dropped)
+{
+    struct window lost = {dropped->complete_from_ns,
+                          MIN(kept->complete_from_ns, dropped->duration_ns)};
+    if (dropped->duration_ns > kept->duration_ns)
+        lost = (struct window){MAX(kept->duration_ns, dropped->complete_from_ns),
+                               dropped->duration_ns};
+    if (lost.from_ns < lost.to_ns && !was_shipped(upload))
+        upload->sender.target->warn(
+            "%s and its recording on the server cover different times, and only one "
+            "counts; the time from %s to %s is left out",
+            upload->commit.source, time_text(lost.from_ns), time_text(lost.to_ns));
+}
+
 static void begin_recording(struct upload *upload, const struct sql_value *values)
 {
     struct store *store = upload_store(upload);
@@ -75,6 +92,9 @@ static void begin_recording(struct upload *upload, const struct sql_value *value
     if (store->has_recording && upload->sender.target->replaces)
         store_fail(store, ERANGE, "%s cannot replace its recording in %s, which covers more time",
                    recording.source, store->name);
+    else if (earlier.id)
+        warn_of_lost_time(upload, store->has_recording ? &earlier : &upload->commit,
+                          store->has_recording ? &upload->commit : &earlier);
     if (!store->has_recording) {
         commit_deinit(&earlier);
         return;
