@@ -66,8 +66,8 @@ class Following(PushScenario):
             return int(answer.stdout or 0) >= time  # the end of a process moves the clock on
         self.wait_until(is_there, "the writer")
 
-    def follow(self, **options):
-        return self.start_push("run.reel", "--follow", "--interval", "50ms", **options)
+    def follow(self, *arguments):
+        return self.start_push("run.reel", "--follow", "--interval", "50ms", *arguments)
 
     def test_a_growing_log_is_what_analyze_makes_of_it_at_each_push(self):
         parts, rest = parts_of(busy_server(), 3)
@@ -123,6 +123,23 @@ class Following(PushScenario):
         self.address = self.cluster.address(self.cluster.new_database())
         self.assertNotIn("left out", self.push("early.reel").stderr)
         self.assertRegex(self.push("run.reel").stderr, "cover different times.* the time from 0.* is left out")
+
+    def test_a_follower_keeps_the_tags_of_others_and_ends_when_its_rows_are_dropped(self):
+        writer = self.begin()
+        self.tell(writer, [*Script().builtin_kinds().lines, f"flush {SECOND}\n"], SECOND)
+        follower = self.follow("--tag", "own=kept")
+        self.wait_for_commit(f"duration_ns = {SECOND}")
+        self.push("run.reel", "--tag", "run=1", "--tag", "own=undone")
+        self.tell(writer, [f"flush {2 * SECOND}\n"], 2 * SECOND)
+        self.wait_for_commit(f"duration_ns = {2 * SECOND}")
+        self.assertEqual(self.commits("tags.value"), [(["kept", "1"],)])
+
+        for shard in (1, 2):
+            self.sql("truncate table recording", shard)
+        writer.communicate(f"finish {3 * SECOND}\n")
+        self.assertEqual(follower.wait(timeout=120), 1)
+        self.assertIn("was its day dropped?", follower.errors.read_text())
+        self.assertEqual(self.commits("state"), [])
 
     def test_a_log_that_is_replaced_or_abandoned_is_committed_as_cut(self):
         follower = self.follow()

@@ -42,6 +42,19 @@ static void code_checkpoint(struct codec *codec, struct shipment *shipment, stru
     code_open_blocks(codec, &shipment->mappings, &shipment->processes);
 }
 
+/* Those that this pusher was given come first. */
+static void adopt_names(struct commit *commit, const struct commit *other,
+                        const struct recording_names *given)
+{
+    commit->host = given->host ?: other->host;
+    for (size_t i = 0; i < other->tags.count; i++) {
+        char *tag = must_format("%s=", other->tags.items[i].key);
+        if (!tags_have_key(&given->tags, tag))
+            commit_set_tag(commit, other->tags.items[i]);
+        free(tag);
+    }
+}
+
 void shipment_resume(struct shipment *shipment, const struct commit *last)
 {
     struct upload *upload = shipment->upload;
@@ -56,9 +69,7 @@ void shipment_resume(struct shipment *shipment, const struct commit *last)
                    upload_store(upload)->name, shipment->path);
     free(state.items);
     commit->id = last->id;
-    commit->host = upload->names->host ?: shipment->earlier.host;
-    for (size_t i = 0; i < shipment->earlier.tags.count; i++)
-        commit_set_tag(commit, shipment->earlier.tags.items[i]);
+    adopt_names(commit, &shipment->earlier, upload->names);
     for (size_t i = 0; i < commit->phases.count; i++)
         array_push(&shipment->marks, (struct reel_mark){commit->phases.items[i].start_ns,
                                                         commit->phases.items[i].name});
@@ -160,6 +171,26 @@ static void add_quality(struct shipment *shipment, enum recording_state state)
     commit->losses.count = kept;
 }
 
+/* Since the last commit another push may have named the recording, or its day may have been
+ * dropped. The next would then list batches that are gone. */
+static void heed_server(struct upload *upload, struct commit *settled)
+{
+    if (!settled->id)
+        return;
+    struct commit last =
+        commit_fetch(&upload->sender, settled->recording_id, false, &upload->texts);
+    if (last.id) {
+        adopt_names(&upload->commit, &last, upload->names);
+        adopt_names(settled, &last, upload->names);
+    } else {
+        store_fail(upload_store(upload), ENOENT,
+                   "%s has lost what was pushed of %s; was its day dropped? Push again to send "
+                   "what the log still has",
+                   upload_store(upload)->name, settled->source);
+    }
+    commit_deinit(&last);
+}
+
 /* Completes the upload's commit with all that is still open, and sends it. */
 static bool send_with_open_rows(struct shipment *shipment, struct commit *settled,
                                 enum recording_state state, struct reel_error *error)
@@ -185,6 +216,7 @@ static bool send_with_open_rows(struct shipment *shipment, struct commit *settle
     upload_flush(upload);
     commit->state = state_names[state];
     add_quality(shipment, state);
+    heed_server(upload, settled);
     commit_send(&upload->sender, commit);
     return true;
 }
