@@ -4,6 +4,7 @@
 
 #include "analyzer/store/clickhouse/write/creation.h"
 #include "analyzer/store/clickhouse/write/upload_rows.h"
+#include "common/text/quantity.h"
 
 /* `values` are those of ROW_RECORDING. */
 static struct recording read_recording(const struct sql_value *values)
@@ -27,6 +28,17 @@ static struct recording read_recording(const struct sql_value *values)
     return recording;
 }
 
+/* For a recording that no log's id tells from all others: an import, or one in a database of an
+ * earlier release. Those of one push that are wholly alike add up, as they do in `analyze`. */
+static uint64_t identity_by_likeness(struct upload *upload, uint64_t identity, uint64_t likeness)
+{
+    uint64_t words[] = {identity, likeness, 0}, hash;
+    while (reel_table_find(&upload->alike, hash = content_id(words, sizeof words)))
+        words[2]++;
+    table_add(&upload->alike, hash, 1);
+    return hash;
+}
+
 static bool was_shipped(const struct upload *upload)
 {
     return reel_table_find(&upload->shipped, reel_hash_word(upload->commit.recording_id));
@@ -44,10 +56,35 @@ static bool takes_the_place(const struct upload *upload, const struct commit *ea
                                            : commit_outranks(commit, earlier);
 }
 
+/* Two copies of a ring that were made at different times cannot be joined. */
+static void warn_of_lost_time(const struct upload *upload, const struct commit *kept,
+                              const struct commit *dropped)
+{
+    struct window lost = {dropped->complete_from_ns,
+                          MIN(kept->complete_from_ns, dropped->duration_ns)};
+    if (dropped->duration_ns > kept->duration_ns)
+        lost = (struct window){MAX(kept->duration_ns, dropped->complete_from_ns),
+                               dropped->duration_ns};
+    if (lost.from_ns < lost.to_ns && !was_shipped(upload))
+        upload->sender.target->warn(
+            "%s and its recording on the server cover different times, and only one "
+            "counts; the time from %s to %s is left out",
+            upload->commit.source, time_text(lost.from_ns), time_text(lost.to_ns));
+}
+
 static void begin_recording(struct upload *upload, const struct sql_value *values)
 {
     struct store *store = upload_store(upload);
     struct recording recording = read_recording(values);
+    bool is_log = values[7].type != SQL_NULL, lacks_id = is_log && !recording.identity;
+    if (!is_log || lacks_id)
+        recording.identity =
+            identity_by_likeness(upload, recording.identity, (uint64_t)values[14].integer);
+    if (lacks_id)
+        upload->sender.target->warn(
+            "the database that has %s is of an earlier release, which kept no ids; "
+            "if that log is pushed too, it counts twice",
+            recording.source);
     struct commit earlier =
         commit_fetch(&upload->sender, recording_id_of(recording.identity), false, &upload->texts);
     upload_begin(upload, &recording, &earlier);
@@ -56,6 +93,9 @@ static void begin_recording(struct upload *upload, const struct sql_value *value
     if (store->has_recording && upload->sender.target->replaces)
         store_fail(store, ERANGE, "%s cannot replace its recording in %s, which covers more time",
                    recording.source, store->name);
+    else if (earlier.id)
+        warn_of_lost_time(upload, store->has_recording ? &earlier : &upload->commit,
+                          store->has_recording ? &upload->commit : &earlier);
     if (!store->has_recording) {
         commit_deinit(&earlier);
         return;
@@ -224,6 +264,7 @@ void upload_destroy(struct upload *upload)
     tally_deinit(&upload->totals);
     interner_deinit(&upload->texts);
     reel_table_deinit(&upload->shipped);
+    reel_table_deinit(&upload->alike);
     free(upload->modules.modules.items);
     free(upload);
 }
