@@ -29,9 +29,9 @@ install_server() {
     is_packaged || fail "this system has no package clickhouse-server. Put that program on PATH:" \
         "https://clickhouse.com/docs/install has packages, and one binary that may be linked to by that name"
     install_missing clickhouse-server
-    # The package starts a service, which nobody asked for.
-    as_root update-rc.d clickhouse-server disable >&2
-    as_root invoke-rc.d clickhouse-server stop >&2
+    # The package starts a service, which nobody asked for. The cluster works beside it too.
+    { as_root update-rc.d clickhouse-server disable && as_root invoke-rc.d clickhouse-server stop; } >&2 ||
+        echo "cluster.sh: the package's own service could not be turned off; going on" >&2
 }
 
 is_packaged() {
@@ -52,6 +52,7 @@ free_ports() {
 create() (
     umask 077
     cd "$folder"
+    [ -z "$(ls -A)" ] || fail "$folder holds other files; give a new or empty folder"
     od -An -N12 -tx1 /dev/urandom | tr -d ' \n' >password
     openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 365 -subj /CN=fleet \
         -addext subjectAltName=IP:127.0.0.1 -keyout server.key -out server.crt 2>openssl.log ||
@@ -114,7 +115,7 @@ start() {
 stop() {
     for shard in $shards; do
         is_running "$shard" || continue
-        kill -KILL "$pid"
+        kill -KILL "$pid" || ! is_running "$shard"
         # The ports are free once the last thread has gone.
         while grep -qsE '^State:.[^Z]|^Threads:.([2-9]|..)' "/proc/$pid/status"; do sleep 0.02; done
     done

@@ -4,7 +4,7 @@ import contextlib
 from pathlib import Path
 
 from cluster import FleetScenario
-from harness import accepts
+from harness import ROOT, accepts
 
 
 class ClusterScript(FleetScenario):
@@ -24,3 +24,10 @@ class ClusterScript(FleetScenario):
         self.cluster.start(2)
         self.assertEqual(self.cluster.sql("SELECT n FROM kept", shard=2), [(7,)])
         self.assertEqual(self.cluster.sql("SELECT count() FROM cluster(fleet, system.one)"), [(2,)])
+
+    def test_it_overwrites_no_file(self):
+        (self.dir / "server.key").write_text("mine")
+        script = ROOT / "samples" / "cluster.sh"
+        self.addCleanup(self.execute, script, "stop", self.dir)
+        self.assertIn("holds other files", self.execute(script, "start", self.dir, status=1).stderr)
+        self.assertEqual((self.dir / "server.key").read_text(), "mine")
