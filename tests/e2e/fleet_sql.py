@@ -78,6 +78,8 @@ class OwnSql(TwoStores):
         self.assertSameRelations(["recordings", "processes", "function_totals"], "--tag", "run=1432")
         self.assertEqual(self.ask("select count() as n, any(r.host) as one from recordings r", "--host", "web2"),
                          [{"n": 1, "one": "web2"}])
+        self.assertEqual(self.ask(f'select count() as n from "{self.database}".recordings', "--host", "web2"), [{"n": 1}])
+        self.assertEqual([row["name"] for row in self.ask("describe events", "--host", "web2")], COLUMNS["events"])
         self.assertRefused("query", self.address, "select 1 in recordings", "--host", "web2", saying="recordings")
         self.assertRefused("query", self.address, "select 1", "--frames", "managed", saying="only ready queries")
 

@@ -11,7 +11,6 @@
 struct inliner {
     struct clickhouse *database;
     struct recipe recipe;
-    const char *database_name; /* quoted */
     FILE *out;
 };
 
@@ -61,19 +60,23 @@ static bool begins_alias(struct sql_token token)
     return token.type == TOKEN_WORD || token.type == TOKEN_QUOTED;
 }
 
-static bool is_database(const struct inliner *inliner, struct sql_token token)
+/* Whether it is the address's database, in either kind of quotes or none, and a dot follows. */
+static bool is_qualifier(const struct inliner *inliner, struct sql_token token)
 {
-    return sql_token_is(token, inliner->database_name) ||
-           sql_token_is(token, inliner->database->client.address.database);
+    struct sql_token name = token;
+    if (token.type == TOKEN_QUOTED && token.size >= 2)
+        name = (struct sql_token){.text = token.text + 1, .size = token.size - 2};
+    return sql_token_is(name, inliner->database->client.address.database) &&
+           sql_token_is(sql_token_after(token), ".");
 }
 
-/* Writes the view that a token after FROM or JOIN names, and returns the name's last token; or
- * writes that token. */
+/* Writes the view that a table's name stands for, and returns the name's last token; or writes its
+ * first token. */
 static struct sql_token put_table(struct inliner *inliner, struct sql_token first,
                                   const char *within)
 {
     struct sql_token last = first;
-    if (is_database(inliner, first) && sql_token_is(sql_token_after(first), "."))
+    if (is_qualifier(inliner, first))
         last = sql_token_after(sql_token_after(first));
     struct sql_token next = sql_token_after(last);
     bool is_name = (last.type == TOKEN_WORD || last.type == TOKEN_QUOTED) &&
@@ -93,7 +96,7 @@ static void put_statement(struct inliner *inliner, const char *sql, const char *
 {
     bool is_table_due = false, follows_array = false;
     for (struct sql_token token = sql_first_token(sql); token.size; sql_next_token(&token)) {
-        if (is_table_due && token.type != TOKEN_SPACE)
+        if (token.type != TOKEN_SPACE && (is_table_due || is_qualifier(inliner, token)))
             token = put_table(inliner, token, within);
         else
             fwrite(token.text, 1, token.size, inliner->out);
@@ -150,7 +153,6 @@ char *filter_views(const struct profile *profile, const struct filter *filter, c
                                           sql_literal(database, filter->phase))
                              : "1");
     set_ready_terms(&(struct ready_subject){profile, filter, NULL, NULL}, recipe);
-    inliner.database_name = intern_and_free(&database->texts, recipe_expand(recipe, "{db}"));
     put_statement(&inliner, sql, "");
     recipe_deinit(recipe);
     if (strstr(text_stream_close(&text), "chosen_level"))

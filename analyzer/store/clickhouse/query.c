@@ -95,15 +95,19 @@ static void hand_over_rows(struct client *client, struct statement statement,
     answer_close(&answer);
 }
 
-/* The server would take the FORMAT that is added for a syntax error, in a statement that writes. */
-static bool may_read(const char *sql)
+static bool selects(const char *sql)
 {
-    static const char *const verbs[] = {"(",    "select",   "with",   "show",
-                                        "desc", "describe", "exists", "explain"};
-    for (size_t i = 0; i < REEL_COUNT_OF(verbs); i++)
-        if (sql_token_is(first_word(sql), verbs[i]))
-            return true;
-    return false;
+    struct sql_token verb = first_word(sql);
+    return sql_token_is(verb, "(") || sql_token_is(verb, "select") || sql_token_is(verb, "with") ||
+           sql_token_is(verb, "explain");
+}
+
+/* No filter bears on these. */
+static bool asks_about_tables(const char *sql)
+{
+    struct sql_token verb = first_word(sql);
+    return sql_token_is(verb, "show") || sql_token_is(verb, "desc") ||
+           sql_token_is(verb, "describe") || sql_token_is(verb, "exists");
 }
 
 static void run_statement(const struct profile *profile, const char *sql,
@@ -111,7 +115,7 @@ static void run_statement(const struct profile *profile, const char *sql,
 {
     struct clickhouse *database = clickhouse_of(profile->store);
     struct client *client = &database->client;
-    char *filtered = filter_views(profile, filter, sql);
+    char *filtered = selects(sql) ? filter_views(profile, filter, sql) : NULL;
     /* In another database, a relation that was not found and filtered is an error. */
     struct statement statement = {filtered ?: sql,
                                   sql_format(database, "%sdatabase=%s", read_only_setting(client),
@@ -136,7 +140,8 @@ void clickhouse_query(const struct profile *profile, const char *sql, const stru
         return;
     }
     const char *end = check_statement(store, sql);
-    if (!may_read(sql))
+    /* In a statement that writes, the server would take the added FORMAT for a syntax error. */
+    if (!selects(sql) && !asks_about_tables(sql))
         store_fail(store, EPERM, "query is read-only, and this statement is no SELECT");
     struct interner names = {0};
     char *bound = store->failed ? NULL : bind_parameters(sql, end, handler, &names);
