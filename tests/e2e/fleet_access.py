@@ -113,6 +113,28 @@ class Access(FleetScenario, ScriptedScenario):
         self.assertLess(sum(map(len, self.answers)), 2000)
         self.assertNotIn(b"fn_c", b"".join(self.answers))
 
+    def test_no_ready_query_fetches_a_row_for_each_request_or_label(self):
+        script = Script().builtin_kinds()
+        script.mark(0, "steady")
+        threads = [script.thread(0, 101, "worker", {"customer": str(number)}) for number in range(250)]
+        for number in range(1, 3001):
+            time, length = number * MS, 100 * number
+            place = {"thread": threads[number % 250], "stretch": number}
+            for kind in ("cpu", "mutex", "alloc"):
+                block = script.event(kind, "ab", time, length, **place)
+            if number % 2:
+                script.free(block, time + length)
+            script.wall("running", "ab", time, length, **place)
+            script.stretch(number, "request", time, length, thread=place["thread"])
+            script.stall(time, length, place["thread"])
+        self.write_log(script, 4 * SECOND)
+        self.stackreel("push", "run.reel", "--to", self.address)
+        address = self.relay(lambda body: body)
+        for query in ("by-label", "growth", "heap-trend", "leaks", "lock-waits", "short-lived", "slow-spans", "stalls"):
+            self.answers.clear()
+            self.stackreel("query", address, query)
+            self.assertLess(sum(map(len, self.answers)), 9000, query)
+
     def test_an_exception_after_many_rows_fails_the_command(self):
         self.push("web1")
         failing = (b"select toUInt8(1), toUInt64(%d) from system.numbers where not throwIf(number = 500000)"

@@ -76,7 +76,8 @@ class ReadyQueries(Queries):
 
     def test_parameters_frames_and_states(self):
         for words in ("by-process peak by=title", "by-label wall ROU% --state running", "by-host wall --idle with",
-                      "by-phase block", "by-thread inuse", "time-split by=name --idle only", "leaks pattern=growing",
+                      "by-label limit=1", "by-phase block", "by-thread inuse",
+                      "time-split by=name --idle only", "leaks pattern=growing",
                       "hot-lines --frames managed", "callers fn_b --charge own --from 100ms",
                       "lock-waits --frames managed", "growth limit=1 --charge leaf", "stalls limit=3 --to 600ms",
                       "slow-spans request percentile=50", "slow-spans query slower_than=1ms --span request",

@@ -76,7 +76,8 @@ struct clickhouse {
     row_buffer *split_spans;                  /* an external table; NULL until it is needed */
     struct strings names[NAMES_OF_SPANS + 1]; /* a list that is not loaded has no `items` */
 
-    struct id_map stacks, label_sets; /* this and the next after need_stacks */
+    struct id_map label_sets; /* after clickhouse_load_stacks */
+    struct id_map stacks;     /* this and the next after need_stacks */
     REEL_ARRAY(struct stack_traits) stack_traits;
 };
 
@@ -120,6 +121,7 @@ unsigned enum_named(struct clickhouse *database, const char *name, const char *c
 /* load_summary.c, load_stacks.c and names.c */
 void clickhouse_load_summary(struct profile *profile);
 void clickhouse_load_stacks(struct profile *profile);
+void load_stacks_without_labels(struct profile *profile); /* each request may have its own */
 void need_stacks(const struct profile *profile);
 void clickhouse_list_names(const struct profile *profile, enum name_list list, name_visitor *visit,
                            void *argument);

@@ -113,8 +113,6 @@ static void load_locations(struct profile *profile, struct clickhouse *database,
 static void load_labels(struct profile *profile, struct clickhouse *database)
 {
     REEL_ARRAY(struct reel_label) labels = {0};
-    array_push(&profile->label_sets, (struct label_set){0});
-    id_map_add(&database->label_sets, 0, NULL);
     struct rows *row = rows_query(&database->client, "i[s[s",
                                   "label_set_id, any(labels.key), any(labels.value) from %s"
                                   " where " IS_CHOSEN " and label_set_id != 0"
@@ -154,7 +152,7 @@ static void remember(const struct profile *profile, struct clickhouse *database)
     reel_array_sort(names, shortest_first);
 }
 
-void clickhouse_load_stacks(struct profile *profile)
+void load_stacks_without_labels(struct profile *profile)
 {
     struct clickhouse *database = clickhouse_of(profile->store);
     struct id_map locations = {0};
@@ -162,7 +160,8 @@ void clickhouse_load_stacks(struct profile *profile)
     profile->summary.stack_count = (uint32_t)database->stacks.ids.count - 1;
     load_frames(profile, database, &locations);
     load_locations(profile, database, &locations);
-    load_labels(profile, database);
+    array_push(&profile->label_sets, (struct label_set){0});
+    id_map_add(&database->label_sets, 0, NULL);
     id_map_deinit(&locations);
     if (profile->store->failed) {
         profile->stacks.count = 1; /* the others' locations are not there */
@@ -173,11 +172,17 @@ void clickhouse_load_stacks(struct profile *profile)
     profile_add_managed_stacks(profile);
 }
 
+void clickhouse_load_stacks(struct profile *profile)
+{
+    load_stacks_without_labels(profile);
+    load_labels(profile, clickhouse_of(profile->store));
+}
+
 void need_stacks(const struct profile *profile)
 {
     if (clickhouse_of(profile->store)->stack_traits.count || profile->store->failed)
         return;
     struct profile stacks = profile_borrow(profile);
-    clickhouse_load_stacks(&stacks);
+    load_stacks_without_labels(&stacks);
     profile_give_back(&stacks);
 }

@@ -129,13 +129,6 @@ static const struct kind *find_kind(const struct ready_run *run)
 static void fill_tables(struct ready_run *run)
 {
     struct digest *digest = run->digest;
-    if (digest_reads(digest, "function")) {
-        struct profile stacks = profile_borrow(run->subject.profile);
-        clickhouse_load_stacks(&stacks);
-        if (!stacks.store->failed)
-            digest_add_stacks(digest, &stacks);
-        profile_give_back(&stacks);
-    }
     bool sums_functions = digest_reads(digest, "function_total"); /* from the sums by stack */
     for (size_t i = 0; i < run->recipe.steps.count; i++) {
         const struct recipe_step *step = &run->recipe.steps.items[i];
@@ -160,10 +153,23 @@ static void take_steps(struct ready_run *run)
     }
 }
 
+/* The stacks are fetched first, or the handler's warnings would fetch them as well. */
+static struct digest *open_with_stacks(const struct profile *profile, const char *sql,
+                                       const struct query_handler *handler)
+{
+    struct profile stacks = profile_borrow(profile);
+    load_stacks_without_labels(&stacks);
+    struct digest *digest = profile->store->failed ? NULL : digest_open(profile, sql, handler);
+    if (digest && digest_reads(digest, "function"))
+        digest_add_stacks(digest, &stacks);
+    profile_give_back(&stacks);
+    return digest;
+}
+
 void run_ready_query(const struct profile *profile, const char *sql, const struct filter *filter,
                      const struct query_handler *handler)
 {
-    struct digest *digest = digest_open(profile, sql, handler);
+    struct digest *digest = open_with_stacks(profile, sql, handler);
     if (!digest)
         return;
     struct ready_run run = {{profile, filter, NULL, NULL},
