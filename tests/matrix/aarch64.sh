@@ -18,8 +18,10 @@ status=0
 scenarios() {
     kernel=$1 list=$MATRIX/$2.txt settings=${STACKREEL_MATRIX_SETTINGS:-$3}
     shift 3
-    "$MATRIX/vm.sh" --counted --timeout "$timeout" "$kernel" env STACKREEL_CLOCKS=auto \
-        STACKREEL_TIMEOUT=600 STACKREEL_CHILDREN=50 STACKREEL_THREADS=500 STACKREEL_SEEDS=2 \
+    # cpack writes to the build.
+    "$MATRIX/vm.sh" --counted --timeout "$timeout" --write "$ARM_BUILD" "$kernel" \
+        env STACKREEL_CLOCKS=auto STACKREEL_TIMEOUT=600 \
+        STACKREEL_CHILDREN=50 STACKREEL_THREADS=500 STACKREEL_SEEDS=2 \
         STACKREEL_MATRIX_SETTINGS="$settings" "$MATRIX/in-linux.sh" "$list" "$@" || status=1
 }
 
@@ -62,6 +64,8 @@ fi
 [ $# = 0 ] || exit $status
 STACKREEL_BUILD=$ARM_BUILD QEMU_LD_PREFIX=$ARM_ROOT /usr/bin/python3 -B -m unittest -v cross_built ||
     status=1
+[ "$form" = full ] || exit $status
+build_stackreel "$BUILD"
 STACKREEL_BUILD=$BUILD STACKREEL_AARCH64_BUILD=$ARM_BUILD STACKREEL_AARCH64_ROOT=$ARM_ROOT \
     /usr/bin/python3 -B -m unittest -v two_builds || status=1
 exit $status
