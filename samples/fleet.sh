@@ -17,7 +17,8 @@ clean_up() {
     trap '' HUP INT PIPE TERM
     jobs -p >"$scratch/jobs"
     while read -r job; do
-        kill "$job" 2>/dev/null || true
+        # One that has only just been forked still has the shell's handler, and misses the signal.
+        while kill "$job" 2>/dev/null; do sleep 0.2; done
     done <"$scratch/jobs"
     wait
     [ ! -d "$scratch/cluster" ] || "$cluster" stop "$scratch/cluster"

@@ -58,7 +58,8 @@ static uint64_t hash_of_key(const struct profile *profile, const uint64_t *locat
         hash = reel_hash_word(hash ^ location_hashes[stack->frames[i].location]);
     for (uint32_t i = 0; i < set->count; i++)
         hash = reel_hash_text(set->labels[i].value, reel_hash_text(set->labels[i].key, hash));
-    return reel_hash_text(activity->reason ?: "", hash + 2 * activity->state + activity->is_idle);
+    return reel_hash_text(activity->reason ?: "",
+                          hash + 2 * (uint64_t)activity->state + activity->is_idle);
 }
 
 /* Which count is rounded up depends on the order of the rows. So that every store gives the same

@@ -89,6 +89,26 @@ class Target(Attached):
                              target.pid)
         self.assertEqual(commands, [(" ".join(target.args),), ("exec main orphan",)])
 
+    def test_an_exec_that_is_seen_before_its_arguments_are_in_place(self):
+        """The kernel takes milliseconds over so many arguments."""
+        target = self.start_target("/usr/bin/python3", "-uc", """if True:
+            import subprocess
+            input("ready\\n")
+            children = [subprocess.Popen(["cat", "-", *["/"] * 100_000], stdin=-1, stdout=-1) for _ in range(20)]
+            for child in children:
+                child.stdin.write(b"."), child.stdin.flush(), child.stdout.read(1)
+            input("started\\n")
+            for child in children:
+                child.kill()""")
+        recorder = self.attach(target.pid, "-e", "cpu")
+        print(file=target.stdin, flush=True)
+        self.assertEqual(target.stdout.readline(), "started\n")
+        recorder.send_signal(signal.SIGINT)
+        self.finish(recorder)
+        self.release(target)
+        self.assertEqual(self.rows("select substr(command, 1, 9), count(*) from processes "
+                                   "where command like 'cat%' group by 1"), [("cat - / /", 20)])
+
     def test_a_library_in_the_place_of_another(self):
         other = self.compile("attach/library.c", "-shared", "-fPIC", "-O0", output="other.so")
         target = self.start_target(self.target, self.library, other)

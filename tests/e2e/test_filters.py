@@ -141,7 +141,7 @@ class Windows(ScriptedScenario):
             self.assertIn("The old side covers 4.00 s and the new one 2.00 s", text)
 
     def test_mistakes_are_named(self):
-        for words, status, saying in (("--old-to 1s", 2, "a window for each side"),
+        for words, status, saying in (("--old-to 1s", 2, "a window, a tag or a host for each side"),
                                       ("--old-from 2s --old-to 1s --new-to 3s", 2, "old window must begin before"),
                                       ("--old-to 1s --new-to 0", 2, "new window must begin before"),
                                       ("--old-to 1s --new-to 2s --totals --per second", 2, "--totals excludes"),

@@ -11,6 +11,7 @@
 
 /* In each review, for the mappings of a group's processes that have not run yet. */
 #define SPARE_TIME_NS (5 * MILLISECOND)
+#define EXEC_PATIENCE_NS (100 * MILLISECOND)
 
 /* This source's state in each process. */
 struct sampled {
@@ -277,11 +278,22 @@ void tasks_on_fork(struct tasks *tasks, struct task *creator, pid_t pid, pid_t t
                                                            time_ns, .name = NULL});
 }
 
-/* By now the process may have ended, or run yet another program. */
+static bool has_memory(pid_t pid)
+{
+    char pages[2];
+    return proc_text(pid, "statm", pages, sizeof pages) && pages[0] != '0';
+}
+
+/* The kernel tells of an exec before it has put the arguments in place. Or by now the process may
+ * have ended, or run yet another program. */
 static bool read_command(pid_t pid, const char *name, char *command, size_t capacity)
 {
-    if (!proc_text(pid, "cmdline", command, capacity))
-        return false;
+    int64_t deadline_ns = monotonic_ns() + EXEC_PATIENCE_NS;
+    while (!proc_text(pid, "cmdline", command, capacity)) {
+        if (!has_memory(pid) || monotonic_ns() > deadline_ns)
+            return false;
+        usleep(200);
+    }
     char current[TASK_NAME_SIZE];
     return strstr(command, name) ||
            (proc_text(pid, "comm", current, sizeof current) && strcmp(current, name) == 0);

@@ -14,6 +14,8 @@ bool remote_append(struct remote_walk *walk, const struct region *region, uint64
 
 static uint64_t entry_of(const struct region *region)
 {
+    if (!region->module)
+        return 0;
     const char *name = strrchr(region->module->path, '/');
     bool starts = (region->module->flags & REEL_MODULE_MAIN) || (name && !strncmp(name, "/ld-", 4));
     return starts ? region->module->bias + region->file->elf->header.e_entry : 0;
