@@ -47,7 +47,9 @@ set_tests_properties(e2e/test_timing e2e/test_wall e2e/test_wall_accuracy e2e/te
                      PROPERTIES RUN_SERIAL TRUE)
 # They try many programs, compilers or settings, and would take the usual run past ten minutes.
 set_property(TEST e2e/test_hosts_checkers e2e/test_hosts_cpython e2e/test_hosts_go
-                  e2e/test_hosts_limits e2e/test_stacks_matrix APPEND PROPERTY LABELS long)
+                  e2e/test_hosts_limits e2e/test_stacks_matrix e2e/test_analyze_faults
+                  e2e/test_explore e2e/test_hosts_differential e2e/test_hosts_outside_limits
+                  e2e/test_hosts_signal_calls e2e/test_inject_kills APPEND PROPERTY LABELS long)
 # The slowest start first, so that none is left to run alone at the end.
 set_tests_properties(e2e/test_hosts_cpython e2e/test_hosts_limits e2e/test_hosts_signal_calls
                      PROPERTIES COST 100)

@@ -17,5 +17,18 @@ else
     set -- -R "$short" "$@"
 fi
 
-samples/demo.sh
+# With the tests' compiler flags from the start, they can keep what the demo has built.
+mkdir -p build
+[ -f build/CMakeCache.txt ] || echo STACKREEL_WERROR:BOOL=ON >build/CMakeCache.txt
+CMAKE_GENERATOR=Ninja samples/demo.sh
+
+if [ "$form" = short ]; then
+    # All packages must be on offer, but the largest take minutes and none of these tests uses them.
+    # shellcheck disable=SC2046 # a list of words
+    apt-get install --simulate --no-install-recommends $(sed 's/#.*//' tests/packages.txt) >/dev/null
+    for package in chromium-driver chromium default-jdk-headless firefox-esr gccgo gfortran nodejs \
+        postgresql python3-selenium valgrind; do
+        sed -i "s/\b$package\b//" tests/packages.txt
+    done
+fi
 tests/run.sh --all "$@"
