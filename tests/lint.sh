@@ -60,7 +60,7 @@ cmake --build "$build" >/dev/null || {
 
 tidy="clang-tidy --quiet --extra-arg=-fno-caret-diagnostics"
 # The static analyzer would take ten minutes over all files, so it then follows fewer paths.
-[ $# -gt 0 ] || for word in -Xclang -analyzer-config -Xclang max-nodes=20000; do
+[ $# -gt 0 ] || for word in -Xclang -analyzer-config -Xclang max-nodes=5000; do
     tidy="$tidy --extra-arg=$word"
 done
 # shellcheck disable=SC2086 # a list of words

@@ -18,7 +18,7 @@ MANY_EVENTS = 100_000
 def setUpModule():
     for command in (["-S", ROOT, "-B", TSAN_BUILD, "-G", "Ninja", "-DCMAKE_C_COMPILER=clang",
                      f"-DCMAKE_C_COMPILER_LAUNCHER={shutil.which('ccache') or ''}",
-                     "-DCMAKE_C_FLAGS_RELWITHDEBINFO=-O1 -gline-tables-only",
+                     "-DCMAKE_C_FLAGS_RELWITHDEBINFO=-O0 -gline-tables-only",
                      "-DSTACKREEL_SANITIZE=thread"],
                     ["--build", TSAN_BUILD, "--target", "stackreel", "--parallel", "2"]):
         subprocess.run(["cmake", *command], check=True)
