@@ -2,7 +2,7 @@
 # Installs what is missing, builds, and runs the unit and end-to-end tests.
 #
 # Usage: tests/run.sh [--all | CTEST_ARGUMENT...]     for example -R heap, or -L unit
-# With no argument it leaves out the few that have the label `long`.
+# With no argument it leaves out those that have the label `long`.
 set -eu
 STACKREEL_ROOT=$(cd "$(dirname "$0")/.." && pwd)
 build=${STACKREEL_BUILD:-$STACKREEL_ROOT/build}
