@@ -18,18 +18,25 @@ static __attribute__((noinline)) size_t churn(size_t pairs)
     return bytes;
 }
 
+static void wake(int number)
+{
+    (void)number;
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 2)
         return 2;
     if (argc > 2) {
-        sigset_t go;
+        /* Not sigwait: a lone thread that waits there cannot be attached to. */
+        sigset_t go, others;
+        signal(SIGUSR1, wake);
         sigemptyset(&go);
         sigaddset(&go, SIGUSR1);
-        sigprocmask(SIG_BLOCK, &go, NULL);
+        sigprocmask(SIG_BLOCK, &go, &others);
         puts("waiting");
         fflush(stdout);
-        sigwait(&go, &(int){0});
+        sigsuspend(&others);
     }
     clock_t began = clock();
     size_t bytes = churn(strtoul(argv[1], NULL, 10));
