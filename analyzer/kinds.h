@@ -88,4 +88,10 @@ static inline bool kind_is_level(const struct kind *kind)
     return kind->shape == KIND_LEVEL || kind->shape == KIND_PEAK;
 }
 
+/* `kind` may be NULL. */
+static inline bool is_level_of_blocks(const struct kind *kind)
+{
+    return kind && kind_has_blocks(kind) && kind_is_level(kind);
+}
+
 #endif

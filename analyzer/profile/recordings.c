@@ -123,11 +123,9 @@ bool profile_require_tag_key(const struct profile *profile, const char *key,
     struct interner keys = {0};
     for (size_t i = 0; i < profile->summary.recordings.count; i++) {
         const struct strings *tags = &profile->summary.recordings.items[i].tags;
-        for (size_t j = 0; j < tags->count; j++) {
-            char *known = must_format("%.*s", (int)strcspn(tags->items[j], "="), tags->items[j]);
-            intern_text(&keys, known, NULL);
-            free(known);
-        }
+        for (size_t j = 0; j < tags->count; j++)
+            intern_and_free(&keys,
+                            must_format("%.*s", (int)strcspn(tags->items[j], "="), tags->items[j]));
     }
     struct name_search search = {.suggestion.typed = key};
     search_among(&search, &keys);

@@ -21,7 +21,7 @@ void selection_add(const struct profile *profile, struct selection *selection, s
 /* A log's level is computed from other events. An import gives it as it is. */
 static inline bool level_is_computed(const struct kind *kind, const struct recording *recording)
 {
-    return recording->is_log && kind_has_blocks(kind) && kind_is_level(kind);
+    return recording->is_log && is_level_of_blocks(kind);
 }
 
 /* When a level is taken. */

@@ -9,11 +9,6 @@ enum {
 
 #define NO_WINDOW ((struct window){FOREVER, NO_TIME})
 
-bool is_level_of_blocks(const struct kind *kind)
-{
-    return kind && kind_has_blocks(kind) && kind_is_level(kind);
-}
-
 struct window find_life(const struct ready_subject *subject, const struct recording *recording)
 {
     const struct kind *kind = subject->kind;

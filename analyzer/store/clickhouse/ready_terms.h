@@ -13,8 +13,6 @@ struct ready_subject {
     struct window *lives; /* from malloc; each recording's level_window, if the kind is a level */
 };
 
-bool is_level_of_blocks(const struct kind *kind); /* which may be NULL */
-
 /* The level_window of such a kind. */
 struct window find_life(const struct ready_subject *subject, const struct recording *recording);
 

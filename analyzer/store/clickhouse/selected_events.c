@@ -78,7 +78,7 @@ static const char *time_condition(struct clickhouse *database, const struct kind
                                   struct selected_events *events)
 {
     const char *from = events->from_ns, *to = events->to_ns;
-    if (of_logs && kind_has_blocks(kind) && kind_is_level(kind))
+    if (of_logs && is_level_of_blocks(kind))
         return sql_format(database,
                           "time_ns <= %1$s and end_ns > %1$s"
                           " and (process_end_ns > %1$s or process_end_ns >= %2$s)",
@@ -115,7 +115,7 @@ bool select_events(const struct profile *profile, const struct selection *select
     struct parts parts = send_parts(profile, selection, of_logs, recording);
     if (!parts.count)
         return false;
-    bool is_level = of_logs && kind_has_blocks(kind) && kind_is_level(kind);
+    bool is_level = of_logs && is_level_of_blocks(kind);
     const char *phase =
         filter->phase && !is_level
             ? sql_format(database, " and phase = %s", sql_literal(database, filter->phase))

@@ -150,7 +150,7 @@ bool query_charges(const struct profile *profile, const char *text)
 const struct kind *query_level(const struct profile *profile, const char *name)
 {
     const struct kind *kind = name ? profile_kind(profile, name, &(struct reel_error){0}) : NULL;
-    return kind && kind_has_blocks(kind) && kind_is_level(kind) ? kind : NULL;
+    return is_level_of_blocks(kind) ? kind : NULL;
 }
 
 /* The filter is read only after the parameters are bound, since its defaults depend on the kind. */

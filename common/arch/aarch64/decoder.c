@@ -21,9 +21,7 @@ enum {
 
 #define WORD INSTRUCTION_SIZE
 #define HAS_BITS(word, mask, bits) (((word) & (mask)) == (bits))
-#define IS_BTI(word) HAS_BITS(word, 0xffffff3f, 0xd503241f)
 #define IS_HINT(word) HAS_BITS(word, 0xfffff01f, 0xd503201f) /* NOP, BTI, AUTIA1716 and others */
-#define IS_ADR(word) HAS_BITS(word, 0x9f000000, 0x10000000)
 
 /* Past the end it is 0, which is no instruction. */
 static uint32_t word_at(struct cursor code, size_t index)
@@ -61,7 +59,7 @@ static bool evaluate(struct value *registers, struct cursor code, uint64_t addre
     uint32_t word = word_at(code, 0);
     struct value *result = &registers[target_register(word)];
     struct value first = registers[base_register(word)], second = registers[field(word, 16, 5)];
-    if (IS_ADR(word) || is_page_address(word)) {
+    if (is_near_address(word) || is_page_address(word)) {
         *result = (struct value){CONSTANT, relative_address(word, address)};
     } else if (adds_constant(word) && first.kind == CONSTANT) {
         *result = (struct value){CONSTANT, first.number + (uint64_t)added_constant(word)};
@@ -111,7 +109,7 @@ static bool decode_sequence(struct cursor code, uint64_t address, struct jump *j
 
 static bool decode_jump(struct cursor code, uint64_t address, struct jump *jump)
 {
-    if (IS_BTI(word_at(code, 0))) {
+    if (is_bti(word_at(code, 0))) {
         code = cursor_from(code, WORD);
         address += WORD;
     }
@@ -198,7 +196,7 @@ static bool decode_address_used(struct cursor code, uint64_t address, bool is_fi
         if (is_page_address(next) && target_register(next) == target_register(word))
             break;
     }
-    return IS_ADR(word);
+    return is_near_address(word);
 }
 
 static bool may_follow_call(struct cursor code)

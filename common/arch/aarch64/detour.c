@@ -8,19 +8,9 @@
 #include <unistd.h>
 
 #include "common/arch/arch.h"
+#include "common/arch/detour_offsets.h"
 
-/* Offsets in struct sr_detour. */
-#define ARGUMENTS 8
-#define RESULT_ADDRESS 56
-#define OWN_MASK 64
-#define BLOCKED 72
-#define SCRATCH 80
-#define UNLOCK 88
-#define LOCK 96
-#define LOCK_FAILURE 104
-#define WORDS 112
-#define DESCRIPTORS 176
-#define SAVED 192
+/* More offsets in struct sr_detour. */
 #define GENERAL 376 /* x0 to x30, sp, pc and pstate */
 #define VECTOR 656  /* a struct fpsimd_context */
 

@@ -2,19 +2,7 @@
 #include <sys/platform/x86.h>
 
 #include "common/arch/arch.h"
-
-/* Offsets in struct sr_detour. */
-#define ARGUMENTS 8
-#define RESULT_ADDRESS 56
-#define OWN_MASK 64
-#define BLOCKED 72
-#define SCRATCH 80
-#define UNLOCK 88
-#define LOCK 96
-#define LOCK_FAILURE 104
-#define WORDS 112
-#define DESCRIPTORS 176
-#define SAVED 192
+#include "common/arch/detour_offsets.h"
 
 _Static_assert(offsetof(struct sr_detour, result_address) == RESULT_ADDRESS &&
                    offsetof(struct sr_detour, scratch) == SCRATCH &&
